@@ -55,6 +55,11 @@ def credentials(text: str) -> Iterator[tuple[str, str]]:
 
 
 def redact(text: str) -> str:
+    """Without what a trace must not keep."""
+    return redact_credentials(text)
+
+
+def redact_credentials(text: str) -> str:
     """Hides doubtful findings too, since a false alarm costs little here."""
     text = _OWN_TOKEN.sub(REDACTED, _KEY_BLOCK.sub(REDACTED, text))
     found = set()
