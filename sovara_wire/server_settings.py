@@ -13,6 +13,8 @@ class ServerSettings(NamedTuple):
     model_base_url: str | None = None
     model_api_key: str | None = None
     model_timeout: str | None = None
+    model_context: str | None = None
+    model_output_tokens: str | None = None
 
     @classmethod
     def from_environment(cls) -> Self:

@@ -152,8 +152,9 @@ def config(app: App, name: str | None, value: str | None, unset: bool) -> None:
     """Show or change the local server's settings.
 
     embedding_model is a Hugging Face model with ONNX files, a folder, or none. model is a
-    language model for reviews and learning, with model_base_url, model_api_key and
-    model_timeout. A VALUE of - is read from stdin. A change restarts the local server.
+    language model for reviews and learning, with model_base_url, model_api_key, model_timeout,
+    model_context and model_output_tokens. A VALUE of - is read from stdin. A change restarts
+    the local server.
     `server run` reads SOVARA_EMBEDDING_MODEL, SOVARA_MODEL and so on instead.
     """
     from sovara_cli.terminal.projects import settings as render

@@ -14,6 +14,8 @@ class Raw(NamedTuple):
     ending: str = "complete"
     status: int = 200
     body: str | None = None
+    input_tokens: int = 100
+    retry_after_ms: int = 1
 
 
 HANG = object()
@@ -36,7 +38,7 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             self.send_response(raw.status)
             self.send_header("Content-Type", "application/json")
-            self.send_header("Retry-After-Ms", "1")
+            self.send_header("Retry-After-Ms", str(raw.retry_after_ms))
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
@@ -49,7 +51,7 @@ def _openai(raw):
     message = {"role": "assistant", "content": raw.text}
     message["refusal"] = "I can't." if raw.ending == "refused" else None
     finish = "length" if raw.ending == "cut off" else "stop"
-    usage = {"prompt_tokens": 100, "completion_tokens": 10}
+    usage = {"prompt_tokens": raw.input_tokens, "completion_tokens": 10}
     return {"choices": [{"index": 0, "message": message, "finish_reason": finish}], "usage": usage}
 
 
@@ -59,7 +61,7 @@ def _anthropic(raw):
         "role": "assistant",
         "content": [{"type": "text", "text": raw.text}],
         "stop_reason": {"refused": "refusal", "cut off": "max_tokens"}.get(raw.ending, "end_turn"),
-        "usage": {"input_tokens": 100, "output_tokens": 10},
+        "usage": {"input_tokens": raw.input_tokens, "output_tokens": 10},
     }
 
 
@@ -79,6 +81,7 @@ class ScriptedModel(ThreadingHTTPServer):
         return {
             "SOVARA_MODEL": f"{provider}:scripted",
             "SOVARA_MODEL_BASE_URL": f"http://127.0.0.1:{self.server_port}",
+            "SOVARA_MODEL_CONTEXT": "128000",
             f"{provider.upper()}_API_KEY": "the-key",
         }
 
