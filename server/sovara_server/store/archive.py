@@ -24,7 +24,7 @@ from sovara_server.store.sql import InsertUnlessPresent, refresh_statistics
 from sovara_wire.errors import Invalid, NotFound
 
 FORMAT = "sovara-backup"
-_NOT_KEPT = ("alembic_version", "upload_batches", "jobs", "browser_sessions")
+_NOT_KEPT = ("alembic_version", "upload_batches", "jobs", "browser_sessions", "receipts")
 _BATCH = 200
 _UNREADABLE = (OSError, EOFError, ValueError, LookupError, OverflowError, zlib.error, DBAPIError)
 

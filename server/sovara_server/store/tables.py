@@ -376,3 +376,12 @@ browser_sessions = Table(
     _required("expires_at", Text),
     Index("sessions_by_expiry", "expires_at"),
 )
+
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("request_hash", LargeBinary, primary_key=True),
+    _required("created_at", Text),
+    Column("reply", LargeBinary),
+    Index("receipts_by_age", "created_at"),
+)

@@ -1,0 +1,18 @@
+"""Receipts, which make a retried write safe; and the credentials that earlier traces kept."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "receipts",
+        sa.Column("request_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.Text(), nullable=False),
+        sa.Column("reply", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("request_hash"),
+    )
+    op.create_index("receipts_by_age", "receipts", ["created_at"])
