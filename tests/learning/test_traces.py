@@ -28,13 +28,14 @@ def test_a_run_is_recorded_with_numbered_steps_and_its_deliveries(project, sovar
             run.step("assistant", "Checking.")
         raise KeyError("order")
 
-    shown = sovara("probe", "runs/2027").json
+    shown = sovara("probe", run.trace_id).json
     assert [step["step"] for step in shown["steps"]] == ["1", "1.1", "1.1.1", "1.2", "2"]
     assert (shown["steps"][1]["lesson_ids"], shown["errors"]) == ([lesson], 1)
-    assert [s["step"] for s in sovara("probe runs --step 1.1")["steps"]] == ["1.1", "1.1.1"]
+    inside = sovara("probe --step 1.1", run.trace_id)["steps"]
+    assert [step["step"] for step in inside] == ["1.1", "1.1.1"]
     assert project.deliveries(lesson).deliveries[0].session == "runs/2027 #1"
-    assert "KeyError" in sovara.text("probe runs")
-    assert sovara("probe runs --step 9").error["code"] == "not_found"
+    assert "KeyError" in sovara.text("probe", run.trace_id)
+    assert "no step" in sovara("probe --step 9", run.trace_id).error["message"]
 
 
 def test_recording_from_the_start_appends_only_what_is_new(project):

@@ -32,6 +32,7 @@ from sovara_wire.traces import (
 )
 
 _PAGE = 500
+_SHORTEST_PREFIX = 4
 _RANDOM_ID = re.compile(r"[0-9a-f]{16,}|[0-9a-f]{8}-[0-9a-f-]{27}")
 
 
@@ -68,7 +69,7 @@ def list_traces(call: ProjectCall, request: ListTraces) -> Traces:
     """List traces, newest first."""
     expire(call)
     with call.database.read() as connection:
-        after = find_trace(connection, call, request.cursor) if request.cursor else None
+        after = find_by_whole_id(connection, call, request.cursor) if request.cursor else None
         found = traces.page(connection, *visibility(call), after, request.limit + 1)
     page = [TraceHead(**head(trace)) for trace in found[: request.limit]]
     return Traces(page, page[-1].trace_id if len(found) > len(page) else None)
@@ -100,7 +101,7 @@ def annotate(call: ProjectCall, request: Annotate) -> TraceHead:
     if truth is not None:
         truth = clean(rules.check_text("groundtruth", truth, limits.STEP_TEXT))
     with call.write() as (connection, _):
-        trace = find_to_change(connection, call, request.trace)
+        trace = find_trace(connection, call, request.trace)
         if request.step is not None:
             position = find_step(connection, trace, request.step)[0]
             traces.mark_step(connection, trace, position, feedback=request.feedback)
@@ -113,29 +114,34 @@ def annotate(call: ProjectCall, request: Annotate) -> TraceHead:
 def remove_trace(call: ProjectCall, request: OfTrace) -> TraceHead:
     """Delete a trace, with the evidence that it gave to candidates."""
     with call.write() as (connection, project):
-        trace = find_to_change(connection, call, request.trace)
+        trace = find_trace(connection, call, request.trace)
         _remove(connection, project.project_id, trace.trace_id)
     return TraceHead(**head(trace))
 
 
 def find_trace(connection: Connection, call: ProjectCall, typed: str) -> TraceRow:
-    rules.check_text("The trace ID", typed, limits.SESSION)
-    matches = traces.starting(connection, *visibility(call), typed)
-    ids.require_one([match.trace_id for match in matches], typed, "trace")
-    if not matches:
-        raise NotFound(f"There is no trace {ids.quoted(typed)}.", hint="See `sovara traces`.")
-    return matches[0]
+    """The trace that a person means. Only a random ID may be shortened, and not by too much.
+
+    Once ticket-7 is gone, it must not come to mean ticket-71, nor 7 any ID that starts so.
+    """
+    matches = _starting(connection, call, typed)
+    keys = [match.trace_id for match in matches]
+    is_shortened = len(typed) >= _SHORTEST_PREFIX and not _RANDOM_ID.fullmatch(typed)
+    if typed in keys or (is_shortened and any(map(_RANDOM_ID.fullmatch, keys))):
+        ids.require_one(keys, typed, "trace")
+        return matches[0]
+    raise _missing(typed, hint="Give the whole ID, as `sovara traces` lists it.")
 
 
-def find_to_change(connection: Connection, call: ProjectCall, typed: str) -> TraceRow:
-    """Only a random ID may be shortened: once run-1 is gone, it must not come to mean run-10."""
-    trace = find_trace(connection, call, typed)
-    if trace.trace_id != typed and not _RANDOM_ID.fullmatch(trace.trace_id):
-        raise NotFound(
-            f"There is no trace {ids.quoted(typed)}.",
-            hint=f"If you mean {ids.quoted(trace.trace_id)}, give it in full.",
-        )
-    return trace
+find_to_change = find_trace
+
+
+def find_by_whole_id(connection: Connection, call: ProjectCall, trace_id: str) -> TraceRow:
+    """The trace that a stored reference names, such as a lesson's evidence."""
+    for match in _starting(connection, call, trace_id):
+        if match.trace_id == trace_id:
+            return match
+    raise _missing(trace_id)
 
 
 def expire(call: ProjectCall) -> None:
@@ -167,6 +173,19 @@ def visibility(call: ProjectCall) -> tuple[str, timedelta, str | None]:
 
 def head(trace: TraceRow) -> dict[str, Any]:
     return {name: getattr(trace, name) for name in TraceHead.__struct_fields__}
+
+
+def _starting(connection: Connection, call: ProjectCall, typed: str) -> list[TraceRow]:
+    rules.check_text("The trace ID", typed, limits.SESSION)
+    return traces.starting(connection, *visibility(call), typed)
+
+
+def _missing(trace_id: str, hint: str | None = None) -> NotFound:
+    return NotFound(
+        f"There is no trace {ids.quoted(trace_id)}. It was removed, has expired, was never "
+        "recorded, or is one that you may not see.",
+        hint=hint,
+    )
 
 
 def _own_id(typed: str) -> str:
