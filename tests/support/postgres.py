@@ -1,13 +1,21 @@
-"""A private PostgreSQL cluster on a free loopback port."""
+"""A private PostgreSQL cluster, and a pooler in front of it, on free loopback ports."""
 
 import os
 import secrets
 import shutil
+import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.servers import free_port
+import pytest
+from sqlalchemy import make_url
+
+from tests.support.servers import free_port, wait_until
+
+# Neither PostgreSQL nor PgBouncer will run as root.
+USER = "nobody" if os.geteuid() == 0 else None
 
 
 def programs():
@@ -22,11 +30,9 @@ class Cluster:
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="sovara-postgres-"))
         self.port, self.password = free_port(), secrets.token_hex(8)
-        # PostgreSQL refuses to run as root.
-        self._user = "nobody" if os.geteuid() == 0 else None
         (self.folder / "password").write_text(self.password)
-        if self._user:
-            shutil.chown(self.folder, self._user)
+        if USER:
+            shutil.chown(self.folder, USER)
         self._run(
             *("initdb", "-D", "data", "-U", "sovara", "--pwfile", "password"),
             *("--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C", "--no-sync"),
@@ -58,7 +64,7 @@ class Cluster:
 
     def _run(self, program, *arguments):
         command = [programs() / program, *arguments]
-        done = subprocess.run(command, cwd=self.folder, user=self._user, capture_output=True)
+        done = subprocess.run(command, cwd=self.folder, user=USER, capture_output=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
     def __enter__(self):
@@ -68,3 +74,36 @@ class Cluster:
         if (self.folder / "data/postmaster.pid").exists():
             self.stop("immediate")
         shutil.rmtree(self.folder)
+
+
+@contextmanager
+def pooler(database, mode):
+    """PgBouncer, with fewer connections to `database` than a server opens. Yields its URL."""
+    program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+    if program is None:
+        if os.environ.get("CI"):
+            pytest.fail("PgBouncer is not installed")
+        pytest.skip("PgBouncer is not installed")
+    url, port = make_url(database), free_port()
+
+    def is_listening():
+        assert process.poll() is None, Path(folder, "log").read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with tempfile.TemporaryDirectory(prefix="sovara-pooler-") as folder:
+        if USER:
+            shutil.chown(folder, USER)
+        Path(folder, "users").write_text(f'"{url.username}" "{url.password}"\n')
+        Path(folder, "pooler.ini").write_text(
+            f"[databases]\n* = host={url.host} port={url.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\nlogfile = log\n"
+            f"pool_mode = {mode}\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        with subprocess.Popen([program, "-q", "pooler.ini"], cwd=folder, user=USER) as process:
+            try:
+                wait_until(is_listening)
+                yield url.set(port=port).render_as_string(hide_password=False)
+            finally:
+                process.kill()

@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from ipaddress import ip_address
 from typing import Any
@@ -11,14 +11,15 @@ from typing import Any
 from sovara_server.process import serving
 from sovara_server.process.serving import Tls
 from sovara_server.store.database import Database
-from sovara_server.store.schema import migrate
+from sovara_server.store.schema import VERSIONS, migrate
 from sovara_wire.server_settings import ServerSettings
 
 
 def open_database(location: str) -> Database:
-    database = Database(location)
-    migrate(database)
-    return database
+    """Migrated to this release's schema, and usable only while it has that schema."""
+    with closing(Database(location)) as database:
+        migrate(database)
+    return Database(location, VERSIONS[-1])
 
 
 def run(location: str, host: str, port: int, workers: int, tls: Tls | None) -> None:
@@ -49,4 +50,5 @@ def _application(location: str) -> Any:
     from sovara_server.api.app import Api
     from sovara_server.web.site import with_pages
 
-    return with_pages(Api(Database(location), ServerSettings.from_environment(), log_requests=True))
+    database = Database(location, VERSIONS[-1])
+    return with_pages(Api(database, ServerSettings.from_environment(), log_requests=True))

@@ -16,6 +16,9 @@ from sovara_wire.errors import Invalid, Usage
 
 _WAIT_SECONDS = 300
 _READ_ONLY = "25006"
+# PostgreSQL's advisory locks. Every write shares the second, and a migration holds it alone.
+_WHOLE_DATABASE_LOCK = int.from_bytes(b"sovara")
+_SCHEMA_LOCK = _WHOLE_DATABASE_LOCK + 1
 
 
 class Backend(Protocol):
@@ -91,10 +94,18 @@ def _use_wal(connection: sqlite3.Connection) -> None:
 
 
 class Postgres:
-    begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+    # Set for each transaction, since a pooler may run each in a different session. The timeout
+    # keeps a frozen replica from holding a project's lock for ever.
+    _SETTINGS = (
+        f"SET LOCAL jit = off; SET LOCAL idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'"
+    )
+    _WAIT_FOR_DISK = (
+        "SELECT set_config('synchronous_commit', 'on', true)"
+        " WHERE current_setting('synchronous_commit') = 'off'"
+    )
+    begin_read = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_SETTINGS}"
     has_one_writer = False
     CONNECTIONS = 8
-    _ADVISORY_LOCK = int.from_bytes(b"sovara")
 
     def __init__(self, url: URL) -> None:
         if find_spec("psycopg") is None:
@@ -125,11 +136,12 @@ class Postgres:
         return True
 
     def begin_write(self, connection: Connection, *, durable: bool, alone: bool) -> None:
-        connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
-        if not durable:
-            connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+        statements = ["BEGIN ISOLATION LEVEL READ COMMITTED", self._SETTINGS]
+        statements.append(self._WAIT_FOR_DISK if durable else "SET LOCAL synchronous_commit = off")
         if alone:
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({self._ADVISORY_LOCK})")
+            statements.append(f"SELECT pg_advisory_xact_lock({_WHOLE_DATABASE_LOCK})")
+        statements.append(f"SELECT pg_advisory_xact_lock_shared({_SCHEMA_LOCK})")
+        connection.exec_driver_sql("; ".join(statements))
 
     def damage(self, connection: Connection) -> list[str]:
         return []
@@ -141,10 +153,19 @@ class Postgres:
                 f"The database's encoding is {encoding}; sovara needs UTF8.",
                 hint="Create it with `createdb --encoding UTF8 --template template0 NAME`.",
             )
-        connection.execute(
-            "SELECT set_config('synchronous_commit', 'on', false)"
-            " WHERE current_setting('synchronous_commit') = 'off';"
-            " SET jit = off;"
-            # A frozen replica must not hold a project's lock for ever.
-            f" SET idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'"
-        )
+        # A pooler announces a process ID of its own making.
+        (session_pid,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+        if session_pid == connection.info.backend_pid:
+            connection.execute("SET jit = off")  # For reads outside a transaction.
+        else:
+            # A prepared statement would stay behind in whichever session prepared it.
+            connection.prepare_threshold = None
+
+
+def exclude_other_writers(connection: Connection) -> None:
+    """Wait for the writes under way, and hold up new ones until this transaction ends.
+
+    On SQLite, every write transaction does so already.
+    """
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")

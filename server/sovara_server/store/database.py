@@ -20,22 +20,28 @@ WHOLE_DATABASE = "*"
 
 
 class Database:
-    def __init__(self, location: str) -> None:
-        """`location` is a URL, or the path of an SQLite file."""
+    def __init__(self, location: str, schema: str | None = None) -> None:
+        """`location` is a URL, or the path of an SQLite file.
+
+        Given a `schema`, every read and write is refused once the database has another.
+        """
         self.backend = _backend(location)
+        self._schema = schema
         self._turns: defaultdict[str | None, threading.Lock] = defaultdict(threading.Lock)
 
     @contextmanager
     def glance(self) -> Iterator[Connection]:
         """For reads that needn't agree with each other."""
         with _explained(), self.backend.engine.connect() as connection:
+            self._require_schema(connection)
             yield connection
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A transaction that sees one moment throughout."""
-        with self.glance() as connection:
+        with _explained(), self.backend.engine.connect() as connection:
             connection.exec_driver_sql(self.backend.begin_read)
+            self._require_schema(connection)
             yield connection
 
     @contextmanager
@@ -51,12 +57,24 @@ class Database:
         turn = self._turns[None if backend.has_one_writer else scope]
         with turn, _explained(), engine.connect() as connection:
             backend.begin_write(connection, durable=durable, alone=scope == WHOLE_DATABASE)
+            # No migration can start from here until the commit, so the answer stays true.
+            self._require_schema(connection)
             yield connection
             connection.commit()
 
     def close(self) -> None:
         self.backend.engine.dispose()
         self.backend.hasty_engine.dispose()
+
+    def _require_schema(self, connection: Connection) -> None:
+        if self._schema is None:
+            return
+        stored = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+        if stored != self._schema:
+            raise Unreachable(
+                f"The database now has schema {stored}, and this server needs {self._schema}.",
+                hint="Upgrade this server to the release that migrated the database.",
+            )
 
 
 def _backend(location: str) -> Backend:

@@ -2,6 +2,10 @@
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
+from sovara_server.store.backends import exclude_other_writers
+
+connection = context.config.attributes["connection"]
+exclude_other_writers(connection)
+context.configure(connection=connection, transactional_ddl=True)
 with context.begin_transaction():
     context.run_migrations()
