@@ -33,6 +33,8 @@ Change = LessonChange | FolderChange
 
 
 class Conflict(Struct, kw_only=True):
+    """A conflict over one field also has the value that taking each side gives that field."""
+
     lesson_id: str | UnsetType = UNSET
     path: str | UnsetType = UNSET
     file: str | UnsetType = UNSET
@@ -41,11 +43,18 @@ class Conflict(Struct, kw_only=True):
     base: Any
     production: Any
     proposal: Any
+    take_production: Any = UNSET
+    take_proposal: Any = UNSET
 
     @property
     def key(self) -> str:
         """What a resolutions file calls it."""
         return str(self.path if self.lesson_id is UNSET else self.lesson_id)
+
+    def outcome(self, side: Side) -> Any:
+        """What taking a side gives. In content, it keeps the other side's clean lines too."""
+        merged = self.take_production if side == "production" else self.take_proposal
+        return getattr(self, side) if merged is UNSET else merged
 
 
 class Publication(Struct, kw_only=True):

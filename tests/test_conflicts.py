@@ -9,6 +9,7 @@ from sovara_wire.edits import ImportedLesson
 from sovara_wire.errors import Duplicate, Invalid, MergeConflict, TooLarge
 from sovara_wire.lessons import Triggers
 from tests.support.conflicts import SIDES, choose, either_way, into, listed, outcomes, settle
+from tests.support.repository import Repository
 
 
 def test_changes_to_different_fields_and_lines_merge(project):
@@ -206,3 +207,63 @@ def test_a_final_value_that_makes_a_twin_can_be_settled_too(project):
         project.resolve(ours.proposal_id, resolutions={key: {"title": "Twin"}})
     settle(project, ours, resolutions={key: {"title": "Twin", "lesson": "proposal"}})
     assert [(one.lesson_id, one.title) for one in project.ls().lessons] == [(key, "Twin")]
+
+
+def nine_lines(**changed):
+    return "\n".join(changed.get(f"line{n}", f"Rule {n}.") for n in range(1, 10))
+
+
+@pytest.mark.parametrize("side", SIDES)
+@either_way
+def test_only_the_lines_that_clash_are_decided(project, way, side):
+    key = project.publish("T", nine_lines())
+    ours = project.update(key, content=nine_lines(line1="proposal", line3="Ours."))
+    project.land(project.update(key, content=nine_lines(line1="production", line7="Theirs.")))
+    choose(project, ours, key, "content", side, way)
+    assert project.get(key).content == nine_lines(line1=side, line3="Ours.", line7="Theirs.")
+
+
+@pytest.mark.parametrize("side", SIDES)
+def test_a_revert_decides_only_the_lines_that_clash(project, side):
+    key = project.publish("T", nine_lines(line1="proposal", line3="Restored."))
+    mistake = project.land(project.update(key, content=nine_lines()))
+    project.land(project.update(key, content=nine_lines(line1="production", line7="Later.")))
+    saved = project.revert(mistake)
+    project.land(project.update(key, content=nine_lines(line1="production", line7="Latest.")))
+    choose(project, saved, key, "content", side, "take")
+    assert project.get(key).content == nine_lines(line1=side, line3="Restored.", line7="Latest.")
+
+
+@pytest.mark.parametrize("take", ["files", "server"])
+def test_a_sync_decides_only_the_lines_that_clash(project, tmp_path, take):
+    repo = Repository.new(tmp_path / "repo")
+    repo.write("rules.md", nine_lines())
+    project.sync(repo.lessons, mode="apply")
+    key = project.ls(recursive=True).lessons[0].lesson_id
+    project.land(project.update(key, content=nine_lines(line1="server", line7="Theirs.")))
+    repo.write("rules.md", nine_lines(line1="files", line3="Ours."))
+
+    for settling in (take, None):
+        project.sync(repo.lessons, mode="apply", take=settling)
+        assert project.get(key).content == nine_lines(line1=take, line3="Ours.", line7="Theirs.")
+
+
+def test_a_conflict_says_what_each_choice_gives(sovara, project):
+    versions = {
+        "base": nine_lines(),
+        "production": nine_lines(line1="Sixty.", line7="Theirs."),
+        "proposal": nine_lines(line1="Fourteen.", line3="Ours."),
+    }
+    key = project.publish("T", versions["base"])
+    ours = project.update(key, content=versions["proposal"]).proposal_id
+    project.land(project.update(key, content=versions["production"]))
+    clean = {"line3": "Ours.", "line7": "Theirs."}
+
+    (conflict,) = sovara("lessons proposals conflicts", ours)["conflicts"]
+    assert {name: conflict[name] for name in versions} == versions
+    assert conflict["take_production"] == nine_lines(line1="Sixty.", **clean)
+    assert conflict["take_proposal"] == nine_lines(line1="Fourteen.", **clean)
+    assert project.diff(ours).changes[0].after.content == conflict["take_proposal"]
+    shown = sovara.text("lessons proposals conflicts", ours).split("--take ")
+    for choice, wins, loses in ((shown[1], "Sixty", "Fourteen"), (shown[2], "Fourteen", "Sixty")):
+        assert all(text in choice for text in (wins, "Ours.", "Theirs.")) and loses not in choice

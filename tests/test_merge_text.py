@@ -17,11 +17,16 @@ from sovara_server.corpus.settlement import Settlement
 from sovara_wire.lessons import Evidence, Lesson, Triggers
 
 
-def git_merge(folder, base, ours, theirs):
+def cleanly(base, ours, theirs):
+    merged = merge_lines(base, ours, theirs)
+    return merged.ours if merged.ours == merged.theirs else None
+
+
+def git_merge(folder, base, ours, theirs, *flags):
     for name, text in {"base": base, "ours": ours, "theirs": theirs}.items():
         (folder / name).write_bytes(text.encode())
     done = subprocess.run(
-        ["git", "merge-file", "--stdout", "ours", "base", "theirs"],
+        ["git", "merge-file", "--stdout", *flags, "ours", "base", "theirs"],
         cwd=folder,
         env=os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"},
         capture_output=True,
@@ -56,7 +61,10 @@ def test_unique_lines_merge_as_git_merges_them(tmp_path):
     for seed in range(600):
         base, ours, theirs = three_versions(random.Random(seed))
         expected = git_merge(tmp_path, base, ours, theirs)
-        assert merge_lines(base, ours, theirs) == expected, (base, ours, theirs)
+        assert cleanly(base, ours, theirs) == expected, (base, ours, theirs)
+        if expected is None and seed < 300:
+            favoured = [git_merge(tmp_path, base, ours, theirs, f) for f in ("--ours", "--theirs")]
+            assert list(merge_lines(base, ours, theirs)) == favoured, (base, ours, theirs)
         met["clash" if expected is None else "one" if expected in (ours, theirs) else "both"] += 1
     assert min(met["clash"], met["one"], met["both"]) >= 50, met
 
@@ -68,15 +76,15 @@ texts = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n", "a", "a\r\n"]), max
 
 @given(texts, texts)
 def test_one_sided_and_identical_changes_are_taken_whole(base, changed):
-    assert merge_lines(base, changed, base) == changed
-    assert merge_lines(base, base, changed) == changed
-    assert merge_lines(base, changed, changed) == changed
+    assert cleanly(base, changed, base) == changed
+    assert cleanly(base, base, changed) == changed
+    assert cleanly(base, changed, changed) == changed
 
 
 @settings(max_examples=500)
 @given(texts, texts, texts)
-def test_swapping_the_sides_changes_nothing(base, ours, theirs):
-    assert merge_lines(base, ours, theirs) == merge_lines(base, theirs, ours)
+def test_swapping_the_sides_only_swaps_the_results(base, ours, theirs):
+    assert merge_lines(base, ours, theirs) == merge_lines(base, theirs, ours)[::-1]
 
 
 @pytest.mark.parametrize(
@@ -92,16 +100,16 @@ def test_swapping_the_sides_changes_nothing(base, ours, theirs):
     ids=["apart", "same change", "overlap", "touch", "two additions", "edit against removal"],
 )
 def test_changes_clash_when_they_overlap_or_touch(ours, theirs, merged):
-    assert merge_lines("a\nb\nc\n", ours, theirs) == merged
+    assert cleanly("a\nb\nc\n", ours, theirs) == merged
 
 
 def test_only_a_newline_ends_a_line():
-    assert merge_lines("a\u2028b\x0cc", "A\u2028b\x0cc", "a\u2028b\x0cC") is None
+    assert cleanly("a\u2028b\x0cc", "A\u2028b\x0cc", "a\u2028b\x0cC") is None
 
 
 def test_the_longest_content_of_repeated_lines_merges():
     middle = "x\n" * 32_000
-    assert merge_lines(f"a\n{middle}b", f"A\n{middle}b", f"a\n{middle}B") == f"A\n{middle}B"
+    assert cleanly(f"a\n{middle}b", f"A\n{middle}b", f"a\n{middle}B") == f"A\n{middle}B"
 
 
 subsets = st.sets(st.sampled_from("xyz")).map(sorted)
@@ -161,3 +169,32 @@ def test_triggers_and_provenance_keep_every_addition_and_every_removal(base, one
 def test_an_edit_against_a_removal_conflicts(base):
     changed = replace(base, when_to_use="Never")
     assert merged(base, changed, None)[1] == merged(base, None, changed)[1] == ["lesson"]
+
+
+def test_taking_a_side_decides_the_clashes_and_keeps_every_other_change():
+    """Each rule is kept, rewritten, extended or deleted on each side; a heading parts the rules."""
+    mixed = 0
+    for seed in range(500):
+        chance = random.Random(seed)
+        texts = dict.fromkeys(("base", "production", "proposal"), "")
+        expected = dict.fromkeys(("production", "proposal"), "")
+        clashes = clean = 0
+        for number in range(chance.randint(1, 8)):
+            heading, old = f"# {number}\n", f"Rule {number}\n"
+            options = [old, old, old, "", f"One {number}\n", f"Two {number}\nMore {number}\n"]
+            new = {side: chance.choice(options) for side in expected}
+            changes = set(new.values()) - {old}
+            clashes, clean = clashes + (len(changes) == 2), clean + (len(changes) == 1)
+            texts["base"] += heading + old
+            for side, own in new.items():
+                texts[side] += heading + own
+                expected[side] += heading + (own if own != old else next(iter(changes), old))
+        three = [
+            Lesson(lesson_id="1", title="T", when_to_use="Now", content=text)
+            for text in texts.values()
+        ]
+        assert merged(*three)[1] == (["content"] if clashes else []), seed
+        for side, content in expected.items():
+            assert merged(*three, side)[0].content == content, seed
+        mixed += bool(clashes and clean)
+    assert mixed >= 100

@@ -1,11 +1,12 @@
 """Changes and conflicts, in colour."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 import click
 
 from sovara_cli.terminal.text import bold, dim, fields, folder, indent, line, safe, short
-from sovara_wire.changes import Change, Conflict, FolderChange
+from sovara_wire.changes import Change, Conflict, FolderChange, Side
 from sovara_wire.diffing import CONTEXT_LINES, TEXT_FIELDS, as_text, listed_fields, runs, word_runs
 from sovara_wire.lessons import Lesson
 
@@ -29,9 +30,11 @@ def change(shown: Change) -> str:
 
 def conflict(shown: Conflict) -> str:
     subject = folder(shown.key) if shown.field == "folder" else short(shown.key)
-    sides = (
-        (side, safe(as_text(getattr(shown, side)))) for side in ("base", "production", "proposal")
-    )
+    values = {"base": shown.base, "production": shown.production, "proposal": shown.proposal}
+    outcomes = {side: shown.outcome(side) for side in get_args(Side)}
+    if any(outcome != values[side] for side, outcome in outcomes.items()):
+        values |= {f"--take {side}": outcome for side, outcome in outcomes.items()}
+    sides = ((name, safe(as_text(value))) for name, value in values.items())
     label = click.style("conflict", fg="red", bold=True)
     return f"{label}  {subject}  {safe(shown.message)}\n{indent(fields(sides))}"
 

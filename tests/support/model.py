@@ -156,7 +156,12 @@ def merge_lesson(base, theirs, ours, side):
         return winner, ["lesson"]
     merged = {name: merge_value(name, base[name], theirs[name], ours[name]) for name in base}
     clashes = [name for name in base if not merged[name]]
-    return {name: (merged[name] or [winner[name]])[0] for name in base}, clashes
+    lesson = {name: (merged[name] or [winner[name]])[0] for name in base}
+    if "content" in clashes:
+        split = (one["content"].split(SEPARATOR) for one in (base, theirs, ours, winner))
+        parts = (merge_value("part", *three) or [won] for *three, won in zip(*split, strict=True))
+        lesson["content"] = SEPARATOR.join(part for [part] in parts)
+    return lesson, clashes
 
 
 @dataclass
@@ -193,6 +198,8 @@ class Proposal:
             if clashes:
                 whole = clashes == ["lesson"]
                 self.ancestors[key] = was if whole else now | {name: was[name] for name in clashes}
+            if "content" in clashes:
+                merged["content"] = earlier.lessons[key]["content"]
             self.view.write({key: merged})
         if not only:
             for path in earlier.folders - published.folders:

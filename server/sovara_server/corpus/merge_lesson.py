@@ -28,6 +28,7 @@ def merge_lesson(
     A field changed on one side takes that change, and identical changes agree. Content
     merges by line; triggers and provenance merge as sets. What still clashes, or would
     be invalid once merged, or is an edit against a removal, goes to the settlement.
+    Taking a side there decides only the lines that clash.
     """
     if production in (base, proposed):
         return proposed
@@ -43,9 +44,8 @@ def merge_lesson(
             fields[name] = ours
         elif ours == old:
             fields[name] = theirs
-        elif (combined := _combine(name, old, theirs, ours)) is not None:
-            fields[name] = combined
         else:
+            take_production, take_proposal = _choices(name, old, theirs, ours)
             conflict = Conflict(
                 lesson_id=base.lesson_id,
                 field=name,
@@ -53,8 +53,11 @@ def merge_lesson(
                 base=old,
                 production=theirs,
                 proposal=ours,
+                take_production=take_production,
+                take_proposal=take_proposal,
             )
-            fields[name] = settlement.value(conflict)
+            agreed = take_production == take_proposal
+            fields[name] = take_proposal if agreed else settlement.value(conflict)
     return Lesson(lesson_id=base.lesson_id, **fields)
 
 
@@ -79,12 +82,22 @@ def _whole_conflict(
     )
 
 
-def _combine(name: str, base: Any, theirs: Any, ours: Any) -> Any:
-    combined = _COMBINERS[name](base, theirs, ours) if name in _COMBINERS else None
+def _choices(name: str, base: Any, theirs: Any, ours: Any) -> tuple[Any, Any]:
+    """A field that both sides changed: its value if production wins, and if the proposal does."""
+    if name == "content":
+        for_them, for_us = merge_lines(base, theirs, ours)
+    elif name in _SET_MERGES:
+        for_them = for_us = _SET_MERGES[name](base, theirs, ours)
+    else:
+        return theirs, ours
+    return _valid_or(name, for_them, theirs), _valid_or(name, for_us, ours)
+
+
+def _valid_or(name: str, merged: Any, unmerged: Any) -> Any:
     try:
-        return None if combined is None else rules.FIELD_RULES[name](combined)
+        return rules.FIELD_RULES[name](merged)
     except Invalid:
-        return None
+        return unmerged
 
 
 def _merge_sets(base: tuple[T, ...], theirs: tuple[T, ...], ours: tuple[T, ...]) -> tuple[T, ...]:
@@ -96,8 +109,7 @@ def _merge_triggers(base: Triggers, theirs: Triggers, ours: Triggers) -> Trigger
     return Triggers(*map(_merge_sets, astuple(base), astuple(theirs), astuple(ours)))
 
 
-_COMBINERS: dict[str, Callable[[Any, Any, Any], Any]] = {
-    "content": merge_lines,
+_SET_MERGES: dict[str, Callable[[Any, Any, Any], Any]] = {
     "triggers": _merge_triggers,
     "provenance": _merge_sets,
 }

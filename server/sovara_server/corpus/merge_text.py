@@ -17,15 +17,22 @@ class Hunk(NamedTuple):
     lines: list[str]
 
 
-def merge_lines(base: str, ours: str, theirs: str) -> str | None:
-    """Both sides' changes together, or None where they clash.
+class MergedText(NamedTuple):
+    """The text if every clash goes our way, and if every clash goes theirs."""
+
+    ours: str
+    theirs: str
+
+
+def merge_lines(base: str, ours: str, theirs: str) -> MergedText:
+    """Both sides' changes together. The two results differ only where the changes clash.
 
     As in git, changes clash when they overlap or touch, unless they give the same text.
-    Swapping the sides never changes the result.
+    Swapping the sides only swaps the results.
     """
     lines = _LINE.findall(base)
     hunks = sorted(_hunks(lines, ours, 0) + _hunks(lines, theirs, 1))
-    merged: list[str] = []
+    merged: tuple[list[str], list[str]] = [], []
     done = index = 0
     while index < len(hunks):
         start, end, group = hunks[index].start, hunks[index].end, []
@@ -33,15 +40,12 @@ def merge_lines(base: str, ours: str, theirs: str) -> str | None:
             group.append(hunks[index])
             end = max(end, hunks[index].end)
             index += 1
-        versions = {
-            _rewritten(lines, start, end, [hunk for hunk in group if hunk.side == side])
-            for side in {hunk.side for hunk in group}
-        }
-        if len(versions) > 1:
-            return None
-        merged += [*lines[done:start], versions.pop()]
+        for side, pieces in enumerate(merged):
+            # A side that changed nothing here takes the other's change.
+            winning = [hunk for hunk in group if hunk.side == side] or group
+            pieces.extend([*lines[done:start], _rewritten(lines, start, end, winning)])
         done = end
-    return "".join(merged + lines[done:])
+    return MergedText(*("".join(pieces + lines[done:]) for pieces in merged))
 
 
 def _hunks(base: list[str], text: str, side: int) -> list[Hunk]:

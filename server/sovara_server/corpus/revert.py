@@ -34,6 +34,9 @@ def inverse(corpus: Snapshot, publication: Overlay, proposed: Collection[str]) -
         if settlement.open:
             clashes = {conflict.field: conflict.base for conflict in settlement.open}
             start = published if now is None or "lesson" in clashes else replace(now, **clashes)
+            if merged is not None and "content" in clashes and earlier is not None:
+                # Later lines join at each merge. Saved here, they would pass for the revert's own.
+                merged = replace(merged, content=earlier.content)
             overlay.lessons[lesson_id] = LessonEdit(start, merged)
         elif merged != now:
             overlay.lessons[lesson_id] = LessonEdit(now, merged)

@@ -45,7 +45,7 @@ class Settlement:
         for value in self._chosen(conflict, conflict.field):
             self._met.append(conflict)
             return value
-        return conflict.production if self.side(conflict) == "production" else conflict.proposal
+        return conflict.outcome(self.side(conflict) or "proposal")
 
     def check_names(self, listed: Iterable[Conflict]) -> None:
         """After the merge: each resolution must name a conflict that was listed or was met."""

@@ -1,13 +1,13 @@
 """The form that settles conflicts, read as resolutions."""
 
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
 from sovara_server.corpus import rules
 from sovara_server.web import fields
 from sovara_server.web.visit import Visit
-from sovara_wire.changes import Conflict
+from sovara_wire.changes import Conflict, Side
 from sovara_wire.diffing import TEXT_FIELDS
 
 _TEXT = "-text"
@@ -24,10 +24,10 @@ def chosen(visit: Visit, conflicts: list[Conflict]) -> dict[str, dict[str, Any]]
         name = field_name(conflict)
         choice = visit.form.get(name)
         if choice == "own" and conflict.field in TEXT_FIELDS:
-            value: Any = fields.as_meant(visit.field(name + _TEXT), conflict.proposal)
+            value: Any = fields.as_meant(visit.field(name + _TEXT), conflict.outcome("proposal"))
         elif choice in ("production", "proposal"):
             whole = conflict.field in ("lesson", "folder")
-            value = choice if whole else msgspec.to_builtins(getattr(conflict, choice))
+            value = choice if whole else msgspec.to_builtins(conflict.outcome(cast(Side, choice)))
         else:
             continue
         resolutions.setdefault(conflict.key, {})[conflict.field] = value

@@ -34,10 +34,10 @@ def changed_fields(change: LessonChange) -> Iterator[tuple[str, list[Row]]]:
 
 
 def sides(conflict: Conflict) -> dict[str, Pieces]:
-    """Each side's value, with its changes from the base marked."""
+    """What taking each side gives, with its changes from the base marked."""
     base, production, proposal = (
         diffing.as_text(msgspec.to_builtins(value))
-        for value in (conflict.base, conflict.production, conflict.proposal)
+        for value in (conflict.base, conflict.outcome("production"), conflict.outcome("proposal"))
     )
     return {
         "base": [(False, base)],
