@@ -32,3 +32,40 @@ def test_a_long_run_of_blanks_or_marks_is_read_promptly(run):
     assert passages.sentences(text)[-1].endswith("refund")
     assert words.terms(text)[-1] == words.plain_words(text)[-1] == "refund"
     assert time.process_time() - started < 2
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("producer", "production"),
+        ("employee", "employer"),
+        ("transaction", "transatlantic"),
+        ("password", "passwordless"),
+    ],
+)
+def test_words_that_only_begin_alike_differ(one, other):
+    assert words.terms(one) != words.terms(other)
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        "migrate migrations migrating",
+        "authenticate authentication authenticated",
+        "remboursement remboursements",
+        "reembolso reembolsos",
+        "Rückerstattung Rückerstattungen",
+        "devolución devoluciones",
+        "restituzione restituzioni",
+        "devolução devoluções",
+    ],
+)
+def test_the_forms_of_a_word_share_a_stem(forms):
+    assert len(set(words.terms(forms))) == 1
+
+
+def test_a_producer_is_not_production(project):
+    project.publish("Production restarts", "Drain the node first.", "Restarting production")
+    project.publish("Kafka", "Producers must set acks to all.", "Writing to a topic")
+
+    assert project.titles("producer") == ["Kafka"]

@@ -39,11 +39,22 @@ _STEMMERS = {
         "DEVANAGARI": "hindi",
     }.items()
 }
+# Latin script is stemmed as English. These common plurals of German, Spanish, Italian and
+# Portuguese are no English endings, and its stemmer would part them from their singulars.
+_SINGULARS = {
+    "ungen": "ung",
+    "heiten": "heit",
+    "keiten": "keit",
+    "iones": "ion",
+    "zioni": "zione",
+    "acoes": "acao",
+    "ucoes": "ucao",
+}
+_PLURAL = regex.compile(f"(?:{'|'.join(_SINGULARS)})$")
 _stemming = threading.Lock()
 _LONGEST_CACHED = 80
 AS_WRITTEN = "="
 FILLER = "~"
-_STEM_LETTERS = 6
 
 
 def terms(text: str) -> list[str]:
@@ -131,7 +142,7 @@ def _word_terms(word: str) -> tuple[str, ...]:
         return (FILLER + folded,)
     stemmer = _STEMMERS.get(unicodedata.name(folded[0], "").partition(" ")[0])
     if stemmer is not None and folded.isalpha():
+        singular = _PLURAL.sub(lambda ending: _SINGULARS[ending[0]], folded)
         with _stemming:
-            # Cutting also joins the inflections of languages that have no stemmer here.
-            stem = stemmer.stemWord(folded)[:_STEM_LETTERS]
+            stem = stemmer.stemWord(singular)
     return stem, AS_WRITTEN + folded
