@@ -11,10 +11,14 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
+from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 from sqlalchemy import func, select
 
 from sovara_cli.terminal.progress import follow_download
+from sovara_server.retrieval import model_files
+from sovara_server.retrieval.embedder import Embedder
 from sovara_server.store.database import Database
 from sovara_server.store.tables import vectors
 from tests.support.corpus import Project, numbered
@@ -132,6 +136,81 @@ def test_a_download_with_the_wrong_checksum_is_never_used(tmp_path, hub, model):
         assert (len(answer.lessons), answer.keywords_only) == (1, True)
         assert "checksum" in answer.notices[0]
         assert project.status().model.state == "unavailable"
+
+
+def add_pooling(hub, **config):
+    """As a small file that git holds, whose ETag is its git hash."""
+    data = hub.files["1_Pooling/config.json"] = json.dumps(config).encode()
+    git_hash = hashlib.sha1(b"blob %d\0%s" % (len(data), data)).hexdigest()
+    hub.checksums["1_Pooling/config.json"] = git_hash
+
+
+def fetch_another(folder, hub, **environment):
+    """Its pooling and ID, from a new process, as the hub's client reads its settings once."""
+    script = """
+from sovara_server.retrieval.model_files import download, on_disk
+files = on_disk("someone/other") or download("someone/other", lambda *_: None)
+print(files.pooling, files.model_id)
+"""
+    environment = clean_environment(**hub_environment(folder, hub.server_port) | environment)
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=environment, text=True, capture_output=True
+    )
+    return done.stdout.strip() or done.stderr
+
+
+def test_another_model_in_the_shared_xet_store_is_accepted_offline(tmp_path, hub):
+    add_pooling(hub, pooling_mode_cls_token=True, pooling_mode_mean_tokens=False)
+    first = fetch_another(tmp_path, hub)
+    (network,) = (tmp_path / "hub").rglob("model_quantized.onnx")
+    blob = network.resolve()
+    assert publish_blob_to_shared_store(
+        blob_path=str(blob),
+        xet_hash="ab" * 32,
+        cache_dir=tmp_path / "hub",
+        expected_size=blob.stat().st_size,
+    )
+
+    assert network.resolve().name == "ab" * 32
+    assert fetch_another(tmp_path, hub, HF_HUB_OFFLINE="1") == first
+    assert first.startswith("cls ")
+    network.write_bytes(b"damaged")
+    assert fetch_another(tmp_path, hub) == first
+
+
+def test_a_cache_without_links_never_keeps_a_wrong_download(tmp_path, hub):
+    add_pooling(hub, pooling_mode="cls")
+    hub.files["1_Pooling/config.json"] = b'{"pooling_mode": "max"}'
+
+    for _ in range(2):
+        assert "checksum" in fetch_another(tmp_path, hub, HF_HUB_DISABLE_SYMLINKS="1")
+
+
+def test_pooling_is_read_from_the_models_files(tmp_path, model_folder):
+    folder = shutil.copytree(model_folder, tmp_path / "model")
+    (folder / "1_Pooling").mkdir(exist_ok=True)
+
+    def files_with(**config):
+        (folder / "1_Pooling/config.json").write_text(json.dumps(config))
+        return model_files.on_disk(str(folder))
+
+    mean = files_with(pooling_mode_mean_tokens=True, pooling_mode_cls_token=False)
+    first = files_with(pooling_mode_mean_tokens=False, pooling_mode_cls_token=True)
+    # Stored vectors are filed under this ID.
+    assert (
+        mean.model_id
+        == model_files.on_disk(model_files.DEFAULT_MODEL).model_id
+        == "302b999bf2ad47ae"
+    )
+    assert first.model_id == files_with(pooling_mode="cls").model_id != mean.model_id
+
+    embedder = Embedder(first)
+    ids = np.array([embedder._tokenizer.encode(PARAPHRASE).ids])
+    inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+    state = embedder._session.run(None, inputs)[0][0][0]
+    assert embedder.embed(PARAPHRASE) == pytest.approx(state / np.linalg.norm(state))
+    with pytest.raises(model_files.ModelUnavailable, match="pooling"):
+        files_with(pooling_mode=["cls", "mean"])
 
 
 def test_a_silent_hub_leaves_keywords_working(tmp_path):

@@ -2,18 +2,25 @@
 
 import os
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sovara_server.retrieval import stopwords
-from sovara_server.retrieval.model_files import ModelFiles
+from sovara_server.retrieval.model_files import ModelFiles, Pooling
 from sovara_server.retrieval.words import fold
 
 Vector = NDArray[np.float32]
 MOST_TOKENS = 256
 _WORDS = re.compile(r"[^\W\d_]{2,}")
+_POOLINGS: dict[Pooling, Callable[[Vector], Vector]] = {
+    "mean": lambda states: states.mean(axis=0),
+    "cls": lambda states: states[0],
+    "max": lambda states: states.max(axis=0),
+    "last": lambda states: states[-1],
+}
 _UNRELATED = (
     "The train leaves the station at noon.",
     "Whisk two eggs with a little sugar.",
@@ -30,6 +37,7 @@ class Embedder:
         from tokenizers import Tokenizer, Truncation
 
         self.model_id = files.model_id
+        self._pool = _POOLINGS[files.pooling]
         options = onnxruntime.SessionOptions()
         # Requests run in parallel already, and one short text gains little from more threads.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -56,7 +64,7 @@ class Embedder:
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
         inputs = {name: feed.get(name, np.zeros_like(ids)) for name in self._inputs}
         states = self._session.run(None, inputs)[0][0]
-        vector: Vector = states.mean(axis=0) if states.ndim > 1 else states
+        vector: Vector = self._pool(states) if states.ndim > 1 else states
         return vector / max(np.linalg.norm(vector), np.float32(1e-9))
 
     def fluency(self, text: str) -> float:

@@ -1,10 +1,13 @@
 """Getting an embedding model's files, from a folder or from Hugging Face, and checking them."""
 
 import hashlib
+import json
 import os
+import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -18,7 +21,17 @@ _NETWORK_NAMES = (
     "model_quantized.onnx",
     "model.onnx",
 )
-_TOKENIZER_NAMES = ("tokenizer.json",)
+_TOKENIZER_NAME = "tokenizer.json"
+_POOLING_NAME = "1_Pooling/config.json"
+Pooling = Literal["mean", "cls", "max", "last"]
+# By the names of Sentence Transformers. Scaling by length makes no difference to a cosine.
+_POOLINGS: dict[str, Pooling] = {
+    "mean": "mean",
+    "mean_sqrt_len": "mean",
+    "cls": "cls",
+    "max": "max",
+    "lasttoken": "last",
+}
 _CHUNK_BYTES = 128 * 1024
 OnProgress = Callable[[int, int], None]
 
@@ -30,24 +43,34 @@ class ModelUnavailable(Exception):
 class ModelFiles(NamedTuple):
     network: Path
     tokenizer: Path
+    pooling: Pooling
+    """How the vectors of a text's tokens become one."""
     model_id: str
-    """From the files' bytes, so that vectors of two models can never share it."""
+    """From the files' bytes and the pooling, so that vectors of two models can never share it."""
 
 
 def on_disk(name: str) -> ModelFiles | None:
     """Without the network. None when the hub's cache lacks the model, or holds a damaged copy."""
     if Path(name).is_absolute():
-        found = _find(lambda file: path if (path := Path(name, file)).is_file() else None)
+        found = _find(name, lambda file: path if (path := Path(name, file)).is_file() else None)
         if found is None:
             raise ModelUnavailable(f"{name} has no model.onnx with a tokenizer.json")
-    else:
+        return _described(*found)
 
-        def cached(file: str) -> Path | None:
-            path = _hub().try_to_load_from_cache(name, file, revision=_revision(name))
-            return Path(path) if isinstance(path, str) else None
+    def look_up(file: str) -> object:
+        """A path, a mark that the hub has no such file, or None if it was never asked."""
+        return _hub().try_to_load_from_cache(name, file, revision=_revision(name))
 
-        found = _find(cached)
-    return _verified(name, *found) if found else None
+    found = _find(name, lambda file: Path(path) if isinstance(path := look_up(file), str) else None)
+    if found is None or (name != DEFAULT_MODEL and look_up(_POOLING_NAME) is None):
+        return None
+    for path in filter(None, found):
+        # The first link leads to a name that is the hub's checksum. A second one may lead on to
+        # a store that is shared between models, whose names are Xet hashes.
+        recorded = path.readlink().name if path.is_symlink() else None
+        if not _matches(path, _pinned(name, path) or recorded):
+            return None
+    return _described(*found)
 
 
 def download(name: str, on_progress: OnProgress) -> ModelFiles:
@@ -67,7 +90,7 @@ def download(name: str, on_progress: OnProgress) -> ModelFiles:
             self.n += n
             on_progress(self.n, self.total or 0)
 
-    class TokenizerProgress(Progress):
+    class SmallFileProgress(Progress):
         """With no total, so that a bar fills only once, for the network."""
 
         def update(self, n: int = 1) -> None:
@@ -75,47 +98,87 @@ def download(name: str, on_progress: OnProgress) -> ModelFiles:
             on_progress(self.n, 0)
 
     def fetch(file: str) -> Path | None:
-        damaged = isinstance(hub.try_to_load_from_cache(name, file, revision=_revision(name)), str)
+        get = partial(
+            hub.hf_hub_download,
+            name,
+            file,
+            revision=_revision(name),
+            tqdm_class=Progress if file in _NETWORK_NAMES else SmallFileProgress,
+        )
         try:
-            return Path(
-                hub.hf_hub_download(
-                    name,
-                    file,
-                    revision=_revision(name),
-                    force_download=damaged,
-                    tqdm_class=TokenizerProgress if file in _TOKENIZER_NAMES else Progress,
-                )
-            )
+            path = Path(get())
         except RemoteEntryNotFoundError:
             return None
+        checksum = _pinned(name, path) or hub.get_hf_file_metadata(hub.hf_hub_url(name, file)).etag
+        if _matches(path, checksum):
+            return path
+        path = Path(get(force_download=True))
+        if _matches(path, checksum):
+            return path
+        # A cache without links records no checksum, so the next start would trust the file.
+        path.unlink()
+        raise ModelUnavailable(f"its {file} doesn't match its checksum")
 
-    found = _find(fetch)
+    found = _find(name, fetch)
     if found is None:
         raise ModelUnavailable("it has no ONNX file with a tokenizer.json")
-    if files := _verified(name, *found):
-        return files
-    raise ModelUnavailable("its files don't match their checksums")
+    return _described(*found)
 
 
-def _find(locate: Callable[[str], Path | None]) -> tuple[Path, Path] | None:
-    tokenizer = next(filter(None, map(locate, _TOKENIZER_NAMES)), None)
-    network = tokenizer and next(filter(None, map(locate, _NETWORK_NAMES)), None)
-    return (network, tokenizer) if network and tokenizer else None
+def _find(name: str, locate: Callable[[str], Path | None]) -> tuple[Path, Path, Path | None] | None:
+    """The network, the tokenizer, and the pooling's settings if the model has any."""
+    networks = _NETWORK_NAMES[:1] if name == DEFAULT_MODEL else _NETWORK_NAMES
+    tokenizer = locate(_TOKENIZER_NAME)
+    network = tokenizer and next(filter(None, map(locate, networks)), None)
+    if not (network and tokenizer):
+        return None
+    return network, tokenizer, None if name == DEFAULT_MODEL else locate(_POOLING_NAME)
 
 
-def _verified(name: str, network: Path, tokenizer: Path) -> ModelFiles | None:
-    checksums = ""
-    for path in (network, tokenizer):
-        with path.open("rb") as file:
-            checksum = hashlib.file_digest(file, "sha256").hexdigest()
-        # The hub's cache names a large file after the checksum that the hub published.
-        expected = _DEFAULT_CHECKSUMS.get(path.name, "") if name == DEFAULT_MODEL else None
-        if expected is None and len(blob := path.resolve().name) == len(checksum):
-            expected = blob
-        if expected not in (None, checksum):
-            return None
-        checksums += checksum
-    return ModelFiles(network, tokenizer, hashlib.sha256(checksums.encode()).hexdigest()[:16])
+def _matches(path: Path, checksum: str | None) -> bool:
+    """The hub gives the SHA-256 of a large file, and the git hash of a small one."""
+    if checksum is None or not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", checksum):
+        return True
+    from huggingface_hub.utils.sha import git_hash
+
+    if len(checksum) == 40:
+        return checksum == git_hash(path.read_bytes())
+    return checksum == _sha256(path)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _described(network: Path, tokenizer: Path, pooling_file: Path | None) -> ModelFiles:
+    pooling = _read_pooling(pooling_file) if pooling_file else "mean"
+    # Stored vectors of mean pooling are filed under the two checksums alone.
+    identity = _sha256(network) + _sha256(tokenizer) + ("" if pooling == "mean" else pooling)
+    model_id = hashlib.sha256(identity.encode()).hexdigest()[:16]
+    return ModelFiles(network, tokenizer, pooling, model_id)
+
+
+def _read_pooling(path: Path) -> Pooling:
+    """The file names the mode, or has a flag for each, such as `pooling_mode_cls_token`."""
+    try:
+        config = json.loads(path.read_bytes())
+        flagged = [
+            re.sub(r"^pooling_mode_|_tokens?$", "", key)
+            for key, value in config.items()
+            if key.startswith("pooling_mode_") and value
+        ]
+        modes = config.get("pooling_mode") or flagged
+        mode = modes if isinstance(modes, str) else " and ".join(modes)
+    except (ValueError, AttributeError, TypeError) as error:
+        raise ModelUnavailable(f"its {_POOLING_NAME} is unreadable") from error
+    if mode not in _POOLINGS:
+        raise ModelUnavailable(f"its pooling ({mode or 'none'}) is not supported")
+    return _POOLINGS[mode]
+
+
+def _pinned(name: str, path: Path) -> str | None:
+    return _DEFAULT_CHECKSUMS[path.name] if name == DEFAULT_MODEL else None
 
 
 def _revision(name: str) -> str | None:
