@@ -38,6 +38,8 @@ class SyncState(Struct, kw_only=True):
     files: dict[str, str]
     applied: Commit | None
     proposed: Commit | None
+    other_commits: list[CommitId] = field(default_factory=list)
+    """The commits at which the project's other sources were last synced."""
 
 
 class Sync(Scope, kw_only=True):
@@ -52,6 +54,12 @@ class Sync(Scope, kw_only=True):
     commit: Commit | None = None
     exported_at: str | None = None
     exported_from: str | None = None
+    folder: str | None = None
+    """The source's default name, whatever `source` is."""
+    deleted: dict[str, list[str]] = field(default_factory=dict)
+    """For each of `SyncState.other_commits`, the repository's Markdown files deleted since."""
+    replaces: list[str] = field(default_factory=list)
+    separate: bool = False
     message: str | None = None
     allow_secret: bool = False
 

@@ -57,6 +57,17 @@ class Checkout:
             "For another repository, choose another --source.",
         )
 
+    def deleted_since(self, commits: list[str]) -> dict[str, list[str]]:
+        """For each commit in this history, the Markdown files that it has and the disk lacks."""
+        flags = ("--name-only", "--no-renames", "--no-relative", "--diff-filter=D", "-z")
+        deleted = {}
+        for commit in commits:
+            if self.commit is not None and self._is_ancestor(commit, "HEAD"):
+                listed = self._git("diff", *flags, commit, "--", ":(top,icase)*.md").stdout
+                if listed:
+                    deleted[commit] = listed.split("\0")[:-1]
+        return deleted
+
     def _head(self) -> Commit | None:
         listed = self._git("rev-list", f"--max-count={KNOWN_ANCESTORS + 1}", "HEAD", "--")
         if listed.returncode == 0:

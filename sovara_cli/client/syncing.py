@@ -1,6 +1,6 @@
 """The client's side of a sync."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +23,8 @@ class Syncing(Editing, Examining):
         source: str | None = None,
         mode: Mode = "propose",
         take: Take | None = None,
+        replaces: Sequence[str] = (),
+        separate: bool = False,
         message: str | None = None,
         allow_secret: bool = False,
         allow_diverged: bool = False,
@@ -39,7 +41,8 @@ class Syncing(Editing, Examining):
             raise Usage("--run needs --require-pass, which needs --apply.")
         files, route = SyncedFolder(folder, notice), project_route(project, "sync")
         checkout = Checkout(files.place)
-        scope = Scope(source=source_name(files.place) if source is None else source, path=path)
+        default_source = source_name(files.place)
+        scope = Scope(source=default_source if source is None else source, path=path)
 
         def attempt() -> Synced:
             state = self._send("GET", route, SyncState, scope)
@@ -52,6 +55,7 @@ class Syncing(Editing, Examining):
             checkout.require_whole(state.files.keys() - files.hashes.keys())
             lessons, upload_id = files.changed(state.files, path), None
             export = files.export if lessons else None
+            deleted = checkout.deleted_since(state.other_commits) if lessons else {}
             # A check saves nothing, so it goes in one request.
             if mode != "check":
                 upload_id, lessons = self._upload(project, lessons, lambda _: None, allow_secret)
@@ -67,6 +71,10 @@ class Syncing(Editing, Examining):
                 commit=checkout.commit,
                 exported_at=export.revision_id if export else None,
                 exported_from=export.path + export.subfolder if export else None,
+                folder=default_source,
+                deleted=deleted,
+                replaces=list(replaces),
+                separate=separate,
                 message=message,
                 allow_secret=allow_secret,
             )

@@ -23,6 +23,13 @@ from sovara_wire.sync import Mode, Synced, Take
 @click.option("-p", "--path", default="", help="The folder in production. Default: the root.")
 @click.option("--source", metavar="NAME", help="Default: DIR's path in its repository.")
 @click.option(
+    "--replaces",
+    metavar="SOURCE",
+    multiple=True,
+    help="Take over the lessons of this earlier source, as after renaming DIR.",
+)
+@click.option("--separate", is_flag=True, help="Go on though the files resemble another source's.")
+@click.option(
     "--check", is_flag=True, help="Save nothing; exit 6 if a sync would change something."
 )
 @click.option("--apply", "publish", is_flag=True, help="Publish at once.")

@@ -62,7 +62,7 @@ def match_files(old: list[File], new: list[File]) -> dict[str, File]:
             else:
                 pair(zip(ours, theirs, strict=False))
     if len(unpaired) * len(left) <= _MOST_COMPARISONS:
-        alike = filter(_is_alike, product(unpaired.values(), left.values()))
+        alike = filter(is_alike, product(unpaired.values(), left.values()))
         pair(sorted(alike, key=_likeness, reverse=True))
     return pairs
 
@@ -78,7 +78,7 @@ def _likeness(couple: tuple[File, File]) -> tuple[float, float]:
     return text, fuzz.ratio(file.name, earlier.name)
 
 
-def _is_alike(couple: tuple[File, File]) -> bool:
+def is_alike(couple: tuple[File, File]) -> bool:
     """Short rules share most of their letters by chance, so the rest must agree too."""
     parts = zip(*map(_parts, couple), strict=True)
     return all(fuzz.ratio(ours, theirs, score_cutoff=_SIMILAR_PERCENT) for ours, theirs in parts)

@@ -12,6 +12,7 @@ from sovara_server.corpus.importing import Incoming
 from sovara_server.corpus.sync import SyncPlan, differences, plan_sync
 from sovara_server.proposals import lookup, publishing, uploading
 from sovara_server.proposals.secret_scan import refuse_secrets
+from sovara_server.proposals.sync_sources import OtherSources, Source
 from sovara_server.retrieval.engine import Engine
 from sovara_server.store import history, overlays, proposals, syncs
 from sovara_server.store.database import Connection
@@ -42,7 +43,10 @@ def sync_state(call: ProjectCall, request: Scope) -> SyncState:
         version, applied = syncs.head(connection, key)
         proposed = next((commit for _, commit in syncs.open_proposals(connection, key)), None)
         files = syncs.hashes(connection, key)
-    return SyncState(version=version, files=files, applied=applied, proposed=proposed)
+        others = sorted({commit.id for commit in syncs.others(connection, key).values() if commit})
+    return SyncState(
+        version=version, files=files, applied=applied, proposed=proposed, other_commits=others
+    )
 
 
 def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
@@ -60,7 +64,8 @@ def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
             )
             if proposal is not None:
                 files = _with_earlier_ids(connection, proposal, files)
-            plan = _plan(connection, project, key, request, files)
+            others = OtherSources(connection, key, request)
+            plan = _plan(connection, project, key, request, files, others)
             result = Synced(
                 proposal_id=None,
                 revision_id=project.head_revision_id,
@@ -70,6 +75,8 @@ def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
             )
             if checking:
                 return result
+            syncs.keep_name(connection, key, request.source, paths.normalise(request.path))
+            _close_proposals(call, connection, project, others.replaced)
             pending = Pending(key, request.version, request.commit, plan.base_changes)
             if not plan.overlay:
                 _settle_quietly(call, connection, proposal, pending, request.mode)
@@ -84,7 +91,12 @@ def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
 
 
 def _plan(
-    connection: Connection, project: ProjectRow, key: ScopeKey, request: Sync, incoming: list[File]
+    connection: Connection,
+    project: ProjectRow,
+    key: ScopeKey,
+    request: Sync,
+    incoming: list[File],
+    others: OtherSources,
 ) -> SyncPlan:
     base, sent = syncs.files(connection, key), {file.name for file in incoming}
     kept = {file.name for file in base if request.files.get(file.name) == file.hash} - sent
@@ -99,17 +111,21 @@ def _plan(
     given = {file.given_id for file in incoming if file.given_id and ids.is_whole(file.given_id)}
     as_exported = project.snapshot(connection, exported.seq).lessons(given) if exported else {}
     past = history.versions(connection, project.project_id, given)
+    production = project.snapshot(connection)
+    inherited = [file for source in others.replaced for file in source.published]
     plan = plan_sync(
-        project.snapshot(connection),
+        production,
         root,
         untouched=[file for file in base if file.name in kept],
-        replaced=[file for file in base if file.name not in kept],
+        replaced=inherited + [file for file in base if file.name not in kept],
         incoming=incoming,
         original=partial(_original, as_exported, past, root),
         restorable=syncs.removed_by_a_sync(connection, project.project_id, past),
         take=_SIDES.get(request.take),
     )
-    _refuse_shift(request, plan, adopted=as_exported.keys() - {f.lesson.lesson_id for f in base})
+    known = {file.lesson.lesson_id for file in base + inherited}
+    _refuse_shift(request, plan, adopted=as_exported.keys() - known)
+    others.refuse_second_version(production, plan, is_first=not base)
     if plan.conflicts:
         raise MergeConflict(
             f"The files and the server clash in {counted(len(plan.conflicts), 'place')}; nothing "
@@ -161,6 +177,20 @@ def _earlier_proposal(
         if not (commit and request.commit and commit.follows(request.commit))
     )
     return next((proposal for proposal in found if call.caller.owns(proposal.author_id)), None)
+
+
+def _close_proposals(
+    call: ProjectCall, connection: Connection, project: ProjectRow, replaced: list[Source]
+) -> None:
+    """Applied later, a replaced source's proposal would bring its lessons a second time."""
+    for source in replaced:
+        for proposal_id, _ in syncs.open_proposals(connection, source.key):
+            proposal = lookup.find_proposal(connection, project, proposal_id)
+            if not call.caller.owns(proposal.author_id):
+                call.caller.require("publisher")
+            proposal.status = "closed"
+            reason = "Another source has taken the place of its files"
+            proposals.record(connection, proposal, "closed", call.caller.name, reason)
 
 
 def _with_earlier_ids(

@@ -20,6 +20,7 @@ from sovara_server.store.tables import (
     sync_files,
     sync_proposals,
     sync_scopes,
+    sync_sources,
 )
 from sovara_wire.sync import Commit
 
@@ -45,8 +46,13 @@ class Pending(NamedTuple):
 _FILES = equal(sync_files, *ScopeKey._fields)
 _SCOPE = equal(sync_scopes, *ScopeKey._fields)
 _PENDING = select(sync_proposals).where(equal(sync_proposals, "proposal_id"))
-_DROP_FILES = sync_files.delete().where(
-    equal(sync_files, "project_id"), sync_files.c.lesson_id.in_(bindparam("keys", expanding=True))
+_DROP_FILES = (
+    sync_files.delete()
+    .where(
+        equal(sync_files, "project_id"),
+        sync_files.c.lesson_id.in_(bindparam("keys", expanding=True)),
+    )
+    .returning(sync_files.c.scope)
 )
 
 
@@ -66,6 +72,52 @@ def files(connection: Connection, key: ScopeKey) -> list[File]:
     found = connection.execute(statement, key._asdict())
     every = (File(row[0], row[1], row[2], rows.lesson_from(row[3])) for row in found)
     return sorted(every, key=lambda file: file.name)
+
+
+def proposed_files(connection: Connection, key: ScopeKey) -> list[File]:
+    """The new and changed files of the scope's newest open proposal, if it can still be applied."""
+    newest = open_proposals(connection, key)[:1]
+    pending = pending_of(connection, newest[0][0]) if newest else None
+    if pending is None or pending.version != head(connection, key)[0]:
+        return []
+    return [file for file in pending.changes.values() if file]
+
+
+def others(connection: Connection, key: ScopeKey) -> dict[ScopeKey, Commit | None]:
+    """The project's other scopes, each with the commit last published, or else proposed."""
+    found: dict[ScopeKey, Commit | None] = {}
+    waiting = (
+        select(*sync_proposals.c["scope", "git_commit"])
+        .join(proposals, proposals.c.proposal_id == sync_proposals.c.proposal_id)
+        .order_by(proposals.c.number)
+    )
+    published = select(*sync_scopes.c["scope", "git_commit"])
+    for table, statement in ((sync_proposals, waiting), (sync_scopes, published)):
+        theirs = statement.where(table.c.project_id == key.project_id, table.c.scope != key.scope)
+        for scope, commit in connection.execute(theirs):
+            found[ScopeKey(key.project_id, scope)] = _commit_from(commit)
+    return found
+
+
+def names(connection: Connection, project_id: str) -> dict[ScopeKey, tuple[str, str]]:
+    """Each scope's source and path. One that was last synced under schema 0001 has none."""
+    found = connection.execute(select(sync_sources).where(sync_sources.c.project_id == project_id))
+    return {ScopeKey(project_id, row.scope): (row.source, row.path) for row in found}
+
+
+def keep_name(connection: Connection, key: ScopeKey, source: str, path: str) -> None:
+    if key not in names(connection, key.project_id):
+        connection.execute(sync_sources.insert(), {**key._asdict(), "source": source, "path": path})
+
+
+def titles(connection: Connection, project_id: str) -> list[str]:
+    """Every title that a sync has given a proposal."""
+    statement = (
+        select(proposal_events.c.body)
+        .join(proposals, proposals.c.proposal_id == proposal_events.c.proposal_id)
+        .where(proposals.c.project_id == project_id, proposal_events.c.kind == "synced")
+    )
+    return list(connection.scalars(statement.distinct()))
 
 
 def removed_by_a_sync(connection: Connection, project_id: str, keys: Iterable[str]) -> set[str]:
@@ -91,8 +143,12 @@ def removed_by_a_sync(connection: Connection, project_id: str, keys: Iterable[st
 def record(connection: Connection, pending: Pending) -> None:
     """A lesson has one file, so a scope that adopts it takes it from any other."""
     key = pending.key._asdict()
+    losers: set[bytes] = set()
     for chunk in chunks(pending.changes):
-        connection.execute(_DROP_FILES, {"project_id": pending.key.project_id, "keys": chunk})
+        dropped = {"project_id": pending.key.project_id, "keys": chunk}
+        losers.update(connection.scalars(_DROP_FILES, dropped))
+    for scope in losers - {pending.key.scope}:
+        _retire_if_empty(connection, ScopeKey(pending.key.project_id, scope), pending.commit)
     new_rows = (
         {
             "lesson_id": lesson_id,
@@ -105,11 +161,20 @@ def record(connection: Connection, pending: Pending) -> None:
         if file is not None
     )
     execute_many(connection, sync_files.insert(), key, new_rows)
-    commit = pending.commit or head(connection, pending.key)[1]
-    connection.execute(sync_scopes.delete().where(_SCOPE), key)
-    connection.execute(
-        sync_scopes.insert(), {**key, "version": new_id(), "git_commit": _json(commit)}
-    )
+    _advance(connection, pending.key, pending.commit or head(connection, pending.key)[1])
+
+
+def _retire_if_empty(connection: Connection, key: ScopeKey, commit: Commit | None) -> None:
+    """Neither an old proposal nor a late job may bring back a source that another took over."""
+    if not hashes(connection, key):
+        last = head(connection, key)[1]
+        _advance(connection, key, commit if commit and last and commit.follows(last) else last)
+
+
+def _advance(connection: Connection, key: ScopeKey, commit: Commit | None) -> None:
+    connection.execute(sync_scopes.delete().where(_SCOPE), key._asdict())
+    row = {**key._asdict(), "version": new_id(), "git_commit": _json(commit)}
+    connection.execute(sync_scopes.insert(), row)
 
 
 def hold(connection: Connection, proposal_id: str, pending: Pending) -> None:

@@ -182,6 +182,16 @@ sync_scopes = Table(
     PrimaryKeyConstraint("project_id", "scope"),
 )
 
+sync_sources = Table(
+    "sync_sources",
+    metadata,
+    _required("project_id", Id),
+    _required("scope", LargeBinary),
+    _required("source", Text),
+    _required("path", Text),
+    PrimaryKeyConstraint("project_id", "scope"),
+)
+
 sync_files = Table(
     "sync_files",
     metadata,

@@ -6,6 +6,8 @@ from alembic import op
 revision = "0002"
 down_revision = "0001"
 
+_ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
 
 def upgrade() -> None:
     op.create_table(
@@ -16,3 +18,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("request_hash"),
     )
     op.create_index("receipts_by_age", "receipts", ["created_at"])
+    op.create_table(
+        "sync_sources",
+        sa.Column("project_id", _ID, nullable=False),
+        sa.Column("scope", sa.LargeBinary(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("project_id", "scope"),
+    )
