@@ -85,8 +85,11 @@ class Resolve(Pinned, kw_only=True):
 
 
 class Applied(Struct):
+    """`published` is false if there was nothing to change. Production then keeps its revision."""
+
     proposal_id: str
     revision_id: str
+    published: bool = True
 
 
 class Conflicts(Struct, kw_only=True):

@@ -117,6 +117,8 @@ def resolved(shown: Proposal, scope: str) -> str:
 
 
 def applied(result: Applied) -> str:
+    if not result.published:
+        return f"Proposal {short(result.proposal_id)} changes nothing, so nothing was published."
     return (
         f"Published proposal {short(result.proposal_id)} as revision {short(result.revision_id)}."
     )

@@ -7,7 +7,6 @@ from sovara_server.corpus.revert import inverse
 from sovara_server.corpus.revise import revised
 from sovara_server.proposals import lookup
 from sovara_server.proposals.saving import Draft, save
-from sovara_server.proposals.secret_scan import refuse_secrets
 from sovara_server.retrieval.engine import Engine
 from sovara_server.store import history, overlays
 from sovara_server.store.snapshot import StoredSnapshot
@@ -26,7 +25,6 @@ from sovara_wire.lessons import Lesson
 
 def create_lesson(call: ProjectCall, engine: Engine, request: CreateLesson) -> Saved:
     """Propose a new lesson."""
-    refuse_secrets(request, allowed=request.allow_secret)
     given = ("title", "content", "when_to_use", "path", "triggers", "always", "provenance")
     fields = {name: getattr(request, name) for name in given}
     lesson = rules.checked(Lesson(lesson_id=new_id(), **fields))
@@ -40,7 +38,6 @@ def create_lesson(call: ProjectCall, engine: Engine, request: CreateLesson) -> S
 
 def update_lesson(call: ProjectCall, engine: Engine, lesson: str, request: UpdateLesson) -> Saved:
     """Propose a change to a lesson."""
-    refuse_secrets(request, allowed=request.allow_secret)
 
     def produce(corpus: StoredSnapshot) -> Draft:
         old = lookup.find_lesson(corpus, lesson)
@@ -52,7 +49,6 @@ def update_lesson(call: ProjectCall, engine: Engine, lesson: str, request: Updat
 
 def make_folder(call: ProjectCall, request: MakeFolder) -> Saved:
     """Propose a folder."""
-    refuse_secrets(request, allowed=request.allow_secret)
     path = paths.normalise(request.path)
     summary = f"Make the folder {paths.shown(path)}"
     return save(call, request, lambda corpus: Draft(edits.make_folder(corpus, path), summary))
@@ -60,7 +56,7 @@ def make_folder(call: ProjectCall, request: MakeFolder) -> Saved:
 
 def move(call: ProjectCall, request: Transfer) -> Saved:
     """Propose moving a folder, or some lessons."""
-    destination = _destination(request)
+    destination = paths.normalise(request.destination)
 
     def produce(corpus: StoredSnapshot) -> Draft:
         chosen = _chosen(corpus, request)
@@ -75,15 +71,17 @@ def move(call: ProjectCall, request: Transfer) -> Saved:
 
 def copy(call: ProjectCall, request: Transfer) -> Saved:
     """Propose copying a folder, or some lessons."""
-    destination = _destination(request)
+    destination = paths.normalise(request.destination)
 
     def produce(corpus: StoredSnapshot) -> Draft:
         chosen = _chosen(corpus, request)
         summary = f"Copy {_named(chosen)} to {paths.shown(destination)}"
         if isinstance(chosen, str):
-            return Draft(edits.copy_folder(corpus, chosen, destination), summary)
+            return Draft(
+                edits.copy_folder(corpus, chosen, destination), summary, reuses_provenance=True
+            )
         overlay = edits.copy_lessons(corpus, chosen, destination)
-        return Draft(overlay, summary, _lesson_ids(overlay.results()))
+        return Draft(overlay, summary, _lesson_ids(overlay.results()), reuses_provenance=True)
 
     return save(call, request, produce)
 
@@ -124,14 +122,10 @@ def revert(call: ProjectCall, request: Revert) -> Saved:
             undone.lessons, undone.folders = {key: undone.lessons[key]}, {}
             reply["lesson_id"] = key
         proposed = overlays.touched(connection, corpus.proposal_id or "", undone.lessons)
-        return Draft(inverse(corpus, undone, proposed), f"Revert: {revision.title}", reply)
+        overlay = inverse(corpus, undone, proposed)
+        return Draft(overlay, f"Revert: {revision.title}", reply, reuses_provenance=True)
 
     return save(call, request, produce, unless_empty=True)
-
-
-def _destination(request: Transfer) -> str:
-    refuse_secrets({"destination": request.destination}, allowed=request.allow_secret)
-    return paths.normalise(request.destination)
 
 
 def _chosen(corpus: StoredSnapshot, request: Selection) -> str | list[Lesson]:

@@ -1,12 +1,12 @@
 """A proposal against production: diff, conflicts, resolve and apply."""
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus import changes, ids
+from sovara_server.corpus import changes
 from sovara_server.corpus.merge import Merged, merge
 from sovara_server.corpus.overlay import Overlay
 from sovara_server.corpus.settlement import Settlement
-from sovara_server.proposals import evidence, guards, lifecycle, lookup
-from sovara_server.proposals.secret_scan import refuse_secrets
+from sovara_server.proposals import evidence, guards, lifecycle, lookup, saving
+from sovara_server.proposals.secret_scan import SecretCheck
 from sovara_server.store import history, overlays, proposals, syncs
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
@@ -42,8 +42,12 @@ def conflicts(call: ProjectCall, proposal: str) -> Conflicts:
 
 def resolve(call: ProjectCall, proposal: str, request: Resolve) -> Proposal:
     """Settle conflicts and move a proposal onto current production. Publishes nothing."""
-    refuse_secrets(request.resolutions, allowed=request.allow_secret)
-    with guards.changing(call, proposal, request.expected_revision) as (connection, project, found):
+    check = SecretCheck(allowed=request.allow_secret)
+
+    def work(connection: Connection, project: ProjectRow) -> Proposal:
+        found = lookup.find_proposal(connection, project, proposal)
+        guards.require_own(call.caller, found)
+        guards.check_proposal(connection, project, found, request.expected_revision)
         guards.require_open(found)
         guards.check_production(connection, project, found, request.expected_production)
         result = merged(connection, project, found)
@@ -53,31 +57,33 @@ def resolve(call: ProjectCall, proposal: str, request: Resolve) -> Proposal:
             result = merged(connection, project, found, settlement)
         settlement.check_names(listed)
         overlay = without_conflicts(result, project, found, "nothing was changed")
-        overlays.clear(connection, found.proposal_id)
-        overlays.insert(connection, found.proposal_id, overlay)
-        found.base_seq, found.revision_id = project.head_seq, ids.new_id()
+        saving.rewrite(connection, project, found, overlay, check)
         proposals.record(connection, found, "resolved", call.caller.name, summary)
         return lifecycle.shown(connection, project, found)
+
+    return saving.in_transaction(call, check, work)
 
 
 def apply(call: ProjectCall, proposal: str, request: Apply) -> Applied:
     """Publish a proposal, whole or not at all. Applying it again returns the first result."""
     with guards.changing(call, proposal, request.expected_revision) as (connection, project, found):
-        if found.applied_seq is not None:
-            first = history.revision(connection, project.project_id, found.applied_seq)
-            assert first is not None
-            return Applied(found.proposal_id, first.revision_id)
+        if found.status == "applied":
+            return _first_result(connection, found)
         guards.require_open(found)
         guards.check_production(connection, project, found, request.expected_production)
         if request.require_pass:
             evidence.require_pass(connection, project, found)
-        return Applied(found.proposal_id, publish(call, connection, project, found))
+        revision_id = publish(call, connection, project, found)
+        return Applied(found.proposal_id, revision_id, published=found.applied_seq is not None)
 
 
 def publish(
     call: ProjectCall, connection: Connection, project: ProjectRow, proposal: ProposalRow
 ) -> str:
-    """The one place where production changes. Returns its new revision."""
+    """The one place where production changes. Returns the revision that production is then at.
+
+    A proposal that would change nothing counts as applied, but gets no revision in history.
+    """
     call.caller.require("publisher")
     result = merged(connection, project, proposal)
     overlay = without_conflicts(result, project, proposal, "nothing was published")
@@ -90,22 +96,35 @@ def publish(
             )
         syncs.record(connection, sync)
         syncs.release(connection, proposal.proposal_id)
-    revision = history.publish(
-        connection,
-        project,
-        overlay,
-        proposal_id=proposal.proposal_id,
-        title=lifecycle.title_of(proposal),
-        author=call.caller.name,
-        proposed_by=proposal.author,
-        git_commit=sync.commit.id if sync and sync.commit else None,
-    )
+    if overlay:
+        revision = history.publish(
+            connection,
+            project,
+            overlay,
+            proposal_id=proposal.proposal_id,
+            title=lifecycle.title_of(proposal),
+            author=call.caller.name,
+            proposed_by=proposal.author,
+            git_commit=sync.commit.id if sync and sync.commit else None,
+        )
+        proposal.applied_seq, revision_id = revision.seq, revision.revision_id
+        summary = f"Published as revision {revision_id}"
+    else:
+        proposal.base_seq, revision_id = project.head_seq, project.head_revision_id
+        summary = "It changes nothing, so nothing was published"
     overlays.clear(connection, proposal.proposal_id)
     evidence.seal(connection, project, proposal)
-    proposal.status, proposal.applied_seq = "applied", revision.seq
-    summary = f"Published as revision {revision.revision_id}"
+    proposal.status = "applied"
     proposals.record(connection, proposal, "applied", call.caller.name, summary)
-    return revision.revision_id
+    return revision_id
+
+
+def _first_result(connection: Connection, proposal: ProposalRow) -> Applied:
+    seq = proposal.base_seq if proposal.applied_seq is None else proposal.applied_seq
+    revision = history.revision(connection, proposal.project_id, seq)
+    assert revision is not None
+    published = proposal.applied_seq is not None
+    return Applied(proposal.proposal_id, revision.revision_id, published=published)
 
 
 def merged(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -11,6 +11,8 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import ids
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.proposals import guards, lookup
+from sovara_server.proposals.secret_scan import ScanFirst, SecretCheck
+from sovara_server.proposals.trace_references import require_real_steps
 from sovara_server.store import overlays, proposals, syncs
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
@@ -20,6 +22,8 @@ from sovara_wire import limits
 from sovara_wire.edits import Edit, Saved
 from sovara_wire.errors import Invalid, NotFound, SovaraError
 from sovara_wire.lessons import Lesson
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -31,6 +35,8 @@ class Draft:
     reply: dict[str, Any] = field(default_factory=dict)
     then: Callable[[str | None], None] | None = None
     """Runs in the same transaction, with the ID of the proposal if there is one."""
+    reuses_provenance: bool = False
+    """Its provenance all comes from stored lessons, and their traces may have changed since."""
 
 
 Producer = Callable[[StoredSnapshot], Draft]
@@ -44,35 +50,84 @@ def save(
     unless_empty: bool = False,
     dry_run: bool = False,
     on_saved: Callable[[list[Lesson]], None] | None = None,
+    secrets: SecretCheck | None = None,
 ) -> Saved:
-    """Run `produce` on what the proposal sees, and save the result, in one transaction."""
-    with call.read() if dry_run else call.write() as (connection, project):
+    """Run `produce` on what the proposal sees, check the result and save it, in one transaction.
+
+    `produce` may run more than once. `secrets` is for a caller that has scanned some text already.
+    """
+    check = secrets or SecretCheck(allowed=request.allow_secret)
+
+    def work(connection: Connection, project: ProjectRow) -> tuple[Draft, Saved]:
         proposal = None
         if request.proposal is None:
             draft = _on_production(connection, project, request.expected_revision, produce)
         else:
-            proposal = lookup.find_proposal(connection, project, request.proposal)
-            guards.require_own(call.caller, proposal)
-            guards.check_proposal(connection, project, proposal, request.expected_revision)
-            guards.require_open(proposal)
-            if syncs.is_sync(connection, proposal.proposal_id):
-                raise Invalid(
-                    "The proposal belongs to a sync, which would overwrite this edit.",
-                    hint="Edit the files and sync again, or leave out --proposal.",
-                )
+            proposal = _editable(call, connection, project, request.proposal, request)
             draft = produce(proposal.snapshot(connection))
+        check.require_clean(draft.overlay, Overlay())
+        if not draft.reuses_provenance:
+            require_real_steps(connection, project, draft.overlay)
         if not dry_run and (draft.overlay or not unless_empty):
             proposal = _store(call, connection, project, proposal, draft)
         if draft.then is not None and not dry_run:
             draft.then(proposal.proposal_id if proposal else None)
+        return draft, Saved(
+            proposal_id=proposal.proposal_id if proposal else None,
+            revision_id=proposal.revision_id if proposal else project.head_revision_id,
+            summary=draft.summary,
+            **draft.reply,
+        )
+
+    draft, saved = in_transaction(call, check, work, dry_run=dry_run)
     if on_saved is not None:
         on_saved(draft.overlay.results())
-    return Saved(
-        proposal_id=proposal.proposal_id if proposal else None,
-        revision_id=proposal.revision_id if proposal else project.head_revision_id,
-        summary=draft.summary,
-        **draft.reply,
-    )
+    return saved
+
+
+def in_transaction(
+    call: ProjectCall,
+    check: SecretCheck,
+    work: Callable[[Connection, ProjectRow], T],
+    *,
+    dry_run: bool = False,
+) -> T:
+    """Run `work`. If it has much text to scan, that is done with no lock held, and it runs anew."""
+    while True:
+        try:
+            with call.read() if dry_run else call.write() as (connection, project):
+                return work(connection, project)
+        except ScanFirst as pending:
+            check.scan(pending.texts)
+
+
+def rewrite(
+    connection: Connection,
+    project: ProjectRow,
+    proposal: ProposalRow,
+    changes: Overlay,
+    check: SecretCheck,
+) -> None:
+    """Replace all of a proposal's changes with ones on production's head, `in_transaction`."""
+    check.require_clean(changes, overlays.load(connection, proposal.proposal_id))
+    overlays.clear(connection, proposal.proposal_id)
+    overlays.insert(connection, proposal.proposal_id, changes)
+    proposal.base_seq, proposal.revision_id = project.head_seq, ids.new_id()
+
+
+def _editable(
+    call: ProjectCall, connection: Connection, project: ProjectRow, typed: str, request: Edit
+) -> ProposalRow:
+    proposal = lookup.find_proposal(connection, project, typed)
+    guards.require_own(call.caller, proposal)
+    guards.check_proposal(connection, project, proposal, request.expected_revision)
+    guards.require_open(proposal)
+    if syncs.is_sync(connection, proposal.proposal_id):
+        raise Invalid(
+            "The proposal belongs to a sync, which would overwrite this edit.",
+            hint="Edit the files and sync again, or leave out --proposal.",
+        )
+    return proposal
 
 
 def _store(

@@ -1,24 +1,122 @@
 """Keeping credentials out of history, which is permanent."""
 
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from sovara_server.corpus.overlay import Overlay
 from sovara_wire import codec
 from sovara_wire.credentials import credentials
 from sovara_wire.errors import SecretFound
 
+# Scanning this much takes a fraction of a millisecond. More would keep other writers waiting.
+_MOST_CHARACTERS_UNDER_LOCK = 4_000
+
+
+class NewText(NamedTuple):
+    """Fields by name, and the stored versions that they follow, whose secrets are no news."""
+
+    fields: list[tuple[str, str]]
+    stored: object = None
+
+
+class ScanFirst(Exception):
+    """Leave the transaction, pass `texts` to `SecretCheck.scan`, and begin again."""
+
+    def __init__(self, texts: list[NewText]) -> None:
+        self.texts = texts
+
+
+class SecretCheck:
+    """One request's check. It scans each text once, however often it is asked."""
+
+    def __init__(self, *, allowed: bool) -> None:
+        self._allowed = allowed
+        self._passed: set[str] = set()
+        if not allowed:
+            # The first scan compiles the scanner's rules, which no lock should be held for.
+            _load_scanner()
+
+    def scan_message(self, message: object) -> None:
+        """Scan every string in a message now. Call it outside any transaction."""
+        if not self._allowed:
+            self.scan([NewText(list(codec.strings(message)))])
+
+    def accept(self, messages: Iterable[object]) -> None:
+        """Note messages that were made from what a check has passed."""
+        for message in messages:
+            self._passed.update(text for _, text in codec.strings(message))
+
+    def require_clean(self, edit: Overlay, replaced: Overlay) -> None:
+        """Check all that an edit adds, inside the transaction that saves it.
+
+        `replaced` has the proposal's stored changes, where the edit takes their place.
+        """
+        if self._allowed:
+            return
+        texts = list(self._unscanned(edit, replaced))
+        size = sum(len(text) for new in texts for _, text in new.fields)
+        if size > _MOST_CHARACTERS_UNDER_LOCK:
+            raise ScanFirst(texts)
+        self.scan(texts)
+
+    def scan(self, texts: Iterable[NewText]) -> None:
+        for new in texts:
+            _refuse(new)
+            self._passed.update(text for _, text in new.fields)
+
+    def _unscanned(self, edit: Overlay, replaced: Overlay) -> Iterator[NewText]:
+        for lesson_id, (before, after) in edit.lessons.items():
+            stored = before, replaced.lessons.get(lesson_id)
+            kept = {lesson_id, *(text for _, text in codec.strings(stored))}
+            fields = [
+                (name, text)
+                for name, text in codec.strings(after)
+                if text not in self._passed and text not in kept
+            ]
+            if fields:
+                yield NewText(fields, stored)
+        for path in edit.created_folders():
+            if path not in self._passed and path not in replaced.folders:
+                yield NewText([("path", path)])
+
 
 def refuse_secrets(message: object, *, allowed: bool) -> None:
-    """Scan every string in a request. The error names the field, never the value."""
-    if allowed:
-        return
-    fields = list(codec.strings(message))
+    """For lasting text that is no lesson: a proposal's title, a comment or a case."""
+    SecretCheck(allowed=allowed).scan_message(message)
+
+
+def _refuse(new: NewText) -> None:
+    """The error names the field, never the value."""
     # Scanned as one text, since the halves of a pair can be in two fields.
-    found = list(credentials("\n".join(text for _, text in fields)))
-    for field, text in fields if found else ():
-        halves = [(kind, secret) for kind, secret in found if secret in text]
+    found = list(credentials("\n".join(text for _, text in new.fields)))
+    if not found:
+        return
+    stored = set(credentials("\n".join(text for _, text in codec.strings(new.stored))))
+    added = [credential for credential in found if credential not in stored]
+    if not added:
+        return
+    field, kind = _locate(added, new.fields)
+    raise SecretFound(
+        f"{field} seems to hold a credential ({kind}); nothing was saved.",
+        hint="History is permanent, so write a placeholder such as YOUR_API_KEY. "
+        "If this is a false alarm, pass --allow-secret.",
+        field=field,
+    )
+
+
+def _locate(found: list[tuple[str, str]], fields: list[tuple[str, str]]) -> tuple[str, str]:
+    """The first field that holds one of the credentials, and that credential's kind."""
+    for field, text in fields:
+        for kind, secret in found:
+            if secret in text:
+                return field, kind
         # An encoded credential is not in the text as it was found, so the field is read alone.
-        for kind, _ in halves or credentials(text):
-            raise SecretFound(
-                f"{field} seems to hold a credential ({kind}); nothing was saved.",
-                hint="History is permanent, so write a placeholder such as YOUR_API_KEY. "
-                "If this is a false alarm, pass --allow-secret.",
-                field=field,
-            )
+        for kind, _ in credentials(text):
+            return field, kind
+    return fields[0][0], found[0][0]
+
+
+@cache
+def _load_scanner() -> None:
+    list(credentials("A text to scan"))

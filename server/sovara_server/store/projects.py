@@ -29,6 +29,10 @@ class ProjectRow(NamedTuple):
         return timedelta(days=self.settings.delivery_days)
 
     @property
+    def traces_kept_for(self) -> timedelta:
+        return timedelta(days=self.settings.trace_days)
+
+    @property
     def ineffective(self) -> Mapping[str, bytes]:
         """For each lesson that ranks lower, the wording that earned it."""
         return _ineffective_from(self.stored_ineffective)

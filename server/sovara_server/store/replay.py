@@ -53,7 +53,10 @@ def _problems(connection: Connection, project: ProjectRow) -> Iterator[str]:
 
     table = tables.proposals
     applied = select(table.c.proposal_id, table.c.applied_seq).where(
-        table.c.project_id == project.project_id, table.c.status == "applied"
+        table.c.project_id == project.project_id,
+        table.c.status == "applied",
+        # One that changed nothing has no revision.
+        table.c.applied_seq.is_not(None),
     )
     published = {(revision.proposal_id, revision.seq) for revision in line[1:]}
     for proposal_id, _ in published ^ set(map(tuple, connection.execute(applied))):

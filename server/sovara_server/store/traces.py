@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import ColumnElement, Connection, and_, exists, func, or_, select
 
-from sovara_server.store.sql import execute_many, timestamp
+from sovara_server.store.sql import chunks, execute_many, timestamp
 from sovara_server.store.tables import deliveries, trace_steps, traces
 from sovara_wire.traces import Label, Step
 
@@ -57,6 +57,17 @@ def starting(
         every.where(key > typed, func.substr(key, 1, len(typed)) == typed).limit(5)
     )
     return [TraceRow(*row) for row in found]
+
+
+def named(
+    connection: Connection, project_id: str, kept_for: timedelta, trace_ids: Iterable[str]
+) -> list[TraceRow]:
+    """Those of the traces that are stored, whoever uploaded them."""
+    found: list[TraceRow] = []
+    for chunk in chunks(trace_ids):
+        statement = _rows(project_id, kept_for, None).where(traces.c.trace_id.in_(chunk))
+        found += [TraceRow(*row) for row in connection.execute(statement)]
+    return found
 
 
 def page(

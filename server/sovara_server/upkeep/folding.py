@@ -27,6 +27,6 @@ def merge_lessons(call: ProjectCall, request: MergeLessons) -> Saved:
         overlay = edits.put(corpus, keeper, revised(keeper, gains))
         overlay.lessons |= edits.remove_lessons([loser]).lessons
         summary = f"Merge {quoted(loser.title)} into {quoted(keeper.title)}"
-        return Draft(overlay, summary, {"lesson_id": keeper.lesson_id})
+        return Draft(overlay, summary, {"lesson_id": keeper.lesson_id}, reuses_provenance=True)
 
     return save(call, request, produce)

@@ -8,7 +8,6 @@ from sovara_server.corpus.ids import quoted
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.proposals import lookup
 from sovara_server.proposals.saving import Draft, save
-from sovara_server.proposals.secret_scan import refuse_secrets
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.upkeep.dead_globs import Fates, dead_glob_finding, dead_globs
 from sovara_server.upkeep.renames import successors
@@ -43,11 +42,11 @@ def prune(call: ProjectCall, request: Prune) -> Pruned:
 
     saved = Saved(proposal_id=None, revision_id=revision_id, summary=summary)
     if request.propose:
-        added = {"triggers": [glob for fix in fixes for glob in fix.replacements]}
-        refuse_secrets(added, allowed=request.allow_secret)
         # Matching is slow, so it ran outside the transaction, on a revision that may have passed.
         read = revision_id if request.expected_revision is None else request.expected_revision
-        guarded = Edit(proposal=request.proposal, expected_revision=read)
+        guarded = Edit(
+            proposal=request.proposal, expected_revision=read, allow_secret=request.allow_secret
+        )
         saved = save(call, guarded, produce, unless_empty=True)
     unfixed = [finding for plan in plans for finding in plan.unfixed]
     return Pruned(**asdict(saved), fixes=fixes, unfixed=unfixed)
