@@ -39,6 +39,17 @@ def convert(value: object, kind: type[T], what: str, *, strict: bool = True) -> 
         return msgspec.convert(value, kind, strict=strict)
 
 
+def decode_reply(data: bytes, kind: type[T]) -> T:
+    """Requests are strict, but a reply may be a newer server's. Raises msgspec's own errors."""
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except msgspec.ValidationError:
+        # Slower, and dear to import, so it is kept for the replies that need it.
+        from sovara_wire.replies import read_reply
+
+        return read_reply(msgspec.json.decode(data), kind)
+
+
 def strings(message: Any) -> Iterator[tuple[str, str]]:
     """Every string inside a message, with the dotted name of its field."""
     # A loop, since JSON that only just decodes is too deep to walk by recursion.

@@ -110,6 +110,10 @@ class Interrupted(SovaraError):
     code, http_status, exit_code = "interrupted", 503, 5
 
 
+class AlreadyDone(SovaraError):
+    code, http_status, exit_code = "already_done", 410, 5
+
+
 class GateFailed(SovaraError):
     code, http_status, exit_code = "gate_failed", 412, CHECK_FOUND_SOMETHING
 

@@ -26,11 +26,15 @@ class AgentCall(Request, kw_only=True):
     failed: bool = False
     shown: bool = True
     request_id: Name | None = None
-    abandoned: Annotated[list[Name], Meta(max_length=100)] = field(default_factory=list)
+    abandoned: Annotated[list[Name], Meta(max_length=limits.ABANDONED_REQUESTS)] = field(
+        default_factory=list
+    )
     wait_ms: Annotated[int, Meta(ge=0, le=3_600_000)] = 3_600_000
 
 
 class Retrieve(Request, kw_only=True):
+    """A `session` gets each lesson once. With `repeat` it gets all that fit, each time."""
+
     text: str | None = None
     files: list[str] = field(default_factory=list)
     command: str | None = None
@@ -42,6 +46,7 @@ class Retrieve(Request, kw_only=True):
     min_score: Score | None = None
     session: str | None = None
     reset_session: bool = False
+    repeat: bool = False
     call: AgentCall | None = None
     compact: bool = False
     explain: bool = False

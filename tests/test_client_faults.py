@@ -1,4 +1,6 @@
-"""A network or a proxy that misbehaves gives one clear error, and no retry."""
+"""A network or a proxy that misbehaves gives one clear error."""
+
+from itertools import chain, repeat
 
 import httpx
 import pytest
@@ -39,14 +41,14 @@ def route(respx_mock, monkeypatch):
     ],
 )
 def test_a_fault_is_exit_5_and_names_the_server(terminal, route, home, fault, cause):
-    route.mock(side_effect=[fault])
+    route.mock(side_effect=repeat(fault))
 
     outcome = terminal("lessons proposals apply 7be2")
 
     assert URL in refused(outcome, "unreachable", cause, 5)["message"]
     assert len(outcome.stderr.splitlines()) == 1
     assert "<html>" not in outcome.stderr
-    assert route.call_count == 1
+    assert [call.request.method for call in route.calls].count("POST") == 1
     assert not home.database.exists()
 
 
@@ -67,7 +69,9 @@ def test_only_a_lost_write_warns_that_it_may_have_happened(terminal, route):
 
 def test_a_listing_that_breaks_between_pages_prints_nothing(terminal, route):
     page = {"revision_id": "r1", "folders": ["a/"], "lessons": [], "next_cursor": "more"}
-    route.mock(side_effect=[httpx.Response(200, json=page), httpx.ReadError("reset")])
+    route.mock(
+        side_effect=chain([httpx.Response(200, json=page)], repeat(httpx.ReadError("reset")))
+    )
     refused(terminal("lessons ls"), "unreachable", "reset", 5)
 
 
@@ -77,3 +81,20 @@ def test_an_error_from_a_newer_server_keeps_its_code_and_details(route):
     with Client() as client, pytest.raises(SovaraError) as failure:
         client.projects()
     assert failure.value.to_json() == sent
+
+
+@pytest.mark.parametrize(("version", "writes"), [("0.1.0", 1), ("0.2.0", 4)])
+def test_a_write_is_sent_again_only_to_a_server_that_keeps_receipts(route, version, writes):
+    def answer(request):
+        if request.method == "GET":
+            return httpx.Response(200, json={"version": version})
+        return httpx.Response(504, html=PAGE)
+
+    route.mock(side_effect=answer)
+
+    with Client() as client, pytest.raises(SovaraError, match="HTTP 504"):
+        client.mkdir("support", "a")
+
+    sent = [call.request for call in route.calls if call.request.method == "POST"]
+    assert len(sent) == writes
+    assert len({request.headers["Idempotency-Key"] for request in sent}) == 1

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 from sovara_cli.client.transport import Transport, project_route
@@ -29,12 +28,14 @@ class Waiting(Transport):
         started = heard_at = time.monotonic()
         while job.status == "running":
             time.sleep(min(0.005 + (time.monotonic() - started) / 20, 0.5))
-            patient = time.monotonic() - heard_at < _RESTART_SECONDS
-            with suppress(*[Unreachable] * patient):
+            try:
                 job = self._send("GET", project_route(project, "jobs", job.job_id), Job)
                 heard_at = time.monotonic()
+            except Unreachable:
+                if time.monotonic() - heard_at > _RESTART_SECONDS:
+                    raise
             if on_progress is not None:
                 on_progress(job.done, job.total)
         if job.error is not None:
             raise error_from_json(job.error)
-        return codec.convert(job.result, result, "The job's result")
+        return codec.decode_reply(codec.encode(job.result), result)

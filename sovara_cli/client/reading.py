@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import TypedDict, Unpack
 
-from sovara_cli.client.transport import Transport, project_route
+from sovara_cli.client.transport import Transport, new_key, project_route
+from sovara_wire import limits
 from sovara_wire.changes import History, ListHistory
+from sovara_wire.errors import Unreachable
 from sovara_wire.lessons import LessonAtRevision, Lessons, Listing, ListLessons, LookUp, Read
-from sovara_wire.retrieval import Answer, Deliveries, ListDeliveries, Retrieve
+from sovara_wire.retrieval import AgentCall, Answer, Deliveries, ListDeliveries, Retrieve
 
 PAGE = 1_000
+_MOST_UNANSWERED_SESSIONS = 10_000
 
 
 class ReadOptions(TypedDict, total=False):
@@ -26,6 +29,7 @@ class RetrieveOptions(TypedDict, total=False):
     min_score: float | None
     session: str | None
     reset_session: bool
+    repeat: bool
     compact: bool
     explain: bool
     why_not: str | None
@@ -64,8 +68,22 @@ class Reading(Transport):
         self, project: str, text: str | None = None, **options: Unpack[RetrieveOptions]
     ) -> Answer:
         """The published lessons that fit what an agent is doing."""
-        request = Retrieve(text=text, **options)
-        return self._send("POST", project_route(project, "retrieve"), Answer, request)
+        route, request = project_route(project, "retrieve"), Retrieve(text=text, **options)
+        if request.session is None:
+            return self._send("POST", route, Answer, request)
+        # The server takes back what it recorded for these, so that the session still gets it.
+        session, key = (project, request.session), new_key()
+        unanswered = self._unanswered.pop(session, [])
+        if unanswered:
+            request.call = AgentCall(abandoned=unanswered)
+        try:
+            return self._send("POST", route, Answer, request, key)
+        except Unreachable:
+            if len(self._unanswered) >= _MOST_UNANSWERED_SESSIONS:
+                self._unanswered.pop(next(iter(self._unanswered)), None)
+            # The oldest are kept, since later ones may never have reached the server.
+            self._unanswered[session] = [*unanswered, key][: limits.ABANDONED_REQUESTS]
+            raise
 
     def deliveries(self, project: str, lesson_id: str) -> Deliveries:
         """Every session that received a lesson, newest first."""

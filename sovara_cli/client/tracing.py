@@ -10,11 +10,11 @@ from typing import Any, Unpack
 
 from sovara_cli.client.editing import CreateOptions
 from sovara_cli.client.reading import Reading, RetrieveOptions
-from sovara_cli.client.transport import project_route
+from sovara_cli.client.transport import new_key, project_route
 from sovara_wire import codec
 from sovara_wire.credentials import REDACTED
 from sovara_wire.edits import Saved
-from sovara_wire.errors import Invalid, SovaraError, Unreachable
+from sovara_wire.errors import AlreadyDone, Invalid, SovaraError, Unreachable
 from sovara_wire.retrieval import Answer
 from sovara_wire.traces import (
     DEEPEST,
@@ -162,6 +162,7 @@ class Recorder:
         self.trace_id = trace_id
         self._client, self._project = client, project
         self._waiting: list[NewStep] = []
+        self._sending: tuple[RecordTrace, str] | None = None
         self._depth = 0
 
     def step(self, kind: StepKind, text: str = "", **fields: Any) -> None:
@@ -184,7 +185,13 @@ class Recorder:
             self._depth -= 1
 
     def retrieve(self, text: str | None = None, **options: Unpack[RetrieveOptions]) -> Answer:
-        options["session"] = options.get("session") or self.trace_id
+        """All that fits, on every turn. Pass `repeat=False` for each lesson once in the run.
+
+        With a `session` of your own, each lesson comes once unless you pass `repeat=True`.
+        """
+        if not options.get("session"):
+            options["session"] = self.trace_id
+            options.setdefault("repeat", True)
         answer = self._client.retrieve(self._project, text, **options)
         titles = "\n".join(hit.title for hit in answer.lessons)
         keys = [hit.lesson_id for hit in answer.lessons][:200]
@@ -200,11 +207,20 @@ class Recorder:
 
     def flush(self) -> Recorded:
         """Steps that could not be sent are kept."""
+        route = project_route(self._project, "traces")
         while True:
-            steps = self._waiting[:_BATCH]
-            recorded = self._client.record_trace(self._project, steps, trace_id=self.trace_id)
-            del self._waiting[: len(steps)]
-            if not self._waiting:
+            if self._sending is None:
+                steps = list(map(cleaned, self._waiting[:_BATCH]))
+                self._sending = RecordTrace(trace_id=self.trace_id, steps=steps), new_key()
+            # A batch with no answer may be stored, so it goes again as it was, with its key.
+            batch, key = self._sending
+            try:
+                recorded = self._client._send("POST", route, Recorded, batch, key)
+            except AlreadyDone:
+                recorded = None
+            del self._waiting[: len(batch.steps)]
+            self._sending = None
+            if recorded is not None and not self._waiting:
                 return recorded
 
 

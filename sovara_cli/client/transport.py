@@ -1,5 +1,7 @@
 """One HTTP exchange, with every way that it can fail turned into a `SovaraError`."""
 
+import os
+import time
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 from urllib.parse import quote
@@ -25,6 +27,13 @@ from sovara_wire.home import Home
 
 T = TypeVar("T")
 _CONNECT_SECONDS = 10
+_RETRY_PAUSES_SECONDS = (0.05, 0.2, 0.5)
+# What a proxy answers when the server's reply didn't reach it.
+_GATEWAY_FAILURES = (502, 503, 504)
+
+
+class _ReplyLost(Unreachable):
+    """The request may have been carried out."""
 
 
 class Transport:
@@ -57,6 +66,8 @@ class Transport:
             settings.refuse_plain_http(choice.url, self._home)
             self._remote = Remote(choice.url, token_for(choice))
         self._http = _http_client(self._remote, timeout)
+        self._unanswered: dict[tuple[str, str], list[str]] = {}
+        """By project and session, the retrievals that got no answer."""
 
     @property
     def is_local(self) -> bool:
@@ -88,10 +99,33 @@ class Transport:
             whole.next_cursor = page.next_cursor
         return cast(T, whole)
 
-    def _send(self, method: str, path: str, reply: type[T], request: object = None) -> T:
+    def _send(
+        self, method: str, path: str, reply: type[T], request: object = None, key: str | None = None
+    ) -> T:
+        """If the reply is lost, sends it again with the same idempotency key."""
         body = codec.encode({} if request is None else request)
         if len(body) > limits.REQUEST_BYTES:
             raise over_limit("The request", len(body), limits.REQUEST_BYTES, "bytes")
+        key = key or new_key()
+        try:
+            return self._exchange(method, path, reply, body, key)
+        except _ReplyLost:
+            for seconds in _RETRY_PAUSES_SECONDS:
+                time.sleep(seconds)
+                try:
+                    if method != "GET" and not self._keeps_receipts():
+                        break
+                    return self._exchange(method, path, reply, body, key)
+                except Unreachable:
+                    continue
+            raise
+
+    def _keeps_receipts(self) -> bool:
+        """The first release ignores idempotency keys, so it would do a write twice."""
+        server = self._exchange("GET", "/v1/status", dict, b"{}", new_key())
+        return not str(server.get("version")).startswith("0.1.")
+
+    def _exchange(self, method: str, path: str, reply: type[T], body: bytes, key: str) -> T:
         server = self._server()
         if not (server.token.isascii() and server.token.isprintable()):
             raise NotSignedIn("The token holds characters that no token has.")
@@ -106,7 +140,7 @@ class Transport:
                 server.url + path,
                 params=query or None,
                 content=None if method == "GET" else body,
-                headers={"Authorization": f"Bearer {server.token}"},
+                headers={"Authorization": f"Bearer {server.token}", "Idempotency-Key": key},
             )
         except httpx.InvalidURL as error:
             raise Invalid(f"The request can't be sent: {error}.") from error
@@ -115,12 +149,18 @@ class Transport:
         if not response.is_success:
             raise _refusal(server.url, response)
         try:
-            return msgspec.json.decode(response.content, type=reply)
+            return codec.decode_reply(response.content, reply)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise Unreachable(
+            kind = Unreachable if isinstance(error, msgspec.ValidationError) else _ReplyLost
+            raise kind(
                 f"The reply from {server.url} is cut short or is not sovara's: {error}.",
-                hint="Check the URL, and any proxy in between.",
+                hint="Check the URL, and any proxy in between. If the server has a newer release, "
+                "upgrade sovara here.",
             ) from error
+
+
+def new_key() -> str:
+    return os.urandom(16).hex()
 
 
 def _http_client(remote: Remote | None, timeout: float) -> httpx.Client:
@@ -165,14 +205,14 @@ def _unreachable(url: str, error: httpx.HTTPError, method: str) -> Unreachable:
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
         cause = "it timed out" if isinstance(error, httpx.ConnectTimeout) else error
         return Unreachable(f"Can't connect to {url}: {cause}.", hint="Is the server running?")
-    if isinstance(error, httpx.TimeoutException):
-        message = f"The request to {url} timed out."
-    else:
-        message = f"The connection to {url} broke: {str(error).rstrip('.')}."
     unsure = (
         "It may have been carried out; check before you repeat an edit. Apply is safe to retry."
     )
-    return Unreachable(message, hint="Try again." if method == "GET" else unsure)
+    hint = "Try again." if method == "GET" else unsure
+    if isinstance(error, httpx.TimeoutException):
+        # Not sent again, since the caller's time is up.
+        return Unreachable(f"The request to {url} timed out.", hint=hint)
+    return _ReplyLost(f"The connection to {url} broke: {str(error).rstrip('.')}.", hint=hint)
 
 
 def _refusal(url: str, response: httpx.Response) -> SovaraError:
@@ -181,6 +221,8 @@ def _refusal(url: str, response: httpx.Response) -> SovaraError:
     except (ValueError, LookupError, TypeError, RecursionError):
         status = response.status_code
     kind = {401: NotSignedIn, 403: NotSignedIn, 413: TooLarge}.get(status, Unreachable)
+    if status in _GATEWAY_FAILURES:
+        kind = _ReplyLost
     what = "a redirect, which is never followed" if response.is_redirect else "a reply not sovara's"
     return kind(
         f"{url} answered HTTP {status} {response.reason_phrase}: {what}.",

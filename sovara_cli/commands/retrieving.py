@@ -60,6 +60,7 @@ _query_options = together(
 @_query_options
 @click.option("--session", help="Deliver each lesson once to the agent's session of this name.")
 @click.option("--reset-session", is_flag=True, help="First forget what the session received.")
+@click.option("--repeat", is_flag=True, help="Also return what the session has received before.")
 @click.option("--proposal", hidden=True)
 def retrieve(app: App, proposal: str | None, style: str | None, **flags: Any) -> None:
     """Find the published lessons that fit a task.

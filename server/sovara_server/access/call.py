@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, get_args
 
+from sovara_server.access.receipts import Receipt
 from sovara_server.store import projects
 from sovara_server.store.database import Connection, Database
 from sovara_server.store.projects import ProjectRow
@@ -44,8 +45,24 @@ class Caller(NamedTuple):
 
 
 class Call:
+    request_id: str | None = None
+    """The request's idempotency key, which is the same when a client sends it again."""
+    receipt: Receipt | None = None
+
     def __init__(self, database: Database, caller: Caller) -> None:
         self.database, self.caller = database, caller
+
+    @contextmanager
+    def transaction(
+        self, scope: str | None = None, *, durable: bool = True
+    ) -> Iterator[Connection]:
+        """`Database.write` for what the request asks, so that a retry doesn't do it again."""
+        with self.database.write(scope, durable=durable) as connection:
+            if self.receipt is not None:
+                self.receipt.add_to(connection)
+            yield connection
+        if self.receipt is not None:
+            self.receipt.is_stored = True
 
 
 class ProjectCall(Call):
@@ -61,5 +78,5 @@ class ProjectCall(Call):
     @contextmanager
     def write(self) -> Iterator[tuple[Connection, ProjectRow]]:
         """Holds the project's head, so guards, merge and write see one state."""
-        with self.database.write(self.project.project_id) as connection:
+        with self.transaction(self.project.project_id) as connection:
             yield connection, projects.get(connection, self.project.project_id, lock=True)

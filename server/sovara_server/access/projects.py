@@ -53,7 +53,7 @@ def create_project(call: Call, request: CreateProject) -> Project:
     """Create a project."""
     call.caller.require_server_wide("create a project")
     name = rules.check_name("name", request.name)
-    with call.database.write(WHOLE_DATABASE) as connection:
+    with call.transaction(WHOLE_DATABASE) as connection:
         if existing := projects.named(connection, name):
             raise Duplicate(
                 f"There is already a project {ids.quoted(name)}.", project_id=existing.project_id

@@ -56,7 +56,7 @@ def create_token(call: Call, request: CreateToken) -> NewToken:
     """Make a token. Its secret is shown this once."""
     name, secret = rules.check_name("name", request.name), new_secret()
     expires_at = None if request.expires is None else timestamp(_lifetime(request.expires))
-    with call.database.write() as connection:
+    with call.transaction() as connection:
         project_id = None
         if request.project is None:
             call.caller.require_server_wide("make a token for every project")
@@ -70,7 +70,7 @@ def create_token(call: Call, request: CreateToken) -> NewToken:
 def derive_token(call: Call) -> NewToken:
     """Make a reader's token for a hook. It ends when the caller's token does."""
     secret = new_secret()
-    with call.database.write(WHOLE_DATABASE) as connection:
+    with call.transaction(WHOLE_DATABASE) as connection:
         every = tokens.every(connection)
         live = [token for token in every if token.revoked_at is None]
         parent = next((token for token in live if token.token_id == call.caller.token_id), None)
@@ -99,7 +99,7 @@ def list_tokens(call: Call, request: ListTokens) -> Tokens:
 def revoke_token(call: Call, token: str) -> Token:
     """Revoke a token. It stops working at once, on every replica."""
     prefix = ids.parse_prefix(token, "token")
-    with call.database.write(WHOLE_DATABASE) as connection:
+    with call.transaction(WHOLE_DATABASE) as connection:
         visible = _visible(connection, call.caller)
         matches = [row for row in visible if prefix and row.token_id.startswith(prefix)]
         ids.require_one([match.token_id for match in matches[:5]], token, "token")

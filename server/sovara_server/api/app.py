@@ -10,10 +10,12 @@ import falcon
 from sovara_server.access import tokens
 from sovara_server.access.call import Call, Caller, ProjectCall
 from sovara_server.access.projects import find_project
+from sovara_server.access.receipts import Receipt
 from sovara_server.access.sessions import Sessions
 from sovara_server.api import openapi
 from sovara_server.api.monitoring import Monitor
 from sovara_server.api.routes import ROUTES, Route
+from sovara_server.corpus import rules
 from sovara_server.retrieval.engine import Engine
 from sovara_server.store import schema
 from sovara_server.store.database import Database
@@ -96,17 +98,28 @@ class Api:
     ) -> None:
         call = self._authorise(req, route.role, arguments.pop("project", None))
         arguments |= parts
+        body = b"" if req.method == "GET" else read_body(req)
         if kind := route.types.get("request"):
-            arguments["request"] = _read_request(req, kind)
-        elif req.method != "GET":
-            read_body(req)
-        resp.data = codec.encode(route.service(call, **arguments))
+            arguments["request"] = _read_request(req, body, kind)
+
+        def carry_out() -> bytes:
+            return codec.encode(route.service(call, **arguments))
+
+        call.request_id = _idempotency_key(req)
+        if call.request_id is None or req.method == "GET" or route.repeatable:
+            resp.data = carry_out()
+            return
+        call.receipt = Receipt(
+            self.database,
+            token=_token(req),
+            token_id=call.caller.token_id,
+            key=call.request_id,
+            request=f"{req.method} {req.path}\0".encode() + body,
+        )
+        resp.data = call.receipt.once(carry_out)
 
     def _authorise(self, req: falcon.Request, role: Role, selector: str | None = None) -> Call:
-        scheme, _, secret = (req.auth or "").partition(" ")
-        if scheme.lower() != "bearer" or not secret.strip():
-            raise NotSignedIn("The request has no token.", hint="Send Authorization: Bearer TOKEN.")
-        hashed = tokens.secret_hash(secret.strip())
+        hashed = tokens.secret_hash(_token(req))
         with self.database.glance() as connection:
             caller = self.sessions.identify(connection, hashed)
             req.context.token_id = caller.token_id
@@ -145,10 +158,22 @@ class Api:
         _send_error(req, resp, error, params)
 
 
-def _read_request(req: falcon.Request, kind: type[Any]) -> Any:
+def _token(req: falcon.Request) -> str:
+    scheme, _, secret = (req.auth or "").partition(" ")
+    if scheme.lower() != "bearer" or not secret.strip():
+        raise NotSignedIn("The request has no token.", hint="Send Authorization: Bearer TOKEN.")
+    return secret.strip()
+
+
+def _idempotency_key(req: falcon.Request) -> str | None:
+    key = req.get_header("Idempotency-Key")
+    return None if key is None else rules.check_text("Idempotency-Key", key, limits.SESSION)
+
+
+def _read_request(req: falcon.Request, body: bytes, kind: type[Any]) -> Any:
     if req.method == "GET":
         return codec.convert(req.params, kind, "The query", strict=False)
-    return codec.decode(read_body(req) or b"{}", kind, "The request")
+    return codec.decode(body or b"{}", kind, "The request")
 
 
 def read_body(req: falcon.Request, most: int = limits.REQUEST_BYTES) -> bytes:

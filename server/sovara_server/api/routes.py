@@ -33,6 +33,8 @@ class Route:
     role: Role
     """The least that may call it."""
     service: Callable[..., Any]
+    repeatable: bool = False
+    """Its service is safe to run again as it is, so no receipt is kept."""
 
     @cached_property
     def types(self) -> dict[str, Any]:
@@ -48,7 +50,7 @@ ROUTES = (
     Route("GET", "/v1/tokens", "admin", tokens.list_tokens),
     Route("POST", "/v1/tokens", "admin", tokens.create_token),
     Route("POST", "/v1/hook-token", "reader", tokens.derive_token),
-    Route("POST", "/v1/sign-in-links", "reader", sessions.create_link),
+    Route("POST", "/v1/sign-in-links", "reader", sessions.create_link, repeatable=True),
     Route("POST", "/v1/tokens/{token}/revoke", "admin", tokens.revoke_token),
     Route("GET", "/v1/projects", "reader", projects.list_projects),
     Route("POST", "/v1/projects", "admin", projects.create_project),
@@ -60,7 +62,7 @@ ROUTES = (
     Route("GET", PROJECT + "/lessons/{lesson}/deliveries", "reader", reach.list_deliveries),
     Route("POST", PROJECT + "/lookup", "reader", reading.get_lessons),
     Route("GET", PROJECT + "/history", "reader", reading.list_history),
-    Route("POST", PROJECT + "/retrieve", "reader", answering.retrieve),
+    Route("POST", PROJECT + "/retrieve", "reader", answering.retrieve, repeatable=True),
     Route("POST", PROJECT + "/lessons", "proposer", editing.create_lesson),
     Route("PATCH", PROJECT + "/lessons/{lesson}", "proposer", editing.update_lesson),
     Route("POST", PROJECT + "/folders", "proposer", editing.make_folder),
@@ -95,7 +97,7 @@ ROUTES = (
     Route("POST", PROPOSAL + "/close", "proposer", lifecycle.close),
     Route("POST", PROPOSAL + "/reopen", "proposer", lifecycle.reopen),
     Route("POST", PROPOSAL + "/resolve", "proposer", publishing.resolve),
-    Route("POST", PROPOSAL + "/apply", "publisher", publishing.apply),
+    Route("POST", PROPOSAL + "/apply", "publisher", publishing.apply, repeatable=True),
     Route("GET", PROJECT + "/traces", "proposer", traces.list_traces),
     Route("POST", PROJECT + "/traces", "proposer", traces.record_trace),
     Route("GET", PROJECT + "/traces/steps", "proposer", traces.probe),

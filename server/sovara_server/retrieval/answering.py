@@ -19,7 +19,7 @@ from sovara_server.store.projects import ProjectRow
 from sovara_wire import limits
 from sovara_wire.errors import NotFound, StorageFull
 from sovara_wire.lessons import Lesson
-from sovara_wire.retrieval import AgentCall, Answer, Hit, LeftOut, Retrieve, WhyNot
+from sovara_wire.retrieval import Answer, Hit, LeftOut, Retrieve, WhyNot
 from sovara_wire.wording import counted
 
 _LISTED_LEFT_OUT = 50
@@ -34,8 +34,7 @@ def retrieve(call: ProjectCall, engine: Engine, request: Retrieve) -> Answer:
     session = None
     if request.session is not None:
         engine.expire_deliveries(call.project)
-        agent = request.call or AgentCall()
-        session = Session(call, request.session, agent, reset=request.reset_session)
+        session = Session(call, request.session, request)
     project, index = engine.current(call.project)
     return answer(engine, index, request, query, project, session)
 
@@ -58,7 +57,9 @@ def answer(
     withdrawn = delivering.gone(index, project.head_seq) if delivering else []
     frame = prompt.FRAME_CHARACTERS + sum(len(prompt.withdrawal(gone)) for gone in withdrawn)
     room = ((request.max_characters or limits.ANSWER) - frame) // budget.BYTES_PER_TOKEN
-    hits, left_out = _choose(ranking, request, room, session.has if session else lambda _: False)
+    hits, left_out = _choose(
+        ranking, request, room, session.withholds if session else lambda _: False
+    )
     if delivering:
         try:
             if request.call and request.call.failed:
@@ -181,7 +182,7 @@ def _why_not(
         return "returned", "It is in the answer."
     if not lesson.path.startswith(query.path):
         return "path", f"It is in {paths.shown(lesson.path)}, outside {query.path}."
-    if session and session.has(lesson):
+    if session and session.withholds(lesson):
         return "delivered", "This session has already received it."
     if reason == "always_budget":
         return reason, f"Other always-on lessons filled their {query.always_tokens:,} tokens."

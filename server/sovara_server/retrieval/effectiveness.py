@@ -43,7 +43,7 @@ def record_failure(
     name, lessons = call_name(query, call_id), {lesson.lesson_id: lesson for lesson in triggered}
     missed: set[str] = set()
     with call.database.write(durable=False) as connection:
-        once = name if call_id else new_id()
+        once = name if call_id else call.request_id or new_id()
         if outcomes.add(connection, key, once, _fingerprint(key, query), covered=covered):
             missed = outcomes.mark_missed(connection, key, lessons, name, MISS_WINDOW)
     reassess(call, (lessons[lesson_id] for lesson_id in missed))

@@ -1,8 +1,9 @@
-"""Delivering each lesson to a session once."""
+"""Recording what a session received, and withholding what it has already."""
 
 import time
 
 from sovara_server.access.call import ProjectCall
+from sovara_server.corpus.ids import new_id
 from sovara_server.retrieval import budget, effectiveness
 from sovara_server.retrieval.effectiveness import wording
 from sovara_server.retrieval.index import Index
@@ -10,7 +11,7 @@ from sovara_server.retrieval.query import Query
 from sovara_server.store import deliveries
 from sovara_server.store.deliveries import Claim, SessionKey
 from sovara_wire.lessons import Lesson
-from sovara_wire.retrieval import AgentCall, Hit, Withdrawn
+from sovara_wire.retrieval import AgentCall, Hit, Retrieve, Withdrawn
 
 # More are told in later answers, so that they never crowd out the lessons.
 _MOST_WITHDRAWALS = 10
@@ -18,8 +19,11 @@ _QUEUES = 8
 
 
 class Session:
-    def __init__(self, call: ProjectCall, name: str, agent: AgentCall, *, reset: bool) -> None:
-        self._call, self._agent = call, agent
+    def __init__(self, call: ProjectCall, name: str, request: Retrieve) -> None:
+        agent, reset = request.call or AgentCall(), request.reset_session
+        self._call, self._agent, self._repeats = call, agent, request.repeat
+        # What an earlier attempt of this same request recorded is this one's to deliver.
+        self._request_id = agent.request_id or call.request_id or new_id()
         self._gives_up_at = time.monotonic() + agent.wait_ms / 1_000
         self._key = SessionKey(call.project.project_id, name)
         self._kept_for = call.project.deliveries_kept_for
@@ -28,11 +32,14 @@ class Session:
             with call.database.write(self._scope, durable=False) as connection:
                 deliveries.take_back(connection, self._key, agent.abandoned)
                 if reset:
-                    deliveries.release_all(connection, self._key)
+                    deliveries.release_all(connection, self._key, self._request_id)
         with call.database.glance() as connection:
-            self._held = deliveries.held(connection, self._key, self._kept_for)
+            self._held = deliveries.held(connection, self._key, self._kept_for, self._request_id)
 
-    def has(self, lesson: Lesson) -> bool:
+    def withholds(self, lesson: Lesson) -> bool:
+        return not self._repeats and self._has(lesson)
+
+    def _has(self, lesson: Lesson) -> bool:
         held = self._held.get(lesson.lesson_id)
         return held is not None and held.text_mark == wording(lesson)
 
@@ -58,26 +65,31 @@ class Session:
         if not (hits or gone) or not self._agent.shown:
             return hits, gone
         lessons = [index.shelf.lessons[index.slots_of(hit.lesson_id).start] for hit in hits]
-        agent, key, won = self._agent, self._key, set()
+        agent, key = self._agent, self._key
         # A failure's own call is over, so the next failure of that action is a miss.
         call_name = None if agent.failed else effectiveness.call_name(query, agent.call_id)
-        origin = self._call.caller.name, call_name, agent.request_id
+        origin = self._call.caller.name, call_name, self._request_id
         claims = sorted(
             Claim(
                 hit.lesson_id, wording(new), new.title, hit.matched[0], budget.tokens(hit), *origin
             )
             for hit, new in zip(hits, lessons, strict=True)
+            if not self._has(new)
         )
+        if not claims and not gone:
+            return hits, gone
         with self._call.database.write(self._scope, durable=False) as connection:
             if time.monotonic() > self._gives_up_at:
                 return [], []
             if claims:
                 deliveries.supersede(connection, key, seq, claims, self._kept_for)
-                won = deliveries.claim(connection, key, seq, claims)
-            told = deliveries.withdraw(connection, key, seq, sorted(g.lesson_id for g in gone))
+                deliveries.claim(connection, key, seq, claims)
+            removed = sorted(lesson.lesson_id for lesson in gone)
+            deliveries.withdraw(connection, key, seq, removed, self._request_id)
+            told = deliveries.told_by(connection, key, self._request_id)
         doubted = self._call.project.ineffective
         effectiveness.reassess(self._call, (new for new in lessons if new.lesson_id in doubted))
         return (
-            [hit for hit in hits if hit.lesson_id in won],
+            [hit for hit in hits if self._repeats or hit.lesson_id in told],
             [lesson for lesson in gone if lesson.lesson_id in told],
         )

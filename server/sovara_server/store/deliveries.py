@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, and_, bindparam, or_, select
+from sqlalchemy import Connection, and_, bindparam, exists, not_, or_, select
 
 from sovara_server.store.sql import InsertUnlessPresent, equal, timestamp
 from sovara_server.store.tables import HELD, deliveries, revisions
@@ -33,12 +33,19 @@ class Claim(NamedTuple):
     tokens: int
     receiver: str
     call_id: str | None
-    request_id: str | None
+    request_id: str
 
 
+_IN_SESSION = equal(deliveries, *SessionKey._fields)
+# A withdrawal takes over its row's request ID, so this finds both kinds of news.
+_OF_REQUEST = deliveries.c.request_id == bindparam("request")
+_OF_OTHER_REQUESTS = or_(deliveries.c.request_id.is_(None), not_(_OF_REQUEST))
 _HELD = select(*deliveries.c["lesson_id", *Held._fields]).where(
-    equal(deliveries, *SessionKey._fields), HELD, deliveries.c.delivered_at >= bindparam("since")
+    _IN_SESSION,
+    or_(and_(HELD, _OF_OTHER_REQUESTS), and_(_OF_REQUEST, deliveries.c.withdrawn_at.is_not(None))),
+    deliveries.c.delivered_at >= bindparam("since"),
 )
+_TOLD = select(deliveries.c.lesson_id).where(_IN_SESSION, _OF_REQUEST)
 _RELEASE = (
     deliveries.update()
     .where(deliveries.c.project_id == bindparam("project"), HELD)
@@ -52,23 +59,46 @@ _SUPERSEDE = _RELEASE.where(
     _THAT_LESSON, or_(_OUTDATED, deliveries.c.delivered_at < bindparam("since"))
 )
 _WITHDRAW = _RELEASE.where(_THAT_LESSON, _NOT_NEWER)
-_CLAIM = InsertUnlessPresent(deliveries, returning="lesson_id")
+_CLAIM = InsertUnlessPresent(deliveries)
 
 
-def held(connection: Connection, key: SessionKey, kept_for: timedelta) -> dict[str, Held]:
-    found = connection.execute(_HELD, {**key._asdict(), "since": timestamp(-kept_for)})
-    return {lesson_id: Held(*rest) for lesson_id, *rest in found}
+def held(
+    connection: Connection, key: SessionKey, kept_for: timedelta, request_id: str
+) -> dict[str, Held]:
+    """What the session had before this request, whose first attempt may have been recorded."""
+    values = {**key._asdict(), "since": timestamp(-kept_for), "request": request_id}
+    return {lesson_id: Held(*rest) for lesson_id, *rest in connection.execute(_HELD, values)}
 
 
-def release_all(connection: Connection, key: SessionKey) -> None:
-    connection.execute(_RELEASE, _session(key))
+def told_by(connection: Connection, key: SessionKey, request_id: str) -> set[str]:
+    """The lessons that any attempt of this request delivered or withdrew."""
+    return set(connection.scalars(_TOLD, {**key._asdict(), "request": request_id}))
+
+
+def release_all(connection: Connection, key: SessionKey, request_id: str) -> None:
+    statement = _RELEASE.where(_OF_OTHER_REQUESTS)
+    connection.execute(statement, {**_session(key), "request": request_id})
 
 
 def take_back(connection: Connection, key: SessionKey, request_ids: list[str]) -> None:
-    """Forget answers that never reached the session."""
-    unseen = deliveries.c.request_id.in_(request_ids)
-    ours = equal(deliveries, *SessionKey._fields)
-    connection.execute(deliveries.delete().where(ours, HELD, unseen), key._asdict())
+    """Forget answers that never reached the session: its deliveries, and its withdrawals."""
+    table, other = deliveries.c, deliveries.alias().c
+    unseen = and_(
+        table.project_id == key.project_id,
+        table.session == key.session,
+        table.request_id.in_(request_ids),
+    )
+    connection.execute(deliveries.delete().where(unseen, HELD))
+    delivered_since = exists().where(
+        other.project_id == key.project_id,
+        other.session == key.session,
+        other.lesson_id == table.lesson_id,
+        other.number > table.number,
+    )
+    withdrawals = deliveries.update().where(unseen, table.withdrawn_at.is_not(None))
+    connection.execute(
+        withdrawals.where(~delivered_since).values(held=1, withdrawn_at=None, request_id=None)
+    )
 
 
 def supersede(
@@ -80,8 +110,8 @@ def supersede(
     connection.execute(_SUPERSEDE, rows)
 
 
-def claim(connection: Connection, key: SessionKey, seq: int, claims: list[Claim]) -> set[str]:
-    """The lessons that this call won. A unique index lets only one of parallel calls win each."""
+def claim(connection: Connection, key: SessionKey, seq: int, claims: list[Claim]) -> None:
+    """A unique index lets only one of parallel requests win each lesson."""
     shared = {
         **key._asdict(),
         "seq": seq,
@@ -89,20 +119,16 @@ def claim(connection: Connection, key: SessionKey, seq: int, claims: list[Claim]
         "number": time.time_ns() // 1000,
         "delivered_at": timestamp(),
     }
-    rows = [shared | claim._asdict() for claim in claims]
-    return set(connection.scalars(_CLAIM.on(connection), rows))
+    connection.execute(_CLAIM.on(connection), [shared | claim._asdict() for claim in claims])
 
 
 def withdraw(
-    connection: Connection, key: SessionKey, seq: int, lesson_ids: Collection[str]
-) -> list[str]:
-    """Those of the lessons that this call is the first to withdraw."""
-    shared = {**_session(key), "as_of": seq, "withdrawn_at": timestamp()}
-    return [
-        lesson_id
-        for lesson_id in lesson_ids
-        if connection.execute(_WITHDRAW, {**shared, "lesson": lesson_id}).rowcount
-    ]
+    connection: Connection, key: SessionKey, seq: int, lesson_ids: Collection[str], request_id: str
+) -> None:
+    """Only the first of parallel requests finds each lesson still held."""
+    shared = {**_session(key), "as_of": seq, "withdrawn_at": timestamp(), "request_id": request_id}
+    for lesson_id in lesson_ids:
+        connection.execute(_WITHDRAW, {**shared, "lesson": lesson_id})
 
 
 def of_lesson(

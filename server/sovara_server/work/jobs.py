@@ -72,7 +72,7 @@ class Jobs:
                 f"The project has {_MOST_PER_PROJECT} jobs running.", hint="Retry when some end."
             )
         job = JobRow(ids.new_id(), project_id, kind, call.caller.token_id, "running", timestamp())
-        with self._database.write(durable=False) as connection:
+        with call.transaction(durable=False) as connection:
             jobs.add(connection, job)
         self._running[job.job_id] = project_id, Progress(job.job_id)
         threading.Thread(target=self._run, args=(job, work), daemon=True).start()

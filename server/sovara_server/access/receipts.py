@@ -1,0 +1,84 @@
+"""Receipts, which make a write that is sent twice happen once.
+
+A receipt is stored in the same transaction as the write, and the reply is added just after.
+A second request with the same idempotency key then gets that reply, on any replica.
+"""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from sovara_server.store import receipts
+from sovara_server.store.database import Connection, Database
+from sovara_wire.errors import AlreadyDone, Unreachable
+
+_NONCE_BYTES = 12
+_WAIT_FOR_REPLY_SECONDS = 10
+# Old receipts are deleted by about one write in 256, chosen by a byte of its hash.
+_EXPIRING_BYTE = 0
+
+
+class _SentTwice(Exception):
+    """The first request was still under way when this one was looked up, and has won."""
+
+
+class Receipt:
+    def __init__(
+        self, database: Database, *, token: str, token_id: str, key: str, request: bytes
+    ) -> None:
+        """`request` has its method, path and body, since a key stands for one request only."""
+        self._database = database
+        self._hash = hashlib.sha256(f"{token_id}\0{key}\0".encode() + request).digest()
+        # A reply can hold a new token, or words of a trace that is later removed. The server
+        # keeps neither the caller's token nor the key, so only the caller can unseal it.
+        self._seal = AESGCM(hashlib.sha256(f"reply\0{token}\0{key}".encode()).digest())
+        self.is_stored = False
+
+    def once(self, carry_out: Callable[[], bytes]) -> bytes:
+        """The reply of `carry_out`, which is not run if the request was carried out before."""
+        if self._find() is not None:
+            return self._first_reply()
+        try:
+            reply = carry_out()
+        except _SentTwice:
+            return self._first_reply()
+        if self.is_stored:
+            self._save(reply)
+        return reply
+
+    def add_to(self, connection: Connection) -> None:
+        """Make it part of a write transaction, unless an earlier one has stored it."""
+        if not self.is_stored and not receipts.add(connection, self._hash):
+            raise _SentTwice
+
+    def _find(self) -> receipts.ReceiptRow | None:
+        with self._database.glance() as connection:
+            return receipts.get(connection, self._hash)
+
+    def _save(self, reply: bytes) -> None:
+        nonce = os.urandom(_NONCE_BYTES)
+        sealed = nonce + self._seal.encrypt(nonce, reply, None)
+        # The write is done, so its caller must hear that even if this fails.
+        with suppress(Unreachable), self._database.write(durable=False) as connection:
+            receipts.save_reply(connection, self._hash, sealed)
+            if self._hash[0] == _EXPIRING_BYTE:
+                receipts.expire(connection)
+
+    def _first_reply(self) -> bytes:
+        deadline = time.monotonic() + _WAIT_FOR_REPLY_SECONDS
+        while (found := self._find()) and found.reply is None and time.monotonic() < deadline:
+            time.sleep(0.05)
+        if found and found.reply:
+            # The local server has a new token after a restart, which can't unseal it.
+            with suppress(InvalidTag):
+                nonce, sealed = found.reply[:_NONCE_BYTES], found.reply[_NONCE_BYTES:]
+                return self._seal.decrypt(nonce, sealed, None)
+        raise AlreadyDone(
+            "The server has carried this out once already, but its reply was lost.",
+            hint="Don't repeat it. For an edit, `sovara lessons proposals list` has the result.",
+        )

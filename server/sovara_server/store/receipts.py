@@ -1,0 +1,40 @@
+"""One row for each write that carried an idempotency key, with its sealed reply."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, select
+
+from sovara_server.store.sql import InsertUnlessPresent, equal, timestamp
+from sovara_server.store.tables import receipts
+
+KEPT_FOR = timedelta(days=1)
+
+_BY_HASH = select(receipts.c.reply).where(equal(receipts, "request_hash"))
+_ADD = InsertUnlessPresent(receipts, returning="request_hash")
+_SET_REPLY = receipts.update().where(receipts.c.request_hash == bindparam("chosen"))
+_EXPIRE = receipts.delete().where(receipts.c.created_at < bindparam("since"))
+
+
+class ReceiptRow(NamedTuple):
+    reply: bytes | None
+    """None from the write's commit until its reply is stored."""
+
+
+def get(connection: Connection, request_hash: bytes) -> ReceiptRow | None:
+    row = connection.execute(_BY_HASH, {"request_hash": request_hash}).first()
+    return None if row is None else ReceiptRow(*row)
+
+
+def add(connection: Connection, request_hash: bytes) -> bool:
+    """False if another transaction has added it. The primary key lets only one of them win."""
+    row = {"request_hash": request_hash, "created_at": timestamp()}
+    return connection.execute(_ADD.on(connection), row).first() is not None
+
+
+def save_reply(connection: Connection, request_hash: bytes, reply: bytes) -> None:
+    connection.execute(_SET_REPLY, {"chosen": request_hash, "reply": reply})
+
+
+def expire(connection: Connection) -> None:
+    connection.execute(_EXPIRE, {"since": timestamp(-KEPT_FOR)})
