@@ -1,9 +1,11 @@
 """Asking a read-only fork of an assistant's session what it learnt."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Callable
 
+from sovara_cli.assistants.session_provider import OWN_FINDINGS, Route, route_of
 from sovara_cli.assistants.transcripts.finding import claude_folder
 from sovara_cli.assistants.transcripts.transcript import SESSION_ID
 from sovara_cli.client.api import Client
@@ -24,33 +26,50 @@ def capture_by_asking(
     brief = client.capture_brief(project, trace)
     if brief.is_captured or not brief.step_count:
         return None
+    # Whoever uploaded the trace chose its ID, and only a UUID can't pass for a flag or a name.
+    is_session = SESSION_ID.fullmatch(brief.trace_id) is not None
+    ran_in = brief.source if brief.source in ("claude", "codex") else None
+    route = route_of(ran_in or assistant, brief.trace_id) if is_session else None
+    # With no file to say otherwise, an assistant's session may have run on a private provider.
+    may_be_private = not route.is_makers_own if route else ran_in is not None
     try:
-        found = _ask(assistant, brief, notice)
+        if not is_session:
+            raise Invalid("The trace's ID is not that of a session.")
+        found = _ask(assistant, brief, route, notice)
         return client.capture(project, brief.trace_id, findings=found, step_count=brief.step_count)
     except Locked:
         raise
     except Invalid as error:
-        notice(f"Asking {assistant} failed: {error.message} The server's model is tried instead.")
+        failure = f"Asking {assistant} failed: {error.message}"
+        if may_be_private:
+            raise Invalid(
+                f"{failure} The session may have run on a private provider, so the server's "
+                "model was not tried.",
+                hint=OWN_FINDINGS,
+            ) from error
+        notice(f"{failure} The server's model is tried instead.")
         return None
 
 
-def _ask(assistant: str, brief: Brief, notice: Callable[[str], None]) -> Findings:
+def _ask(
+    assistant: str, brief: Brief, route: Route | None, notice: Callable[[str], None]
+) -> Findings:
     session = brief.trace_id
-    # Whoever uploaded the trace chose its ID, and only a UUID can't pass for a flag or a name.
-    if not SESSION_ID.fullmatch(session):
-        raise Invalid("The trace's ID is not that of a session.")
     if brief.source not in (None, assistant):
         raise Invalid(f"The trace comes from {brief.source}.")
     if (program := shutil.which(assistant)) is None:
         raise Invalid(f"There is no `{assistant}` on the PATH.")
+    if route is None:
+        raise Invalid("The session's file is not on this machine.")
     notice(f"Asking a read-only fork of the session, for {SECONDS // 60} minutes at most.")
     is_claude = assistant == "claude"
     try:
         done = run_within(
             SECONDS,
-            [program, *(_claude_fork if is_claude else _codex_fork)(session)],
+            [program, *(_claude_fork(session) if is_claude else _codex_fork(session, route))],
             _question(brief),
             stderr=subprocess.PIPE,
+            env=os.environ | route.environment,
             cwd=claude_folder(session) if is_claude else None,
         )
     except subprocess.TimeoutExpired as error:
@@ -71,13 +90,14 @@ def _claude_fork(session: str) -> list[str]:
     ]
 
 
-def _codex_fork(session: str) -> list[str]:
+def _codex_fork(session: str, route: Route) -> list[str]:
     return [
         *("exec", "fork", "--ephemeral", "--skip-git-repo-check"),
         # The user's MCP servers, and commands that a rule allows, would run outside the sandbox.
         *("--ignore-user-config", "--ignore-rules", "-c", "features.apps=false"),
         *("-c", "sandbox_mode=read-only", "-c", "approval_policy=never"),
         *("-c", "features.shell_tool=false", "-c", "features.hooks=false"),
+        *route.arguments,
         *(session, "-"),
     ]
 

@@ -12,8 +12,8 @@ from sovara_wire.errors import Invalid, NotFound
 
 def newest_in_repository(here: Path) -> Path:
     root = _root(here)
-    codex = _home("CODEX_HOME", ".codex").glob("*sessions/**/rollout-*.jsonl")
-    for file, folder in _newest_first([*_claude_files("*"), *codex]):
+    codex = codex_home().glob("*sessions/**/rollout-*.jsonl")
+    for file, folder in _newest_first([*claude_files("*"), *codex]):
         if _root(folder) == root:
             return file
     raise NotFound(
@@ -24,12 +24,25 @@ def newest_in_repository(here: Path) -> Path:
 
 def claude_folder(session: str) -> Path | None:
     """Where a session was started, since Claude Code looks for it from there."""
-    found = _newest_first(_claude_files(session))
+    found = _newest_first(claude_files(session))
     return next((folder for _, folder in found if folder.is_dir()), None)
 
 
-def _claude_files(stem: str) -> Iterable[Path]:
-    return _home("CLAUDE_CONFIG_DIR", ".claude").glob(f"projects/*/{stem}.jsonl")
+def claude_files(stem: str) -> Iterable[Path]:
+    return claude_home().glob(f"projects/*/{stem}.jsonl")
+
+
+def codex_files(session: str) -> Iterable[Path]:
+    """With those that Codex has compressed."""
+    return codex_home().glob(f"*sessions/**/rollout*-{session}.jsonl*")
+
+
+def claude_home() -> Path:
+    return _home("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def codex_home() -> Path:
+    return _home("CODEX_HOME", ".codex")
 
 
 def _newest_first(files: Iterable[Path]) -> Iterator[tuple[Path, Path]]:
