@@ -208,7 +208,7 @@ def _strict(schema: dict[str, Any]) -> dict[str, Any]:
     """Every field is required and typed, and no other is allowed. Bounds are checked on reading."""
     if "$ref" in schema:
         return {"$ref": schema["$ref"]}
-    strict = {key: schema[key] for key in ("type", "description", "enum") if key in schema}
+    strict = {key: value for key, value in schema.items() if key in ("type", "description", "enum")}
     if "enum" in schema and all(isinstance(choice, str) for choice in schema["enum"]):
         strict["type"] = "string"
     if "anyOf" in schema:
