@@ -8,7 +8,9 @@ from sovara_wire.codec import Request
 from sovara_wire.edits import Edit, Saved
 from sovara_wire.reviews import Finding, Verdict
 
-Effect = Literal["too little data", "never missed", "sometimes missed", "ineffective"]
+Effect = Literal[
+    "not measured", "too little data", "no miss recorded", "sometimes missed", "ineffective"
+]
 
 
 class LessonName(Struct):
@@ -18,12 +20,16 @@ class LessonName(Struct):
 
 
 class LessonStats(LessonName, kw_only=True):
-    """`effect` is judged by the `current_` counts, which are of the lesson's present wording."""
+    """`effect` is judged by the `current_` counts, which are of the lesson's present wording.
+
+    `in_failed_runs` counts the deliveries whose session is a trace labelled as a failure.
+    """
 
     deliveries: int
     misses: int
     tokens: int
     last_delivered_at: str
+    in_failed_runs: int
     current_deliveries: int
     current_misses: int
     effect: Effect

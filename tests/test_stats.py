@@ -1,5 +1,6 @@
 """`sovara lessons stats`."""
 
+import re
 from contextlib import closing
 from datetime import timedelta
 
@@ -57,7 +58,7 @@ def test_the_effect_agrees_with_ranking_and_with_validate(sovara, project, run):
     assert state() == ("too little data", "Narrow", [])
     for number in range(5):
         run(f"t{number}", "git push --force")
-    assert state() == ("never missed", "Narrow", [])
+    assert state() == ("no miss recorded", "Narrow", [])
 
 
 def test_repeated_failures_are_listed_until_a_lesson_covers_them(sovara, project, run):
@@ -96,3 +97,25 @@ def test_it_says_when_outcomes_are_off(sovara, project):
     assert "outcomes setting is off" not in sovara.text("lessons stats")
     project.settings(outcomes=False)
     assert "outcomes setting is off" in sovara.text("lessons stats")
+
+
+def test_the_label_says_only_what_was_measured(sovara, project):
+    project.publish("Refund window", "Refund within 30 days.", "A buyer wants a refund")
+    for number in range(11):
+        with project.client.trace(project.name) as trace:
+            trace.step("user", "I want a refund")
+            assert trace.retrieve("A buyer wants a refund").lessons
+            trace.annotate(label="failure" if number < 8 else "success")
+
+    (row,) = sovara("lessons stats")["lessons"]
+    assert (row["effect"], row["deliveries"], row["in_failed_runs"]) == ("not measured", 11, 8)
+    assert re.search(r"11 +- +8 +\d+ +not measured", sovara.text("lessons stats"))
+
+
+def test_nothing_is_measured_while_outcomes_are_off(project, run):
+    project.publish("Pushing", triggers=Triggers(commands=("git push",)))
+    project.settings(outcomes=False)
+    for number in range(5):
+        run(f"s{number}", "git push", "rejected")
+
+    assert [row.effect for row in project.stats().lessons] == ["not measured"]

@@ -28,9 +28,12 @@ def stats(found: Stats) -> str:
     delivered = [
         (
             short(row.lesson_id),
-            *(f"{number:,}" for number in (row.deliveries, row.misses, row.tokens)),
+            f"{row.deliveries:,}",
+            "-" if row.effect == "not measured" and not row.misses else f"{row.misses:,}",
+            f"{row.in_failed_runs:,}",
+            f"{row.tokens:,}",
             row.effect,
-            line(row.title, room(62)),
+            line(row.title, room(77)),
         )
         for row in found.lessons
     ]
@@ -51,9 +54,14 @@ def stats(found: Stats) -> str:
     parts = [
         f"In the last {counted(found.days, 'day')}: {found.deliveries:,} delivered, "
         f"{found.misses:,} missed, about {counted(found.tokens, 'token')} spent.",
+        "A miss is a triggering action that was reported to fail after the lesson was delivered.",
         "" if found.outcomes else "The outcomes setting is off, so failures are not recorded.",
-        _section("Delivered", ("ID", "Times", "Missed", "Tokens", "Effect", "Title"), delivered),
-        _section("Never delivered", ("ID", "Folder", "Title"), unused),
+        _section(
+            "Delivered",
+            ("ID", "Times", "Missed", "Failed runs", "Tokens", "Effect", "Title"),
+            delivered,
+        ),
+        _section("Not delivered to a named session", ("ID", "Folder", "Title"), unused),
         _section(
             "Repeated failures that no lesson covers",
             ("Fingerprint", "Times", "Sessions", "Last", "Last session"),
