@@ -132,3 +132,30 @@ def test_files_that_are_not_checked_out_are_not_deleted(project, repo, tmp_path,
     repo.git("rm", "-r", "lessons/shared")
     publish(project, repo)
     assert list(ids(project)) == ["own/refunds"]
+
+
+@pytest.mark.parametrize(
+    ("export", "wrong", "right"),
+    [("--path a", "", "a/"), ("", "--path c", "/"), ("--path a", "--path c", "a/")],
+)
+def test_an_export_without_its_manifest_is_not_shifted_or_doubled(
+    project, sovara, tmp_path, export, wrong, right
+):
+    project.publish("Plain", path="a/b")
+    sovara(f"lessons export out {export}")
+    (tmp_path / "out/.sovara-export.json").unlink()
+
+    assert f"--path {right}." in sovara(f"lessons sync out --apply {wrong}").error["hint"]
+    assert sovara(f"lessons sync out --apply --path {right}")["changes"] == []
+
+
+def test_a_repository_with_no_commit_does_not_replace_another(project, repo, tmp_path):
+    repo.write("refunds.md", "30 days.")
+    repo.commit()
+    publish(project, repo)
+    other = Repository.new(tmp_path / "other")
+    other.write("deploys.md", "Never on a Friday.")
+
+    with pytest.raises(Invalid, match="no commit"):
+        publish(project, other)
+    assert list(ids(project)) == ["refunds"]

@@ -13,7 +13,8 @@ class Checkout:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.commit: Commit | None = None
-        if any((place / ".git").exists() for place in (folder, *folder.parents)):
+        self._in_git = any((place / ".git").exists() for place in (folder, *folder.parents))
+        if self._in_git:
             self.commit = self._head()
 
     def precedes(self, other: Commit | None) -> bool:
@@ -41,8 +42,14 @@ class Checkout:
                 )
 
     def require_follows(self, published: Commit | None) -> None:
-        if self.commit is None or published is None or self._is_ancestor(published.id, "HEAD"):
+        if not self._in_git or published is None or self._is_ancestor(published.id, "HEAD"):
             return
+        if self.commit is None:
+            raise Invalid(
+                f"This repository has no commit, but its source was synced at {published.id[:8]}.",
+                hint="For another repository, choose another --source. If it takes that one's "
+                "place, pass --allow-diverged once.",
+            )
         ours, theirs = self.commit.id[:8], published.id[:8]
         if self._git("rev-parse", "--is-shallow-repository").stdout.strip() == "true":
             raise Invalid(
