@@ -77,6 +77,7 @@ class ImportedLesson(Request, kw_only=True):
     lesson_id: str | None = None
     location: str | None = None
     drop_bad_triggers: bool = False
+    from_rule_file: bool = False
 
     @property
     def exported_id(self) -> str | None:
@@ -85,7 +86,11 @@ class ImportedLesson(Request, kw_only=True):
 
 
 # What a file may say of a lesson; the rest is for its reader to say.
-FILE_FIELDS = {*ImportedLesson.__struct_fields__} - {"location", "drop_bad_triggers"}
+FILE_FIELDS = {*ImportedLesson.__struct_fields__} - {
+    "location",
+    "drop_bad_triggers",
+    "from_rule_file",
+}
 
 
 class Upload(Request, kw_only=True):
@@ -105,6 +110,9 @@ class Import(Edit, kw_only=True):
     lessons: list[ImportedLesson]
     upload_id: str | None = None
     dry_run: bool = False
+    renamed: tuple[tuple[str, str], ...] = ()
+    """The old and the new source of each file or folder that was renamed."""
+    separate: bool = False
 
 
 class Saved(Struct, kw_only=True):

@@ -53,7 +53,9 @@ def test_a_source_is_the_file_s_path_in_its_repository(sovara, project, monkeypa
 
     monkeypatch.chdir("two/rules")
     assert counts(sovara("lessons import .")) == (0, 0, 2, 0)
-    assert counts(sovara("lessons import a.jsonl --source menu --path new")) == (1, 0, 0, 0)
+    another = "lessons import a.jsonl --source menu --path new"
+    assert "--renamed rules/a.jsonl menu" in sovara(another).error["hint"]
+    assert counts(sovara(f"{another} --separate")) == (1, 0, 0, 0)
     refused(sovara("lessons import a.jsonl --source ''"), "invalid", "source is blank")
 
 

@@ -110,13 +110,22 @@ class Editing(Transport):
         lessons: Sequence[ImportedLesson],
         *,
         dry_run: bool = False,
+        renamed: Sequence[tuple[str, str]] = (),
+        separate: bool = False,
         on_progress: Callable[[int], None] = lambda sent: None,
         **options: Unpack[EditOptions],
     ) -> Imported:
         """Any number of lessons into one proposal, whole or not at all."""
         allowed = options.get("allow_secret", False)
         upload_id, last = self._upload(project, lessons, on_progress, allowed, dry_run)
-        request = Import(lessons=last, upload_id=upload_id, dry_run=dry_run, **options)
+        request = Import(
+            lessons=last,
+            upload_id=upload_id,
+            dry_run=dry_run,
+            renamed=tuple(renamed),
+            separate=separate,
+            **options,
+        )
         imported = self._send("POST", project_route(project, "import"), Imported, request)
         on_progress(len(last))
         return imported

@@ -23,6 +23,14 @@ _WORTH_A_PROGRESS_BAR = 100
 @click.argument("files", nargs=-1, required=True, metavar="FILE_OR_DIR...")
 @click.option("-p", "--path", help="Put the lessons under this folder.")
 @click.option("--source", metavar="NAME", help="Default: the file's path in its repository.")
+@click.option(
+    "--renamed",
+    nargs=2,
+    multiple=True,
+    metavar="OLD NEW",
+    help="Update the lessons that this file or folder brought under its old name.",
+)
+@click.option("--separate", is_flag=True, help="Go on though a new file resembles an earlier one.")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and save nothing.")
 @options.edit
 def import_files(

@@ -89,6 +89,7 @@ def read_lessons(
             skipped.append(Skipped(location, error.message.removeprefix(f"{location}: ")))
             continue
         for lesson in found:
+            lesson.from_rule_file = file.kind not in (Kind.MARKDOWN, Kind.JSON_LINES, Kind.CSV)
             if not lesson.exported_id:
                 _name_source(lesson, file, source)
             if path is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
-from sovara_server.corpus.file_matching import File, is_alike, match_files
+from sovara_server.corpus.file_matching import File, are_alike, match_files
 
 # Unrelated folders have files of these names, often in much the same words.
 _COMMON_NAMES = {"index", "_index", "readme", "overview", "intro", "introduction", "summary"}
@@ -19,8 +19,9 @@ def look_alike(earlier: list[File], files: list[File], adopted: Collection[str] 
     if any(file.lesson.lesson_id in adopted for file in telling):
         return True
     by_name = {file.name: file for file in files}
-    pairs = [(by_name[name], old) for name, old in match_files(telling or earlier, files).items()]
-    if any(is_alike(pair) or pair[0].lesson.content == pair[1].lesson.content for pair in pairs):
+    matches = match_files(telling or earlier, files)
+    pairs = [(by_name[name].lesson, old.lesson) for name, old in matches.items()]
+    if any(new.content == old.content or are_alike(new, old) for new, old in pairs):
         return True
     return bool(telling) and 2 * len(pairs) > min(len(telling), len(files))
 

@@ -62,25 +62,25 @@ def match_files(old: list[File], new: list[File]) -> dict[str, File]:
             else:
                 pair(zip(ours, theirs, strict=False))
     if len(unpaired) * len(left) <= _MOST_COMPARISONS:
-        alike = filter(is_alike, product(unpaired.values(), left.values()))
+        couples = product(unpaired.values(), left.values())
+        alike = [(file, old) for file, old in couples if are_alike(file.lesson, old.lesson)]
         pair(sorted(alike, key=_likeness, reverse=True))
     return pairs
 
 
-def _parts(file: File) -> tuple[str, str]:
-    lesson = file.lesson
+def _parts(lesson: Lesson) -> tuple[str, str]:
     return f"{lesson.title} {lesson.when_to_use}", lesson.content[:_COMPARED_CHARACTERS]
 
 
 def _likeness(couple: tuple[File, File]) -> tuple[float, float]:
     file, earlier = couple
-    text = sum(map(fuzz.ratio, _parts(file), _parts(earlier)))
+    text = sum(map(fuzz.ratio, _parts(file.lesson), _parts(earlier.lesson)))
     return text, fuzz.ratio(file.name, earlier.name)
 
 
-def is_alike(couple: tuple[File, File]) -> bool:
+def are_alike(lesson: Lesson, other: Lesson) -> bool:
     """Short rules share most of their letters by chance, so the rest must agree too."""
-    parts = zip(*map(_parts, couple), strict=True)
+    parts = zip(_parts(lesson), _parts(other), strict=True)
     return all(fuzz.ratio(ours, theirs, score_cutoff=_SIMILAR_PERCENT) for ours, theirs in parts)
 
 

@@ -1,11 +1,12 @@
 """Lessons from files, matched to those that earlier imports brought."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import asdict, replace
 
-from sovara_server.corpus import edits, rules
+from sovara_server.corpus import edits, renamed_files, rules
 from sovara_server.corpus.ids import new_id, quoted
 from sovara_server.corpus.overlay import LessonEdit, Overlay, Snapshot
 from sovara_wire import limits
@@ -50,13 +51,24 @@ def dropped_triggers(incoming: list[Incoming]) -> list[Skipped]:
     ]
 
 
-def plan_import(corpus: Snapshot, incoming: list[Incoming]) -> ImportPlan:
+def plan_import(
+    corpus: Snapshot, incoming: list[Incoming], renamed: Sequence[tuple[str, str]] = ()
+) -> ImportPlan:
     """Add new lessons, update known IDs and keys, skip duplicates, and remove nothing."""
     incoming = [(item, _identified(item, lesson)) for item, lesson in incoming]
     keys = [item.exported_id or rules.source_mark(lesson) for item, lesson in incoming]
     known: dict[str | bytes, Lesson] = {}
     known.update(corpus.lessons(key for key in keys if isinstance(key, str)).items())
     known.update(corpus.lessons_marked([key for key in keys if isinstance(key, bytes)]).items())
+    if renamed:
+        earlier = {
+            mark: key
+            for (_, lesson), key in zip(incoming, keys, strict=True)
+            if isinstance(key, bytes)
+            for mark in renamed_files.earlier_marks(lesson, renamed)
+        }
+        for mark, found in corpus.lessons_marked(earlier).items():
+            known.setdefault(earlier[mark], found)
     plan = ImportPlan()
     locations: dict[str, str | None] = {}
     first_with_key: dict[str | bytes, ImportedLesson] = {}
@@ -87,6 +99,16 @@ def plan_import(corpus: Snapshot, incoming: list[Incoming]) -> ImportPlan:
             plan.skipped.append(Skipped(locations[lesson.lesson_id], reason, twin.lesson_id))
     edits.add_folders(corpus, plan.overlay, (lesson.path for lesson in plan.overlay.results()))
     return plan
+
+
+def refuse_renamed_files(
+    corpus: Snapshot, incoming: list[Incoming], renamed: Sequence[tuple[str, str]]
+) -> None:
+    """Rule files are left out, since those of several assistants often repeat each other."""
+    own_files = [(item, lesson) for item, lesson in incoming if not item.from_rule_file]
+    edited = plan_import(corpus, own_files, renamed).overlay.lessons.values()
+    added = [after for before, after in edited if after and not before]
+    renamed_files.refuse_second_versions(corpus, added, [lesson for _, lesson in incoming])
 
 
 def _identified(item: ImportedLesson, lesson: Lesson) -> Lesson:

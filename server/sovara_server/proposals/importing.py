@@ -3,7 +3,12 @@
 from msgspec import structs
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus.importing import ImportPlan, dropped_triggers, plan_import
+from sovara_server.corpus.importing import (
+    ImportPlan,
+    dropped_triggers,
+    plan_import,
+    refuse_renamed_files,
+)
 from sovara_server.proposals import uploading
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.retrieval.engine import Engine
@@ -18,11 +23,16 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
 
     def produce(corpus: StoredSnapshot) -> Draft:
         nonlocal plan
-        plan, sources = plan_import(corpus, incoming), {item.source for item, _ in incoming}
+        plan = plan_import(corpus, incoming, request.renamed)
+        sources = {item.source for item, _ in incoming}
         source = f" from {sources.pop()}" if len(sources) == 1 and None not in sources else ""
         return Draft(plan.overlay, f"Import {counted(len(plan.overlay.lessons), 'lesson')}{source}")
 
     with uploading.incoming(call, engine, request) as incoming:
+        if not request.separate:
+            # It may read every lesson, so it stays outside the transaction that saves.
+            with call.read() as (connection, project):
+                refuse_renamed_files(project.snapshot(connection), incoming, request.renamed)
         saved = save(call, request, produce, unless_empty=True, dry_run=request.dry_run)
     added = sum(edit.before is None for edit in plan.overlay.lessons.values())
     return Imported(
