@@ -153,7 +153,7 @@ def _refuse_shift(request: Sync, plan: SyncPlan, adopted: set[str]) -> None:
 
 
 def _refuse_shifted_ids(production: Snapshot, plan: SyncPlan, root: str) -> None:
-    """Even with no manifest, the files' IDs can show that all their lessons lie in another folder."""
+    """Even with no manifest, the files' IDs can show that their lessons all lie elsewhere."""
     files = [file for file in plan.base_changes.values() if file and file.given_id]
     live = production.lessons(file.given_id for file in files if file.given_id)
     homes = set()
