@@ -1,19 +1,31 @@
-"""An index that followed publications answers as one built from scratch."""
+"""An index that followed publications answers as one built from scratch, in bounded memory."""
 
+import tracemalloc
+import weakref
+from contextlib import closing
+
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.corpora import Writer
+from sovara_server.corpus.caching import SizedCache
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.process.foreground import open_database
+from sovara_server.retrieval import index_cache
 from sovara_server.retrieval.answering import answer
 from sovara_server.retrieval.engine import Engine
 from sovara_server.retrieval.index import Index
+from sovara_server.retrieval.index_cache import IndexCache
 from sovara_server.retrieval.query import read_query
 from sovara_server.store.projects import ProjectRow
 from sovara_wire.lessons import Lesson, Triggers
 from sovara_wire.projects import Settings
 from sovara_wire.retrieval import Retrieve
+from tests.support.corpus import Project
+from tests.support.in_process import InProcessServer
+from tests.support.servers import wait_until
 
 WORDS = ["refund", "refunds", "deploy", "gift card", "E501", "退款", "the", "retry"]
 texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=4).map(" ".join)
@@ -81,3 +93,104 @@ def test_dead_slots_are_dropped_in_time():
 
     assert index.lesson("1").content == "999"
     assert len(index.shelf.lessons) < 300
+
+
+def index_of(count):
+    return Index.of(
+        Lesson(lesson_id=str(n), title="t", content="x" * 1_000, when_to_use="w")
+        for n in range(count)
+    )
+
+
+class Cached:
+    """An index cache with a clock that the test sets."""
+
+    def __init__(self, most_bytes):
+        self.now = 0
+        self.cache = IndexCache(most_bytes, lambda: self.now)
+
+    def put(self, name, index):
+        self.cache.put(ProjectRow(name, name, 0, "r"), index)
+
+    def kept(self, names):
+        return "".join(name for name in names if self.cache.get(name))
+
+
+def test_the_least_recently_used_indexes_go_at_the_bound():
+    cached = Cached(3 * index_of(10).shelf.memory())
+    for cached.now, name in enumerate("abcde"):
+        cached.put(name, index_of(10))
+        cached.cache.get("a")
+
+    assert cached.kept("abcde") == "ade"
+
+
+def test_an_idle_index_goes_without_a_request(monkeypatch):
+    monkeypatch.setattr(index_cache, "_TRIM_INTERVAL_SECONDS", 0.01)
+    cached = Cached(index_cache.MOST_BYTES)
+    cached.put("a", index_of(1))
+    shelf = weakref.ref(cached.cache.get("a")[1].shelf)
+    cached.now = index_cache.IDLE_SECONDS
+    cached.put("b", index_of(1))
+
+    cached.now += 1
+
+    wait_until(lambda: shelf() is None)
+    assert cached.kept("ab") == "b"
+
+
+def test_large_indexes_in_use_do_not_push_each_other_out():
+    cached = Cached(most_bytes=1)
+    for cached.now, name in enumerate("ab"):
+        cached.put(name, index_of(1_000))
+    assert cached.kept("ab") == "ab"
+
+    cached.now = 60
+    cached.cache.trim()
+    assert cached.kept("ab") == ""
+
+
+def test_a_project_s_lock_goes_once_nobody_needs_it():
+    cache = IndexCache()
+    lock = cache.updating("a")
+    assert cache.updating("a") is lock
+
+    lock = weakref.ref(lock)
+    assert lock() is None
+
+
+def test_a_dropped_index_is_built_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(index_cache, "IDLE_SECONDS", -1)
+    with closing(InProcessServer(str(tmp_path / "sovara.db"))) as server:
+        project = Project.new(server.client)
+        for title in ("Refunds", "Shipping"):
+            project.publish(title)
+            assert project.titles(title) == [title]
+        assert project.titles("refunds") == ["Refunds"]
+
+
+def test_the_estimate_of_memory_is_near_the_truth():
+    def searched():
+        index = Index.of(msgspec.json.decode(stored, type=list[Lesson]))
+        index.shelf.postings()
+        for kind in ("files", "commands", "keywords"):
+            index.triggers(kind)
+        return index
+
+    written = enumerate(Writer(seed=1).lessons(100))
+    stored = msgspec.json.encode([Lesson(lesson_id=str(n), **fields) for n, fields in written])
+    searched()  # Fills the caches that all indexes share.
+    tracemalloc.start()
+    index = searched()
+    used = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+
+    assert 0.8 * used < index.shelf.memory() < 2 * used
+
+
+def test_a_sized_cache_forgets_the_least_recently_used():
+    computed = []
+    cache = SizedCache(lambda key: computed.append(key) or key, lambda _: 9, most_bytes=20)
+
+    assert "".join(map(cache, "abacab")) == "abacab"
+    assert computed == ["a", "b", "c", "b"]

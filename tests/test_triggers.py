@@ -1,21 +1,28 @@
 import time
+from unittest.mock import patch
 
+import bracex
 import pytest
 import re2
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from wcmatch import glob as wcglob
 
-from sovara_server.corpus import patterns
+from sovara_server.corpus import braces, patterns
+from sovara_server.retrieval.long_text import LongText
 from sovara_server.retrieval.triggers import TriggerIndex
 from sovara_wire.errors import Invalid
-from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.lessons import Triggers
+
+
+def fired(kind, written, subjects):
+    index = TriggerIndex(kind)
+    index.add(0, written)
+    return index.fired(subjects)
 
 
 def fires(kind, pattern, subject):
-    triggers = Triggers(**{kind: (pattern,)})
-    lesson = Lesson(lesson_id="1", title="t", content="c", when_to_use="w", triggers=triggers)
-    return bool(TriggerIndex(kind).fired([lesson], [subject]))
+    return bool(fired(kind, [pattern], [subject]))
 
 
 @pytest.mark.parametrize(
@@ -58,6 +65,57 @@ def test_globs_agree_with_wcmatch(folders, name, path):
     expected = wcglob.globmatch("/".join(path), glob, flags=flags | wcglob.MATCHBASE)
 
     assert fires("files", glob, "/" + "/".join(path)) == expected
+
+
+BRACES = ["{a,b}", "{a,b*}", "{a*,?b}", "{a,}", "{*,.}", "{a/b,b}", "{a..b}", "{1..2}", "{a.,~}"]
+AROUND_BRACES = [*"ab/*.[]{},$:~", "**", "[ab]", "..", "{a,"]
+
+
+@settings(max_examples=600)
+@given(
+    st.lists(st.sampled_from(BRACES) | st.sampled_from(AROUND_BRACES), min_size=1, max_size=5),
+    st.lists(st.text("ab1./", min_size=1, max_size=5), max_size=5),
+)
+def test_folded_braces_mean_what_expanded_ones_do(pieces, paths):
+    glob = "".join(pieces)
+
+    def meaning():
+        try:
+            read = patterns._read_glob(glob)
+            programs = [patterns.compiled(each.pattern) for each in read.expressions]
+        except (Invalid, re2.error):
+            return "refused"
+        spelt = [choice.replace("*", "a") for choice in bracex.expand(glob)[:8]]
+        tried = [f"/{path}{below}" for path in paths + spelt for below in ("", "/a")]
+        return read.choices, [path for path in tried if any(p.search(path) for p in programs)]
+
+    folded = meaning()
+    with patch.object(braces, "_fold", lambda glob, most: (glob, {})):
+        assert folded == meaning()
+
+
+@pytest.mark.parametrize("glob", ["{a,b}" * 8, "{a*,b*}/" * 8, "app/[id]/{1..128}.{ts,tsx}"])
+def test_braces_do_not_multiply_expressions(glob):
+    assert len(patterns.glob_expressions(glob)) == 1
+    assert patterns.read_glob(glob).choices == 256
+
+
+@given(st.text("ab\0é", min_size=1, max_size=30), st.text("ab\0é", max_size=3), st.data())
+def test_a_long_text_finds_each_of_its_parts(text, other, data):
+    start = data.draw(st.integers(0, len(text)))
+    part = text[start : data.draw(st.integers(start, len(text)))]
+
+    assert LongText(text).may_contain(part)
+    assert not LongText(text).may_contain(other + "c")
+
+
+def test_triggers_fire_anywhere_in_a_large_request():
+    globs = ["first.py", "É/*.{md,rst}", "**/z", "absent/**", "*.p[y]c", "?"]
+    paths = ["/first.py", *(f"/{n}/{'x' * 4_000}" for n in range(20)), "/É/a.rst", "/q/z"]
+
+    labels = {trigger.label for _, trigger in fired("files", globs, paths)}
+
+    assert labels == {"file:first.py", "file:É/*.{md,rst}", "file:**/z", "file:?"}
 
 
 PIECES = [*"abAB |()?*+^$.", "ab", "(?i)", "(?:", "{2}", "{0,1}", "[ab]", "[^]a]", r"\b", r"\."]
@@ -190,9 +248,7 @@ def test_a_glob_never_matches_across_two_files(project):
     ids=["keywords", "files"],
 )
 def test_many_triggers_and_a_large_request_do_not_multiply(kind, many, subjects):
-    triggers = Triggers(**{kind: tuple(many)})
-    lesson = Lesson(lesson_id="1", title="t", content="c", when_to_use="w", triggers=triggers)
     started = time.process_time()
 
-    assert TriggerIndex(kind).fired([lesson], subjects) == []
+    assert not fired(kind, many, subjects)
     assert time.process_time() - started < 5

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 _TOKEN = re.compile(
     r"""
-      (?P<flags>\(\?[a-zA-Z-]*\))
+      (?P<letters>[\w/ -]+(?![*+?{]|\(\?[a-zA-Z-]*\)))
+    | (?P<flags>\(\?[a-zA-Z-]*\))
     | (?P<open>\((?:\?P?<[^>]*>|\?[a-zA-Z-]*:)?)
     | (?P<repeat>(?:[*+?]|\{\d+(?:,\d*)?\})\??)
     | (?P<start>\^|\\A) | (?P<end>\$|\\z) | (?P<boundary>\\[bB])
@@ -20,7 +21,7 @@ _OPTIONAL = re.compile(r"[*?]|\{0")
 _MULTILINE = re.compile(r"\(\?[a-zA-Z]*m")
 
 
-@dataclass
+@dataclass(slots=True)
 class Outline:
     needles: list[str] = field(default_factory=list)
     """A match contains one of these. Empty when nothing is certain."""
@@ -51,8 +52,9 @@ def outline(pattern: str) -> Outline:
             atoms[-1].kind = "group"
             if _OPTIONAL.match(token[0]):
                 atoms[-1] = Outline()
-        elif kind == "literal":
-            atoms.append(Outline([token[kind]], token[kind] != "/", True, kind=kind))
+        elif kind in ("literal", "letters"):
+            text = token[kind]
+            atoms.append(Outline([text], len(text) - text.count("/"), True, kind="literal"))
         elif kind != "flags":
             atoms.append(Outline(consumes=kind == "class", kind=kind))
     return _any_of(groups[0], anchors_bind) if len(groups) == 1 else Outline()

@@ -1,15 +1,19 @@
 """Trigger patterns. Globs become RE2 too, so that no user's pattern can stall the server."""
 
 import re
+import unicodedata
 from functools import lru_cache
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import bracex
 import re2
 
+from sovara_server.corpus import braces
+from sovara_server.corpus.caching import SizedCache
 from sovara_server.corpus.ids import quoted
 from sovara_server.corpus.outline import outline
 from sovara_wire.errors import Invalid
+from sovara_wire.limits import MIB
 
 MOST_EXPANSIONS = 256
 _OUTSIDE = re.compile(r"/|~/|~$|[A-Za-z]:/")
@@ -17,7 +21,8 @@ _GLOB_PIECE = re.compile(r"\*+|\?|\[[!^]?\]?(?:\[:[a-z]+:\]|[^\]])*\]|[^*?\[]+|\
 _WILDCARD = re.compile(r"[*?\[]")
 _BRACKET = re.compile(r"(\[:[a-z]+:\])|[\[\]]")
 _ROUTE_PARAMETER = re.compile(r"\[+\.*\w{2,}(?:-\w+)+\]")
-_BRACES = re.compile(r"\{[^{}]*\}")
+_CACHED_GLOB_BYTES = 32 * MIB
+_OBJECT_BYTES = 100
 _OTHER_DIALECTS = {
     re.compile(
         r"\n|[,;][^,;]*\*|\s\*+[./]"
@@ -29,6 +34,29 @@ _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
 _OPTIONS.never_capture = True
 _OPTIONS.max_mem = 1 << 20
+
+
+class Expression(NamedTuple):
+    """An RE2 pattern, with the parts of its outline that an index needs."""
+
+    pattern: str
+    needles: tuple[str, ...]
+    letters: int
+
+    @classmethod
+    def of(cls, pattern: str) -> "Expression":
+        shape = outline(pattern)
+        return cls(pattern, tuple(map(str.casefold, shape.needles)), shape.letters)
+
+
+class Glob(NamedTuple):
+    expressions: tuple[Expression, ...]
+    """It matches where any of these does, in lines of "/" + a relative path."""
+    choices: int
+
+    def memory(self) -> int:
+        texts = [text for each in self.expressions for text in (each.pattern, *each.needles)]
+        return sum(map(len, texts)) + _OBJECT_BYTES * (len(texts) + len(self.expressions) + 2)
 
 
 @lru_cache(maxsize=4096)
@@ -45,21 +73,25 @@ def check_expression(noun: str, pattern: str, field: str) -> Any:
         raise Invalid(message, field=field) from error
 
 
+@lru_cache(maxsize=4096)
 def check_command(pattern: str) -> None:
     program = check_expression("command trigger", pattern, "triggers")
     if program.programsize == 1 or outline(pattern).impossible:
         _refuse("command", pattern, r"can never match; write \$ or \^ for the character itself")
 
 
+@lru_cache(maxsize=4096)
 def check_glob(glob: str) -> None:
-    for expression in glob_expressions(glob):
-        try:
+    expressions = glob_expressions(glob)
+    try:
+        # All else in a translation is escaped, so only a class can be at fault.
+        for expression in expressions if "[" in glob else ():
             compiled(expression)
-        except re2.error:
-            _refuse("file", glob, "has a [...] class that is not valid")
-    unbraced, braces = glob.strip(), 1
-    while braces:
-        unbraced, braces = _BRACES.subn("_", unbraced)
+    except re2.error:
+        _refuse("file", glob, "has a [...] class that is not valid")
+    unbraced, groups = glob.strip(), 1
+    while groups:
+        unbraced, groups = braces.INNERMOST.subn("_", unbraced)
     for sign, reason in _OTHER_DIALECTS.items():
         if sign.search(unbraced):
             _refuse("file", glob, reason)
@@ -71,19 +103,32 @@ def check_keyword(phrase: str) -> None:
 
 
 def glob_expressions(glob: str) -> list[str]:
-    """One RE2 expression for each choice of braces, to search in lines of "/" + a relative path."""
-    written = _plainly(glob)
+    return [expression.pattern for expression in read_glob(glob).expressions]
+
+
+def _read_glob(glob: str) -> Glob:
+    written = _plainly(unicodedata.normalize("NFC", glob))
     if written.startswith("!"):
         _refuse("file", glob, "is a negation; list the files that it should match")
     if written.count("{") != written.count("}"):
         _refuse("file", glob, "has an unbalanced brace")
     try:
-        choices = bracex.expand(written, limit=MOST_EXPANSIONS) if "{" in written else [written]
+        expansion = braces.expand(written, MOST_EXPANSIONS)
     except (bracex.ExpansionLimitException, RecursionError):
         _refuse("file", glob, f"has braces with more than {MOST_EXPANSIONS} choices or levels")
-    if not choices:
+    if not expansion.globs:
         _refuse("file", glob, "names no file, so it can never match")
-    return [_translate(choice, glob) for choice in choices]
+    alternations = {
+        ord(mark): "(?:" + "|".join(_name(choice, glob) for choice in choices) + ")"
+        for mark, choices in expansion.marks.items()
+    }
+    wild = {mark for mark, choices in expansion.marks.items() if _WILDCARD.search(choices[0])}
+    translated = (_translate(each, glob, wild).translate(alternations) for each in expansion.globs)
+    return Glob(tuple(map(Expression.of, dict.fromkeys(translated))), expansion.choices)
+
+
+# Saving a lesson reads its globs, so an apply and the searches after it find that done.
+read_glob = SizedCache(_read_glob, Glob.memory, _CACHED_GLOB_BYTES)
 
 
 def _plainly(glob: str) -> str:
@@ -91,10 +136,10 @@ def _plainly(glob: str) -> str:
     written = re.sub(r"\\\[([^\\/]*)\\\]", r"[\1]", glob.strip()).replace("\\", "/")
     written = re.sub(r"\.\{(\w+)\}", r".\1", written)
     written = re.sub(r"(?<=/)\*\*(?=\.)", "**/*", written)
-    return _BRACES.sub(lambda braces: re.sub(", +", ",", braces[0]), written)
+    return braces.INNERMOST.sub(lambda group: re.sub(", +", ",", group[0]), written)
 
 
-def _translate(choice: str, glob: str) -> str:
+def _translate(choice: str, glob: str, wild_marks: set[str]) -> str:
     if _OUTSIDE.match(choice) or ".." in choice.split("/"):
         _refuse("file", glob, "points outside the repository; write it from the root, as ./src/**")
     names = [name for name in choice.split("/") if name not in ("", ".")]
@@ -105,8 +150,10 @@ def _translate(choice: str, glob: str) -> str:
     body = "".join(r"(?:/[^/\n]+)*" if name == "**" else "/" + _name(name, glob) for name in names)
     if names[-1] == "**" or choice.endswith("/"):
         end = r"/[^/\n]"
+    elif _WILDCARD.search(names[-1]) or not wild_marks.isdisjoint(names[-1]):
+        end = "$"
     else:
-        end = "$" if _WILDCARD.search(names[-1]) else "(?:/|$)"
+        end = "(?:/|$)"
     return "(?m)" + start + body + end
 
 

@@ -44,16 +44,22 @@ def check_name(field: str, name: str) -> str:
     return name
 
 
-def check_triggers(triggers: Triggers) -> Triggers:
+def check_trigger_limits(triggers: Triggers) -> Triggers:
+    """All that can be wrong with triggers that were each checked before. It compiles nothing."""
     distinct = unite_triggers(triggers)
     every = (*distinct.files, *distinct.commands, *distinct.keywords)
     if len(every) > limits.TRIGGERS:
         raise over_limit("The lesson", len(every), limits.TRIGGERS, "triggers")
     for pattern in every:
         check_text("A trigger", pattern, limits.PATTERN)
-    choices = sum(len(patterns.glob_expressions(glob)) for glob in distinct.files)
+    choices = sum(patterns.read_glob(glob).choices for glob in distinct.files)
     if choices > limits.GLOB_CHOICES:
         raise over_limit("The lesson", choices, limits.GLOB_CHOICES, "choices in its globs' braces")
+    return distinct
+
+
+def check_triggers(triggers: Triggers) -> Triggers:
+    distinct = check_trigger_limits(triggers)
     for glob in distinct.files:
         patterns.check_glob(glob)
     for command in distinct.commands:

@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -17,6 +18,7 @@ from granian.log import LogLevels
 from sovara_wire.errors import Invalid
 
 THREADS = 16
+_SWITCH_SECONDS = 0.0005
 
 
 class Tls(NamedTuple):
@@ -83,6 +85,8 @@ def _load_in_worker(load: Callable[[], Any]) -> Any:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     # An index is millions of objects with no cycles, and a full collection of them stalls everyone.
     gc.set_threshold(20_000, 20, 50)
+    # After each call to the database, a request waits this long for a thread that is computing.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     return load()
 
 

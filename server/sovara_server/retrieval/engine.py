@@ -1,20 +1,20 @@
 """What a server process keeps warm: the model, and each project's index."""
 
 import os
-import threading
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, suppress
 from itertools import chain, islice
 
 from sovara_server.retrieval import passages
 from sovara_server.retrieval.index import Index
+from sovara_server.retrieval.index_cache import MOST_BYTES, IndexCache
 from sovara_server.retrieval.model import Model
 from sovara_server.retrieval.query import read_query
 from sovara_server.retrieval.ranking import Ranking
 from sovara_server.retrieval.relevance import Meaning
+from sovara_server.retrieval.turns import Turns
 from sovara_server.retrieval.vectors import vectors_of
 from sovara_server.store import deliveries, history, outcomes, projects
 from sovara_server.store.database import Connection, Database
@@ -25,7 +25,6 @@ from sovara_wire.projects import Settings
 from sovara_wire.retrieval import Retrieve
 
 _EXPIRY_INTERVAL_SECONDS = 3_600
-_TURN_SECONDS = 0.1
 
 
 class Engine:
@@ -35,10 +34,10 @@ class Engine:
         self.model = Model(model)
         self._database = database
         self._background = ThreadPoolExecutor(1)
-        self._cores = threading.Semaphore(os.cpu_count() or 1)
-        self._next_expiry: dict[str, float] = {}
-        self._indexes: dict[str, tuple[ProjectRow, Index]] = {}
-        self._updating: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._turns = Turns(os.cpu_count() or 1)
+        self._indexes = IndexCache()
+        self._expired: set[str] = set()
+        self._next_expiry = 0.0
 
     def current(self, project: ProjectRow) -> tuple[ProjectRow, Index]:
         """The index of the given head, or of a later one."""
@@ -48,23 +47,14 @@ class Engine:
         return self.newest(project.project_id)
 
     def newest(self, project_id: str) -> tuple[ProjectRow, Index]:
-        with self._updating[project_id], self._database.read() as connection:
+        with self._indexes.updating(project_id), self._database.read() as connection:
             project = projects.get(connection, project_id)
-            self._indexes[project_id] = project, self._caught_up(connection, project)
-            return self._indexes[project_id]
+            index = self._caught_up(connection, project)
+            self._indexes.put(project, index)
+            return project, index
 
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        """More searches at once than there are cores only fight over the interpreter.
-
-        The wait is short, so that a few long queries can't hold the others up.
-        """
-        has_turn = self._cores.acquire(timeout=_TURN_SECONDS)
-        try:
-            yield
-        finally:
-            if has_turn:
-                self._cores.release()
+    def turn(self) -> AbstractContextManager[None]:
+        return self._turns.take()
 
     def meaning(self, index: Index) -> tuple[Meaning | None, str | None]:
         """The model with the index's vectors, or else why keywords must do."""
@@ -112,7 +102,14 @@ class Engine:
             vectors_of(self._database, embedder, texts)
 
     def embed_soon(self, lessons: Iterable[Lesson]) -> None:
-        self._background.submit(self.embed, lessons)
+        """What is too long for a search to wait for is embedded now, at its author's cost."""
+        listed = list(lessons)
+        if sum(len(lesson.content) for lesson in listed) > passages.PASSAGE_CHARACTERS:
+            # The edit must not fail for this, since a search would try again.
+            with suppress(Unreachable):
+                self.embed(listed)
+        elif listed:
+            self._background.submit(self.embed, listed)
 
     def expire_deliveries(self, project: ProjectRow) -> None:
         """Reads ignore expired rows at once; this frees their space now and then."""
@@ -123,15 +120,18 @@ class Engine:
                 deliveries.expire(connection, project.project_id, kept_for)
                 outcomes.expire(connection, project.project_id, kept_for)
 
-        if (now := time.monotonic()) >= self._next_expiry.get(project.project_id, 0):
-            self._next_expiry[project.project_id] = now + _EXPIRY_INTERVAL_SECONDS
+        if (now := time.monotonic()) >= self._next_expiry:
+            self._next_expiry, self._expired = now + _EXPIRY_INTERVAL_SECONDS, set()
+        if project.project_id not in self._expired:
+            self._expired.add(project.project_id)
             self._background.submit(expire)
 
     def _caught_up(self, connection: Connection, project: ProjectRow) -> Index:
         if known := self._indexes.get(project.project_id):
             old, index = known
             if old.head_revision_id == project.head_revision_id:
-                return index
+                # Previews fill a shelf too, even when nothing is published.
+                return index.compacted() if index.shelf.memory() > MOST_BYTES else index
             # A restored database reuses numbers, so the ID must match too.
             ancestor = history.revision(connection, project.project_id, old.head_seq)
             if ancestor and ancestor.revision_id == old.head_revision_id:

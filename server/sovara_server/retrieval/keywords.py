@@ -1,6 +1,7 @@
 """BM25 over passages in numbered slots."""
 
 import math
+import threading
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -22,6 +23,7 @@ FILLER_WORTH, MOST_FILLERS = 0.3, 3
 LONGEST = 2
 # A few lessons say little about which words are rare, so count some imagined others too.
 IMAGINED_PASSAGES = 20
+_TERM_BYTES, _ENTRY_BYTES = 170, 9
 
 
 class KeywordMatch(NamedTuple):
@@ -38,16 +40,30 @@ class Postings:
         # Slot and count alternate in one array, so that a reader never sees half an entry.
         self._entries: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
         self._lengths = array("i")
+        self._entry_count = 0
+        self._adding = threading.Lock()
 
-    def add(self, head: str, passage: str) -> None:
-        slot, entries = len(self._lengths), self._entries
+    def add(self, slot: int, head: str, passage: str) -> None:
+        """Slots may come in any order, and more than once."""
         found = search_terms(head) * HEAD_WEIGHT + search_terms(passage)
-        for term, count in Counter(found).items():
-            entries[term].fromlist([slot, count])
-        self._lengths.append(len(found))
+        counts, entries = Counter(found), self._entries
+        with self._adding:
+            self._lengths.extend([-1] * (slot + 1 - len(self._lengths)))
+            if self._lengths[slot] < 0:
+                for term, count in counts.items():
+                    entries[term].fromlist([slot, count])
+                self._entry_count += len(counts)
+                self._lengths[slot] = len(found)
 
     def lengths(self, slots: int) -> NDArray[np.int32]:
-        return np.frombuffer(self._lengths[:slots], np.int32)
+        """Zero for a slot that has not been added."""
+        known = np.frombuffer(self._lengths[:slots], np.int32)
+        lengths = np.zeros(slots, np.int32)
+        np.maximum(known, 0, out=lengths[: len(known)])
+        return lengths
+
+    def memory(self) -> int:
+        return _TERM_BYTES * len(self._entries) + _ENTRY_BYTES * self._entry_count
 
     def count(self, term: str) -> int:
         """Slots with the term, dead ones included."""
@@ -55,11 +71,13 @@ class Postings:
 
     def holders(self, term: str, alive: Mask) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
         """Live slots with the term, and how often each has it."""
-        entries = np.frombuffer(self._entries.get(term, array("i"))[:], np.int32)
+        held = self._entries.get(term) if len(alive) else None
+        entries = np.frombuffer((held or array("i"))[:], np.int32)
         slots = entries[::2].astype(np.intp)
-        slots = slots[: slots.searchsorted(len(alive))]
-        live = alive[slots]
-        return slots[live], entries[1::2][: len(slots)][live]
+        live = alive.take(slots, mode="clip")
+        if len(self._lengths) > len(alive):
+            live &= slots < len(alive)
+        return slots[live], entries[1::2][live]
 
 
 class KeywordScorer:

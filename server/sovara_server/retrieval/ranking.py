@@ -117,7 +117,7 @@ class Ranking:
         subjects = {"files": query.files, "commands": commands, "keywords": everything}
         fired = defaultdict(list)
         for kind, texts in subjects.items():
-            for slot, trigger in shelf.triggers[kind].fired(shelf.lessons, texts) if texts else ():
+            for slot, trigger in self.index.triggers(kind).fired(texts) if texts else ():
                 if self.index.has(slot) and shelf.lessons[slot].path.startswith(query.path):
                     fired[slot].append(trigger)
         return fired

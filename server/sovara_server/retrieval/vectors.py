@@ -53,6 +53,9 @@ class Matrix:
     def is_filling(self) -> bool:
         return self._filling is not None and self._filling[0].is_alive()
 
+    def memory(self) -> int:
+        return int(self._rows[: self.filled].nbytes)
+
     def rows(
         self, database: Database, embedder: Embedder, texts: TextsOfSlots, wanted: int
     ) -> Vector | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from sovara_server.corpus.ids import quoted
 from sovara_server.retrieval.triggers import TriggerIndex
-from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.lessons import Lesson
 from sovara_wire.reviews import Finding
 from sovara_wire.upkeep import RepositoryPaths
 
@@ -25,16 +25,13 @@ def dead_globs(lessons: Iterable[Lesson], paths: RepositoryPaths) -> dict[str, F
 
 def matches(globs: Iterable[str], paths: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each glob with each path that it matches, as retrieval would, without trying every pair."""
-    # One bearer for each glob, however many lessons share it.
-    bearers = [
-        Lesson(lesson_id="", title="", content="", when_to_use="", triggers=Triggers((glob,)))
-        for glob in globs
-    ]
-    index = TriggerIndex("files")
-    for path in paths if bearers else ():
-        fired = index.fired(bearers, ["/" + unicodedata.normalize("NFC", path)])
-        for slot in {slot for slot, _ in fired}:
-            yield bearers[slot].triggers.files[0], path
+    listed, index = list(globs), TriggerIndex("files")
+    for number, glob in enumerate(listed):
+        index.add(number, [glob])
+    for path in paths if listed else ():
+        fired = index.fired(["/" + unicodedata.normalize("NFC", path)])
+        for number in {number for number, _ in fired}:
+            yield listed[number], path
 
 
 def dead_glob_finding(lesson: Lesson, glob: str, fates: Fates) -> Finding:
