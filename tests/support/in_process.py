@@ -10,14 +10,14 @@ from sovara_wire.server_settings import ServerSettings
 
 
 class InProcessServer:
-    def __init__(self, location):
-        self.location = location
+    def __init__(self, location, embedding_model="none"):
+        self.location, self._embedding_model = location, embedding_model
         self.database = open_database(location)
         self.client = Client("http://127.0.0.1", issue_admin(self.database, "admin"))
         self._connect()
 
     def _connect(self):
-        api = Api(self.database, ServerSettings(embedding_model="none"))
+        api = Api(self.database, ServerSettings(embedding_model=self._embedding_model))
         self.client.close()
         self.client._http = httpx.Client(transport=httpx.WSGITransport(api.wsgi()))
 

@@ -6,6 +6,7 @@ from sovara_server.corpus.ids import new_id, quoted
 from sovara_server.corpus.revert import inverse
 from sovara_server.corpus.revise import revised
 from sovara_server.proposals import lookup
+from sovara_server.proposals.rehearsing import rehearse_update
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.retrieval.engine import Engine
 from sovara_server.store import history, overlays
@@ -38,6 +39,7 @@ def create_lesson(call: ProjectCall, engine: Engine, request: CreateLesson) -> S
 
 def update_lesson(call: ProjectCall, engine: Engine, lesson: str, request: UpdateLesson) -> Saved:
     """Propose a change to a lesson."""
+    rehearse_update(call, lesson, request)
 
     def produce(corpus: StoredSnapshot) -> Draft:
         old = lookup.find_lesson(corpus, lesson)

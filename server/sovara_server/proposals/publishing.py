@@ -6,7 +6,9 @@ from sovara_server.corpus.merge import Merged, merge
 from sovara_server.corpus.overlay import Overlay
 from sovara_server.corpus.settlement import Settlement
 from sovara_server.proposals import evidence, guards, lifecycle, lookup, saving
+from sovara_server.proposals.rehearsing import rehearse_merge
 from sovara_server.proposals.secret_scan import SecretCheck
+from sovara_server.retrieval.engine import Engine
 from sovara_server.store import history, overlays, proposals, syncs
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
@@ -40,9 +42,10 @@ def conflicts(call: ProjectCall, proposal: str) -> Conflicts:
     return Conflicts(**guards.current_revisions(project, found), conflicts=clashes)
 
 
-def resolve(call: ProjectCall, proposal: str, request: Resolve) -> Proposal:
+def resolve(call: ProjectCall, engine: Engine, proposal: str, request: Resolve) -> Proposal:
     """Settle conflicts and move a proposal onto current production. Publishes nothing."""
     check = SecretCheck(allowed=request.allow_secret)
+    settled = rehearse_merge(call, proposal, Settlement(request.take, request.resolutions))
 
     def work(connection: Connection, project: ProjectRow) -> Proposal:
         found = lookup.find_proposal(connection, project, proposal)
@@ -61,11 +64,14 @@ def resolve(call: ProjectCall, proposal: str, request: Resolve) -> Proposal:
         proposals.record(connection, found, "resolved", call.caller.name, summary)
         return lifecycle.shown(connection, project, found)
 
-    return saving.in_transaction(call, check, work)
+    resolved = saving.in_transaction(call, check, work)
+    engine.embed_soon(settled)
+    return resolved
 
 
-def apply(call: ProjectCall, proposal: str, request: Apply) -> Applied:
+def apply(call: ProjectCall, engine: Engine, proposal: str, request: Apply) -> Applied:
     """Publish a proposal, whole or not at all. Applying it again returns the first result."""
+    engine.embed_soon(rehearse_merge(call, proposal, Settlement()))
     with guards.changing(call, proposal, request.expected_revision) as (connection, project, found):
         if found.status == "applied":
             return _first_result(connection, found)
