@@ -18,6 +18,7 @@ PARTS = {
     "checks": ("overlap", "speed"),
     "transcripts": ("transcripts", "run"),
     "throughput": ("throughput", "run"),
+    "starvation": ("starvation", "run"),
     "sweep": ("sweep", "run"),
 }
 

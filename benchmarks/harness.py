@@ -100,3 +100,10 @@ def stocked(folder, size, options):
     ):
         original.backup(copy)
     return serving(own)
+
+
+def megabytes(server):
+    """Resident memory of every process of the server."""
+    table = subprocess.check_output(["ps", "-A", "-o", "pgid=,rss="], text=True)
+    rows = (map(int, line.split()) for line in table.splitlines())
+    return sum(kilobytes for group, kilobytes in rows if group == server.process.pid) / 1024

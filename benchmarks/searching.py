@@ -2,12 +2,11 @@
 
 import os
 import statistics
-import subprocess
 import sys
 from itertools import count
 
 from benchmarks.corpora import Writer
-from benchmarks.harness import Http, medians, milliseconds, process, stocked
+from benchmarks.harness import Http, medians, megabytes, milliseconds, process, stocked
 from benchmarks.peers import Mem0, mem0_environment
 
 _calls = count()
@@ -33,7 +32,7 @@ def run(report, folder, options):
                 _after_apply(report, server, writer)
             else:
                 _miss(server)()
-            figures[size] = medians(search, rounds=200)[0], _megabytes(server)
+            figures[size] = medians(search, rounds=200)[0], megabytes(server)
             if size == 10_000:
                 report.bar("server memory at 10,000 lessons, MB", figures[size][1], at_most=400)
                 _restart(report, folder, server, writer)
@@ -97,10 +96,3 @@ def _restart(report, folder, server, writer):
     report.bar(
         "restart to first answer over `import mem0`", ours / theirs, at_most=2, detail=detail
     )
-
-
-def _megabytes(server):
-    """Resident memory of every process of the server."""
-    table = subprocess.check_output(["ps", "-A", "-o", "pgid=,rss="], text=True)
-    rows = (map(int, line.split()) for line in table.splitlines())
-    return sum(kilobytes for group, kilobytes in rows if group == server.process.pid) / 1024
