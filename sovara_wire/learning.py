@@ -13,7 +13,7 @@ from sovara_wire.traces import TraceHead
 CandidateState = Literal[
     "undecided", "chosen", "dismissed", "being_applied", "applied", "already_covered"
 ]
-Decision = Literal["use", "dismiss", "undo"]
+Decision = Literal["use", "dismiss", "undo", "part"]
 
 
 class Suggestion(Struct, kw_only=True):
@@ -47,11 +47,16 @@ class Brief(Struct):
 
 
 class Capture(Request, kw_only=True):
-    """`findings` are for one trace, as it was at `step_count` steps. Else the model reads."""
+    """`findings` are for one trace, as it was at `step_count` steps. Else the model reads.
+
+    Findings that cite a step which the trace lacks are refused, so that their author can correct
+    them. With `skip_bad_citations`, for an author who can't, only the citation is left out.
+    """
 
     traces: Annotated[list[str], Meta(min_length=1, max_length=50)]
     findings: Findings | None = None
     step_count: int | None = None
+    skip_bad_citations: bool = False
 
 
 class Sighting(Struct):
@@ -61,15 +66,21 @@ class Sighting(Struct):
 
 
 class Candidate(Struct, kw_only=True):
-    """`lesson_id` is the lesson that already documents it, or that it became."""
+    """One wording of a rule. Similar candidates share a `group_id`.
+
+    `lesson_id` is the lesson that has its very text, or that it became. `resembles` is a lesson
+    that only reads like it.
+    """
 
     candidate_id: str
+    group_id: str = ""
     rule: str
     title: str
     when_to_use: str
     state: CandidateState
     already_documented: bool
     lesson_id: str | None
+    resembles: str | None = None
     proposal_id: str | None
     reason: str | None
     decided_by: str | None
@@ -85,6 +96,7 @@ class Dropped(Struct):
 class Captured(Struct, kw_only=True):
     """`unchanged` names the traces that have not grown since their last capture."""
 
+    trace_ids: list[str] = field(default_factory=list)
     summary: str
     candidates: list[Candidate]
     dropped: list[Dropped]
@@ -114,7 +126,7 @@ class ProposeCandidates(Request, kw_only=True):
 
 class Placement(Struct):
     candidate_id: str
-    action: Literal["added", "updated", "already_covered", "not_placed"]
+    action: Literal["added", "already_covered", "not_placed"]
     lesson_id: str | None
     reason: str | None = None
 
@@ -152,6 +164,7 @@ class Flagged(Struct):
 class Reflected(Struct, kw_only=True):
     summary: str
     runs: int
+    trace_ids: list[str] = field(default_factory=list)
     proposal_id: str | None = None
     changes: list[str] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
@@ -174,5 +187,10 @@ class Gaps(Struct):
 
 
 class DraftGap(Edit, kw_only=True):
+    """The content is the gap's answer unless given. A missing title or hint comes from it."""
+
     gap_id: str
     path: str = ""
+    content: str | None = None
+    title: str | None = None
+    when_to_use: str | None = None

@@ -89,6 +89,8 @@ class Gate(Struct, kw_only=True):
     cases: int
     passed_with: int
     passed_without: int
+    answers_passed: int = 0
+    """Of `passed_with`, the cases that expect an answer."""
     skipped: int
     changed: list[CaseOutcome]
     answered_by: Literal["server", "publisher", "proposer"]

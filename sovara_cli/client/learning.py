@@ -46,12 +46,18 @@ class Learning(Waiting):
         *traces: str,
         findings: Findings | None = None,
         step_count: int | None = None,
+        skip_bad_citations: bool = False,
         on_progress: OnProgress | None = None,
     ) -> Captured:
         """Store an agent's `findings` on one trace, or have the server's model read several."""
         if findings is not None:
             findings = codec.convert(redact_all(to_builtins(findings)), Findings, "The findings")
-        request = Capture(traces=list(traces), findings=findings, step_count=step_count)
+        request = Capture(
+            traces=list(traces),
+            findings=findings,
+            step_count=step_count,
+            skip_bad_citations=skip_bad_citations,
+        )
         return self._run_job(
             project, project_route(project, "capture"), request, Captured, on_progress
         )
@@ -94,7 +100,22 @@ class Learning(Waiting):
         return self._send("GET", project_route(project, "learning", "gaps"), Gaps)
 
     def draft_gap(
-        self, project: str, gap_id: str, *, path: str = "", **options: Unpack[EditOptions]
+        self,
+        project: str,
+        gap_id: str,
+        *,
+        path: str = "",
+        content: str | None = None,
+        title: str | None = None,
+        when_to_use: str | None = None,
+        **options: Unpack[EditOptions],
     ) -> Saved:
-        request = DraftGap(gap_id=gap_id, path=path, **options)
+        request = DraftGap(
+            gap_id=gap_id,
+            path=path,
+            content=content,
+            title=title,
+            when_to_use=when_to_use,
+            **options,
+        )
         return self._send("POST", project_route(project, "learning", "gaps"), Saved, request)

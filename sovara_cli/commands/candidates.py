@@ -29,7 +29,7 @@ def candidates(context: click.Context) -> None:
 )
 @click.option("--trace", help="Only those that this trace taught.")
 def list_candidates(app: App, **flags: Any) -> None:
-    """List candidates, those with the most evidence first."""
+    """List candidates, similar ones together, those with the most evidence first."""
     found = app.client.candidates(app.project, **flags)
     app.show(found, lambda: render.candidates(found.candidates) or "No candidates.")
 
@@ -47,8 +47,22 @@ def _add_decision(decision: Decision, summary: str) -> None:
 
 
 _add_decision("use", "Choose candidates for the next `propose`.")
-_add_decision("dismiss", "Dismiss candidates, so that they don't come back.")
 _add_decision("undo", "Make candidates undecided again.")
+_add_decision("part", "Take candidates out of their groups of similar ones.")
+
+
+@command("dismiss", under=candidates, example="sovara candidates dismiss 52ab", output=Candidates)
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@click.option("--group", "whole_group", is_flag=True, help="Also the undecided ones like them.")
+def dismiss(app: App, ids: tuple[str, ...], whole_group: bool) -> None:
+    """Dismiss candidates, so that the same text doesn't come back."""
+    found = app.client.decide(app.project, "dismiss", split_ids(",".join(ids)))
+    if whole_group:
+        groups = {candidate.group_id for candidate in found.candidates}
+        undecided = app.client.candidates(app.project, state="undecided").candidates
+        if similar := [each.candidate_id for each in undecided if each.group_id in groups]:
+            found.candidates += app.client.decide(app.project, "dismiss", similar).candidates
+    app.show(found, lambda: render.candidates(found.candidates))
 
 
 @command("propose", under=candidates, example="sovara candidates propose", output=Placed)
@@ -56,7 +70,8 @@ _add_decision("undo", "Make candidates undecided again.")
 def propose(app: App, path: str) -> None:
     """Turn the chosen candidates into one proposal.
 
-    It updates a lesson about the same situation, and skips what is covered.
+    Each becomes a new lesson, unless production has its very text. No lesson is changed: the
+    proposal's review shows those that they resemble.
     """
     result = app.client.propose_candidates(app.project, path=path)
     app.show(result, lambda: render.placed(result, app.scope))

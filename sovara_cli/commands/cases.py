@@ -9,6 +9,7 @@ from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, group, split_ids
 from sovara_cli.formats.case_files import read_cases
 from sovara_cli.terminal import reviews as render
+from sovara_cli.terminal.text import indent, safe
 from sovara_wire import limits
 from sovara_wire.cases import AddedCases, Case, Cases, NewCase
 from sovara_wire.errors import NotFound
@@ -38,7 +39,9 @@ def cases() -> None:
 @click.option("--pattern", metavar="RE", help="An RE2 pattern that the answer must match.")
 @click.option("--judge", metavar="TEXT", help="What a model should find true of the answer.")
 @click.option(
-    "--from-trace", metavar="TRACE", help="Take the input, and any ground truth, from it."
+    "--from-trace",
+    metavar="TRACE",
+    help="Copy the input, and any ground truth, from it. Only publishers see them.",
 )
 @click.option(
     "--step", metavar="S", help="Use the question at or before this step. Default: the first."
@@ -61,7 +64,7 @@ def add(
     elif step is not None:
         raise click.UsageError("--step needs --from-trace.")
     (case,) = app.client.add_cases(app.project, [given], allow_secret=allow_secret).cases
-    app.show(case, lambda: render.cases(Cases([case])))
+    app.show(case, lambda: render.cases(Cases([case])) + (_copied(case) if from_trace else ""))
 
 
 @command("list", under=cases, example="sovara cases list", output=Cases)
@@ -91,6 +94,11 @@ def import_cases(app: App, file: str, allow_secret: bool) -> None:
     result = app.client.add_cases(app.project, read_cases(file), allow_secret=allow_secret)
     known = len(result.cases) - result.added
     app.show(result, lambda: f"Added {counted(result.added, 'case')}; {known:,} known already.")
+
+
+def _copied(case: Case) -> str:
+    texts = "\n".join(indent(safe(text)) for text in (case.input, case.judge) if text)
+    return f"\nThe case keeps this text after the trace is gone, until `sovara cases rm`:\n{texts}"
 
 
 def _fill_from(trace: Trace, step: str | None, case: NewCase) -> None:

@@ -1,5 +1,6 @@
 """`sovara learn`."""
 
+import sys
 from typing import Any, get_args
 
 import click
@@ -26,7 +27,8 @@ def mode(app: App, wanted: LearningMode | None) -> None:
     """Show the project's learning mode, or set it.
 
     off flags nothing. suggest flags runs, and leaves reflections for review. automatic
-    publishes those that pass the test, and needs five cases with an expected answer.
+    publishes those that pass the test, lose no case and satisfy the model's review. It needs
+    five cases with an expected answer.
     """
     found = app.client.learning_mode(app.project, wanted)
     app.show(found, lambda: f"{found.mode}: {found.message}")
@@ -59,6 +61,9 @@ def reflect(app: App) -> None:
     help="Propose this gap's answer, or the newest, as a lesson. The output is then an edit's.",
 )
 @click.option("-p", "--path", default="", help="The folder for that lesson.")
+@click.option("--content", help="Its text, in place of the answer as written.")
+@click.option("--title", help="Its title. Default: the start of its text.")
+@click.option("--when-to-use", help="Its hint. Default: its text. The question is never copied.")
 @options.edit
 def gaps(app: App, draft: str | None, **flags: Any) -> None:
     """List answers that people liked and that no lesson supported."""
@@ -69,5 +74,8 @@ def gaps(app: App, draft: str | None, **flags: Any) -> None:
         if not found.gaps:
             raise NotFound("There is no gap left to draft.")
         draft = found.gaps[0].gap_id
+        if flags["content"] is None and not app.json and sys.stdin.isatty():
+            app.print(render.gaps(Gaps(found.gaps[:1])))
+            click.confirm("Keep this answer for good, as a lesson?", abort=True, err=True)
     saved = app.client.draft_gap(app.project, str(draft), **flags)
     return app.show(saved, lambda: proposals.saved(saved, app.scope))

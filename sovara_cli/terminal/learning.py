@@ -1,6 +1,7 @@
 """Traces, candidates, reflections and gaps."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Sequence
 
 from sovara_cli.terminal.text import (
@@ -56,7 +57,10 @@ def steps(trace: Trace, *, in_full: bool) -> str:
 
 
 def candidates(found: list[Candidate]) -> str:
-    return "\n\n".join(map(_candidate, found))
+    groups = defaultdict(list)
+    for candidate in found:
+        groups[candidate.group_id].append(_candidate(candidate))
+    return "\n\n".join(map(_group, groups.values()))
 
 
 def captured(result: Captured, scope: str) -> str:
@@ -105,9 +109,12 @@ def reflected(result: Reflected, scope: str) -> str:
 
 
 def gaps(found: Gaps) -> str:
-    width = room(14) // 2
-    rows = [(short(g.gap_id), line(g.question, width), line(g.answer, width)) for g in found.gaps]
-    return table(("Gap", "Question", "Answer"), rows) if rows else "No gaps."
+    """Each answer in full, since drafting it copies all of it."""
+    shown = [
+        f"{short(gap.gap_id)}  {bold(line(gap.question, room(10)))}\n{indent(safe(gap.answer))}"
+        for gap in found.gaps
+    ]
+    return "\n\n".join(shown) or "No gaps."
 
 
 def _step(step: Step, in_full: bool) -> str:
@@ -121,17 +128,28 @@ def _step(step: Step, in_full: bool) -> str:
     return indent(f"{head}  {line(step.text, room(30))}{failure}", "  " * step.depth)
 
 
+def _group(members: list[str]) -> str:
+    if len(members) == 1:
+        return members[0]
+    return "\n".join([f"{len(members):,} similar candidates:", *map(indent, members)])
+
+
 def _candidate(candidate: Candidate) -> str:
     state = candidate.state.replace("_", " ")
     if candidate.decided_by and candidate.decided_at:
         state += f", {line(candidate.decided_by)} {when(candidate.decided_at)}"
     if candidate.already_documented:
         state += f", already documented in {(candidate.lesson_id or '')[:8]}"
-    rows = [safe(candidate.rule), *([safe(candidate.reason)] if candidate.reason else [])]
+    elif candidate.resembles:
+        state += f", resembles lesson {candidate.resembles[:8]}"
+    rows = [safe(candidate.rule)]
+    if candidate.when_to_use != candidate.rule:
+        rows.append(f"When: {safe(candidate.when_to_use)}")
+    if candidate.reason:
+        rows.append(safe(candidate.reason))
     for seen in candidate.evidence[-_SHOWN_EVIDENCE:]:
-        rows.append(
-            dim(line(f"{seen.trace_id[:12]} step {', '.join(seen.steps)}: {seen.text}", room(4)))
-        )
+        where = f" step {', '.join(seen.steps)}" if seen.steps else ""
+        rows.append(dim(line(f"{seen.trace_id[:12]}{where}: {seen.text}", room(6))))
     if (more := len(candidate.evidence) - _SHOWN_EVIDENCE) > 0:
         rows.append(dim(f"and {counted(more, 'more run')}"))
     head = f"{short(candidate.candidate_id)}  {bold(line(candidate.title))}  {dim(state)}"

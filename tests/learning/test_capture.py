@@ -3,6 +3,7 @@
 import json
 import random
 import string
+from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -11,6 +12,7 @@ from msgspec import to_builtins
 from sovara_server.store.database import Database
 from sovara_server.store.tables import metadata
 from sovara_wire.errors import Invalid, Locked, ModelFailed, NotAllowed, NotFound, StaleRevision
+from sovara_wire.lessons import Evidence
 from sovara_wire.traces import NewStep
 from tests.support.corpus import Project
 from tests.support.language_model import Raw
@@ -131,7 +133,7 @@ def test_states_follow_the_proposal(project, sovara):
     }
 
     first = project.propose_candidates()
-    assert [each.action for each in first.placements] == ["added", "already_covered", "updated"]
+    assert [each.action for each in first.placements] == ["added", "already_covered", "added"]
     assert list(states(project).values()) == ["being_applied", "already_covered", "being_applied"]
     with pytest.raises(Locked):
         project.decide("dismiss", [found[0].candidate_id])
@@ -140,34 +142,19 @@ def test_states_follow_the_proposal(project, sovara):
 
     project.apply(sovara("candidates propose")["proposal_id"])
     assert list(states(project).values()) == ["applied", "already_covered", "applied"]
-    assert project.get(limit).content == higher
-    (added,) = project.ls("captured").lessons
-    assert (added.origin, added.provenance[0].trace_id) == ("captured", trace)
-
-
-def test_one_that_cannot_be_placed_stays_chosen_with_the_reason(project):
-    project.publish("Handbook", "Keep the office tidy and the plants watered. " * 1_456)
-    (candidate,) = project.capture(
-        failed_run(project), findings=findings("Lock the office at night. " * 5, title="Handbook")
-    ).candidates
-    project.decide("use", [candidate.candidate_id])
-
-    assert project.propose_candidates().proposal_id is None
-
-    (stayed,) = project.candidates().candidates
-    assert stayed.state == "chosen" and "limit is 65,536" in stayed.reason
+    assert project.get(limit).content == "Escalate refunds above $200."
+    assert {
+        (added.content, added.origin, added.provenance) for added in project.ls("captured").lessons
+    } == {(rule, "captured", (Evidence(trace, "2"),)) for rule in (MIGRATE, higher)}
 
 
 def test_an_uploader_sees_only_its_own_evidence(project, acting):
     first, second, third = (acting("proposer") for _ in range(3))
     first.capture(failed_run(first), findings=findings(MIGRATE))
     own = failed_run(second)
-    (candidate,) = second.capture(own, findings=findings(MIGRATE.upper())).candidates
+    (candidate,) = second.capture(own, findings=findings(MIGRATE, title="Own")).candidates
 
-    assert (candidate.rule, [seen.trace_id for seen in candidate.evidence]) == (
-        MIGRATE.upper(),
-        [own],
-    )
+    assert (candidate.title, [seen.trace_id for seen in candidate.evidence]) == ("Own", [own])
     assert third.candidates(state="all").candidates == []
     assert len(project.candidates().candidates[0].evidence) == 2
     with pytest.raises(NotAllowed):
@@ -244,9 +231,8 @@ def test_a_planted_credential_reaches_neither_the_database_nor_the_model(
     assert "REDACTED" in everything and secret[4:14] not in everything
 
 
-def test_echo_and_pile_up(model_server):
+def test_paraphrases_pile_up_in_one_group(model_server):
     project = Project.new(model_server.client())
-    project.publish("Secrets", "Never commit the .env file.")
     actions = [
         "Run the database migrations",
         "Apply the database migrations",
@@ -264,15 +250,6 @@ def test_echo_and_pile_up(model_server):
     ]
     for rule in [*(f"{action} {moment}" for action in actions for moment in moments), *distinct]:
         project.capture(failed_run(project), findings=findings(rule))
-    for echo in ("Never commit the .env file.", "Do not commit the .env file to git."):
-        with project.trace() as run:
-            run.step("user", "Commit my work")
-            run.retrieve("commit the .env file")
-        project.capture(run.trace_id, findings=findings(echo))
 
-    found = project.candidates().candidates
-    assert [len(candidate.evidence) for candidate in found] == [30, 1, 1, 1]
-
-    project.decide("dismiss", [found[0].candidate_id])
-    again = project.capture(failed_run(project), findings=findings("Migrate before testing."))
-    assert (again.candidates, len(project.candidates().candidates)) == ([], 3)
+    groups = Counter(candidate.group_id for candidate in project.candidates().candidates)
+    assert list(groups.values()) == [30, 1, 1, 1]

@@ -10,10 +10,13 @@ from examples import support_agent
 from sovara_wire.cases import NewCase
 from sovara_wire.errors import Invalid
 from sovara_wire.traces import NewStep
+from tests.support.language_model import Raw
 from tests.support.runs import failed_run
 from tests.support.servers import clean_environment
 
 QUESTION, RULE = "How long is the refund window?", "The refund window is 14 days."
+QUALITIES = ("actionable", "self_contained", "well_scoped", "consistent")
+APPROVAL = dict.fromkeys(QUALITIES, True) | {"feedback": "Nothing needs to change."}
 
 
 @pytest.fixture
@@ -25,8 +28,10 @@ def server(thinking_server, language_model):
 def reflecting(language_model):
     """Scripts the model: it proposes the given changes, and answers as the toy agent does."""
 
-    def script(*changes):
+    def script(*changes, opinion=APPROVAL):
         def reply(_, data):
+            if "lesson" in data:
+                return opinion
             if "runs" not in data:
                 lessons = [lesson["content"] for lesson in data["lessons"]]
                 return {"answer": support_agent.answer(data["input"], lessons)}
@@ -231,3 +236,58 @@ def test_a_later_reflection_is_told_why_one_was_rejected(sovara, project, reflec
     assert reflecting.seen["earlier"] == [
         {"status": "rejected", "reason": "It is 30 days.", "changes": [{"from": None, "to": RULE}]}
     ]
+
+
+def test_a_test_in_which_nothing_passes_publishes_nothing(project, reflecting):
+    make_automatic(project, expected="a year")
+    failed_run(project)
+    reflecting({"rule": RULE})
+
+    result = project.reflect()
+    assert (result.test.verdict, result.applied) == ("failed", False)
+
+    project.add_cases([NewCase(input="pears", retrieves_nothing=True)])
+    result = project.reflect()
+    assert (result.test.passed_with, result.applied, project.tree()) == (1, False, [])
+
+
+def test_automatic_never_trades_one_case_for_others(project, reflecting):
+    make_automatic(project)
+    project.add_cases([NewCase(input=QUESTION, contains=[support_agent.GIVING_UP])])
+    failed_run(project)
+    reflecting({"rule": RULE})
+
+    result = project.reflect()
+
+    assert (result.test.verdict, result.applied) == ("passed", False)
+    assert "1 case" in result.outcome
+
+
+@pytest.mark.parametrize("opinion", [Raw(status=400), APPROVAL | {"consistent": False}])
+def test_automatic_needs_the_models_review_to_find_nothing(project, reflecting, opinion):
+    make_automatic(project)
+    failed_run(project)
+    reflecting({"rule": RULE}, opinion=opinion)
+
+    result = project.reflect()
+
+    assert (result.test.verdict, result.applied, project.tree()) == ("passed", False, [])
+
+
+@pytest.mark.parametrize(
+    ("cited", "kept"), [(["2-3"], ["2", "3"]), (["30-42"], [None]), (["9", "step 2"], ["2"])]
+)
+def test_a_bad_citation_costs_only_itself(project, reflecting, language_model, cited, kept):
+    project.learning_mode("suggest")
+    trace = failed_run(project)
+    reflecting({"rule": RULE, "runs": [{"trace_id": trace, "step": step} for step in cited]})
+    project.apply(project.reflect().proposal_id)
+    suggestion = {"rule": "Migrate first.", "evidence": "It failed.", "steps": cited}
+    language_model.script = lambda *_: {"summary": "A run.", "candidates": [suggestion]}
+    (candidate,) = project.capture(trace).candidates
+    project.decide("use", [candidate.candidate_id])
+    project.apply(project.propose_candidates().proposal_id)
+
+    (learned,), (captured,) = project.ls("learned").lessons, project.ls("captured").lessons
+    assert [source.step for source in learned.provenance] == kept
+    assert [source.step for source in captured.provenance] == kept[:1]

@@ -95,7 +95,7 @@ def test_traces_expire(project, server):
             assert connection.execute(trace_steps.select().filter_by(trace_id=trace)).all() == []
 
 
-def test_teach_takes_a_missing_title_and_hint_from_the_step(project, sovara):
+def test_teach_takes_a_missing_title_and_hint_from_the_rule(project, sovara):
     trace = failed_run(project)
 
     saved = sovara("lessons teach", trace, "--step", "2", "--content", "Migrate first.", "-p", "db")
@@ -106,7 +106,7 @@ def test_teach_takes_a_missing_title_and_hint_from_the_step(project, sovara):
         "db/",
         (Evidence(trace, "2"),),
     )
-    assert "pytest" in lesson.title and "no such table" in lesson.when_to_use
+    assert (lesson.title, lesson.when_to_use) == ("Migrate first", "Migrate first.")
     assert sovara("lessons teach --step 9 --content x", trace).error["code"] == "not_found"
     assert project.tree() == []
 
@@ -125,7 +125,7 @@ def test_a_liked_answer_with_no_lesson_is_a_gap_that_is_drafted_once(project, so
     saved = sovara("learn gaps --draft", gap["gap_id"][:8])
 
     lesson = project.get(saved["lesson_id"], proposal=saved["proposal_id"])
-    assert (lesson.when_to_use, lesson.content) == ("Do you ship?", "Yes,\n  everywhere.")
+    assert (lesson.when_to_use, lesson.content) == ("Yes, everywhere.", "Yes,\n  everywhere.")
     project.close_proposal(saved["proposal_id"])
     assert sovara("learn gaps")["gaps"] == []
     assert "drafted already" in sovara("learn gaps --draft", gap["gap_id"]).error["message"]

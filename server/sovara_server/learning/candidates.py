@@ -1,10 +1,11 @@
 """Listing candidates, and deciding on them."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from sovara_server.access.call import Caller, ProjectCall
 from sovara_server.corpus import ids
-from sovara_server.learning.matching import as_lesson
+from sovara_server.learning.matching import as_lesson, same_text
 from sovara_server.learning.traces import expire, find_trace
 from sovara_server.store import candidates
 from sovara_server.store.candidates import CandidateRow, Witness
@@ -24,6 +25,7 @@ from sovara_wire.learning import (
 )
 
 _WAITING = ("undecided", "chosen", "being_applied")
+_PROPOSED = ("being_applied", "applied")
 _OUTCOMES: dict[Decision, CandidateState] = {
     "use": "chosen",
     "dismiss": "dismissed",
@@ -32,7 +34,7 @@ _OUTCOMES: dict[Decision, CandidateState] = {
 
 
 def list_candidates(call: ProjectCall, request: ListCandidates) -> Candidates:
-    """List candidates, those with the most evidence first."""
+    """List candidates, group by group, those with the most evidence first."""
     expire(call)
     with call.database.read() as connection:
         rows = candidates.every(connection, call.project.project_id)
@@ -40,12 +42,21 @@ def list_candidates(call: ProjectCall, request: ListCandidates) -> Candidates:
             key = find_trace(connection, call, request.trace).trace_id
             rows = [row for row in rows if any(seen.trace_id == key for seen in row.witnesses)]
     states = _WAITING if request.state is None else (request.state,)
-    found = visible(call.caller, (row for row in rows if row.state in states or "all" in states))
-    return Candidates(sorted(found, key=lambda candidate: -len(candidate.evidence)))
+    return Candidates(
+        grouped(visible(call, (row for row in rows if row.state in states or "all" in states)))
+    )
+
+
+def grouped(found: list[Candidate]) -> list[Candidate]:
+    evidence: Counter[str] = Counter()
+    for candidate in found:
+        evidence[candidate.group_id] += len(candidate.evidence)
+    places = {key: place for place, (key, _) in enumerate(evidence.most_common())}
+    return sorted(found, key=lambda each: (places[each.group_id], -len(each.evidence)))
 
 
 def decide(call: ProjectCall, jobs: Jobs, request: Decide) -> Candidates:
-    """Use or dismiss candidates, or undo that."""
+    """Use or dismiss candidates, undo that, or part them from their groups."""
     expire(call)
     with call.write() as (connection, project):
         every = candidates.every(connection, project.project_id)
@@ -54,7 +65,11 @@ def decide(call: ProjectCall, jobs: Jobs, request: Decide) -> Candidates:
         for row in chosen:
             if not may_decide(call.caller, row):
                 raise NotAllowed("Others' runs taught this too, so a publisher decides on it.")
-            if row.state in ("being_applied", "applied"):
+            if request.decision == "part":
+                row.group_id = ids.new_id()
+                candidates.save(connection, project.project_id, row)
+                continue
+            if row.state in _PROPOSED:
                 raise Locked(
                     f"Candidate {row.candidate_id} is {row.state.replace('_', ' ')}.",
                     hint=f"Close or revert proposal {row.proposal_id} instead.",
@@ -63,7 +78,7 @@ def decide(call: ProjectCall, jobs: Jobs, request: Decide) -> Candidates:
             row.state, row.reason, row.proposal_id = _OUTCOMES[request.decision], None, None
             row.decided_by, row.decided_at = call.caller.name, timestamp()
             candidates.save(connection, project.project_id, row)
-    return Candidates(visible(call.caller, chosen))
+    return Candidates(visible(call, chosen))
 
 
 def may_decide(caller: Caller, row: CandidateRow) -> bool:
@@ -80,22 +95,28 @@ def require_not_capturing(
         )
 
 
-def visible(caller: Caller, rows: Iterable[CandidateRow]) -> list[Candidate]:
+def visible(call: ProjectCall, rows: Iterable[CandidateRow]) -> list[Candidate]:
     """An uploader sees only its own traces' evidence, and in their wording."""
-    found = []
-    for row in rows:
-        if (witnesses := _seen_by(caller, row)) is None:
+    found, listed = [], list(rows)
+    with call.read() as (connection, project):
+        named = {row.lesson_id for row in listed if row.lesson_id}
+        lessons = project.snapshot(connection).lessons(named)
+    for row in listed:
+        if (witnesses := _seen_by(call.caller, row)) is None:
             continue
-        lesson = as_lesson(wording_for(caller, row))
+        lesson = as_lesson(wording_for(call.caller, row))
+        related = None if row.state in _PROPOSED else lessons.get(row.lesson_id or "")
+        documented = related is not None and same_text(related.content, lesson.content)
         shown = Candidate(
             candidate_id=row.candidate_id,
+            group_id=row.group_id,
             rule=lesson.content,
             title=lesson.title,
             when_to_use=lesson.when_to_use,
             state=row.state,
-            already_documented=bool(row.lesson_id)
-            and row.state not in ("being_applied", "applied"),
-            lesson_id=row.lesson_id,
+            already_documented=documented,
+            lesson_id=row.lesson_id if documented or row.state in _PROPOSED else None,
+            resembles=row.lesson_id if related and not documented else None,
             proposal_id=row.proposal_id,
             reason=row.reason,
             decided_by=row.decided_by,
@@ -114,6 +135,8 @@ def wording_for(caller: Caller, row: CandidateRow) -> Suggestion:
 
 
 def _seen_by(caller: Caller, row: CandidateRow) -> list[Witness] | None:
+    if not row.wording.rule:
+        return None
     own = [witness for witness in row.witnesses if caller.owns(witness.author_id)]
     return own if own or caller.has("publisher") else None
 

@@ -1,8 +1,7 @@
 """Capture: a trace's summary and candidate lessons, from the agent itself or from the model."""
 
-import threading
-from collections import defaultdict
 from functools import partial
+from typing import NamedTuple
 
 from msgspec import to_builtins
 from msgspec.structs import replace
@@ -10,12 +9,13 @@ from msgspec.structs import replace
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import ids, rules
 from sovara_server.learning import candidates as shown
+from sovara_server.learning.citations import MOST_STEPS, real_steps
 from sovara_server.learning.excerpts import excerpt
-from sovara_server.learning.matching import Matcher
+from sovara_server.learning.matching import Matcher, with_text
 from sovara_server.learning.traces import expire, find_to_change, find_trace
 from sovara_server.retrieval.engine import Engine
 from sovara_server.store import candidates, traces
-from sovara_server.store.candidates import CandidateRow, Witness
+from sovara_server.store.candidates import CandidateRow
 from sovara_server.store.database import Connection
 from sovara_server.store.traces import TraceRow
 from sovara_server.work.gateway import Gateway, schema_of
@@ -41,9 +41,14 @@ failed steps. A candidate has:
 - `steps`: the `step` numbers that show it;
 - `scope`: `personal` for one person's preference, `one_off` for a fact of this run alone, and
   otherwise `general`. Only general ones are kept.
-Never include a credential."""
-# Folding reads the candidates and then adds to them, so a process does one at a time.
-_folding: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+Never include a credential. The rule, title and `when_to_use` are kept for good, so leave people's
+names, addresses and other personal details out of them."""
+
+
+class _Sighting(NamedTuple):
+    trace_id: str
+    candidate: CandidateRow
+    """As it is stored if there is none with its text yet."""
 
 
 def capture_brief(call: ProjectCall, request: OfTrace) -> Brief:
@@ -87,19 +92,21 @@ def _capture(
     def read(trace: TraceRow) -> Findings:
         if use is not None:
             return _from_the_model(call, gateway, use, trace, dropped)
-        return _handed_in(call, trace, request.findings)
+        return _handed_in(call, trace, request)
 
     findings = progress.each(read, grown, parallel=True)
     if grown:
-        with _folding[call.project.project_id]:
-            _fold(call, Matcher(call, engine), list(zip(grown, findings, strict=True)), dropped)
+        results = list(zip(grown, findings, strict=True))
+        _store(call, results, _compared(call, Matcher(call, engine), results, dropped), dropped)
     with call.database.read() as connection:
         keys = {trace.trace_id for trace in every}
         rows = candidates.every(connection, call.project.project_id)
     ours = [row for row in rows if any(witness.trace_id in keys for witness in row.witnesses)]
+    waiting = shown.visible(call, (row for row in ours if row.state != "dismissed"))
     return Captured(
+        trace_ids=[trace.trace_id for trace in every],
         summary="\n".join(trace.summary or "" for trace in every),
-        candidates=shown.visible(call.caller, (row for row in ours if row.state != "dismissed")),
+        candidates=waiting,
         dropped=dropped,
         unchanged=[trace.trace_id for trace in every if trace not in grown],
         model=use,
@@ -123,13 +130,15 @@ def _claim(call: ProjectCall, jobs: Jobs, request: Capture, job_id: str) -> list
     return every
 
 
-def _handed_in(call: ProjectCall, trace: TraceRow, given: Findings | None) -> Findings:
-    findings = codec.convert(redact_all(to_builtins(given)), Findings, "The findings")
+def _handed_in(call: ProjectCall, trace: TraceRow, request: Capture) -> Findings:
+    findings = codec.convert(redact_all(to_builtins(request.findings)), Findings, "The findings")
     rules.check_text("summary", findings.summary, SUMMARY)
     if len(findings.candidates) > MOST_CANDIDATES:
         raise over_limit("A capture", len(findings.candidates), MOST_CANDIDATES, "candidates")
     for number, suggestion in enumerate(findings.candidates, 1):
         try:
+            if not request.skip_bad_citations:
+                _require_real_steps(call, trace, suggestion.steps)
             _check(call, trace, suggestion)
         except Invalid as error:
             raise error.at(f"candidate {number}") from error
@@ -140,7 +149,7 @@ def _from_the_model(
     call: ProjectCall, gateway: Gateway, use: ModelUse, trace: TraceRow, dropped: list[Dropped]
 ) -> Findings:
     with call.database.read() as connection:
-        data = excerpt(connection, trace)
+        data = excerpt(connection, trace, room=gateway.data_room(_INSTRUCTIONS, Findings))
     reply = gateway.ask(_INSTRUCTIONS, data, Findings, use, most_seconds=_MODEL_SECONDS)
     sound: list[Suggestion] = []
     faults = []
@@ -159,56 +168,69 @@ def _from_the_model(
 
 
 def _check(call: ProjectCall, trace: TraceRow, suggestion: Suggestion) -> Suggestion:
+    """Also takes out any citation of a step that the trace lacks, which costs nothing else."""
     rules.check_text("rule", suggestion.rule, RULE)
     rules.check_text("evidence", suggestion.evidence, EVIDENCE)
     for name, most in (("title", limits.TITLE), ("when_to_use", limits.WHEN_TO_USE)):
         if (text := getattr(suggestion, name)).strip():
             rules.check_text(name, text, most)
-    if not 0 < len(suggestion.steps) <= 50:
-        raise Invalid("It must cite from 1 to 50 steps.")
     with call.database.glance() as connection:
-        real = traces.positions(connection, trace, suggestion.steps)
-    for unreal in (step for step in suggestion.steps if step not in real):
-        raise Invalid(f"It cites step {ids.quoted(unreal)}, which the trace doesn't have.")
+        suggestion.steps = real_steps(connection, trace, suggestion.steps)
     return suggestion
 
 
-def _fold(
+def _require_real_steps(call: ProjectCall, trace: TraceRow, steps: list[str]) -> None:
+    if not 0 < len(steps) <= MOST_STEPS:
+        raise Invalid(f"It must cite from 1 to {MOST_STEPS} steps.")
+    with call.database.glance() as connection:
+        for step in steps:
+            if not real_steps(connection, trace, [step]):
+                raise Invalid(f"It cites step {ids.quoted(step)}, which the trace doesn't have.")
+
+
+def _compared(
     call: ProjectCall,
     matcher: Matcher,
     results: list[tuple[TraceRow, Findings]],
     dropped: list[Dropped],
-) -> None:
-    """Compares outside any transaction, and then stores all or nothing."""
-    project_id, keys = call.project.project_id, {trace.trace_id for trace, _ in results}
+) -> list[_Sighting]:
+    """One for each rule of each trace. Comparing is slow, so it is done outside any transaction."""
     with call.database.read() as connection:
-        known = candidates.every(connection, project_id)
+        known = {
+            row.rule_hash: row for row in candidates.every(connection, call.project.project_id)
+        }
         given = {trace.trace_id: _given_lessons(connection, trace) for trace, _ in results}
-    for old in (row for row in known if row.state == "undecided"):
-        old.witnesses = [witness for witness in old.witnesses if witness.trace_id not in keys]
-    known = [row for row in known if row.witnesses or row.state != "undecided"]
-    sightings: dict[tuple[str, str], tuple[CandidateRow, Suggestion]] = {}
+    sightings = []
     for trace, findings in results:
         lessons = list(filter(None, map(matcher.index.lesson, given[trace.trace_id])))
+        kept: dict[str, Suggestion] = {}
         for suggestion in findings.candidates:
-            rule = suggestion.rule
+            rule, key = suggestion.rule, candidates.hash_of(suggestion.rule)
             if suggestion.scope != "general":
                 dropped.append(Dropped(rule, f"It is {suggestion.scope.replace('_', '-')}."))
-            elif matcher.saying(rule, lessons):
+            elif with_text(rule, lessons):
                 dropped.append(Dropped(rule, "It repeats a lesson that the run was given."))
             else:
-                row = matcher.twin(rule, known)
-                if row is None:
-                    covering = matcher.saying(rule, matcher.nearest(suggestion))
-                    row = CandidateRow(ids.new_id(), suggestion)
-                    row.lesson_id = covering.lesson_id if covering else None
-                    known.append(row)
-                elif row.state == "dismissed":
-                    dropped.append(Dropped(rule, "It was dismissed before."))
-                row.witnesses.append(Witness(trace.trace_id, trace.author_id, suggestion))
-                key = row.candidate_id, trace.trace_id
-                earlier = sightings.get(key)
-                sightings[key] = row, _joined(earlier[1], suggestion) if earlier else suggestion
+                kept[key] = _joined(kept[key], suggestion) if key in kept else suggestion
+        for key, suggestion in kept.items():
+            if key not in known:
+                group = matcher.group_for(suggestion.rule, list(known.values()))
+                known[key] = CandidateRow(ids.new_id(), suggestion, group or ids.new_id(), key)
+            related = matcher.related_lesson(suggestion)
+            row = known[key]
+            new = CandidateRow(row.candidate_id, suggestion, row.group_id, key, lesson_id=related)
+            sightings.append(_Sighting(trace.trace_id, new))
+    return sightings
+
+
+def _store(
+    call: ProjectCall,
+    results: list[tuple[TraceRow, Findings]],
+    sightings: list[_Sighting],
+    dropped: list[Dropped],
+) -> None:
+    """All or nothing. A rule with the same text as a stored candidate adds to its evidence."""
+    project_id = call.project.project_id
     with call.write() as (connection, _):
         for trace, findings in results:
             now = find_trace(connection, call, trace.trace_id)
@@ -220,9 +242,16 @@ def _fold(
             now.captured_steps = now.step_count
             traces.save(connection, now)
             candidates.forget_trace(connection, project_id, trace.trace_id, wholly=False)
-        for (_, trace_id), (row, seen) in sightings.items():
+        stored = {row.rule_hash: row for row in candidates.every(connection, project_id)}
+        for trace_id, new in sightings:
+            row = stored.setdefault(new.rule_hash, new)
             candidates.add_unless_present(connection, project_id, row)
-            candidates.witness(connection, project_id, row.candidate_id, trace_id, seen)
+            candidates.witness(connection, project_id, row.candidate_id, trace_id, new.wording)
+            if row.state == "dismissed":
+                dropped.append(Dropped(new.wording.rule, "It was dismissed before."))
+            if not row.wording.rule:
+                row.wording = new.wording
+                candidates.save(connection, project_id, row)
 
 
 def _joined(first: Suggestion, second: Suggestion) -> Suggestion:

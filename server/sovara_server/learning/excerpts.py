@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from sovara_server.review.prompt_size import shortened
 from sovara_server.store import traces
 from sovara_server.store.database import Connection
 from sovara_server.store.traces import TraceRow
@@ -13,31 +14,46 @@ _CORRECTION_CHARACTERS = 24_000
 _MOST_STEPS = 400
 
 
-def excerpt(connection: Connection, trace: TraceRow, room: int = 60_000) -> dict[str, Any]:
-    """The start and the most recent part, plus what people said, newest first."""
-    start = _within(traces.steps(connection, trace, limit=_MOST_STEPS).values(), room // 4)
-    latest = traces.steps(connection, trace, start=len(start), limit=_MOST_STEPS, last=True)
-    end = _within(latest.values(), room - room // 4)
+def excerpt(
+    connection: Connection, trace: TraceRow, *, length: int = 60_000, room: int | None = None
+) -> dict[str, Any]:
+    """The start and the most recent part, plus what people said, newest first.
+
+    The steps have about `length` characters of text, or fewer if the whole must fit a `room`.
+    """
+    first = traces.steps(connection, trace, limit=_MOST_STEPS)
+    latest = traces.steps(connection, trace, limit=_MOST_STEPS, last=True)
     said = traces.steps(connection, trace, kind="user", limit=_MOST_STEPS, last=True)
     said |= traces.steps(connection, trace, marked=True, limit=_MOST_STEPS, last=True)
-    truth = trace.groundtruth and ends(trace.groundtruth, _STEP_CHARACTERS)
-    corrections = (said[position] for position in sorted(said, reverse=True))
-    return {
-        "trace_id": trace.trace_id,
-        "label": trace.label,
-        "groundtruth": truth,
-        "steps": [*start, *reversed(end)],
-        "steps_left_out": trace.step_count - len(start) - len(end),
-        "corrections": _within(corrections, min(room, _CORRECTION_CHARACTERS) - len(truth or "")),
-    }
+    corrections = [said[position] for position in sorted(said, reverse=True)]
+
+    def build(length: int) -> dict[str, Any]:
+        longest = min(_STEP_CHARACTERS, length // 4)
+        start = _within(first.values(), length // 4, longest)
+        later = (step for position, step in latest.items() if position >= len(start))
+        end = _within(later, length - length // 4, longest)
+        truth = trace.groundtruth and ends(trace.groundtruth, longest)
+        for_corrections = min(length, _CORRECTION_CHARACTERS) - len(truth or "")
+        return {
+            "trace_id": trace.trace_id,
+            "label": trace.label,
+            "groundtruth": truth,
+            "steps": [*start, *reversed(end)],
+            "steps_left_out": trace.step_count - len(start) - len(end),
+            "corrections": _within(corrections, for_corrections, longest),
+        }
+
+    return build(length) if room is None else shortened(build, min(length, room), room)
 
 
-def _within(steps: Iterable[Step], room: int) -> list[dict[str, Any]]:
+def _within(steps: Iterable[Step], room: int, longest: int) -> list[dict[str, Any]]:
     kept = []
     for step in steps:
-        text = ends(step.text, _STEP_CHARACTERS // (2 if step.output else 1))
-        output = ends(step.output, _STEP_CHARACTERS - len(text))
-        if (room := room - len(text) - len(output)) < 0:
+        text = ends(step.text, longest // (2 if step.output else 1))
+        output = ends(step.output, longest - len(text))
+        # A step without text still takes room, or no length would be short enough.
+        room -= max(len(text) + len(output), 1)
+        if room < 0:
             break
         fields = {"step": step.step, "kind": step.kind, "name": step.name, "text": text}
         fields_after = {"output": output, "error": step.error, "feedback": step.feedback}

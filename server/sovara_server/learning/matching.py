@@ -1,4 +1,4 @@
-"""Whether a suggested rule is one that production, or a candidate, has already."""
+"""Which lessons and candidates a rule resembles. That is advice; only the same text is a match."""
 
 from collections.abc import Iterable
 
@@ -6,16 +6,15 @@ import numpy as np
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.learning import wording
-from sovara_server.retrieval import passages
 from sovara_server.retrieval.engine import Engine
 from sovara_server.retrieval.vectors import vectors_of
-from sovara_server.review.likeness import relation
+from sovara_server.review.likeness import relation, resembles
 from sovara_server.store.candidates import CandidateRow
 from sovara_wire.learning import Suggestion
 from sovara_wire.lessons import Lesson
 
 _NEAREST_LESSONS = 5
-_NEAREST_WORDINGS = 20
+_NEAREST_CANDIDATES = 20
 
 
 def as_lesson(suggestion: Suggestion) -> Lesson:
@@ -28,6 +27,15 @@ def as_lesson(suggestion: Suggestion) -> Lesson:
     )
 
 
+def same_text(ours: str, theirs: str) -> bool:
+    """Apart from spacing. Letter case counts, as it does in `git branch -D`."""
+    return ours.split() == theirs.split()
+
+
+def with_text(rule: str, lessons: Iterable[Lesson]) -> list[Lesson]:
+    return [lesson for lesson in lessons if same_text(rule, lesson.content)]
+
+
 class Matcher:
     """Bound to one revision of production."""
 
@@ -37,38 +45,23 @@ class Matcher:
         engine.await_vectors(self.index)
         self._embedder = engine.model.embedder()
 
-    def relation(self, ours: str, theirs: str) -> str | None:
-        return relation(ours, theirs, self._embedder)
-
     def nearest(self, suggestion: Suggestion) -> list[Lesson]:
         return self._engine.nearest(self.index, as_lesson(suggestion), _NEAREST_LESSONS)
 
-    def saying(self, rule: str, lessons: Iterable[Lesson]) -> Lesson | None:
-        """The first of the lessons that says the rule, as a whole or in one of its sentences."""
-        for lesson in lessons:
-            parts = dict.fromkeys([lesson.content, *passages.sentences(lesson.content)[:40]])
-            if any(self.relation(rule, part) == "same" for part in parts):
-                return lesson
-        return None
+    def related_lesson(self, suggestion: Suggestion) -> str | None:
+        """The ID of a lesson with the same text, or else of one that resembles it."""
+        rule, near = suggestion.rule, self.nearest(suggestion)
+        related = with_text(rule, near) or [
+            lesson for lesson in near if resembles(rule, lesson.content, self._embedder)
+        ]
+        return related[0].lesson_id if related else None
 
-    def twin(self, rule: str, candidates: list[CandidateRow]) -> CandidateRow | None:
-        """Any of a candidate's wordings will do, so paraphrases gather as they arrive."""
-        owners = {
-            seen.rule: candidate
-            for candidate in candidates
-            for seen in (
-                candidate.wording,
-                *(witness.suggestion for witness in candidate.witnesses),
-            )
-        }
-        texts = list(owners)
+    def group_for(self, rule: str, candidates: list[CandidateRow]) -> str | None:
+        """Any member of a group will do, so paraphrases gather as they arrive."""
+        groups = {row.wording.rule: row.group_id for row in candidates if row.wording.rule}
+        texts = list(groups)
         if self._embedder is not None and texts:
             rows = vectors_of(self._call.database, self._embedder, texts)
-            order = np.argsort(-(rows @ self._embedder.embed(rule)))[:_NEAREST_WORDINGS]
+            order = np.argsort(-(rows @ self._embedder.embed(rule)))[:_NEAREST_CANDIDATES]
             texts = [texts[position] for position in order]
-        for text in texts:
-            candidate = owners[text]
-            agrees = self.relation(rule, text) == "same"
-            if agrees and self.relation(rule, candidate.wording.rule) != "contradicts":
-                return candidate
-        return None
+        return next((groups[text] for text in texts if relation(rule, text, self._embedder)), None)

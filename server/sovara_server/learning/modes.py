@@ -17,7 +17,7 @@ _FLAGGED_FOR = timedelta(days=30)
 _MEANINGS: dict[LearningMode, str] = {
     "off": "No run is flagged. Existing lessons still apply.",
     "suggest": "Runs are flagged, and reflections wait for review.",
-    "automatic": "A reflection is published once the server's own test of it has passed.",
+    "automatic": "A reflection is published once the server's own test and review find no fault.",
 }
 
 

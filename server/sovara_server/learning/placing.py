@@ -8,8 +8,7 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import edits, ids, paths, rules
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.learning.candidates import may_decide, require_not_capturing, wording_for
-from sovara_server.learning.capture import RULE
-from sovara_server.learning.matching import Matcher, as_lesson
+from sovara_server.learning.matching import Matcher, as_lesson, same_text, with_text
 from sovara_server.learning.traces import expire
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.proposals.secret_scan import refuse_secrets
@@ -52,7 +51,10 @@ def _propose(
     for row in chosen:
         row.wording = wording_for(call.caller, row)
     overlay = Overlay()
-    placements = progress.each(partial(_place, matcher, overlay, path), chosen)
+    with call.read() as (connection, project):
+        marks = [rules.text_mark(_lesson_for(row, path)) for row in chosen]
+        twins = project.snapshot(connection).lessons_marked(marks)
+    placements = progress.each(partial(_place, matcher, overlay, twins, path), chosen)
 
     def produce(corpus: StoredSnapshot) -> Draft:
         connection = corpus.connection
@@ -63,7 +65,8 @@ def _propose(
             require_not_capturing(connection, call, jobs, now[row.candidate_id])
 
         def follow(proposal_id: str | None) -> None:
-            for row, placement in zip(chosen, placements, strict=True):
+            for placement in placements:
+                row = now[placement.candidate_id]
                 row.lesson_id, row.reason = placement.lesson_id, placement.reason
                 if placement.action != "not_placed":
                     covered = placement.action == "already_covered"
@@ -79,46 +82,28 @@ def _propose(
     return Placed(saved.proposal_id, saved.revision_id, placements)
 
 
-def _place(matcher: Matcher, overlay: Overlay, path: str, row: CandidateRow) -> Placement:
-    """Adds the candidate to the overlay, where that is right."""
-    key, new = row.candidate_id, as_lesson(row.wording)
-    near = matcher.nearest(row.wording)
-    if covering := matcher.saying(new.content, near):
-        return Placement(key, "already_covered", covering.lesson_id)
-    sightings = (
-        Evidence(w.trace_id, w.suggestion.steps[0], w.suggestion.evidence) for w in row.witnesses
-    )
-    new = replace(
-        new, lesson_id=ids.new_id(), path=path, provenance=(*sightings,)[-_MOST_EVIDENCE:]
-    )
+def _place(
+    matcher: Matcher, overlay: Overlay, twins: dict[bytes, Lesson], path: str, row: CandidateRow
+) -> Placement:
+    """Adds it as a new lesson, unless one has the same rule for the same situation already."""
+    key, new, hint = row.candidate_id, _lesson_for(row, path), row.wording.when_to_use
+    if twin := twins.get(rules.text_mark(new)):
+        return Placement(key, "already_covered", twin.lesson_id)
+    for old in with_text(new.content, matcher.nearest(row.wording)):
+        if not hint.strip() or same_text(hint, old.when_to_use):
+            return Placement(key, "already_covered", old.lesson_id)
     try:
-        old, result = _revision_of(matcher, overlay, new, near)
-        overlay.lessons[result.lesson_id] = LessonEdit(old, rules.checked(result))
+        overlay.lessons[new.lesson_id] = LessonEdit(None, rules.checked(new))
     except Invalid as error:
         return Placement(key, "not_placed", None, error.message)
-    return Placement(key, "updated" if old else "added", result.lesson_id)
+    twins[rules.text_mark(new)] = new
+    return Placement(key, "added", new.lesson_id)
 
 
-def _revision_of(
-    matcher: Matcher, overlay: Overlay, new: Lesson, near: list[Lesson]
-) -> tuple[Lesson | None, Lesson]:
-    """The lesson about the same situation, and what it becomes; or else None and the new one."""
-    for old in near:
-        current = overlay.lessons.get(old.lesson_id, LessonEdit(old, old)).after or old
-        if matcher.relation(new.content, old.content) == "contradicts":
-            if current is not old or len(old.content) > RULE:
-                raise Invalid(
-                    f"It contradicts part of lesson {old.lesson_id}, which needs editing by hand."
-                )
-            content = new.content
-        elif (
-            new.title.casefold() == old.title.casefold()
-            or matcher.relation(new.when_to_use, old.when_to_use) == "same"
-        ):
-            content = f"{current.content.rstrip()}\n\n{new.content}"
-        else:
-            continue
-        return old, replace(
-            current, content=content, provenance=current.provenance + new.provenance
-        )
-    return None, new
+def _lesson_for(row: CandidateRow, path: str) -> Lesson:
+    """Its provenance names the runs, and quotes none, since a lesson outlasts them."""
+    sources = tuple(
+        Evidence(seen.trace_id, next(iter(seen.suggestion.steps), None))
+        for seen in row.witnesses[-_MOST_EVIDENCE:]
+    )
+    return replace(as_lesson(row.wording), lesson_id=ids.new_id(), path=path, provenance=sources)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sovara_server.corpus import ids, rules
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.learning import wording
+from sovara_server.learning.matching import with_text
 from sovara_server.retrieval import budget
 from sovara_wire import limits
 from sovara_wire.errors import Invalid
@@ -35,23 +36,26 @@ class Suggested(Struct, kw_only=True):
 
 class LearnedFolder:
     def __init__(
-        self, lessons: list[Lesson], settings: Settings, is_real: Callable[[Citation], bool]
+        self,
+        lessons: list[Lesson],
+        settings: Settings,
+        sources: Callable[[Citation], list[Evidence]],
     ) -> None:
-        """`lessons` are all that the folder has. `is_real` says if a run and its step were read."""
+        """`lessons` are all that the folder has. `sources` gives what is real of a citation."""
         self._lessons = {lesson.lesson_id: lesson for lesson in lessons}
-        self._settings, self._is_real = settings, is_real
+        self._settings, self._sources = settings, sources
         self.overlay = Overlay()
 
     def change(self, suggested: Suggested) -> str:
         """Add it to the overlay, and describe it; or raise why not."""
-        cited = rules.unite(
-            Evidence(run.trace_id, run.step) for run in suggested.runs[:20] if self._is_real(run)
-        )
+        cited = rules.unite(*map(self._sources, suggested.runs[:20]))
+        placed = {source.trace_id for source in cited if source.step}
+        cited = tuple(each for each in cited if each.step or each.trace_id not in placed)
         old = None if suggested.action == "add" else self._lessons.get(suggested.lesson_id)
         if len(self.overlay.lessons) == MOST_CHANGES:
             raise Invalid(f"A reflection makes at most {MOST_CHANGES} changes.")
         if not cited:
-            raise Invalid("It cites no step of a flagged run.")
+            raise Invalid("It cites no flagged run.")
         if suggested.action != "add" and (old is None or old.lesson_id in self.overlay.lessons):
             raise Invalid(f"It names no rule under {limits.LEARNED_FOLDER} that it may change.")
         new = None if suggested.action == "retire" else self._written(suggested, old, cited)
@@ -62,7 +66,9 @@ class LearnedFolder:
             self._check_room(new, list(others.values()))
         self._lessons = others | ({new.lesson_id: new} if new else {})
         self.overlay.lessons[subject.lesson_id] = LessonEdit(old, new)
-        runs = ", ".join(f"{run.trace_id} step {run.step}" for run in cited)
+        runs = ", ".join(
+            f"{run.trace_id} step {run.step}" if run.step else run.trace_id for run in cited
+        )
         return f"{suggested.action.capitalize()} {ids.quoted(subject.title)}, from {runs}"
 
     def _written(
@@ -82,7 +88,7 @@ class LearnedFolder:
         return rules.checked(replace(written, always=True, origin="reflected"))
 
     def _check_room(self, new: Lesson, others: list[Lesson]) -> None:
-        if any(other.content.casefold() == new.content.casefold() for other in others):
+        if with_text(new.content, others):
             raise Invalid("The folder has that rule already.")
         if len(others) >= self._settings.learned_rules and new.lesson_id not in self._lessons:
             raise Invalid(f"The folder has its most, {self._settings.learned_rules} rules.")

@@ -8,6 +8,7 @@ from msgspec import Struct
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import edits
 from sovara_server.corpus.overlay import Overlay
+from sovara_server.learning.citations import real_steps
 from sovara_server.learning.excerpts import excerpt
 from sovara_server.learning.modes import list_flagged, mode_status
 from sovara_server.learning.reflected_changes import (
@@ -21,9 +22,12 @@ from sovara_server.proposals import evidence, guards, lookup, publishing
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.retrieval.engine import Engine
 from sovara_server.review.gate import run_gate
-from sovara_server.store import overlays, proposals, traces
+from sovara_server.review.prompt_size import first_that_fit, size
+from sovara_server.review.reviewing import run_review
+from sovara_server.store import overlays, proposals
 from sovara_server.store.database import Connection
 from sovara_server.store.snapshot import StoredSnapshot
+from sovara_server.store.traces import TraceRow
 from sovara_server.work.gateway import Gateway
 from sovara_server.work.jobs import Jobs, Progress
 from sovara_wire import limits
@@ -32,11 +36,15 @@ from sovara_wire.edits import Edit, Saved
 from sovara_wire.errors import Invalid, SovaraError
 from sovara_wire.jobs import Job
 from sovara_wire.learning import Dropped, Reflected
-from sovara_wire.reviews import Gate
+from sovara_wire.lessons import Evidence, Lesson
+from sovara_wire.proposals import RunReview
+from sovara_wire.reviews import Gate, Review
 from sovara_wire.traces import clean
 from sovara_wire.wording import counted
 
 _MOST_RUNS, _RUN_CHARACTERS, _EARLIER = 20, 8_000, 20
+# With less than this of each, it is better to read fewer runs.
+_LEAST_RUN_CHARACTERS = 3_000
 _EVENT = "reflected"
 _INSTRUCTIONS = """\
 `runs` are records of an AI agent's work that went wrong. Find causes that they share, and propose
@@ -45,6 +53,7 @@ at most {changes} `changes` to `rules`, which the agent is given in every task:
 - `reword` or `retire` one of `rules`, named by its `lesson_id`.
 Each change cites in `runs` the `trace_id` and `step` that call for it. `earlier` has changes that
 still await review, and ones that were rejected with the reason: repeat none, and heed the reasons.
+Rules are kept for good, so leave people's names, addresses and other personal details out of them.
 If the runs have no shared cause, propose nothing and say so in `summary`."""
 
 
@@ -66,34 +75,34 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
     settings = call.project.settings
     automatic = settings.learning_mode == "automatic"
     flagged = [run.trace_id for run in list_flagged(call).runs if run.trusted or not automatic]
+    instructions = _INSTRUCTIONS.format(
+        changes=MOST_CHANGES, characters=settings.learned_characters
+    )
     with call.read() as (connection, project):
         found = (find_trace(connection, call, key) for key in flagged[:_MOST_RUNS])
         # Checked again, since this is the moment whose steps are read.
-        runs = {trace.trace_id: trace for trace in found if trace.trusted or not automatic}
+        readable = [trace for trace in found if trace.trusted or not automatic]
         rules = project.snapshot(connection).lessons_under(limits.LEARNED_FOLDER)
-        data = {
-            "runs": [excerpt(connection, trace, _RUN_CHARACTERS) for trace in runs.values()],
-            "rules": [
-                {"lesson_id": r.lesson_id, "title": r.title, "rule": r.content} for r in rules
-            ],
-            "earlier": _earlier(connection, project.project_id),
-        }
+        room = gateway.data_room(instructions, Reflection)
+        data = _to_read(connection, project.project_id, readable, rules, room)
+    runs = {trace.trace_id: trace for trace in readable[: len(data["runs"])]}
     if not runs:
         whose = " that a publisher uploaded or annotated" if automatic else ""
         return Reflected(summary=f"There is no flagged run{whose}.", runs=0)
     use = gateway.meter()
-    instructions = _INSTRUCTIONS.format(
-        changes=MOST_CHANGES, characters=settings.learned_characters
-    )
     (reply,) = progress.each(lambda _: gateway.ask(instructions, data, Reflection, use), [data])
 
-    def is_real(cited: Citation) -> bool:
+    def sources(cited: Citation) -> list[Evidence]:
+        if (trace := runs.get(cited.trace_id)) is None:
+            return []
         with call.database.glance() as connection:
-            trace = runs.get(cited.trace_id)
-            return bool(trace and traces.positions(connection, trace, [cited.step]))
+            steps = real_steps(connection, trace, [cited.step])
+        return [Evidence(trace.trace_id, step) for step in steps] or [Evidence(trace.trace_id)]
 
-    folder = LearnedFolder(rules, settings, is_real)
-    result = Reflected(summary=clean(reply.summary, 600), runs=len(runs), model=use)
+    folder = LearnedFolder(rules, settings, sources)
+    result = Reflected(
+        summary=clean(reply.summary, 600), runs=len(runs), trace_ids=list(runs), model=use
+    )
     for suggested in reply.changes[:50]:
         try:
             result.changes.append(folder.change(suggested))
@@ -114,13 +123,32 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
     return result
 
 
+def _to_read(
+    connection: Connection, project_id: str, runs: list[TraceRow], rules: list[Lesson], room: int
+) -> dict[str, list[dict[str, Any]]]:
+    """Within `room`. At least half of that is for the runs, of which the newest come first."""
+    listed = ({"lesson_id": r.lesson_id, "title": r.title, "rule": r.content} for r in rules)
+    data = {
+        "runs": [],
+        "rules": first_that_fit(listed, room // 3),
+        "earlier": first_that_fit(_earlier(connection, project_id), room // 6),
+    }
+    room -= size(data)
+    read = runs[: max(room // _LEAST_RUN_CHARACTERS, 1)]
+    for trace in read:
+        share = room // len(read) - len(",")
+        data["runs"].append(excerpt(connection, trace, length=_RUN_CHARACTERS, room=share))
+    return data
+
+
 def _propose(
     call: ProjectCall, engine: Engine, overlay: Overlay, read: str, result: Reflected
 ) -> Saved:
     def produce(corpus: StoredSnapshot) -> Draft:
         def explain(proposal_id: str | None) -> None:
             proposal = lookup.find_proposal(corpus.connection, call.project, proposal_id or "")
-            story = "\n".join([result.summary, *result.changes])
+            # Not the summary: it retells the runs, and a timeline outlasts them.
+            story = "\n".join(result.changes)
             proposals.record(corpus.connection, proposal, _EVENT, call.caller.name, story)
 
         title = f"Reflect on {counted(result.runs, 'flagged run')}"
@@ -146,6 +174,9 @@ def _apply_if_passed(
     result.test = run_gate(
         call, engine, gateway, key, RunTest(expected_revision=revision), progress
     )
+    _require_proof(result.test)
+    review = run_review(call, engine, gateway, key, RunReview(expected_revision=revision), progress)
+    _require_no_objection(review)
     with guards.changing(call, key, revision) as (connection, project, proposal):
         guards.require_open(proposal)
         status = mode_status(connection, project, project.settings.learning_mode)
@@ -156,6 +187,22 @@ def _apply_if_passed(
         evidence.require_pass(connection, project, proposal)
         published = publishing.publish(call, connection, project, proposal)
     result.applied, result.outcome = True, f"It passed, and is published as revision {published}."
+
+
+def _require_proof(test: Gate) -> None:
+    """More than a pass, since nobody weighs one case against another."""
+    if test.verdict != "passed":
+        raise Invalid(f"Its test's verdict is {test.summary}.")
+    if lost := sum(not outcome.passed_with for outcome in test.changed):
+        raise Invalid(f"It makes {counted(lost, 'case')} fail that passed without it.")
+    if not test.answers_passed:
+        raise Invalid("No case with an expected answer passes with it.")
+
+
+def _require_no_objection(review: Review) -> None:
+    for finding in review.findings:
+        if finding.severity == "error" or finding.code == "model_review":
+            raise Invalid(finding.message)
 
 
 def _earlier(connection: Connection, project_id: str) -> list[dict[str, Any]]:

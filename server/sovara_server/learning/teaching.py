@@ -15,6 +15,7 @@ from sovara_server.store import traces
 from sovara_server.store.database import Connection
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.store.traces import TraceRow
+from sovara_wire import limits
 from sovara_wire.edits import Saved
 from sovara_wire.errors import NotFound
 from sovara_wire.learning import DraftGap, Gap, Gaps
@@ -27,14 +28,11 @@ def teach(call: ProjectCall, engine: Engine, request: Teach) -> Saved:
     refuse_secrets(request, allowed=request.allow_secret)
     with call.database.read() as connection:
         trace = find_trace(connection, call, request.trace)
-        position, step = find_step(connection, trace, request.step)
-        question = wording.question_before(connection, trace, position)[1]
-    hint = wording.situation(step, question) or request.content[:600]
+        step = find_step(connection, trace, request.step)[1]
     fields = {
-        "title": wording.headline(hint) if request.title is None else request.title,
-        "when_to_use": hint if request.when_to_use is None else request.when_to_use,
+        **_words(request.content, request.title, request.when_to_use),
         "provenance": (Evidence(trace.trace_id, step.step), *request.provenance),
-        **{name: getattr(request, name) for name in ("content", "path", "triggers", "always")},
+        **{name: getattr(request, name) for name in ("path", "triggers", "always")},
     }
     return save(call, request, lambda corpus: _taught(corpus, fields), on_saved=engine.embed_soon)
 
@@ -47,7 +45,7 @@ def list_gaps(call: ProjectCall, engine: Engine) -> Gaps:
 
 
 def draft_gap(call: ProjectCall, engine: Engine, request: DraftGap) -> Saved:
-    """Propose a gap's answer as a lesson, as written, once only."""
+    """Propose a gap's answer as a lesson, once only. Its question is never copied."""
     prefix, index = ids.parse_prefix(request.gap_id, "gap"), engine.current(call.project)[1]
     refuse_secrets(request, allowed=request.allow_secret)
 
@@ -61,11 +59,9 @@ def draft_gap(call: ProjectCall, engine: Engine, request: DraftGap) -> Saved:
                 hint="See `sovara learn gaps`.",
             )
         gap, trace, position = matches[0]
-        hint = " ".join((gap.question or gap.answer)[:600].split())
+        content = gap.answer if request.content is None else request.content
         fields = {
-            "title": wording.headline(hint),
-            "content": gap.answer,
-            "when_to_use": hint,
+            **_words(content, request.title, request.when_to_use),
             "path": request.path,
             "provenance": (Evidence(gap.trace_id, gap.step),),
         }
@@ -74,6 +70,16 @@ def draft_gap(call: ProjectCall, engine: Engine, request: DraftGap) -> Saved:
         return draft
 
     return save(call, request, produce, on_saved=engine.embed_soon)
+
+
+def _words(content: str, title: str | None, hint: str | None) -> dict[str, str]:
+    """Nothing is taken from the trace, whose words may be private, and which expires."""
+    rules.check_text("content", content, limits.CONTENT)
+    return {
+        "content": content,
+        "title": wording.headline(content) if title is None else title,
+        "when_to_use": wording.situation(content) if hint is None else hint,
+    }
 
 
 def _taught(corpus: StoredSnapshot, fields: dict[str, Any]) -> Draft:
@@ -88,7 +94,7 @@ def _gaps(
     """An always-on lesson comes with every answer, so it is no sign of support."""
     standing = {lesson.lesson_id for lesson in index.always}
     for trace, position in traces.liked(connection, *visibility(call)):
-        asked_at, question = wording.question_before(connection, trace, position)
+        asked_at, question = _question_before(connection, trace, position)
         turn = traces.steps(
             connection, trace, start=asked_at, end=position + 1, limit=1_000, last=True
         )
@@ -99,3 +105,9 @@ def _gaps(
         if given <= standing and answer.text.strip():
             gap_id = rules.digest(trace.trace_id, answer.step).hex()[: ids.LENGTH]
             yield Gap(gap_id, trace.trace_id, answer.step, question, answer.text), trace, position
+
+
+def _question_before(connection: Connection, trace: TraceRow, position: int) -> tuple[int, str]:
+    """The user's last message at or before a step, and its position."""
+    asked = traces.steps(connection, trace, end=position + 1, kind="user", limit=1, last=True)
+    return next(((at, step.text) for at, step in asked.items()), (0, ""))

@@ -53,7 +53,9 @@ def require_pass(connection: Connection, project: ProjectRow, proposal: Proposal
     """Answers that a proposer handed in prove nothing, since it could have made them up."""
     gate = saved(connection, project, proposal, Gate)
     run = f"`sovara lessons proposals test {proposal.proposal_id}`"
-    if gate is None or gate.stale or gate.answered_by == "proposer":
+    # A test that was saved as passed, though no case did, is from before that became a failure.
+    outdated = gate is not None and gate.verdict == "passed" and not gate.passed_with
+    if gate is None or gate.stale or outdated or gate.answered_by == "proposer":
         raise GateStale(
             "The proposal has no fresh test; nothing was published.", hint=f"Run {run}."
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
-from sovara_server.access.call import ProjectCall
+from sovara_server.access.call import Caller, ProjectCall
 from sovara_server.corpus import ids, patterns, rules
 from sovara_server.proposals import lookup
 from sovara_server.proposals.secret_scan import refuse_secrets
@@ -26,10 +26,21 @@ def as_request(case: NewCase) -> Retrieve:
     return Retrieve(text=case.input, files=case.files, command=case.command)
 
 
+def may_read(caller: Caller, case: Case) -> bool:
+    """A case that was made from a trace has its words, which are not every reader's to see."""
+    return case.trace_id is None or caller.has("publisher")
+
+
 def list_cases(call: ProjectCall) -> Cases:
-    """List a project's cases, oldest first."""
+    """List a project's cases, oldest first. Only a publisher sees the text of one from a trace."""
     with call.database.glance() as connection:
-        return Cases(cases.every(connection, call.project.project_id))
+        every = cases.every(connection, call.project.project_id)
+    return Cases(
+        [
+            case if may_read(call.caller, case) else structs.replace(case, input="", judge=None)
+            for case in every
+        ]
+    )
 
 
 def add_cases(call: ProjectCall, request: AddCases) -> AddedCases:

@@ -1,7 +1,7 @@
 """The test of a proposal: the project's cases, with it and without."""
 
 from functools import partial
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
@@ -11,6 +11,8 @@ from sovara_server.corpus.ids import quoted, short
 from sovara_server.proposals import guards, publishing
 from sovara_server.proposals.preview import Outlook, check_ready, outlook
 from sovara_server.retrieval.engine import Engine
+from sovara_server.review.cases import may_read
+from sovara_server.review.prompt_size import fitting
 from sovara_server.review.replay import Replayed, label, replay
 from sovara_server.review.reviewing import keep
 from sovara_server.store.sql import timestamp
@@ -24,6 +26,7 @@ from sovara_wire.retrieval import Answer
 from sovara_wire.reviews import CaseOutcome, Gate, GateVerdict, ModelUse
 from sovara_wire.wording import counted
 
+T = TypeVar("T")
 _ANSWER = """\
 You are a team's AI agent. Put in `answer` your reply to `input`, a message from a user, which may
 come with the `files` and the `command` that you are about to act on. `lessons` are what your team
@@ -50,7 +53,8 @@ def list_questions(
 
     def work(progress: Progress) -> Questions:
         _, replayed = _replayed(call, engine, key, request.expected_revision, progress)
-        return Questions([question for _, question in _questions(replayed).values()])
+        answerable = [each for each in replayed if may_read(call.caller, each.case)]
+        return Questions([question for _, question in _questions(answerable).values()])
 
     return jobs.start(call, "test", work)
 
@@ -74,6 +78,13 @@ def run_gate(
     ahead, replayed = _replayed(call, engine, proposal_id, request.expected_revision, progress)
     use = None if gateway.name is None else gateway.meter()
     runnable = [each for each in replayed if use or _needs_no_model(each.case, request)]
+    if request.answers is not None:
+        # The caller's agent was not asked what the caller may not read.
+        runnable = [
+            each
+            for each in runnable
+            if may_read(call.caller, each.case) or not each.case.expects_answer
+        ]
     questions = _questions(runnable)
     if request.answers is not None and questions.keys() - request.answers.keys():
         raise StaleRevision(
@@ -99,6 +110,10 @@ def run_gate(
         cases=len(outcomes),
         passed_with=passed_with,
         passed_without=passed_without,
+        answers_passed=sum(
+            outcome.passed_with and each.case.expects_answer
+            for each, outcome in zip(runnable, outcomes, strict=True)
+        ),
         skipped=skipped,
         changed=[outcome for outcome in outcomes if outcome.passed_with != outcome.passed_without],
         answered_by=answered_by,
@@ -156,7 +171,7 @@ def _grade(
             "command": case.command,
             "lessons": lessons,
         }
-        answer = gateway.ask(_ANSWER, data, Spoken, use).answer
+        answer = _ask_whole(gateway, _ANSWER, data, Spoken, use).answer
     else:
         answer = answers[question.question_id]
     for text in case.contains:
@@ -167,9 +182,21 @@ def _grade(
     if case.judge is not None:
         assert use is not None
         graded = {"input": case.input, "answer": answer, "expectation": case.judge}
-        judgement = gateway.ask(_JUDGE, graded, Judgement, use)
-        return None if judgement.passed else f"the judge says {quoted(judgement.reason, 300)}"
+        judgement = _ask_whole(gateway, _JUDGE, graded, Judgement, use)
+        if not judgement.passed and case.trace_id is not None:
+            # The reason could quote the trace, and is saved where every reader sees it.
+            return "the judge rejects the answer"
+        if not judgement.passed:
+            return f"the judge says {quoted(judgement.reason, 300)}"
     return None
+
+
+def _ask_whole(
+    gateway: Gateway, instructions: str, data: object, reply: type[T], use: ModelUse
+) -> T:
+    """Nothing is cut to fit, since that would test something other than the proposal."""
+    whole = fitting(data, gateway.data_room(instructions, reply))
+    return gateway.ask(instructions, whole, reply, use)
 
 
 def _outcome(replayed: Replayed, faults: dict[str, str | None]) -> CaseOutcome:
@@ -194,7 +221,7 @@ def _outcome(replayed: Replayed, faults: dict[str, str | None]) -> CaseOutcome:
 
 def _verdict(cases: int, with_it: int, without: int, skipped: int) -> tuple[GateVerdict, str]:
     comparison = f"{with_it:,} of {cases:,} with it, {without:,} without"
-    if with_it < without:
+    if with_it < without or (cases and not with_it):
         return "failed", f"failed: {comparison}"
     if skipped:
         cause = f"{counted(skipped, 'case')} could not run without a model or --run"

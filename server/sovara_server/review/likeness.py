@@ -7,6 +7,7 @@ So the subject is compared first, and then what each rule says of it.
 from itertools import groupby
 from typing import Literal
 
+from sovara_server.retrieval import passages
 from sovara_server.retrieval.embedder import Embedder
 from sovara_server.review.claims import READ_CHARACTERS, Claim, claim
 from sovara_server.review.quantities import disagree
@@ -22,6 +23,8 @@ _SHARED_WITH_CODE = 0.9
 _SHORT_TERMS = 24
 _LONG_LEAST_SHARED, _LONG_ALIKE = 0.4, 0.8
 _LONGEST_SWAP = 2
+_SHARED_TO_RESEMBLE = 0.5
+_MOST_SENTENCES = 40
 _FENCE = "```"
 
 
@@ -47,6 +50,15 @@ def relation(ours: str, theirs: str, embedder: Embedder | None) -> Relation | No
         score = _MEANING_WEIGHT * _meaning(ours, theirs, embedder) + (1 - _MEANING_WEIGHT) * shared
         alike = score >= (_LONG_ALIKE if is_long else _ALIKE)
     return None if not alike else "contradicts" if opposed else "same"
+
+
+def resembles(rule: str, content: str, embedder: Embedder | None) -> bool:
+    """Looser than `relation`: whether it is worth reading beside the content, or a part of that."""
+    parts = dict.fromkeys([content, *passages.sentences(content)[:_MOST_SENTENCES]])
+    return any(
+        _shared(claim(rule), claim(part)) >= _SHARED_TO_RESEMBLE or relation(rule, part, embedder)
+        for part in parts
+    )
 
 
 def _shared(first: Claim, second: Claim) -> float:

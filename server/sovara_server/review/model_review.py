@@ -6,6 +6,7 @@ from msgspec import Struct, structs
 
 from sovara_server.corpus.ids import quoted
 from sovara_server.proposals.preview import Outlook
+from sovara_server.review.prompt_size import shortened
 from sovara_server.work.gateway import NOT_CONFIGURED, Gateway
 from sovara_server.work.jobs import Progress
 from sovara_wire.credentials import redact
@@ -17,6 +18,8 @@ from sovara_wire.wording import counted
 # A large import must not run up a bill by itself.
 MOST_LESSONS = 50
 _NEIGHBOURS = 3
+# A neighbour gets a sixth of what the lesson itself does.
+_LESSON_CHARACTERS, _NEIGHBOUR_SHARE = 12_000, 6
 _INSTRUCTIONS = """\
 You review one `lesson`, a short rule or fact that AI agents are given when it fits their task.
 Decide whether it is:
@@ -46,7 +49,12 @@ def model_review(
 
     def ask(lesson: Lesson) -> Feedback:
         others = outlook.engine.nearest(outlook.index, lesson, _NEIGHBOURS)
-        data = {"lesson": for_model(lesson), "neighbours": [for_model(o, 2_000) for o in others]}
+
+        def build(length: int) -> dict[str, object]:
+            neighbours = [for_model(other, length // _NEIGHBOUR_SHARE) for other in others]
+            return {"lesson": for_model(lesson, length), "neighbours": neighbours}
+
+        data = shortened(build, _LESSON_CHARACTERS, gateway.data_room(_INSTRUCTIONS, Opinion))
         opinion = gateway.ask(_INSTRUCTIONS, data, Opinion, use)
         opinion.feedback = opinion.feedback[:1_000]
         return Feedback(lesson.lesson_id, *structs.astuple(opinion))
@@ -70,7 +78,8 @@ def model_findings(outlook: Outlook, review: ModelReview) -> Iterator[Finding]:
             yield Finding("model_review", "warning", [entry.lesson_id], message)
 
 
-def for_model(lesson: Lesson, most: int = 12_000) -> dict[str, str]:
+def for_model(lesson: Lesson, most: int) -> dict[str, str]:
     # Redacted before it is cut, since half a credential can't be recognised.
     content = redact(lesson.content)[:most]
-    return {"title": lesson.title, "when_to_use": lesson.when_to_use, "content": content}
+    hint = redact(lesson.when_to_use)[:most]
+    return {"title": lesson.title, "when_to_use": hint, "content": content}

@@ -12,7 +12,7 @@ from sovara_server.retrieval.index import Index
 from sovara_server.retrieval.relevance import Meaning
 from sovara_server.retrieval.words import plain_words, terms
 from sovara_server.review.claims import claim
-from sovara_server.review.likeness import Relation, relation
+from sovara_server.review.likeness import Relation, relation, resembles
 from sovara_server.review.neighbours import Neighbours
 from sovara_server.store import overlays
 from sovara_wire.lessons import Lesson
@@ -23,9 +23,12 @@ MOST_SEARCHES = 1_000
 _PENDING, _PENDING_OF_ONE = 2_000, 500
 _EXCERPT_CHARACTERS = 2_000
 _FEWEST_TERMS = 2
+_NEAREST = 5
+_FROM_RUNS = ("taught", "captured", "reflected")
 _WORDING = {
     "same": ("near_duplicate", "is nearly the same as", "Keep one, or say how they differ."),
     "contradicts": ("contradiction", "may contradict", "Correct one, or say when each applies."),
+    "resembles": ("related_lesson", "resembles", "If it replaces that rule, edit or remove that."),
 }
 
 
@@ -37,7 +40,13 @@ def overlaps(outlook: Outlook) -> Iterator[Finding]:
     index = _with(outlook.index, pending)
     outlook.engine.await_vectors(index)
     meaning, _ = outlook.engine.meaning(index)
-    for lesson, other, found in _related(index, changed, meaning):
+    pairs: list[tuple[Lesson, Lesson, str]] = list(_related(index, changed, meaning))
+    reported = {frozenset((lesson.lesson_id, other.lesson_id)) for lesson, other, _ in pairs}
+    for lesson, other in _resembling(outlook, changed, meaning.embedder if meaning else None):
+        if (key := frozenset((lesson.lesson_id, other.lesson_id))) not in reported:
+            reported.add(key)
+            pairs.append((lesson, other, "resembles"))
+    for lesson, other, found in pairs:
         code, verb, advice = _WORDING[found]
         proposal_id = pending.get(other)
         where = f"proposal {short(proposal_id)}" if proposal_id else paths.shown(other.path)
@@ -52,6 +61,21 @@ def overlaps(outlook: Outlook) -> Iterator[Finding]:
 def similar_pairs(index: Index, lessons: Iterable[Lesson]) -> Iterator[tuple[Lesson, Lesson]]:
     """Each of the lessons with any other in the index that has nearly its words; each pair once."""
     return ((lesson, other) for lesson, other, _ in _related(index, lessons, None))
+
+
+def _resembling(
+    outlook: Outlook, changed: list[Lesson], embedder: Embedder | None
+) -> Iterator[tuple[Lesson, Lesson]]:
+    """A new lesson from a run often corrects an old one, or one sentence of it."""
+    learned = [
+        lesson
+        for lesson in changed
+        if lesson.origin in _FROM_RUNS and outlook.production.lesson(lesson.lesson_id) is None
+    ]
+    for lesson in learned[:MOST_SEARCHES]:
+        for other in outlook.engine.nearest(outlook.index, lesson, _NEAREST):
+            if resembles(lesson.content, other.content, embedder):
+                yield lesson, other
 
 
 def _related(

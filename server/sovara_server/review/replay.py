@@ -63,4 +63,7 @@ def _is_crowded_out(outlook: Outlook, case: Case, lesson_id: str, with_it: Answe
 
 
 def label(case: Case) -> str:
+    """Results are saved for good, where every reader sees them, so none quotes a trace."""
+    if case.trace_id is not None:
+        return f"The case from trace {case.trace_id}"
     return (case.input or case.command or ", ".join(case.files))[:300]

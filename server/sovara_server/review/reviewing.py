@@ -31,10 +31,10 @@ def review(
 ) -> Job:
     """Start a review, whose result is saved with the proposal. It never blocks an apply."""
     key = check_ready(call, proposal, request.expected_revision)
-    return jobs.start(call, "review", partial(_review, call, engine, gateway, key, request))
+    return jobs.start(call, "review", partial(run_review, call, engine, gateway, key, request))
 
 
-def _review(
+def run_review(
     call: ProjectCall,
     engine: Engine,
     gateway: Gateway,

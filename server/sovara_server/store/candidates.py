@@ -1,4 +1,7 @@
-"""Candidate lessons, each with the evidence of every trace that taught it."""
+"""Candidate lessons, each with the evidence of every trace that taught it.
+
+What a trace said is only in its rows of evidence, so that it goes when the trace does.
+"""
 
 import time
 from collections import defaultdict
@@ -6,14 +9,23 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, and_, exists, select
+from sqlalchemy import Connection, and_, select
 
+from sovara_server.corpus import rules
 from sovara_server.store.sql import InsertUnlessPresent
 from sovara_server.store.tables import candidate_evidence, candidates, proposals, traces
 from sovara_wire.learning import CandidateState, Suggestion
 
 _ADD = InsertUnlessPresent(candidates)
 _STORED = ("state", "lesson_id", "proposal_id", "reason", "decided_by", "decided_at")
+
+
+class _Document(msgspec.Struct):
+    rule: str
+    title: str
+    when_to_use: str
+    group_id: str
+    rule_hash: str
 
 
 class Witness(NamedTuple):
@@ -29,6 +41,9 @@ class CandidateRow:
 
     candidate_id: str
     wording: Suggestion
+    group_id: str
+    rule_hash: str
+    """Outlasts the wording, which a dismissed candidate loses with its last trace."""
     state: CandidateState = "undecided"
     lesson_id: str | None = None
     proposal_id: str | None = None
@@ -36,6 +51,10 @@ class CandidateRow:
     decided_by: str | None = None
     decided_at: str | None = None
     witnesses: list[Witness] = field(default_factory=list)
+
+
+def hash_of(rule: str) -> str:
+    return rules.digest(*rule.split()).hex()
 
 
 def every(connection: Connection, project_id: str) -> list[CandidateRow]:
@@ -65,7 +84,11 @@ def every(connection: Connection, project_id: str) -> list[CandidateRow]:
     )
     found = []
     for status, key, stored, *rest in connection.execute(statement):
-        candidate = CandidateRow(key, _suggestion_from(stored), *rest)
+        kept = _document_from(stored)
+        wording = Suggestion(
+            rule=kept.rule, title=kept.title, when_to_use=kept.when_to_use, evidence="", steps=[]
+        )
+        candidate = CandidateRow(key, wording, kept.group_id, kept.rule_hash, *rest)
         candidate.witnesses = witnesses[key]
         if status == "closed":
             candidate.state, candidate.proposal_id, candidate.lesson_id = "chosen", None, None
@@ -80,7 +103,6 @@ def add_unless_present(connection: Connection, project_id: str, candidate: Candi
         "project_id": project_id,
         "candidate_id": candidate.candidate_id,
         "number": time.time_ns() // 1000,
-        "document": _json(candidate.wording),
     }
     connection.execute(_ADD.on(connection), row | _values(candidate))
 
@@ -102,32 +124,36 @@ def witness(
 
 
 def forget_trace(connection: Connection, project_id: str, trace_id: str, *, wholly: bool) -> None:
-    """Drop its evidence, or only that for undecided candidates; and those then left with none."""
-    evidence, table = candidate_evidence.c, candidates.c
-    undecided = and_(table.project_id == project_id, table.state == "undecided")
-    theirs = candidate_evidence.delete().filter_by(project_id=project_id, trace_id=trace_id)
-    if not wholly:
-        theirs = theirs.where(
-            evidence.candidate_id.in_(select(table.candidate_id).where(undecided))
-        )
-    if connection.execute(theirs).rowcount:
-        its = and_(
-            evidence.project_id == table.project_id, evidence.candidate_id == table.candidate_id
-        )
-        connection.execute(candidates.delete().where(undecided, ~exists().where(its)))
-        # One that the trace had worded takes the words of a trace that remains.
-        remaining = select(evidence.document).where(its).order_by(evidence.trace_id).limit(1)
-        orphaned = ~exists().where(its, evidence.document == table.document)
-        reworded = candidates.update().values(document=remaining.scalar_subquery())
-        connection.execute(reworded.where(undecided, orphaned))
+    """Drop its evidence, or only that for undecided candidates, and the words that it gave them.
+
+    A wording that somebody chose stays theirs. Of a dismissed one, only the hash stays.
+    """
+    its_evidence = {"project_id": project_id, "trace_id": trace_id}
+    if not connection.execute(select(candidate_evidence).filter_by(**its_evidence)).first():
+        return
+    for row in every(connection, project_id):
+        others = [seen for seen in row.witnesses if seen.trace_id != trace_id]
+        if others == row.witnesses or not (wholly or row.state == "undecided"):
+            continue
+        key = {"project_id": project_id, "candidate_id": row.candidate_id}
+        connection.execute(candidate_evidence.delete().filter_by(**key, trace_id=trace_id))
+        if row.state == "undecided" and not others:
+            connection.execute(candidates.delete().filter_by(**key))
+        elif row.state in ("undecided", "dismissed"):
+            row.wording = others[0].suggestion if others else _NO_WORDS
+            save(connection, project_id, row)
 
 
+_NO_WORDS = Suggestion(rule="", evidence="", steps=[])
 _suggestion_from = msgspec.json.Decoder(Suggestion).decode
+_document_from = msgspec.json.Decoder(_Document).decode
 
 
-def _values(candidate: CandidateRow) -> dict[str, object]:
-    return {name: getattr(candidate, name) for name in _STORED}
+def _values(row: CandidateRow) -> dict[str, object]:
+    words = row.wording
+    document = _Document(words.rule, words.title, words.when_to_use, row.group_id, row.rule_hash)
+    return {name: getattr(row, name) for name in _STORED} | {"document": _json(document)}
 
 
-def _json(suggestion: Suggestion) -> str:
-    return msgspec.json.encode(suggestion).decode()
+def _json(document: msgspec.Struct) -> str:
+    return msgspec.json.encode(document).decode()

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 
 from sovara_server.store.sql import equal, timestamp
 from sovara_server.store.tables import jobs
+from sovara_wire import codec
 from sovara_wire.jobs import JobStatus
 
 _KEPT_FOR = timedelta(days=7)
@@ -40,3 +41,10 @@ def get(connection: Connection, project_id: str, job_id: str) -> JobRow | None:
 def update(connection: Connection, job_id: str, **values: Any) -> None:
     chosen = jobs.update().where(jobs.c.job_id == job_id)
     connection.execute(chosen.values(beat_at=timestamp(), **values))
+
+
+def forget_trace(connection: Connection, project_id: str, trace_id: str) -> None:
+    """Delete the results that retell a trace. Each of them names the traces that it read."""
+    named = jobs.c.outcome.contains(codec.encode(trace_id).decode(), autoescape=True)
+    retelling = jobs.c.kind.in_(("capture", "reflection"))
+    connection.execute(jobs.delete().where(jobs.c.project_id == project_id, retelling, named))

@@ -27,7 +27,7 @@ def show(visit: Visit) -> None:
 
 
 def _decide(visit: Visit) -> None:
-    chosen = [visit.field("candidate")]
+    chosen = visit.field("candidate").split(",")
     visit.ask(candidates.decide, candidate_ids=chosen, decision=visit.field("do"))
     visit.go(visit.here() + "#candidates")
 
@@ -41,7 +41,13 @@ def _reflect(visit: Visit) -> None:
 
 
 def _draft(visit: Visit) -> None:
-    visit.go_to_proposal(visit.ask(teaching.draft_gap, gap_id=visit.field("gap")))
+    saved = visit.ask(
+        teaching.draft_gap,
+        gap_id=visit.field("gap"),
+        allow_secret=visit.allows_secret,
+        **{name: visit.field(name).strip() or None for name in ("content", "when_to_use")},
+    )
+    visit.go_to_proposal(saved)
 
 
 def _change_mode(visit: Visit) -> None:
@@ -50,7 +56,7 @@ def _change_mode(visit: Visit) -> None:
 
 
 ACTIONS = {
-    **dict.fromkeys(("use", "dismiss", "undo"), _decide),
+    **dict.fromkeys(("use", "dismiss", "undo", "part"), _decide),
     "propose": _propose,
     "reflect": _reflect,
     "draft": _draft,

@@ -129,7 +129,11 @@ def propose_findings(client: Client, project: str, given: arguments.HandIn) -> o
             "The trace has not grown since its last capture, so these were not stored.",
             hint="Import it again with `sovara traces import --last`, or use propose_lesson.",
         )
-    step = "Show the user these. They choose with `sovara candidates use ID`, then `propose`."
+    step = (
+        "Show the user these. They choose with `sovara candidates use ID`, then `propose`. Those "
+        "with one group_id read alike, and `sovara candidates part ID` parts them. If one corrects "
+        "the lesson that it resembles, propose an update of that lesson instead."
+    )
     return {"candidates": result.candidates, "dropped": result.dropped, "next": step}
 
 

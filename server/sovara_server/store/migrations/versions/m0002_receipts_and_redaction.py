@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from sovara_server.store.migrations import folded_candidates
+
 revision = "0002"
 down_revision = "0001"
 
@@ -10,6 +12,7 @@ _ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
+    folded_candidates.unfold(op.get_bind())
     op.create_table(
         "receipts",
         sa.Column("request_hash", sa.LargeBinary(), nullable=False),
