@@ -148,6 +148,25 @@ def test_states_follow_the_proposal(project, sovara):
     } == {(rule, "captured", (Evidence(trace, "2"),)) for rule in (MIGRATE, higher)}
 
 
+def test_one_that_cannot_be_placed_stays_chosen_with_the_reason(project):
+    (candidate,) = project.capture(failed_run(project), findings=findings("...")).candidates
+    project.decide("use", [candidate.candidate_id])
+
+    assert project.propose_candidates().proposal_id is None
+
+    (stayed,) = project.candidates().candidates
+    assert stayed.state == "chosen" and "blank" in stayed.reason
+
+
+def test_findings_from_an_author_who_cannot_retry_lose_only_a_bad_citation(project):
+    given = findings(MIGRATE)
+    given.candidates[0].steps = ["9", "2"]
+
+    result = project.capture(failed_run(project), findings=given, skip_bad_citations=True)
+
+    assert result.candidates[0].evidence[0].steps == ["2"]
+
+
 def test_an_uploader_sees_only_its_own_evidence(project, acting):
     first, second, third = (acting("proposer") for _ in range(3))
     first.capture(failed_run(first), findings=findings(MIGRATE))

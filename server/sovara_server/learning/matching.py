@@ -8,7 +8,7 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.learning import wording
 from sovara_server.retrieval.engine import Engine
 from sovara_server.retrieval.vectors import vectors_of
-from sovara_server.review.likeness import relation, resembles
+from sovara_server.review.likeness import read_alike, resembles
 from sovara_server.store.candidates import CandidateRow
 from sovara_wire.learning import Suggestion
 from sovara_wire.lessons import Lesson
@@ -64,4 +64,5 @@ class Matcher:
             rows = vectors_of(self._call.database, self._embedder, texts)
             order = np.argsort(-(rows @ self._embedder.embed(rule)))[:_NEAREST_CANDIDATES]
             texts = [texts[position] for position in order]
-        return next((groups[text] for text in texts if relation(rule, text, self._embedder)), None)
+        alike = (text for text in texts if read_alike(rule, text, self._embedder))
+        return next((groups[text] for text in alike), None)

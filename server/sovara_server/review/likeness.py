@@ -52,6 +52,12 @@ def relation(ours: str, theirs: str, embedder: Embedder | None) -> Relation | No
     return None if not alike else "contradicts" if opposed else "same"
 
 
+def read_alike(ours: str, theirs: str, embedder: Embedder | None) -> bool:
+    """Whether they are related, or differ in a word, as "Use pip" and "Use uv" do."""
+    shared = _shared(claim(ours), claim(theirs))
+    return shared >= _SHARED_ALONE or relation(ours, theirs, embedder) is not None
+
+
 def resembles(rule: str, content: str, embedder: Embedder | None) -> bool:
     """Looser than `relation`: whether it is worth reading beside the content, or a part of that."""
     parts = dict.fromkeys([content, *passages.sentences(content)[:_MOST_SENTENCES]])
