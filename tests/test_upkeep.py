@@ -82,6 +82,15 @@ def test_warnings_fail_only_when_strict(sovara, project):
     assert change.after.triggers == Triggers(commands=("git push",))
 
 
+def test_a_trigger_that_only_seems_broad_is_left_to_a_person(project):
+    commands = ("^(git|npm|make|pytest|docker)", "terraform apply")
+    project.publish("Health", triggers=Triggers(commands=commands, keywords=("who",)))
+
+    pruned = project.prune(propose=True)
+
+    assert (pruned.proposal_id, pruned.fixes, len(pruned.unfixed)) == (None, [], 2)
+
+
 def test_pruning_is_guarded_and_saving_needs_a_proposer(sovara, server, project):
     lesson = project.publish("Pushing", triggers=Triggers(commands=(".*", "git push")))
     read = project.head()

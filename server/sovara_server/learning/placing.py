@@ -11,7 +11,6 @@ from sovara_server.learning.candidates import may_decide, require_not_capturing,
 from sovara_server.learning.matching import Matcher, as_lesson, same_text, with_text
 from sovara_server.learning.traces import expire
 from sovara_server.proposals.saving import Draft, save
-from sovara_server.proposals.secret_scan import refuse_secrets
 from sovara_server.retrieval.engine import Engine
 from sovara_server.store import candidates
 from sovara_server.store.candidates import CandidateRow
@@ -31,7 +30,6 @@ def propose_candidates(
     call: ProjectCall, engine: Engine, jobs: Jobs, request: ProposeCandidates
 ) -> Job:
     """Start turning the chosen candidates into one proposal."""
-    refuse_secrets(request, allowed=False)
     path = paths.normalise(request.path)
     expire(call)
     return jobs.start(call, "proposal", partial(_propose, call, engine, jobs, path))

@@ -67,7 +67,7 @@ class LearnedFolder:
         self._lessons = others | ({new.lesson_id: new} if new else {})
         self.overlay.lessons[subject.lesson_id] = LessonEdit(old, new)
         runs = ", ".join(
-            f"{run.trace_id} step {run.step}" if run.step else run.trace_id for run in cited
+            f"{run.trace_id} step {run.step}" if run.step else str(run.trace_id) for run in cited
         )
         return f"{suggested.action.capitalize()} {ids.quoted(subject.title)}, from {runs}"
 

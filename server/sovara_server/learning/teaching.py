@@ -8,7 +8,6 @@ from sovara_server.corpus import edits, ids, rules
 from sovara_server.learning import wording
 from sovara_server.learning.traces import find_step, find_trace, visibility
 from sovara_server.proposals.saving import Draft, save
-from sovara_server.proposals.secret_scan import refuse_secrets
 from sovara_server.retrieval.engine import Engine
 from sovara_server.retrieval.index import Index
 from sovara_server.store import traces
@@ -25,7 +24,6 @@ from sovara_wire.traces import Teach
 
 def teach(call: ProjectCall, engine: Engine, request: Teach) -> Saved:
     """Propose a lesson tied to one step of a trace."""
-    refuse_secrets(request, allowed=request.allow_secret)
     with call.database.read() as connection:
         trace = find_trace(connection, call, request.trace)
         step = find_step(connection, trace, request.step)[1]
@@ -47,7 +45,6 @@ def list_gaps(call: ProjectCall, engine: Engine) -> Gaps:
 def draft_gap(call: ProjectCall, engine: Engine, request: DraftGap) -> Saved:
     """Propose a gap's answer as a lesson, once only. Its question is never copied."""
     prefix, index = ids.parse_prefix(request.gap_id, "gap"), engine.current(call.project)[1]
-    refuse_secrets(request, allowed=request.allow_secret)
 
     def produce(corpus: StoredSnapshot) -> Draft:
         every = _gaps(corpus.connection, call, index)

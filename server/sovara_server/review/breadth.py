@@ -54,6 +54,13 @@ def broad_triggers(lesson: Lesson) -> list[str]:
     ]
 
 
+def matches_anything(kind: str, pattern: str) -> bool:
+    """As `**` and `.*` do. One that only seems broad, such as the keyword "who", may be meant."""
+    if kind == "files":
+        return _matched(patterns.glob_expressions(pattern), _FILES) == len(_FILES)
+    return kind == "commands" and _matched([pattern], _COMMANDS) == len(_COMMANDS)
+
+
 @lru_cache(maxsize=4096)
 def _matches_most_files(glob: str) -> bool:
     return _matches_most(patterns.glob_expressions(glob), _FILES)
@@ -65,6 +72,10 @@ def _matches_most_commands(pattern: str) -> bool:
 
 
 def _matches_most(expressions: list[str], samples: tuple[str, ...]) -> bool:
+    return 2 * _matched(expressions, samples) >= len(samples)
+
+
+def _matched(expressions: list[str], samples: tuple[str, ...]) -> int:
     # Nearly every pattern needs a word that no sample has, which is quicker to see than to compile.
     every = "\n".join(samples).casefold()
     programs = [
@@ -72,8 +83,7 @@ def _matches_most(expressions: list[str], samples: tuple[str, ...]) -> bool:
         for expression in expressions
         if any(needle.casefold() in every for needle in outline(expression).needles or [""])
     ]
-    matched = sum(any(each.search(sample.encode()) for each in programs) for sample in samples)
-    return 2 * matched >= len(samples)
+    return sum(any(each.search(sample.encode()) for each in programs) for sample in samples)
 
 
 def _is_in_most_texts(phrase: str) -> bool:

@@ -8,6 +8,7 @@ from sovara_server.corpus.ids import quoted
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.proposals import lookup
 from sovara_server.proposals.saving import Draft, save
+from sovara_server.review.breadth import matches_anything
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.upkeep.dead_globs import Fates, dead_glob_finding, dead_globs
 from sovara_server.upkeep.renames import successors
@@ -86,7 +87,8 @@ class _Plan:
         }
         for (kind, pattern), findings in faults.items():
             for finding in findings:
-                self._fix(kind, pattern, None if all(faults.values()) else [], finding)
+                removable = matches_anything(kind, pattern) and not all(faults.values())
+                self._fix(kind, pattern, [] if removable else None, finding)
 
     def _fix(self, kind: str, pattern: str, new: list[str] | None, fault: Finding) -> None:
         triggers = None if new is None else _swapped(self.lesson.triggers, kind, pattern, new)

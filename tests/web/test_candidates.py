@@ -1,0 +1,35 @@
+"""Grouped candidates and gaps on the Learning page."""
+
+import re
+
+import pytest
+
+from tests.support.runs import failed_run, findings
+
+pytestmark = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+RULES = [f"Use {tool} to install Python packages." for tool in ("pip", "uv", "conda")]
+
+
+def test_one_can_be_parted_from_its_group_and_the_rest_dismissed(project, visitor):
+    http = visitor("publisher")
+    _, uv, _ = project.capture(failed_run(project), findings=findings(*RULES)).candidates
+    page = http.get("learning").text
+    assert "3 similar candidates" in page and all(rule in page for rule in RULES)
+
+    page = http.submit("learning", "part", candidate=uv.candidate_id).text
+    (rest,) = re.findall(r'name="candidate" value="(\w+,\w+)"', page)
+    http.submit("learning", "dismiss", candidate=rest).raise_for_status()
+
+    assert [each.rule for each in project.candidates().candidates] == [uv.rule]
+
+
+def test_a_gap_is_drafted_as_it_was_edited(project, visitor):
+    http = visitor("publisher")
+    project.annotate(failed_run(project), step="3", feedback="up")
+    (gap,) = project.gaps().gaps
+    assert "They fail.</textarea>" in http.get("learning").text
+
+    typed = {"content": "Migrate first.", "when_to_use": "Running tests"}
+    page = http.submit("learning", "draft", gap=gap.gap_id, **typed).text
+
+    assert "Migrate first." in page and "Running tests" in page and "They fail." not in page
