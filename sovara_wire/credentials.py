@@ -1,79 +1,32 @@
-"""Finding credentials in text, to refuse it or to redact it. Scanning never calls out."""
+"""Finding secrets in text. Lessons refuse, and traces redact, what the same search finds."""
 
 import re
-import threading
-from collections.abc import Iterator
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import Any
 
-if TYPE_CHECKING:
-    from kingfisher_sdk import Finding, Scanner
+from sovara_wire.detection import ELLIPSIS, Span
 
 REDACTED = "[REDACTED]"
-# The scanner rates these below "high", yet each has a prefix that nothing else uses.
-_UNMISTAKABLE = re.compile(r"npm_|sk-or-v|xai-|SG\.|do[por]_v1_|xapp-|xoxe[.-]|PMAK-")
-_PLACEHOLDER = re.compile(
-    r"^[A-Z]+(?:[_-][A-Z]+)+$|(?i:(?<![a-z0-9])(?:your|my|example|placeholder|redacted)[_-]"
-    r"|[_-]here$|x{8}|[:/](?:password|passwd|pass|secret)@|^[a-z]+:(?:password|pass|secret)$"
-    r"|@(?:localhost|127\.0\.0\.1|\[::1\])(?![\w.-]))"
-)
-_OWN_TOKEN = re.compile(r"sovara_[0-9a-f]{64}")
-# The rules were written for code, and miss a token that a full stop or a bracket follows. So long
-# words are also read with spaces around them: with their slashes, as in base64, and without.
-_LONG_WORD = re.compile(r"([\w+=/-]{20,})", re.ASCII)
-_WITHOUT_SLASHES = re.compile(r"[\w+=-]{20,}", re.ASCII)
-# Whole, or cut off as a log may have it.
-_KEY_BLOCK = re.compile(
-    r"-----BEGIN[ A-Z0-9]{0,30}PRIVATE KEY[ A-Z]{0,6}-----(?:[\w+/=\s\\:,]|-(?!----))*"
-    r"(?:-----END[ A-Z0-9]{0,50}-----)?"
-)
-# A password or a session has no shape for the scanner to know. Only the name before it tells.
-_NAMES = ("passw", "passphrase", "secret", "authorization", "cookie")
-_NAMED = re.compile(
-    r"""(?P<name>(?i:password|passwd|passphrase|secret(?:_key)?)\\?["']?[ ]{0,9}[=:][ ]{0,9})
-        (?: (?P<quote>\\?["'])(?![$<{%\s),;])(?:(?!(?P=quote)).){4,200}(?=(?P=quote)(?!\w))
-          # Unquoted and without a digit, it is more often code or prose, except in a shell,
-          # a flag or a URL, or as the last word of a line in a settings file.
-          | (?: (?<=[A-Z]=) | (?<=[-?&;]password=) | (?=[^\s"']{0,200}\d)
-              | (?=[^\s"'.,;:)]{6,200}+[ ]{0,9}(?:[\r\n]|\Z)) )
-            (?![$<{%=])[^\s"'(\[]{6,200}+(?![(\[]) )
-      | (?P<header>(?i:authorization\\?["']?:[ ]{0,9}\\?["']?(?:bearer|basic|token)[ ]))
-        [\w.~+/=-]{12,}
-      | (?P<cookie>(?i:cookie:[ ]))[\w.-]{1,200}=[^\r\n"']+""",
-    re.VERBOSE,
-)
-_loading = threading.Lock()
+_MOST_PASSES = 8
+_LONG_WORD = r"[\w+/-]{12,}"
+_LOOKALIKES = {"\u00a0\u202f→│": " ", "\u2013": "-", "\u2018\u2019": "'", "“”": '"', "…": ELLIPSIS}
 
 
 def credentials(text: str) -> Iterator[tuple[str, str]]:
-    """The kind and the value of each that is beyond much doubt."""
-    for token in _OWN_TOKEN.findall(text):
-        yield "sovara-token", token
-    for _, finding in _findings(text):
-        if _is_certain(finding):
-            yield re.split("[./]", finding.rule_id)[-1], finding.secret
+    """The kind and the value of each secret. A lesson may name a provider's public test card."""
+    for start, end, kind in _secrets(text):
+        if kind != "test-card":
+            yield kind, text[start:end]
 
 
 def redact(text: str) -> str:
-    """Without what a trace must not keep."""
-    return redact_credentials(text)
+    """Without credentials and card numbers. Redacting the result changes nothing."""
+    return _redact(text, _secrets)
 
 
 def redact_credentials(text: str) -> str:
-    """Hides doubtful findings too, since a false alarm costs little here."""
-    text = _OWN_TOKEN.sub(REDACTED, _KEY_BLOCK.sub(REDACTED, text))
-    found = set()
-    for reading, finding in _findings(text):
-        if finding.is_base64_encoded:
-            span = finding.location
-            found.add(reading.encode()[span["start_offset"] : span["end_offset"]].decode())
-        elif len(finding.secret) >= 6 and not _PLACEHOLDER.search(finding.secret):
-            found.add(finding.secret)
-    for secret in sorted(filter(None, found), key=len, reverse=True):
-        text = text.replace(secret, REDACTED)
-    if any(map(text.lower().__contains__, _NAMES)):
-        text = _NAMED.sub(rf"\g<name>\g<quote>\g<header>\g<cookie>{REDACTED}", text)
-    return text
+    """As `redact`, but card numbers stay."""
+    return _redact(text, _credentials)
 
 
 def redact_all(value: Any) -> Any:
@@ -85,28 +38,54 @@ def redact_all(value: Any) -> Any:
     return [redact_all(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _findings(text: str) -> Iterator[tuple[str, "Finding"]]:
-    with _loading:
-        scanner = _scanner()
-    # One pass over the text, since finding the words takes longer than the scan.
-    parts = _LONG_WORD.split(text)
-    spaced = " ".join(parts)
-    parts[1::2] = [_WITHOUT_SLASHES.sub(r" \g<0> ", word) for word in parts[1::2]]
-    for reading in dict.fromkeys([text, spaced, "".join(parts)]):
-        for finding in scanner.scan(reading):
-            yield reading, finding
+def _redact(text: str, find: Callable[[str], list[Span]]) -> str:
+    # Hiding one secret can bring another into view, so the search runs until it finds nothing.
+    for _ in range(_MOST_PASSES):
+        spans = find(text)
+        if not spans:
+            return text
+        kept, done = [], 0
+        for start, end, _kind in sorted(spans + _repeats(text, spans)):
+            if start >= done:
+                kept.append(text[done:start])
+            done = max(done, end)
+        text = REDACTED.join([*kept, text[done:]])
+    # Only a text that was built to keep the search going gets here.
+    return REDACTED
 
 
-def _is_certain(finding: "Finding") -> bool:
-    confident = finding.confidence == "high" or _UNMISTAKABLE.match(finding.secret)
-    is_key_block = "PRIVATE KEY" in finding.secret
-    placeholder = not is_key_block and _PLACEHOLDER.search(finding.secret)
-    return bool(finding.visible and confident and not placeholder)
+def _repeats(text: str, spans: list[Span]) -> list[Span]:
+    """Where a long secret comes again without its name, as in an error message."""
+    known = {text[start:end].rstrip("=") for start, end, _ in spans}
+    words = re.finditer(_LONG_WORD, text)
+    return [Span(*word.span(), "repeat") for word in words if word[0] in known]
 
 
-@cache
-def _scanner() -> "Scanner":
-    from kingfisher_sdk import Rules, Scanner
+def _secrets(text: str) -> list[Span]:
+    from sovara_wire.detection.cards import card_numbers
 
-    # Some high-confidence rules, AWS's among them, fire only beside a medium helper rule.
-    return Scanner(Rules(confidence="medium"))
+    return [*_credentials(text), *card_numbers(_as_ascii(text))]
+
+
+def _credentials(text: str) -> list[Span]:
+    # Imported here, since most commands never scan, and compiling the patterns takes time.
+    from sovara_wire.detection import named, placed, private_keys, scanner
+
+    plain = _as_ascii(text)
+    lower = plain.lower()
+    return [
+        *private_keys.private_keys(plain),
+        *scanner.provider_tokens(plain),
+        *named.named_secrets(plain, lower),
+        *placed.placed_secrets(plain, lower),
+    ]
+
+
+def _as_ascii(text: str) -> str:
+    """Of the same length, so that a position holds in its bytes and in its lower case too."""
+    if text.isascii():
+        return text
+    for others, simple in _LOOKALIKES.items():
+        for other in others:
+            text = text.replace(other, simple)
+    return text.encode("ascii", errors="replace").decode()

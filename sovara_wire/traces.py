@@ -113,9 +113,9 @@ def cleaned(step: NewStep) -> NewStep:
 
 
 def clean(text: str, most: int = limits.STEP_TEXT) -> str:
-    """Without credentials, and cut in the middle if it is long."""
-    # Cut generously first and exactly last, so that no cut leaves half of a credential.
-    storable = ends(text, most + 16_000).replace("\0", "").encode(errors="replace").decode()
+    """Without credentials or card numbers, and cut in the middle if it is long."""
+    # All of it is redacted before the cut, since half of a credential can't be recognised.
+    storable = text.replace("\0", "").encode(errors="replace").decode()
     return ends(redact(storable), most) if storable else ""
 
 

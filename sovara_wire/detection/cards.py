@@ -1,0 +1,64 @@
+"""Payment card numbers."""
+
+import re
+from collections.abc import Iterator
+
+from sovara_wire.detection import Span
+
+# The first digit comes before the look behind, so that the search can skip to it.
+_NUMBER = re.compile(
+    r"""[2-6] (?: (?<![\w].)(?<!\w[.-].) | (?<=\\[nt].) ) [0-9]{3}
+    (?: [0-9]{10,12} | (?P<gap>[ -]|[ ]-[ ])
+        (?: [0-9]{4}(?P=gap)[0-9]{4}(?P=gap)[0-9]{4} | [0-9]{6}(?P=gap)[0-9]{4,5} ) )
+    (?P<longer>(?(gap)(?P=gap))[0-9]{3}(?![\w/]))?
+    (?!\w|[.-][0-9])""",
+    re.VERBOSE,
+)
+_ISSUED = re.compile(
+    r"""4.{15}(?:...)?                                      # Visa
+      | (?:5[1-5]..|222[1-9]|22[3-9].|2[3-6]..|27[01].|2720).{12}  # Mastercard
+      | 3[47].{13}                                          # American Express
+      | (?:6011|64[4-9].|65..|62..).{12}(?:...)?            # Discover and UnionPay
+      | 35(?:2[89]|[3-8].).{12}                             # JCB
+      | 3(?:0[0-5]|[689].).{11}(?:..)?                      # Diners Club""",
+    re.VERBOSE,
+)
+# One number in ten passes the checksum by chance, so a name that says otherwise is believed.
+_OTHER_NUMBER = re.compile(
+    r"(?:(?<![a-z])(?i:id|order|invoice|tracking|ticket|ref|reference|serial|imei|timestamp|time"
+    r"|ts|seed|size|bytes|offset|run|build|trace|span|transaction)|[a-z]I[dD])s?"
+    r"""(?i:[ _-]?(?:number|no\.?))?[\\"' :=#/\[]{1,8}$"""
+)
+# From the testing pages of Stripe, Adyen, Braintree and PayPal.
+_TEST_CARD = re.compile(
+    r"400000\d{10}|4242424242424242|4111111111111111|4012888888881881|4444333322221111"
+    r"|5555555555554444|5105105105105100|5200828282828210|5454545454545454|2223003122003222"
+    r"|378282246310005|371449635398431|378734493671000|6011111111111117|6011000990139424"
+    r"|30569309025904|38520000023237|3056930009020004|36227206271667|3530111333300000"
+    r"|3566002020360505|6200000000000005"
+)
+
+
+def card_numbers(text: str) -> Iterator[Span]:
+    for found in _NUMBER.finditer(text):
+        start = found.start()
+        before = text[max(0, start - 30) : start]
+        if not found["gap"] and _OTHER_NUMBER.search(before) and "card" not in before.lower():
+            continue
+        # Three more digits are either part of a long number, or the security code after it.
+        ends = [found.end()]
+        if found["longer"] and found["gap"]:
+            ends.append(found.start("longer"))
+        for end in ends:
+            digits = re.sub("[ -]", "", text[start:end])
+            is_plausible = found["gap"] or len(digits) <= 16 or "card" in before.lower()
+            if is_plausible and _ISSUED.fullmatch(digits) and _passes_luhn(digits):
+                kind = "test-card" if _TEST_CARD.fullmatch(digits) else "card-number"
+                yield Span(start, end, kind)
+                break
+
+
+def _passes_luhn(digits: str) -> bool:
+    plain = sum(map(int, digits[-1::-2]))
+    doubled = sum(sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
+    return (plain + doubled) % 10 == 0

@@ -1,0 +1,75 @@
+"""Tokens that have a provider's shape, found by Kingfisher's rules. Scanning never calls out."""
+
+import os
+import re
+import string
+import threading
+from collections.abc import Iterator
+from functools import cache
+
+from kingfisher_sdk import Finding, Rules, Scanner
+
+from sovara_wire.detection import Span
+from sovara_wire.detection.values import is_placeholder, looks_random
+from sovara_wire.home import Home
+
+_OWN_TOKEN = re.compile(r"sovara_[0-9a-f]{64}")
+# These guess from a name or a place. The other modules do that, and tell code and prose apart.
+_GUESSING_RULES = re.compile(r"generic|curl-auth|\.private-key|mongodb-conn|hashicorp-tf-password")
+_ESCAPE = re.compile(rb"\\[nrt]")
+_WORD_CHARACTERS = (string.ascii_letters + string.digits + "_+=/-").encode()
+_AS_LETTERS = bytes.maketrans(_WORD_CHARACTERS, b"a" * len(_WORD_CHARACTERS))
+_LONG_WORD = b"a" * 20
+_PUNCTUATION = b"()[]{}<>*?!,&#|\\"
+_WITHOUT_PUNCTUATION = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+_WITHOUT_SEPARATORS = bytes.maketrans(b"/.:@", b"    ")
+_loading = threading.Lock()
+
+
+def provider_tokens(text: str) -> Iterator[Span]:
+    """The text is ASCII, so that the scanner's offsets in bytes are offsets in it."""
+    for token in _OWN_TOKEN.finditer(text):
+        yield Span(*token.span(), "sovara-token")
+    with _loading:
+        scanner = _scanner()
+    for reading in _readings(text):
+        findings = [finding for finding in scanner.scan(reading) if _is_secret(finding)]
+        # A hidden finding is the other half of a pair, and says nothing alone.
+        if any(finding.visible for finding in findings):
+            for finding in findings:
+                place, kind = finding.location, re.split("[./]", finding.rule_id)[-1]
+                yield Span(place["start_offset"], place["end_offset"], kind)
+
+
+def _readings(text: str) -> list[bytes]:
+    """The rules were written for code, and miss a token that a full stop or a bracket follows.
+
+    So the text is also read with spaces in place of those. Every reading has the same length.
+    """
+    plain = _ESCAPE.sub(b" \n", text.encode().replace(b"\0", b" "))
+    if _LONG_WORD not in plain.translate(_AS_LETTERS):
+        return [plain]
+    spaced = (plain + b" ").translate(_WITHOUT_PUNCTUATION)
+    spaced = spaced.replace(b". ", b"  ").replace(b".\n", b" \n")[:-1]
+    return list(dict.fromkeys([plain, spaced, spaced.translate(_WITHOUT_SEPARATORS)]))
+
+
+def _is_secret(finding: Finding) -> bool:
+    secret = finding.secret
+    if _GUESSING_RULES.search(finding.rule_id):
+        return finding.is_base64_encoded and ("PRIVATE KEY" in secret or looks_random(secret))
+    if not finding.visible and not re.search(
+        r"secret(?:-access-key)?$|passphrase$|token$", finding.rule_id
+    ):
+        return False
+    if is_placeholder(secret.removeprefix("https://")):
+        return False
+    return finding.confidence == "high" or looks_random(secret)
+
+
+@cache
+def _scanner() -> Scanner:
+    # Compiling the rules takes seconds. The variable is the scanner's own.
+    compiled = os.environ.get("KF_RULE_CACHE_DIR") or Home().path / "scanner-rules"
+    # Some high-confidence rules, AWS's among them, fire only beside a medium helper rule.
+    return Scanner(Rules(confidence="medium", cache_dir=compiled))
