@@ -159,6 +159,7 @@ def test_keywords_are_runs_of_whole_words():
         ("files", "{src,..}/a", "outside the repository"),
         ("files", "src/[ab", "never closed"),
         ("files", "[z-a]", "not valid"),
+        ("files", "{Z..b}]", "not valid"),
         ("files", "*.{py", "unbalanced"),
         ("files", "{a,b}" * 20, "more than 256"),
         ("files", "!*.py", "negation"),

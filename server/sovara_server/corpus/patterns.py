@@ -84,9 +84,10 @@ def check_command(pattern: str) -> None:
 def check_glob(glob: str) -> None:
     expressions = glob_expressions(glob)
     try:
-        # All else in a translation is escaped, so only a class can be at fault.
-        for expression in expressions if "[" in glob else ():
-            compiled(expression)
+        # Only a class can be at fault. A range of letters such as {Z..a} holds a bracket too.
+        if "[" in glob or ".." in glob:
+            for expression in expressions:
+                compiled(expression)
     except re2.error:
         _refuse("file", glob, "has a [...] class that is not valid")
     unbraced, groups = glob.strip(), 1

@@ -54,7 +54,7 @@ class Matrix:
         return self._filling is not None and self._filling[0].is_alive()
 
     def memory(self) -> int:
-        return int(self._rows[: self.filled].nbytes)
+        return self._rows.nbytes
 
     def rows(
         self, database: Database, embedder: Embedder, texts: TextsOfSlots, wanted: int
