@@ -70,8 +70,8 @@ def dismiss(app: App, ids: tuple[str, ...], whole_group: bool) -> None:
 def propose(app: App, path: str) -> None:
     """Turn the chosen candidates into one proposal.
 
-    Each becomes a new lesson, unless production has its very text. No lesson is changed: the
-    proposal's review shows those that they resemble.
+    Each becomes a new lesson. No lesson is changed: the proposal's review shows those that they
+    resemble.
     """
     result = app.client.propose_candidates(app.project, path=path)
     app.show(result, lambda: render.placed(result, app.scope))

@@ -123,10 +123,10 @@ def test_a_new_capture_needs_growth_and_keeps_decided_candidates(project, langua
 
 def test_states_follow_the_proposal(project, sovara):
     limit = project.publish("Escalation", "Escalate refunds above $200.")
-    project.publish("Docker", PIN)
     higher = "Escalate refunds above $500."
     trace = failed_run(project)
     found = project.capture(trace, findings=findings(MIGRATE, PIN, higher)).candidates
+    project.publish("Docker", PIN)
     decided = sovara("candidates use", *(candidate.candidate_id[:8] for candidate in found))
     assert {(c["decided_by"], bool(c["decided_at"])) for c in decided["candidates"]} == {
         ("admin", True)

@@ -54,14 +54,18 @@ def test_only_the_same_text_is_dropped_as_an_echo(project):
     assert ([each.rule for each in result.candidates], len(result.dropped)) == ([UV], 1)
 
 
-def test_a_documented_rule_that_is_chosen_for_another_situation_is_added(project):
-    project.publish("Packages", PIP, "Setting up a laptop")
-    given = findings(PIP, when_to_use="Writing a Dockerfile")
+def test_a_choice_wins_over_already_documented(project):
+    (unaware,) = project.capture(failed_run(project), findings=findings(UV)).candidates
+    project.publish("Packages", PIP)
+    project.publish("Newer", UV)
+    (aware,) = project.capture(failed_run(project), findings=findings(PIP)).candidates
+    assert aware.already_documented
 
-    (candidate,) = project.capture(failed_run(project), findings=given).candidates
+    first = proposed(project, unaware, aware)
+    second = proposed(project, unaware)
 
-    assert candidate.already_documented
-    assert [each.action for each in proposed(project, candidate).placements] == ["added"]
+    actions = [each.action for each in first.placements + second.placements]
+    assert actions == ["already_covered", "added", "added"]
 
 
 def test_similar_candidates_are_grouped_in_their_own_words_and_can_be_parted(project, sovara):

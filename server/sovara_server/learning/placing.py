@@ -83,11 +83,14 @@ def _propose(
 def _place(
     matcher: Matcher, overlay: Overlay, twins: dict[bytes, Lesson], path: str, row: CandidateRow
 ) -> Placement:
-    """Adds it as a new lesson, unless one has the same rule for the same situation already."""
+    """Adds it as a new lesson, unless its very text was published after it was captured."""
     key, new, hint = row.candidate_id, _lesson_for(row, path), row.wording.when_to_use
     if twin := twins.get(rules.text_mark(new)):
         return Placement(key, "already_covered", twin.lesson_id)
-    for old in with_text(new.content, matcher.nearest(row.wording)):
+    documenting = with_text(new.content, matcher.nearest(row.wording))
+    # Whoever chose it was told of that lesson, and their choice stands.
+    was_shown = any(old.lesson_id == row.lesson_id for old in documenting)
+    for old in [] if was_shown else documenting:
         if not hint.strip() or same_text(hint, old.when_to_use):
             return Placement(key, "already_covered", old.lesson_id)
     try:
