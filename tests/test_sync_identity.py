@@ -159,3 +159,19 @@ def test_a_repository_with_no_commit_does_not_replace_another(project, repo, tmp
     with pytest.raises(Invalid, match="no commit"):
         publish(project, other)
     assert list(ids(project)) == ["refunds"]
+
+
+@pytest.mark.parametrize(("take", "left"), [("files", ["Kept"]), ("server", ["Deleted", "Kept"])])
+def test_a_file_deleted_before_the_first_sync_is_not_overlooked(project, repo, sovara, take, left):
+    project.publish("Kept")
+    project.publish("Deleted")
+    sovara("lessons export repo/lessons")
+    project.publish("Later", path="z")
+    next(repo.lessons.glob("deleted*")).unlink()
+
+    refused = sovara("lessons sync repo/lessons --apply")
+    assert (refused.code, '"Deleted"' in refused.error["message"]) == (3, True)
+
+    publish(project, repo, take=take)
+    assert publish(project, repo).changes == []
+    assert sorted(ids(project)) == [*left, "z/Later"]

@@ -56,6 +56,9 @@ class OtherSources:
         named = (self._named(name) for name in self._request.replaces)
         return list({source.key: source for source in named}.values())
 
+    def lesson_ids(self) -> set[str]:
+        return {file.lesson.lesson_id for source in self._all for file in source.published}
+
     def refuse_second_version(self, production: Snapshot, plan: SyncPlan, is_first: bool) -> None:
         """Refuse a plan that leaves lessons of what seems to be this source's earlier name."""
         added = [

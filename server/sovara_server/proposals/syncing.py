@@ -1,6 +1,5 @@
 """Syncing a folder of files: an ordinary proposal, plus the base for the next sync."""
 
-import shlex
 from functools import partial
 
 from msgspec.structs import replace
@@ -9,9 +8,8 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import changes, ids, paths, rules
 from sovara_server.corpus.file_matching import File
 from sovara_server.corpus.importing import Incoming
-from sovara_server.corpus.overlay import Snapshot
 from sovara_server.corpus.sync import SyncPlan, differences, plan_sync
-from sovara_server.proposals import lookup, publishing, uploading
+from sovara_server.proposals import lookup, publishing, sync_exports, uploading
 from sovara_server.proposals.secret_scan import refuse_secrets
 from sovara_server.proposals.sync_sources import OtherSources, Source
 from sovara_server.retrieval.engine import Engine
@@ -114,24 +112,30 @@ def _plan(
     past = history.versions(connection, project.project_id, given)
     production = project.snapshot(connection)
     inherited = [file for source in others.replaced for file in source.published]
-    plan = plan_sync(
+    replaced = inherited + [file for file in base if file.name not in kept]
+    planned = partial(
+        plan_sync,
         production,
         root,
         untouched=[file for file in base if file.name in kept],
-        replaced=inherited + [file for file in base if file.name not in kept],
         incoming=incoming,
         original=partial(_original, as_exported, past, root),
         restorable=syncs.removed_by_a_sync(connection, project.project_id, past),
         take=_SIDES.get(request.take),
     )
+    plan = planned(replaced=replaced)
     known = {file.lesson.lesson_id for file in base + inherited}
-    _refuse_shift(request, plan, adopted=as_exported.keys() - known)
+    sync_exports.refuse_shift(request, plan, adopted=as_exported.keys() - known)
     others.refuse_second_version(production, plan, is_first=not base)
-    is_at_home = (
-        request.exported_from is not None and paths.normalise(request.exported_from) == root
-    )
-    if not (base or inherited or request.separate or is_at_home):
-        _refuse_shifted_ids(production, plan, root)
+    if not known:
+        home = request.exported_from
+        if exported and home is not None and paths.normalise(home) == root:
+            written = project.snapshot(connection, exported.seq).lessons_under(root)
+            claimed = plan.base_changes.keys() | others.lesson_ids()
+            if deleted := sync_exports.deleted_files(production, written, claimed, request.take):
+                plan = planned(replaced=deleted)
+        elif not request.separate:
+            sync_exports.refuse_shifted_ids(production, plan, root)
     if plan.conflicts:
         raise MergeConflict(
             f"The files and the server clash in {counted(len(plan.conflicts), 'place')}; nothing "
@@ -140,42 +144,6 @@ def _plan(
             conflicts=plan.conflicts,
         )
     return plan
-
-
-def _refuse_shift(request: Sync, plan: SyncPlan, adopted: set[str]) -> None:
-    """An export's paths are relative, so under another --path all its lessons would move."""
-    if request.exported_from is None:
-        return
-    home, root = paths.normalise(request.exported_from), paths.normalise(request.path)
-    edits = (edit for key, edit in plan.overlay.lessons.items() if key in adopted)
-    if home != root and any(old and new and old.path != new.path for old, new in edits):
-        raise _shifted(home, root)
-
-
-def _refuse_shifted_ids(production: Snapshot, plan: SyncPlan, root: str) -> None:
-    """Even with no manifest, the files' IDs can show that their lessons all lie elsewhere."""
-    files = [file for file in plan.base_changes.values() if file and file.given_id]
-    live = production.lessons(file.given_id for file in files if file.given_id)
-    homes = set()
-    for file in files:
-        if lesson := live.get(file.given_id or ""):
-            below = file.lesson.path.removeprefix(root)
-            is_elsewhere = f"/{lesson.path}".endswith(f"/{below}")
-            edit = plan.overlay.lessons.get(file.lesson.lesson_id)
-            if not is_elsewhere or not edit or not edit.after or edit.after.path == lesson.path:
-                return
-            homes.add(lesson.path.removesuffix(below))
-    if len(homes) == 1 and root not in homes:
-        raise _shifted(homes.pop(), root)
-
-
-def _shifted(home: str, root: str) -> Invalid:
-    return Invalid(
-        f"These files were exported from /{home}, so syncing them to /{root} would move or "
-        "repeat their lessons.",
-        hint=f"Pass --path {shlex.quote(home or '/')}. To move lessons, use "
-        "`sovara lessons mv`, and export again.",
-    )
 
 
 def _original(
