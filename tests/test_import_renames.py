@@ -73,3 +73,19 @@ def test_markdown_under_another_source_is_refused(project, sovara, write, first,
 
     assert hint in sovara(f"lessons import refunds.md {second}").error["hint"]
     assert sovara(f"lessons import refunds.md {first}")["updated"] == 1
+
+
+def test_an_edited_line_with_no_id_is_not_added_beside_its_old_text(project, sovara, write):
+    line = FORMATS["jsonl"].replace('"id": "1", ', "")
+    write("rules.jsonl", line.format(30))
+    project.apply(sovara("lessons import rules.jsonl")["proposal_id"])
+    write("rules.jsonl", f"{line.format(30)}\n{line.format(14)}")
+    assert sovara("lessons import rules.jsonl --dry-run")["added"] == 1
+    write("rules.jsonl", line.format(14))
+
+    hint = sovara("lessons import rules.jsonl").error["hint"]
+
+    field = re.search(r'"lesson_id": "\w+"', hint)[0]
+    write("rules.jsonl", line.format(14).replace("{", f"{{{field}, ", 1))
+    result = sovara("lessons import rules.jsonl")
+    assert (result["added"], result["updated"]) == (0, 1)

@@ -108,7 +108,9 @@ def refuse_renamed_files(
     own_files = [(item, lesson) for item, lesson in incoming if not item.from_rule_file]
     edited = plan_import(corpus, own_files, renamed).overlay.lessons.values()
     added = [after for before, after in edited if after and not before]
-    renamed_files.refuse_second_versions(corpus, added, [lesson for _, lesson in incoming])
+    imported = [_identified(item, lesson) for item, lesson in incoming]
+    renamed_files.refuse_second_versions(corpus, added, imported)
+    renamed_files.refuse_edited_lines(corpus, added, imported)
 
 
 def _identified(item: ImportedLesson, lesson: Lesson) -> Lesson:

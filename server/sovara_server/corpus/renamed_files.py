@@ -1,4 +1,4 @@
-"""Imported files under a new name. An import knows a lesson by its file, and would add it again."""
+"""Imports that would add a second version of a lesson, as after its file was renamed."""
 
 import shlex
 from collections import defaultdict
@@ -55,6 +55,29 @@ def refuse_second_versions(corpus: Snapshot, added: list[Lesson], imported: list
             is_same = lesson.title == earlier.title or lesson.content == earlier.content
             if is_same or are_alike(lesson, earlier):
                 raise _refusal(lesson, earlier)
+
+
+def refuse_edited_lines(corpus: Snapshot, added: list[Lesson], imported: list[Lesson]) -> None:
+    """A JSON line with no ID can't be found again, so an edit would be added beside its past."""
+    keyless = {
+        (lesson.source, lesson.path, lesson.title)
+        for lesson in added
+        if lesson.source not in (None, "stdin") and not lesson.source_key
+    }
+    if not keyless:
+        return
+    texts = {rules.text_mark(lesson) for lesson in imported}
+    named = {lesson.lesson_id for lesson in imported}
+    for earlier in corpus.lessons_under(""):
+        is_match = (earlier.source, earlier.path, earlier.title) in keyless
+        if is_match and earlier.lesson_id not in named and rules.text_mark(earlier) not in texts:
+            raise Invalid(
+                f"{quoted(earlier.title)} was imported from {earlier.source} with other text. Its "
+                "line has no ID, so it would be added beside that lesson. Nothing was saved.",
+                hint=f'To update that lesson, add "lesson_id": "{earlier.lesson_id}" to the line. '
+                "To keep both, pass --separate.",
+                earlier_source=earlier.source,
+            )
 
 
 def _refusal(lesson: Lesson, earlier: Lesson) -> Invalid:
