@@ -67,6 +67,7 @@ def test_a_stale_apply_publishes_nothing_and_shows_what_is_new(project, tab):
     expect(page.get_by_role("alert")).to_contain_text('published Add "Meanwhile"')
     assert project.tree() == ["Meanwhile"]
 
+    page.get_by_label("I have read what is new").check()
     press(page, "Apply")
     assert project.tree() == ["Meanwhile", "Refunds", "Slipped in"]
 
@@ -88,6 +89,7 @@ def test_a_conflict_is_settled_and_a_stale_try_keeps_the_text(project, tab):
     project.publish("Meanwhile")
     press(page, "Settle conflicts")
     expect(page.get_by_role("alert")).to_contain_text("nothing was saved")
+    page.get_by_label("I have read what is new").check()
     press(page, "Settle conflicts")
     press(page, "Apply")
 

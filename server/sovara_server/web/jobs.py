@@ -1,5 +1,6 @@
 """A job's progress. The browser asks again each second, so no thread waits for the job."""
 
+from sovara_server.web import pins
 from sovara_server.web.visit import Visit
 from sovara_server.work.jobs import show_job
 from sovara_wire.errors import error_from_json
@@ -7,12 +8,14 @@ from sovara_wire.jobs import Job
 
 
 def follow(visit: Visit, job: Job, proposal: str | None = None) -> None:
-    visit.go(visit.url("jobs", job.job_id, proposal=proposal))
+    visit.go(visit.url("jobs", job.job_id, proposal=proposal, seen=pins.in_address(visit)))
 
 
 def show(visit: Visit, job: str) -> None:
     found, proposal = visit.ask(show_job, job=job), visit.query("proposal")
-    back = visit.url("proposals", proposal) if proposal else visit.url("learning")
+    back = visit.url("learning")
+    if proposal:
+        back = visit.url("proposals", proposal, seen=pins.in_address(visit))
     if found.status == "done" and found.kind not in ("reflection", "proposal"):
         return visit.go(back)
     if found.status == "running":

@@ -1,16 +1,17 @@
 """The inbox, and one proposal with all that can be done to it."""
 
 from collections import Counter
-from collections.abc import Callable
-from itertools import takewhile
+from collections.abc import Callable, Sequence
+from itertools import pairwise, takewhile
 from typing import Any
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.proposals import lifecycle, lookup, publishing, reading
 from sovara_server.review import gate, reviewing
-from sovara_server.web import conflicts, jobs
+from sovara_server.web import conflicts, jobs, pins
 from sovara_server.web.visit import Visit
-from sovara_wire.proposals import Diff, Event
+from sovara_wire.changes import Publication
+from sovara_wire.proposals import Event
 
 _INBOX_SIZE = 25
 _NEWS_SIZE = 10
@@ -24,17 +25,29 @@ def show_inbox(visit: Visit) -> None:
 
 
 def show(visit: Visit, proposal: str) -> None:
-    # The forms are pinned to the revisions that this one read saw.
-    diff = visit.ask(publishing.diff, proposal=proposal)
-    events = visit.ask(lifecycle.timeline, proposal=diff.proposal_id).events
-    visit.render(
+    found = visit.ask(lifecycle.show_proposal, proposal=proposal)
+    key = found.proposal_id
+    if found.status != "applied" and visit.req.method == "GET":
+        addressed, remembered = pins.in_address(visit), pins.remembered(visit, key)
+        first = remembered or addressed or pins.current(found)
+        pins.remember(visit, key, first)
+        if addressed is None:
+            return visit.go(visit.here(seen=first))
+    diff = visit.ask(publishing.diff, proposal=key)
+    events = visit.ask(lifecycle.timeline, proposal=key).events
+    is_own, outdated = _is_own(visit, key), pins.outdated(visit, diff)
+    may_decide = visit.can("resolve") and is_own if diff.conflicts else visit.can("apply")
+    has_news = outdated and may_decide and diff.status == "open"
+    return visit.render(
         "proposal",
-        proposal=visit.ask(lifecycle.show_proposal, proposal=diff.proposal_id),
+        proposal=found,
         diff=diff,
         kinds=Counter(change.kind for change in diff.changes),
         events=events[::-1],
-        is_own=_is_own(visit, diff.proposal_id),
-        news=_news(visit, diff, events),
+        is_own=is_own,
+        shown=pins.current(diff),
+        pin=outdated[0] if outdated else pins.current(diff),
+        news=_news(visit, outdated, events) if has_news else None,
         field_name=conflicts.field_name,
         unplaced=conflicts.unplaced(visit, diff.conflicts),
     )
@@ -47,48 +60,51 @@ def _is_own(visit: Visit, proposal_id: str) -> bool:
     return visit.call.caller.owns(found.author_id)
 
 
-def _news(visit: Visit, diff: Diff, events: list[Event]) -> dict[str, Any] | None:
-    """What has happened since the revisions that a refused form was pinned to."""
-    if visit.error is None or visit.error.code not in ("stale_revision", "stale_production"):
-        return None
-    revision = visit.form.get("revision", diff.revision_id)
-    production = visit.form.get("production", diff.production_revision_id)
+def _news(visit: Visit, outdated: list[pins.Pin], events: list[Event]) -> dict[str, Any]:
+    """The edits and publications since the oldest of the pins, newest first."""
+    edits = [now for before, now in pairwise(events) if now.revision_id != before.revision_id]
     latest = visit.ask(reading.list_history, limit=_NEWS_SIZE + 1).publications
-    edits = list(takewhile(lambda event: event.revision_id != revision, reversed(events)))
-    published = list(takewhile(lambda entry: entry.revision_id != production, latest))
+    edited = max((_since(pin.revision, edits[::-1]) for pin in outdated), key=len)
+    published = max((_since(pin.production, latest) for pin in outdated), key=len)
     return {
-        "events": edits[:_NEWS_SIZE],
+        "events": edited[:_NEWS_SIZE],
         "publications": published[:_NEWS_SIZE],
-        "has_more": max(len(edits), len(published)) > _NEWS_SIZE,
+        "has_more": max(len(edited), len(published)) > _NEWS_SIZE,
     }
 
 
-def _pins(visit: Visit) -> dict[str, str]:
-    return {
-        "expected_revision": visit.field("revision"),
-        "expected_production": visit.field("production"),
-    }
+def _since(revision_id: str, newest_first: Sequence[Event | Publication]) -> list[object]:
+    return list(takewhile(lambda entry: entry.revision_id != revision_id, newest_first))
 
 
 def _do(visit: Visit, service: Callable[..., Any], proposal: str, **fields: Any) -> None:
     done = visit.ask(service, proposal=proposal, **fields)
-    visit.go(visit.url("proposals", done.proposal_id) + ("#activity" if "body" in fields else ""))
+    address = visit.url("proposals", done.proposal_id, seen=pins.in_address(visit))
+    visit.go(address + ("#activity" if "body" in fields else ""))
 
 
 def _apply(visit: Visit, proposal: str) -> None:
-    _do(visit, publishing.apply, proposal, **_pins(visit))
+    _do(visit, publishing.apply, proposal, **pins.submitted(visit))
 
 
 def _resolve(visit: Visit, proposal: str) -> None:
     listed = visit.ask(publishing.conflicts, proposal=proposal).conflicts
-    choices = {"resolutions": conflicts.chosen(visit, listed), "take": visit.form.get("take")}
-    allowed = visit.allows_secret
-    _do(visit, publishing.resolve, proposal, **_pins(visit), **choices, allow_secret=allowed)
+    resolved = visit.ask(
+        publishing.resolve,
+        proposal=proposal,
+        resolutions=conflicts.chosen(visit, listed),
+        take=visit.form.get("take"),
+        allow_secret=visit.allows_secret,
+        **pins.submitted(visit),
+    )
+    # The new revision is the reviewer's own work on what they had accepted.
+    pins.remember(visit, resolved.proposal_id, pins.current(resolved))
+    visit.go(visit.url("proposals", resolved.proposal_id, seen=pins.current(resolved)))
 
 
 def _close(visit: Visit, proposal: str) -> None:
     fields = {"reason": visit.field("reason").strip() or None, "allow_secret": visit.allows_secret}
-    _do(visit, lifecycle.close, proposal, expected_revision=visit.field("revision"), **fields)
+    _do(visit, lifecycle.close, proposal, expected_revision=visit.field("on_screen"), **fields)
 
 
 def _reopen(visit: Visit, proposal: str) -> None:

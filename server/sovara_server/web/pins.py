@@ -1,0 +1,79 @@
+"""Which revisions of a proposal, and of production, a reviewer has been shown.
+
+The page's address holds them, for reloading, Back and each tab. A cookie holds them too, for
+coming back by another way. Neither moves on until the reviewer accepts what is new.
+"""
+
+from dataclasses import dataclass
+
+from sovara_server.corpus import ids
+from sovara_server.web import guards
+from sovara_server.web.visit import Visit
+from sovara_wire.proposals import Conflicts, Proposal
+
+_ACCEPT = "accept-"
+# Each takes 51 bytes, and the cookie goes with every request.
+_MOST_PROPOSALS = 40
+
+
+@dataclass(frozen=True)
+class Pin:
+    revision: str
+    production: str
+
+    def __str__(self) -> str:
+        return f"{self.revision}.{self.production}"
+
+    @property
+    def accept_field(self) -> str:
+        """In the name and not the value, since a browser restores a tick by its name."""
+        return f"{_ACCEPT}{self}"
+
+
+def current(proposal: Proposal | Conflicts) -> Pin:
+    return Pin(proposal.revision_id, proposal.production_revision_id)
+
+
+def in_address(visit: Visit) -> Pin | None:
+    return _parse(visit.query("seen"))
+
+
+def remembered(visit: Visit, proposal_id: str) -> Pin | None:
+    return _all_remembered(_cookie(visit)).get(proposal_id)
+
+
+def remember(visit: Visit, proposal_id: str, pin: Pin) -> None:
+    cookie = _cookie(visit)
+    entries = [f"{key}.{old}" for key, old in _all_remembered(cookie).items() if key != proposal_id]
+    cookie.set("-".join([*entries, f"{proposal_id}.{pin}"][-_MOST_PROPOSALS:]))
+
+
+def outdated(visit: Visit, proposal: Conflicts) -> list[Pin]:
+    """Every pin that is behind. One is enough, so a link from someone else accepts nothing."""
+    posted = _parse(f"{visit.form.get('revision')}.{visit.form.get('production')}")
+    known = (posted, in_address(visit), remembered(visit, proposal.proposal_id))
+    return [pin for pin in known if pin is not None and pin != current(proposal)]
+
+
+def submitted(visit: Visit) -> dict[str, str]:
+    """The guards for a form's request: what its box accepted, or else what was first shown."""
+    pin = Pin(visit.field("revision"), visit.field("production"))
+    for name in visit.form:
+        if name.startswith(_ACCEPT):
+            pin = _parse(name.removeprefix(_ACCEPT)) or pin
+    return {"expected_revision": pin.revision, "expected_production": pin.production}
+
+
+def _cookie(visit: Visit) -> guards.Cookie:
+    return guards.Cookie("seen", visit.sessions, visit.req, visit.resp)
+
+
+def _all_remembered(cookie: guards.Cookie) -> dict[str, Pin]:
+    entries = (entry.partition(".") for entry in cookie.value.split("-"))
+    return {key: pin for key, _, text in entries if ids.is_whole(key) and (pin := _parse(text))}
+
+
+def _parse(text: str) -> Pin | None:
+    revision, _, production = text.partition(".")
+    both_whole = ids.is_whole(revision) and ids.is_whole(production)
+    return Pin(revision, production) if both_whole else None
