@@ -169,3 +169,17 @@ def test_a_reflection_leads_to_its_proposal(thinking_server, language_model):
 
         assert "It lacks a step." in page
         assert f'/proposals/{project.proposals().proposals[0].proposal_id}"' in page
+
+
+def test_applying_a_proposal_with_no_changes_says_that_nothing_was_published(project, visitor):
+    lesson, http = project.publish("Refunds"), visitor("publisher")
+    ours = project.update(lesson, content="Ours.").proposal_id
+    head = project.land(project.update(lesson, content="Theirs."))
+    page = http.get(f"proposals/{ours}")
+
+    settled = http.submit(page.url, "resolve", take="production", **hidden_fields(page))
+    applied = http.submit(settled.url, "apply", **hidden_fields(settled))
+
+    assert "Applying it publishes nothing" in settled.text
+    assert "Nothing was published" in applied.text and "To undo it" not in applied.text
+    assert (project.head(), project.proposal(ours).status) == (head, "applied")

@@ -185,6 +185,7 @@ def test_a_malformed_address_or_form_is_no_server_error(project, visitor):
         "retrieve": "text file command",
         f"lessons/{lesson}": "before cursor",
         "history": "before",
+        f"proposals/{project.propose('Pending').proposal_id}": "seen changes",
         "trace": "id step start",
         "teach": "id step",
     }

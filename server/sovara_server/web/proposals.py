@@ -73,7 +73,9 @@ def _news(visit: Visit, outdated: list[pins.Pin], events: list[Event]) -> dict[s
     }
 
 
-def _since(revision_id: str, newest_first: Sequence[Event | Publication]) -> list[object]:
+def _since(
+    revision_id: str, newest_first: Sequence[Event | Publication]
+) -> list[Event | Publication]:
     return list(takewhile(lambda entry: entry.revision_id != revision_id, newest_first))
 
 
