@@ -10,8 +10,9 @@ import httpx
 import msgspec
 
 from sovara_cli.client import local_server, settings
+from sovara_cli.client.connecting import http_client
 from sovara_cli.client.settings import Remote
-from sovara_wire import __version__, codec, limits
+from sovara_wire import codec, limits
 from sovara_wire.errors import (
     Invalid,
     NotFound,
@@ -26,7 +27,6 @@ from sovara_wire.errors import (
 from sovara_wire.home import Home
 
 T = TypeVar("T")
-_CONNECT_SECONDS = 10
 _RETRY_PAUSES_SECONDS = (0.05, 0.2, 0.5)
 # What a proxy answers when the server's reply didn't reach it.
 _GATEWAY_FAILURES = (502, 503, 504)
@@ -65,7 +65,7 @@ class Transport:
 
             settings.refuse_plain_http(choice.url, self._home)
             self._remote = Remote(choice.url, token_for(choice))
-        self._http = _http_client(self._remote, timeout)
+        self._http = http_client(self._remote.url if self._remote else "http://127.0.0.1", timeout)
         self._unanswered: dict[tuple[str, str], list[str]] = {}
         """By project and session, the retrievals that got no answer."""
 
@@ -161,25 +161,6 @@ class Transport:
 
 def new_key() -> str:
     return os.urandom(16).hex()
-
-
-def _http_client(remote: Remote | None, timeout: float) -> httpx.Client:
-    direct = remote is None or settings.is_loopback(remote.url)
-    plain = remote is None or remote.url.startswith("http:")
-    try:
-        return httpx.Client(
-            headers={"User-Agent": f"sovara/{__version__}", "Content-Type": "application/json"},
-            timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
-            follow_redirects=False,
-            # Naming a transport keeps proxies away from loopback. Plain HTTP has no use for
-            # root certificates, which take longer to load than a request takes.
-            transport=httpx.HTTPTransport(verify=not plain) if direct else None,
-        )
-    except OSError as error:
-        raise Usage(
-            f"The certificates in SSL_CERT_FILE can't be loaded: {error.strerror or error}.",
-            hint="Set it to a file of PEM certificates, or unset it.",
-        ) from error
 
 
 def project_route(project: str, *rest: str) -> str:

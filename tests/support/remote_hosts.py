@@ -10,12 +10,16 @@ from sovara_wire.projects import Identity, ServerStatus
 from sovara_wire.retrieval import ModelStatus
 
 TOKEN = "a-good-token"
+LESSON = "Refund within 30 days."
 _MODEL = ModelStatus(name="", state="off", reason=None, received_bytes=0, total_bytes=0)
 _STATUS = ServerStatus(__version__, Identity("laptop", "reader"), _MODEL, language_model=None)
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        self._answer(_STATUS)
+
+    def _answer(self, reply):
         token = self.headers["Authorization"].removeprefix("Bearer ")
         self.server.asked.append((self.path, token))
         if self.server.redirect_to:
@@ -25,9 +29,17 @@ class _Handler(BaseHTTPRequestHandler):
         elif token.startswith(TOKEN):
             self.send_response(200)
             self.end_headers()
-            self.wfile.write(msgspec.json.encode(_STATUS))
+            self.wfile.write(msgspec.json.encode(reply))
         else:
             self.send_error(401)
+
+    def do_POST(self):
+        """Only the hook's request is answered."""
+        self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path.endswith("/retrieve"):
+            self._answer({"prompt": LESSON})
+        else:
+            self.send_error(501)
 
     def do_CONNECT(self):
         """Plays the far end of the tunnel itself."""

@@ -1,4 +1,4 @@
-"""One POST, without httpx, whose import alone would take longer than the whole hook."""
+"""The hook's requests. Only a proxy is worth httpx, whose import takes longer than the hook."""
 
 import _socket
 import json
@@ -17,9 +17,8 @@ _LARGEST_REPLY = 1 << 22
 def post(server: str, route: str, token: str, message: "dict[str, Any]") -> "dict[str, Any]":
     """It has no time limit of its own; the hook's deadline covers it."""
     body = json.dumps(message, ensure_ascii=False).encode(errors="replace")
-    plain = server.startswith("http:") and is_loopback(server)
     try:
-        data = (_on_a_socket if plain else _with_urllib)(server + route, token, body)
+        data = _send(server + route, token, body)
         reply: dict[str, Any] = json.loads(data)
         refusal = error_from_json(reply["error"]) if "error" in reply else None
     except (OSError, ValueError, LookupError, TypeError) as error:
@@ -32,11 +31,29 @@ def post(server: str, route: str, token: str, message: "dict[str, Any]") -> "dic
     return reply
 
 
-def _on_a_socket(url: str, token: str, body: bytes) -> bytes:
+def is_responsive(local_server: str, token: str) -> bool:
+    """Like `post`, it has no time limit of its own."""
+    try:
+        return bool(_on_a_socket("GET", f"{local_server}/healthz", token, b""))
+    except OSError:
+        return False
+
+
+def _send(url: str, token: str, body: bytes) -> bytes:
+    if url.startswith("http:") and is_loopback(url):
+        return _on_a_socket("POST", url, token, body)
+    from sovara_cli.client.connecting import HEADERS, may_need_proxy
+
+    send = _with_httpx if may_need_proxy(url) else _directly
+    return send(url, HEADERS | {"Authorization": f"Bearer {token}"}, body)
+
+
+def _on_a_socket(method: str, url: str, token: str, body: bytes) -> bytes:
     """HTTP/1.0: the reply is not chunked, and ends when the connection does."""
     parts = urlsplit(url)
     head = (
-        f"POST {parts.path} HTTP/1.0\r\nHost: {parts.netloc}\r\nAuthorization: Bearer {token}\r\n"
+        f"{method} {parts.path} HTTP/1.0\r\nHost: {parts.netloc}\r\n"
+        f"Authorization: Bearer {token}\r\n"
         f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
     )
     host = "127.0.0.1" if parts.hostname == "localhost" else parts.hostname or ""
@@ -50,17 +67,29 @@ def _on_a_socket(url: str, token: str, body: bytes) -> bytes:
     return reply.partition(b"\r\n\r\n")[2]
 
 
-def _with_urllib(url: str, token: str, body: bytes) -> bytes:
-    """An opener with only these handlers follows no redirect, and returns errors as replies."""
-    from urllib import request
+def _directly(url: str, headers: dict[str, str], body: bytes) -> bytes:
+    from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
-    opener = request.OpenerDirector()
-    opener.add_handler(
-        request.HTTPSHandler() if url.startswith("https:") else request.HTTPHandler()
-    )
-    if not is_loopback(url):
-        opener.add_handler(request.ProxyHandler())
-    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-    with opener.open(request.Request(url, body, headers)) as response:
-        data: bytes = response.read(_LARGEST_REPLY)
-        return data
+    from sovara_cli.client.connecting import trusted_roots
+
+    parts = urlsplit(url)
+    if parts.scheme == "https":
+        connection: HTTPConnection = HTTPSConnection(parts.netloc, context=trusted_roots())
+    else:
+        connection = HTTPConnection(parts.netloc)
+    try:
+        connection.request("POST", parts.path, body, headers)
+        return connection.getresponse().read(_LARGEST_REPLY)
+    except HTTPException as error:
+        raise OSError("its reply is not HTTP, or is cut short") from error
+
+
+def _with_httpx(url: str, headers: dict[str, str], body: bytes) -> bytes:
+    import httpx
+
+    from sovara_cli.client.connecting import http_client
+
+    try:
+        return http_client(url, timeout=60).post(url, headers=headers, content=body).content
+    except httpx.HTTPError as error:
+        raise OSError(str(error)) from error
