@@ -3,12 +3,17 @@
 Only light modules of the standard library are imported: every command pays for this one.
 """
 
+import errno
 import json
 import os
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+
+from sovara_wire.errors import StorageFull
 
 
 class LocalState(NamedTuple):
@@ -38,6 +43,18 @@ class Home:
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
+
+    @contextmanager
+    def explaining_a_full_disk(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise StorageFull(
+                f"The disk that holds {self.path} is full: {error.strerror}.",
+                hint="Free some space, then retry.",
+            ) from error
 
     def server_is_alive(self) -> bool:
         """Only the lock tells: a process ID or a port may by now be someone else's."""

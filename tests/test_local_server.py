@@ -1,18 +1,26 @@
 import json
 import os
+import resource
 import signal
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import httpx
 import pytest
 
 from sovara_cli import Client
+from sovara_cli.client import local_server
 from sovara_server.process import local_worker
-from tests.support.servers import wait_until
-from tests.support.terminal import spawn
+from sovara_server.process.foreground import open_database
+from sovara_server.store.database import Database
+from sovara_wire.errors import StorageFull
+from sovara_wire.home import Home
+from tests.support import disks
+from tests.support.servers import SOVARA, clean_environment, wait_until
+from tests.support.terminal import Outcome, spawn
 
 
 def test_first_command_starts_a_private_server_that_later_ones_reuse(terminal, home):
@@ -86,11 +94,8 @@ def test_it_stops_when_idle(home):
         "from sovara_server.process import local_worker\n"
         "local_worker.IDLE_SECONDS = 1\n"
         "if __name__ == '__main__':\n"
-        "    from functools import partial\n"
-        "    from sovara_server.process import serving\n"
-        "    host, port = serving.claim_port('127.0.0.1', 0)\n"
-        f"    load = partial(local_worker.LocalWorker, {str(home.path)!r}, port)\n"
-        "    serving.serve(load, host, port)\n"
+        "    from sovara_server.process import local\n"
+        "    local.main(local.Home())\n"
     )
     with subprocess.Popen([sys.executable, script]) as process:
         wait_until(home.running_server)
@@ -107,6 +112,88 @@ def test_a_damaged_database_is_named_and_left_alone(terminal, home):
     assert outcome.code == 5
     assert "not a database" in outcome.error["message"]
     assert home.database.read_text().startswith("not a database, but")
+
+
+@pytest.fixture
+def small_home(tmp_path):
+    """A home that is alone on a small disk."""
+    with disks.small_disk(tmp_path / "disk") as disk:
+        yield Home(disk)
+        local_server.stop(Home(disk))
+
+
+# With 32 KiB free there is room for SQLite's shared memory or for the state file, but not both.
+@pytest.mark.parametrize(("is_new", "free"), [(True, 0), (False, 0), (False, 32_768)])
+def test_a_full_disk_is_named_and_freeing_it_is_enough(small_home, is_new, free):
+    with Client(home=small_home.path) as client:
+        if not is_new:
+            client.create_project("kept")
+            local_server.stop(small_home)
+        spare = disks.fill(small_home.path, leaving=free)
+
+        with pytest.raises(StorageFull, match="disk"):
+            client.projects()
+
+        spare.unlink()
+        client.create_project("later")
+        assert len(client.projects().projects) == (1 if is_new else 2)
+
+
+def test_a_server_with_no_room_to_announce_itself_exits(small_home):
+    location = str(small_home.database)
+    # Kept open, so that the server needs no more room for the database.
+    with closing(open_database(location)) as database, database.read():
+        disks.fill(small_home.path)
+
+        with pytest.raises(StorageFull, match="No space left"):
+            local_server.ensure_running(small_home)
+
+    assert not small_home.server_is_alive()
+
+
+def test_a_server_that_cannot_use_its_database_can_be_stopped(terminal, home):
+    terminal("projects")
+    with closing(Database(str(home.database))) as database, database.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+
+    assert terminal("server stop").json == {"stopped": True}
+    assert not home.server_is_alive()
+
+
+@pytest.mark.parametrize("most_bytes", [0, 2_000])
+def test_files_that_cannot_grow_are_a_full_disk(terminal, home, most_bytes):
+    terminal("projects create --name kept")
+    terminal("server stop")
+
+    done = subprocess.run(
+        [*SOVARA, "projects"],
+        env=clean_environment(SOVARA_HOME=home.path, PYTHONDONTWRITEBYTECODE=1),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes)),
+        capture_output=True,
+        text=True,
+    )
+
+    refused = Outcome(done.returncode, done.stdout, done.stderr)
+    assert (refused.code, refused.error["code"]) == (5, "storage_full")
+    assert len(terminal("projects")["projects"]) == 1
+
+
+def test_on_windows_it_starts_with_a_hidden_console(home, monkeypatch):
+    """With DETACHED_PROCESS it would have none, and its worker would open a visible one."""
+
+    class NotStarted(Exception):
+        pass
+
+    def popen(*_, creationflags, **__):
+        raise NotStarted(creationflags)
+
+    monkeypatch.setattr(subprocess, "DETACHED_PROCESS", 0x00000008, raising=False)
+    monkeypatch.setattr(subprocess, "CREATE_NO_WINDOW", 0x08000000, raising=False)
+    monkeypatch.setattr(subprocess, "Popen", popen)
+
+    with pytest.raises(NotStarted) as caught:
+        local_server.ensure_running(home)
+    assert caught.value.args == (0x08000000,)
 
 
 def test_a_port_in_use_is_refused(server, home):

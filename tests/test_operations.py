@@ -1,8 +1,6 @@
 """Running a team server: replicas, restarts, metrics, TLS, shutdown and a full disk."""
 
-import os
 import re
-import shutil
 import signal
 import socket
 import ssl
@@ -17,7 +15,7 @@ from sqlalchemy import inspect
 from sovara_server.process import upkeep
 from sovara_server.store.database import Database
 from sovara_wire.errors import StorageFull, Unreachable
-from tests.support import postgres, sample
+from tests.support import disks, postgres, sample
 from tests.support.corpus import Project
 from tests.support.servers import Server, wait_until
 from tests.support.terminal import spawn
@@ -183,13 +181,8 @@ def test_it_listens_on_loopback_alone_by_default(own_server):
 
 @pytest.fixture
 def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=6m", "tmpfs", disk]
-    if os.geteuid() != 0 or subprocess.run(mount, capture_output=True).returncode != 0:
-        pytest.skip("a small file system can't be mounted here")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
+    with disks.small_disk(tmp_path / "disk") as disk:
+        yield disk
 
 
 def test_a_full_disk_is_named_and_leaves_the_store_whole(tmp_path, small_disk):
@@ -216,7 +209,7 @@ def test_a_backup_that_fills_the_disk_leaves_the_last_one(terminal, small_disk):
     file = small_disk / "saved"
     terminal("server backup --database a.db", file)
     last = file.read_bytes()
-    (small_disk / "spare").write_bytes(bytes(shutil.disk_usage(small_disk).free))
+    disks.fill(small_disk)
 
     refused = terminal("server backup --database a.db", file)
 

@@ -1,21 +1,33 @@
 """Starting and stopping this user's local server."""
 
+import json
 import os
 import sys
 import time
 from pathlib import Path
 
 from sovara_wire import __version__
-from sovara_wire.errors import Unreachable
+from sovara_wire.errors import StorageFull, Unreachable, error_from_json
 from sovara_wire.home import Home, LocalState, take_lock, write_private
 
 _PATIENCE_SECONDS = 60
 _SETTINGS = ("SOVARA_", "OPENAI_", "ANTHROPIC_")
 
 
+def ready_server(home: Home) -> LocalState | None:
+    """None if a server must first be started, waited for, or replaced by this release's."""
+    state = home.running_server()
+    return None if state is None or _is_outdated(state) else state
+
+
 def ensure_running(home: Home) -> LocalState:
-    if (state := home.running_server()) and not _is_outdated(state):
+    if state := ready_server(home):
         return state
+    with home.explaining_a_full_disk():
+        return _start_in_turn(home)
+
+
+def _start_in_turn(home: Home) -> LocalState:
     home.create()
     # Commands that start together queue here, and all but the first find a server.
     turn = take_lock(home.start_lock, _PATIENCE_SECONDS * 2)
@@ -40,7 +52,9 @@ def stop(home: Home) -> bool:
     connection = HTTPConnection("127.0.0.1", state.port, timeout=10)
     try:
         connection.request("POST", "/v1/stop", headers={"Authorization": f"Bearer {state.token}"})
-        connection.getresponse().read()
+        # A server that can't use its database refuses. It also stops once this file is gone.
+        if connection.getresponse().status != 200 and home.running_server() == state:
+            home.state.unlink(missing_ok=True)
     except OSError as error:
         if home.running_server() == state:
             raise _failure(home, f"The local server (process {state.pid}) is stuck") from error
@@ -90,25 +104,39 @@ def _start(home: Home) -> LocalState:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "sovara_server.process.local", str(home.path)],
             stdin=subprocess.DEVNULL,
-            stdout=log,
+            # For the reason why it can't start, which a full disk would keep out of the log.
+            stdout=subprocess.PIPE,
             stderr=log,
             cwd=home.path,
             env=environment,
             start_new_session=True,
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+            # With DETACHED_PROCESS, Windows ignores this and opens a window for the worker.
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
+    assert process.stdout
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while (state := home.running_server()) is None:
-        # A hook that ran out of time may have left another server starting, which wins.
-        if process.poll() is not None and not home.server_is_alive():
-            lines = home.log.read_text(errors="replace").splitlines()
-            causes = [line for line in lines if line.strip() and not line.startswith("[")]
-            cause = f": {causes[-1].strip().rstrip('.')}" if causes else ""
-            raise _failure(home, f"The local server could not start{cause}")
-        _pause(home, deadline)
+    with process.stdout as report:
+        while (state := home.running_server()) is None:
+            # A hook that ran out of time may have left another server starting, which wins.
+            if process.poll() is not None and not home.server_is_alive():
+                raise _why_not_started(home, report.read())
+            _pause(home, deadline)
     # It is meant to outlive this process, so there is nothing to warn of.
     process.returncode = 0
     return state
+
+
+def _why_not_started(home: Home, report: bytes) -> Unreachable:
+    try:
+        reported = error_from_json(json.loads(report)["error"])
+    except (ValueError, LookupError, TypeError):
+        lines = home.log.read_text(errors="replace").splitlines()
+        causes = [line for line in lines if line.strip() and not line.startswith("[")]
+        cause = f": {causes[-1].strip().rstrip('.')}" if causes else ""
+        return _failure(home, f"The local server could not start{cause}")
+    kind = StorageFull if isinstance(reported, StorageFull) else Unreachable
+    hint = reported.hint or f"See {home.log}."
+    return kind(f"The local server could not start: {reported.message}", hint=hint)
 
 
 def _is_outdated(state: LocalState) -> bool:

@@ -1,10 +1,9 @@
-"""The local server's one worker. It holds the lock that tells commands it is alive."""
+"""The local server's one worker, which announces itself once it answers, and stops when idle."""
 
 import getpass
 import json
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Iterable
@@ -17,10 +16,10 @@ from sovara_server.access.call import Call, Caller
 from sovara_server.api.app import Api
 from sovara_server.api.routes import Route
 from sovara_server.process.foreground import open_database
+from sovara_server.process.local_exit import exit_on_failure
 from sovara_server.web.site import with_pages
 from sovara_wire import __version__
-from sovara_wire.errors import SovaraError
-from sovara_wire.home import Home, LocalState, take_lock, write_private
+from sovara_wire.home import Home, LocalState, write_private
 from sovara_wire.projects import Health
 from sovara_wire.server_settings import ServerSettings
 
@@ -30,15 +29,10 @@ IDLE_SECONDS = 30 * 60
 class LocalWorker:
     """The API, counting requests so that it can stop once it has been idle."""
 
-    def __init__(self, home: str, port: int) -> None:
-        self._home = Home(home)
-        if take_lock(self._home.server_lock, timeout=2) is None:
-            sys.exit("Another local server is running.")
-        try:
-            settings = ServerSettings.from_file(self._home.settings)
-            database = open_database(str(self._home.database))
-        except SovaraError as error:
-            sys.exit(f"{error.message} {error.hint or ''}")
+    def __init__(self, home: Home, port: int) -> None:
+        self._home = home
+        settings = ServerSettings.from_file(home.settings)
+        database = open_database(str(home.database))
         self._state = LocalState(port, tokens.new_secret(), __version__, os.getppid())
         owner = {tokens.secret_hash(self._state.token): Caller("local", _user_name(), "admin")}
         stop = Route("POST", "/v1/stop", "admin", self.stop)
@@ -64,6 +58,14 @@ class LocalWorker:
         return Health("stopping")
 
     def _supervise(self) -> None:
+        with exit_on_failure(self._home):
+            self._announce()
+            while not self._stopping.wait(1) and self._home.state.exists() and not self._is_idle():
+                pass
+            self._home.state.unlink(missing_ok=True)
+            os.kill(os.getppid(), signal.SIGTERM)
+
+    def _announce(self) -> None:
         # The port is announced only once this very process has answered on it.
         while self._last_served is None:
             with suppress(OSError):
@@ -73,10 +75,6 @@ class LocalWorker:
                 probe.close()
             time.sleep(0.005)
         write_private(self._home.state, json.dumps(self._state._asdict()))
-        while not self._stopping.wait(1) and self._home.state.exists() and not self._is_idle():
-            pass
-        self._home.state.unlink(missing_ok=True)
-        os.kill(os.getppid(), signal.SIGTERM)
 
     def _is_idle(self) -> bool:
         if self._jobs.busy:

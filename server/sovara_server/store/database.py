@@ -14,7 +14,13 @@ from sovara_wire.errors import StorageFull, Unreachable, Usage
 
 __all__ = ["Connection", "Database"]
 
-_NO_SPACE = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "53100")
+_NO_SPACE = (
+    "SQLITE_FULL",
+    "SQLITE_IOERR_WRITE",
+    "SQLITE_IOERR_SHMOPEN",
+    "SQLITE_IOERR_SHMSIZE",
+    "53100",
+)
 _DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 WHOLE_DATABASE = "*"
 
