@@ -18,7 +18,7 @@ def hook(app: App, arguments: tuple[str, ...]) -> None:
     """Answer a coding assistant's event with the lessons that fit it.
 
     HOST is claude, codex, cursor, gemini or copilot; `sovara onboard` sets it up. It reads
-    the event on stdin, and always exits 0 within two seconds. `sovara doctor` shows its
-    last error.
+    the event on stdin, and always exits 0: within two seconds, or eight while the local
+    server is starting or at work. `sovara doctor` shows its last error.
     """
     recall.main(list(arguments))

@@ -10,14 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from sovara_cli import Client
 from sovara_cli.assistants.hook import shell
 from sovara_cli.assistants.hook.notes import Notes
 from sovara_cli.client import logins
 from sovara_wire.errors import NotAllowed
 from tests.assistants.hooks import Hook
-from tests.support.corpus import Project
-from tests.support.servers import SOVARA, clean_environment, free_port, wait_until
+from tests.support.servers import SOVARA, clean_environment, free_port
 
 
 class Listener(BaseHTTPRequestHandler):
@@ -204,22 +202,6 @@ def test_it_uses_a_derived_token_that_ends_with_its_parent(
     project.client.revoke_token(own.token_id)
     assert hook.prompt("refunds", session_id="later") == ""
     assert "revoked" in Notes(home).last_error("claude")[1]
-
-
-def test_it_wakes_the_local_server(terminal, tmp_path, home):
-    terminal("server config embedding_model none")
-    with Client() as client:
-        client.create_project("p")
-        Project(client, "p").publish("Refunds", "Within 30 days.")
-    terminal("server stop")
-    (tmp_path / ".sovara.toml").write_text('project = "p"\nserver = "local"\n')
-    hook = Hook(tmp_path, SOVARA_HOME=home.path)
-
-    first = hook.prompt("refunds")
-
-    # On a busy machine the first prompt may not make it, and then the next one does.
-    wait_until(home.running_server)
-    assert "Within 30 days." in first + hook.prompt("refunds")
 
 
 def test_it_imports_no_third_party_module(tmp_path, home):

@@ -13,6 +13,8 @@ from pathlib import Path
 from sovara_wire.home import Home
 
 BACK_OFF_SECONDS = 30
+# A local server that has given no answer this long after it was started counts as failed.
+START_SECONDS = 30
 _KEPT_SECONDS = 14 * 86_400
 # Two hosts' settings that both fire for one event do so within this time.
 _TWIN_SECONDS = 3
@@ -48,7 +50,18 @@ class Notes:
         self._write(self._file("dead", server), "")
 
     def is_backing_off(self, server: str) -> bool:
-        return 0 <= time.time() - (_modified(self._file("dead", server)) or 0) < BACK_OFF_SECONDS
+        return _is_newer(self._file("dead", server), BACK_OFF_SECONDS)
+
+    def starting(self, *, anew: bool) -> None:
+        """Note when the local server began to start. An earlier note stands unless `anew`."""
+        self._write(self._folder / "starting", "", "w" if anew else "x")
+
+    def is_starting(self) -> bool:
+        return _is_newer(self._folder / "starting", START_SECONDS)
+
+    def stopped_starting(self) -> None:
+        with suppress(OSError):
+            (self._folder / "starting").unlink()
 
     def forget(self, session: str, named_host: str) -> None:
         """Have the session's next request reset it, unless another host's entry just has."""
@@ -100,6 +113,10 @@ class Notes:
         except OSError:
             return False
         return True
+
+
+def _is_newer(file: Path, seconds: float) -> bool:
+    return 0 <= time.time() - (_modified(file) or 0) < seconds
 
 
 def _modified(file: Path) -> float | None:

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from sovara_cli.assistants.hook.event import Event
 from sovara_cli.assistants.hook.hosts import HOSTS, real_host
 from sovara_cli.assistants.hook.notes import BACK_OFF_SECONDS, Notes
-from sovara_cli.assistants.hook.post import post
+from sovara_cli.assistants.hook.post import is_responsive, post
 from sovara_cli.client import local_server, settings
 from sovara_cli.formats.repository import path_in_repository
 from sovara_wire import limits
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 
 # Of the two seconds promised, the rest is for the interpreter to start on a busy machine.
 DEADLINE_SECONDS = 1.7
+# For a local server that is starting or still at work. Hosts end the hook after 10 seconds.
+PATIENT_SECONDS = 8
+_PROBE_AFTER_SECONDS = 0.25
 MOST_LESSONS, MOST_CHARACTERS = 5, 9_000
 _LARGEST_EVENT = 32 * limits.MIB
 _CAPTURE = (
@@ -44,13 +47,15 @@ def main(arguments: list[str]) -> "NoReturn":
 
 class _Call:
     def __init__(self, host: str, event_name: str) -> None:
-        self._deadline = time.monotonic() + DEADLINE_SECONDS
+        self._began = time.monotonic()
+        self._allowed_seconds: float = DEADLINE_SECONDS
         self._named = self._host = host
         self._event_name = event_name
         self._ending = _thread.allocate_lock()
         self._home = Home()
         self._notes = Notes(self._home)
         self._server: str | None = None
+        self._is_local = self._is_starting = False
         self._debts: tuple[str, list[str]] | None = None
         self._waiting_for = "its event on stdin"
 
@@ -82,8 +87,14 @@ class _Call:
         return HOSTS[self._host].reply(event, payload, context) if context else None
 
     def give_up_in_time(self) -> None:
-        time.sleep(max(self._deadline - time.monotonic(), 0))
-        message = f"The hook timed out after {DEADLINE_SECONDS} s, waiting for {self._waiting_for}."
+        # The time allowed may grow meanwhile.
+        while (left := self._began + self._allowed_seconds - time.monotonic()) > 0:
+            time.sleep(left)
+        if self._is_starting:
+            self._server = None  # It hasn't failed, so the next call tries it again.
+        message = (
+            f"The hook timed out after {self._allowed_seconds} s, waiting for {self._waiting_for}."
+        )
         self.finish(None, Unreachable(message, hint="Check the server with `sovara status`."))
 
     def finish(
@@ -111,6 +122,7 @@ class _Call:
         files = (
             path_in_repository(Path(file.replace("\\", "/")).absolute()) for file in event.files
         )
+        gives_up_at = self._began + (PATIENT_SECONDS if self._is_local else DEADLINE_SECONDS)
         request = {
             "text": event.text,
             "files": [file for file in files if not file.startswith("../")],
@@ -126,42 +138,58 @@ class _Call:
                 "shown": event.shown,
                 "request_id": request_id,
                 "abandoned": [debt for debt in debts if debt != "reset"],
-                "wait_ms": max(int((self._deadline - time.monotonic()) * 1_000) - 50, 0),
+                "wait_ms": max(int((gives_up_at - time.monotonic()) * 1_000) - 50, 0),
             },
         }
         self._waiting_for = server.url
         route = f"/v1/projects/{quote(project, safe='')}/retrieve"
+        if self._is_local:
+            _thread.start_new_thread(self._wait_longer_if_responsive, (server,))
         context = str(post(server.url, route, server.token, request)["prompt"])
+        if self._is_starting:
+            self._notes.stopped_starting()
         self._notes.answered(self._host)
         suggests = event.failed and event.shown and event.session
         if suggests and self._notes.is_first("suggested", event.session):
             context = f"{context}\n{_CAPTURE}".lstrip()
         return context[:MOST_CHARACTERS]
 
+    def _wait_longer_if_responsive(self, server: settings.Remote) -> None:
+        """A slow answer from a server that is not frozen usually means it is loading an index."""
+        time.sleep(_PROBE_AFTER_SECONDS)
+        if is_responsive(server.url, server.token):
+            self._allowed_seconds = PATIENT_SECONDS
+
     def _reach(self) -> settings.Remote | None:
         """None while backing off from a server that just failed."""
         choice = settings.chosen_server(self._home)
-        if choice is None:
-            if self._home.running_server() is None and self._notes.is_backing_off("local"):
-                return None
-            self._waiting_for = "the local server to start"
-            try:
-                state = local_server.ensure_running(self._home)
-            except Unreachable:
-                self._server = "local"
-                raise
-            server = settings.Remote(state.url, state.token)
-        else:
-            settings.refuse_plain_http(choice.url, self._home)
-            token = choice.hook_token or choice.token
-            if not (token and token.isascii() and token.isprintable()):
-                raise NotSignedIn(
-                    f"The hook has no token for {choice.url}.",
-                    hint="Run `sovara login` with that URL.",
-                )
-            server = settings.Remote(choice.url, token)
+        server = self._local_server() if choice is None else self._team_server(choice)
+        if server is None or self._notes.is_backing_off(server.url):
+            return None
         self._server = server.url
-        return None if self._notes.is_backing_off(server.url) else server
+        return server
+
+    def _local_server(self) -> settings.Remote | None:
+        state = local_server.ready_server(self._home)
+        if state is None:
+            if self._notes.is_backing_off("local"):
+                return None
+            self._notes.starting(anew=not self._home.server_is_alive())
+        self._is_local, self._is_starting = True, self._notes.is_starting()
+        if self._is_starting:
+            self._allowed_seconds = PATIENT_SECONDS
+        self._server, self._waiting_for = "local", "the local server to start"
+        state = state or local_server.ensure_running(self._home)
+        return settings.Remote(state.url, state.token)
+
+    def _team_server(self, choice: settings.Choice) -> settings.Remote:
+        settings.refuse_plain_http(choice.url, self._home)
+        token = choice.hook_token or choice.token
+        if not (token and token.isascii() and token.isprintable()):
+            raise NotSignedIn(
+                f"The hook has no token for {choice.url}.", hint="Run `sovara login` with that URL."
+            )
+        return settings.Remote(choice.url, token)
 
     def _note(self, error: BaseException) -> None:
         if not isinstance(error, SovaraError):
