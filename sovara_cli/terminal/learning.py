@@ -149,7 +149,7 @@ def _candidate(candidate: Candidate) -> str:
         rows.append(safe(candidate.reason))
     for seen in candidate.evidence[-_SHOWN_EVIDENCE:]:
         where = f" step {', '.join(seen.steps)}" if seen.steps else ""
-        rows.append(dim(line(f"{seen.trace_id[:12]}{where}: {seen.text}", room(6))))
+        rows.append(dim(line(f"{seen.trace_id}{where}: {seen.text}", room(6))))
     if (more := len(candidate.evidence) - _SHOWN_EVIDENCE) > 0:
         rows.append(dim(f"and {counted(more, 'more run')}"))
     head = f"{short(candidate.candidate_id)}  {bold(line(candidate.title))}  {dim(state)}"

@@ -12,7 +12,7 @@ from sovara_server.learning import candidates as shown
 from sovara_server.learning.citations import MOST_STEPS, real_steps
 from sovara_server.learning.excerpts import excerpt
 from sovara_server.learning.matching import Matcher, with_text
-from sovara_server.learning.traces import expire, find_to_change, find_trace
+from sovara_server.learning.traces import expire, find_by_whole_id, find_trace
 from sovara_server.retrieval.engine import Engine
 from sovara_server.store import candidates, traces
 from sovara_server.store.candidates import CandidateRow
@@ -116,7 +116,7 @@ def _capture(
 def _claim(call: ProjectCall, jobs: Jobs, request: Capture, job_id: str) -> list[TraceRow]:
     """Decisions on a trace's candidates are locked for as long as this job runs."""
     with call.write() as (connection, project):
-        found = (find_to_change(connection, call, typed) for typed in request.traces)
+        found = (find_trace(connection, call, typed) for typed in request.traces)
         every = list({trace.trace_id: trace for trace in found}.values())
         for trace in every:
             if not trace.step_count:
@@ -233,7 +233,7 @@ def _store(
     project_id = call.project.project_id
     with call.write() as (connection, _):
         for trace, findings in results:
-            now = find_trace(connection, call, trace.trace_id)
+            now = find_by_whole_id(connection, call, trace.trace_id)
             if now.number != trace.number:
                 raise NotFound("The trace was removed during the capture.")
             if now.step_count != trace.step_count:

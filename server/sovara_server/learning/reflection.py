@@ -17,7 +17,7 @@ from sovara_server.learning.reflected_changes import (
     LearnedFolder,
     Suggested,
 )
-from sovara_server.learning.traces import find_trace
+from sovara_server.learning.traces import find_by_whole_id
 from sovara_server.proposals import evidence, guards, lookup, publishing
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.retrieval.engine import Engine
@@ -79,7 +79,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
         changes=MOST_CHANGES, characters=settings.learned_characters
     )
     with call.read() as (connection, project):
-        found = (find_trace(connection, call, key) for key in flagged[:_MOST_RUNS])
+        found = (find_by_whole_id(connection, call, key) for key in flagged[:_MOST_RUNS])
         # Checked again, since this is the moment whose steps are read.
         readable = [trace for trace in found if trace.trusted or not automatic]
         rules = project.snapshot(connection).lessons_under(limits.LEARNED_FOLDER)

@@ -133,9 +133,6 @@ def find_trace(connection: Connection, call: ProjectCall, typed: str) -> TraceRo
     raise _missing(typed, hint="Give the whole ID, as `sovara traces` lists it.")
 
 
-find_to_change = find_trace
-
-
 def find_by_whole_id(connection: Connection, call: ProjectCall, trace_id: str) -> TraceRow:
     """The trace that a stored reference names, such as a lesson's evidence."""
     for match in _starting(connection, call, trace_id):
