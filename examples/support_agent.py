@@ -1,15 +1,18 @@
-"""A toy support agent that asks sovara for lessons, and records each run as a trace.
+"""A toy support agent that asks sovara for lessons, and records each conversation as a trace.
 
-    SOVARA_PROJECT=support python examples/support_agent.py "Can I get a refund after 20 days?"
+    SOVARA_PROJECT=support python examples/support_agent.py "I want a refund" "Is a refund slow?"
 
-It stands in for a language model with one habit: it says what a lesson says of the question's
-subject, and otherwise gives up. With `--test` it is an agent for `proposals test --run`.
+Each argument is one turn of the conversation. With no argument, it reads one turn a line from
+standard input. It stands in for a language model with one habit: it says what a lesson says of
+the question's subject, and otherwise gives up. With `--test` it is an agent for
+`proposals test --run`.
 """
 
 import json
 import os
 import re
 import sys
+from collections.abc import Callable, Iterable
 
 from sovara_cli import Client
 
@@ -22,24 +25,28 @@ def answer(question: str, lessons: list[str]) -> str:
     return next(fitting, GIVING_UP)
 
 
-def run(client: Client, project: str, question: str) -> tuple[str, str]:
-    """Returns the reply, and the ID of its trace."""
+def converse(
+    client: Client, project: str, questions: Iterable[str], say: Callable[[str], None] = print
+) -> str:
+    """Answer each question in turn, and return the ID of the conversation's trace."""
     with client.trace(project) as trace:
-        trace.step("user", question)
-        lessons = trace.retrieve(question).lessons
-        reply = answer(question, [str(lesson.content) for lesson in lessons])
-        trace.step("assistant", reply, error=reply == GIVING_UP)
-    return reply, trace.trace_id
+        for question in questions:
+            trace.step("user", question)
+            # Each turn gets all the lessons that fit it, so its prompt can be built afresh.
+            lessons = trace.retrieve(question).lessons
+            reply = answer(question, [str(lesson.content) for lesson in lessons])
+            trace.step("assistant", reply, error=reply == GIVING_UP)
+            say(reply)
+    return trace.trace_id
 
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["--test"]:
         asked = json.load(sys.stdin)
         print(answer(asked["input"], [lesson["content"] for lesson in asked["lessons"]]))
-    elif len(sys.argv) == 2 and "SOVARA_PROJECT" in os.environ:
+    elif "SOVARA_PROJECT" in os.environ and not {"-h", "--help"} & {*sys.argv}:
+        turns = sys.argv[1:] or filter(None, map(str.strip, sys.stdin))
         with Client() as connected:
-            print(
-                "{}\n(trace {})".format(*run(connected, os.environ["SOVARA_PROJECT"], sys.argv[1]))
-            )
+            print(f"(trace {converse(connected, os.environ['SOVARA_PROJECT'], turns)})")
     else:
         sys.exit(__doc__)

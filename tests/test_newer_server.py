@@ -86,6 +86,7 @@ def test_a_command_shows_what_it_knows_of_a_newer_reply(sovara, project, newer_s
 
     assert shown in msgspec.json.encode(sovara(line).json).decode()
     assert shown in sovara.text(line)
+    assert "Error" not in sovara.text(line)
 
 
 def test_the_tolerant_reader_agrees_with_the_strict_one(project):

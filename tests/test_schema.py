@@ -1,18 +1,24 @@
 import gzip
 import json
-from contextlib import closing
+import random
+from contextlib import closing, contextmanager
+from pathlib import Path
 
+import msgspec
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import text
+from sqlalchemy import MetaData, Table, inspect, text
 
 from sovara_server.process import upkeep
 from sovara_server.process.foreground import open_database
 from sovara_server.store import schema, tables
+from sovara_server.store.database import Database
 from sovara_wire.errors import Invalid
+from sovara_wire.traces import Step
 from tests.support.corpus import Project
+from tests.support.credentials import fake_credentials
 from tests.support.in_process import InProcessServer
 from tests.support.sample import DATABASES, everything
 
@@ -66,3 +72,62 @@ def test_a_backup_of_each_schema_restores_whole(new_database, version):
     upkeep.restore(location, DATABASES / f"{version}.backup")
 
     assert_whole(location, version)
+
+
+def old_traces(location, steps):
+    """The first release's sample, with more steps as that release would have stored them."""
+    with closing(Database(location)) as database, unpacked_as_stored("0001") as sample:
+        schema.migrate(database, "0001")
+        with sample.read() as reading, database.write() as writing:
+            for name in inspect(reading).get_table_names():
+                table = Table(name, MetaData(), autoload_with=reading)
+                rows = [dict(row) for row in reading.execute(table.select()).mappings()]
+                if rows and name != "alembic_version":
+                    writing.execute(table.insert(), rows)
+            trace = writing.execute(tables.traces.select()).mappings().one()
+            title = " ".join(steps[0].text[:400].split())[:100]
+            ours = {"trace_id": "leaky", "title": title, "groundtruth": steps[0].text}
+            writing.execute(tables.traces.insert(), {**trace, **ours, "step_count": len(steps)})
+            for position, step in enumerate(steps):
+                row = {name: getattr(step, name) for name in ("step", "kind", "error")}
+                row |= {"project_id": trace["project_id"], "trace_id": "leaky", "drafted": False}
+                document = msgspec.json.encode(step).decode()
+                writing.execute(
+                    tables.trace_steps.insert(), row | {"position": position, "document": document}
+                )
+
+
+@contextmanager
+def unpacked_as_stored(version):
+    file = Path(f"{version}.db")
+    file.write_bytes(gzip.decompress((DATABASES / f"{version}.db.gz").read_bytes()))
+    with closing(Database(str(file))) as database:
+        yield database
+
+
+def test_the_migration_redacts_what_earlier_traces_kept_and_nothing_else(new_database):
+    token = random.Random(1).randbytes(20).hex()
+    key = fake_credentials()["RSA key"]
+    quoted_key = "\n".join(f"> {line}" for line in key.splitlines())
+    harmless = "Card 4111 1111 1111 1111, 退款 😀\r\n\tAPI_KEY=$API_KEY \u2028 " + "x" * 19_000
+    steps = [
+        Step(step="1", kind="user", text=f"Use this:\n{quoted_key}\nThanks."),
+        *(Step(step=str(n), kind="assistant", text=f"Step {n}") for n in range(2, 600)),
+        Step(step="600", kind="tool", text="env", output=f"A=1\nDEPLOY_TOKEN={token}\nB=2"),
+        Step(step="601", kind="assistant", text=harmless),
+    ]
+    location = new_database()
+    old_traces(location, steps)
+
+    with closing(InProcessServer(location)) as server:
+        trace = server.client.probe("support", "leaky")
+        files = Path(location.removeprefix("sqlite:///")).parent.glob("sovara.db*")
+        on_disk = b"".join(file.read_bytes() for file in files)
+
+    assert trace.steps[1:599] + trace.steps[600:] == steps[1:599] + steps[600:]
+    assert trace.steps[599].output == "A=1\nDEPLOY_TOKEN=[REDACTED]\nB=2"
+    assert trace.steps[0].text == "Use this:\n> [REDACTED]\nThanks."
+    assert trace.groundtruth == trace.steps[0].text
+    assert trace.title == "Use this: > [REDACTED] Thanks."
+    assert token.encode() not in on_disk
+    assert key.splitlines()[5].encode() not in on_disk
