@@ -1,6 +1,7 @@
 """Every route against every kind of caller. The rules are stated here apart from the code."""
 
 import re
+import uuid
 
 import pytest
 
@@ -105,7 +106,7 @@ class Scene:
     def give(self, own, route):
         """Make what the route acts on, as the caller's own."""
         wanted = route.path + str(RULES[route.service.__name__])
-        self.names["proposal"] = own.create_proposal().proposal_id
+        self.names["proposal"] = own.mkdir(f"folder-{uuid.uuid4().hex}").proposal_id
         if "{job}" in wanted:
             review = "/v1/projects/{project}/proposals/{proposal}/review".format(**self.names)
             self.names["job"] = own.client._send("POST", review, dict)["job_id"]

@@ -36,7 +36,13 @@ def capture_by_asking(
         if not is_session:
             raise Invalid("The trace's ID is not that of a session.")
         found = _ask(assistant, brief, route, notice)
-        return client.capture(project, brief.trace_id, findings=found, step_count=brief.step_count)
+        return client.capture(
+            project,
+            brief.trace_id,
+            findings=found,
+            step_count=brief.step_count,
+            skip_bad_citations=True,
+        )
     except Locked:
         raise
     except Invalid as error:

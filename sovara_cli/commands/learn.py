@@ -11,7 +11,7 @@ from sovara_cli.commands.framework import command, group
 from sovara_cli.terminal import learning as render
 from sovara_cli.terminal import proposals
 from sovara_cli.terminal.progress import job_bar
-from sovara_wire.errors import NotFound
+from sovara_wire.errors import NotFound, Usage
 from sovara_wire.learning import Flagged, Gaps, ModeStatus, Reflected
 from sovara_wire.projects import LearningMode
 
@@ -74,7 +74,12 @@ def gaps(app: App, draft: str | None, **flags: Any) -> None:
         if not found.gaps:
             raise NotFound("There is no gap left to draft.")
         draft = found.gaps[0].gap_id
-        if flags["content"] is None and not app.json and sys.stdin.isatty():
+        if flags["content"] is None:
+            if app.json or not sys.stdin.isatty():
+                raise Usage(
+                    "The newest gap's answer would be kept for good, though nobody has read it.",
+                    hint="Read `sovara learn gaps`, then pass a gap's ID to --draft.",
+                )
             app.print(render.gaps(Gaps(found.gaps[:1])))
             click.confirm("Keep this answer for good, as a lesson?", abort=True, err=True)
     saved = app.client.draft_gap(app.project, str(draft), **flags)

@@ -8,7 +8,8 @@ from msgspec import to_builtins
 from sovara_server.store.database import Database
 from sovara_server.store.tables import metadata
 from sovara_wire.traces import NewStep
-from tests.support.runs import findings
+from tests.support.refusals import nothing_saved, refused
+from tests.support.runs import failed_run, findings
 
 PRIVATE = "I am Customer Zyx, zyx@example.com"
 RULE = "Ask for the order number before a refund."
@@ -127,3 +128,10 @@ def test_a_case_from_a_trace_is_for_publishers_alone(
     assert "zyx" not in str(to_builtins([seen, asked])).lower()
     project.remove_cases([case["case_id"]])
     assert left_after_removal() == []
+
+
+def test_a_script_cannot_draft_the_newest_gap_unread(sovara, project):
+    project.annotate(failed_run(project), step="3", feedback="up")
+
+    with nothing_saved(project):
+        refused(sovara("learn gaps --draft"), "usage", "nobody has read it", 2)

@@ -60,8 +60,9 @@ def test_from_a_failed_run_to_a_lesson_that_fixes_it(
     agent = acting("proposer").client
     sovara("learn mode suggest")
     project.add_cases([NewCase(input=QUESTION, contains=["14 days"])])
-    reply, failed = support_agent.run(agent, project.name, QUESTION)
-    assert reply == support_agent.GIVING_UP
+    replies = []
+    failed = support_agent.converse(agent, project.name, [QUESTION], replies.append)
+    assert replies == [support_agent.GIVING_UP]
     assert [(r["trace_id"], r["reasons"]) for r in sovara("learn flagged")["runs"]] == [
         (failed, ["errored"])
     ]

@@ -11,6 +11,7 @@ from sovara_server.corpus.importing import (
 )
 from sovara_server.proposals import uploading
 from sovara_server.proposals.saving import Draft, save
+from sovara_server.proposals.secret_scan import SecretCheck
 from sovara_server.retrieval.engine import Engine
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_wire.edits import Import, Imported
@@ -28,12 +29,15 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
         source = f" from {sources.pop()}" if len(sources) == 1 and None not in sources else ""
         return Draft(plan.overlay, f"Import {counted(len(plan.overlay.lessons), 'lesson')}{source}")
 
-    with uploading.incoming(call, engine, request) as incoming:
+    check = SecretCheck(allowed=request.allow_secret)
+    with uploading.incoming(call, engine, request, check) as incoming:
         if not request.separate:
             # It may read every lesson, so it stays outside the transaction that saves.
             with call.read() as (connection, project):
                 refuse_renamed_files(project.snapshot(connection), incoming, request.renamed)
-        saved = save(call, request, produce, unless_empty=True, dry_run=request.dry_run)
+        saved = save(
+            call, request, produce, unless_empty=True, dry_run=request.dry_run, secrets=check
+        )
     added = sum(edit.before is None for edit in plan.overlay.lessons.values())
     return Imported(
         **structs.asdict(saved),

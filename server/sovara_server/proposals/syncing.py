@@ -9,9 +9,10 @@ from sovara_server.corpus import changes, ids, paths, rules
 from sovara_server.corpus.file_matching import File
 from sovara_server.corpus.importing import Incoming
 from sovara_server.corpus.sync import SyncPlan, differences, plan_sync
-from sovara_server.proposals import lookup, publishing, sync_exports, uploading
-from sovara_server.proposals.secret_scan import refuse_secrets
+from sovara_server.proposals import lookup, publishing, saving, sync_exports, uploading
+from sovara_server.proposals.secret_scan import SecretCheck, refuse_secrets
 from sovara_server.proposals.sync_sources import OtherSources, Source
+from sovara_server.proposals.trace_references import require_real_steps
 from sovara_server.retrieval.engine import Engine
 from sovara_server.store import history, overlays, proposals, syncs
 from sovara_server.store.database import Connection
@@ -51,42 +52,52 @@ def sync_state(call: ProjectCall, request: Scope) -> SyncState:
 def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
     """Merge a folder's files into production. Proposing and applying need their own roles."""
     call.caller.require(_ROLES[request.mode])
-    key, checking = _key(call, request), request.dry_run
+    key = _key(call, request)
     if not request.files:
         raise Invalid("There are no files to sync.")
-    title = _title(request)
-    with uploading.incoming(call, engine, request) as lessons:
-        files = [_file(request, incoming) for incoming in lessons]
-        with call.read() if checking else call.write() as (connection, project):
-            proposal = (
-                None if checking else _earlier_proposal(call, connection, project, key, request)
-            )
-            if proposal is not None:
-                files = _with_earlier_ids(connection, proposal, files)
-            others = OtherSources(connection, key, request)
-            plan = _plan(connection, project, key, request, files, others)
-            result = Synced(
-                proposal_id=None,
-                revision_id=project.head_revision_id,
-                changes=changes.describe(plan.overlay),
-                drift=sorted(plan.drift, key=lambda drift: drift.file),
-                files=plan.files,
-            )
-            if checking:
-                return result
-            syncs.keep_name(connection, key, request.source, paths.normalise(request.path))
-            _close_proposals(call, connection, project, others.replaced)
-            pending = Pending(key, request.version, request.commit, plan.base_changes)
-            if not plan.overlay:
-                _settle_quietly(call, connection, proposal, pending, request.mode)
-                return result
-            proposal = _propose(call, connection, project, proposal, plan, title)
-            syncs.hold(connection, proposal.proposal_id, pending)
-            result.proposal_id, result.revision_id = proposal.proposal_id, proposal.revision_id
-            if request.mode == "apply":
-                result.revision_id = publishing.publish(call, connection, project, proposal)
-                result.applied = True
+    title, check = _title(request), SecretCheck(allowed=request.allow_secret)
+
+    def work(connection: Connection, project: ProjectRow) -> Synced:
+        proposal, files = None, sent
+        if not request.dry_run:
+            proposal = _earlier_proposal(call, connection, project, key, request)
+        if proposal is not None:
+            files = _with_earlier_ids(connection, proposal, files)
+        others = OtherSources(connection, key, request)
+        plan = _plan(connection, project, key, request, files, others)
+        require_real_steps(connection, project, plan.overlay)
+        result = Synced(
+            proposal_id=None,
+            revision_id=project.head_revision_id,
+            changes=changes.describe(plan.overlay),
+            drift=sorted(plan.drift, key=lambda drift: drift.file),
+            files=plan.files,
+        )
+        if request.dry_run:
             return result
+        syncs.keep_name(connection, key, request.source, paths.normalise(request.path))
+        _close_proposals(call, connection, project, others.replaced)
+        pending = Pending(key, request.version, request.commit, plan.base_changes)
+        if not plan.overlay:
+            _settle_quietly(call, connection, proposal, pending, request.mode)
+            return result
+        proposal = proposal or proposals.draft(project, call.caller.name, call.caller.token_id)
+        is_changed = overlays.load(connection, proposal.proposal_id) != plan.overlay
+        if is_changed:
+            saving.rewrite(connection, project, proposal, plan.overlay, check)
+        if is_changed or proposal.title != title:
+            proposal.title = title
+            proposals.record(connection, proposal, "synced", call.caller.name, title)
+        syncs.hold(connection, proposal.proposal_id, pending)
+        result.proposal_id, result.revision_id = proposal.proposal_id, proposal.revision_id
+        if request.mode == "apply":
+            result.revision_id = publishing.publish(call, connection, project, proposal)
+            result.applied = True
+        return result
+
+    with uploading.incoming(call, engine, request, check) as lessons:
+        sent = [_file(request, incoming) for incoming in lessons]
+        return saving.in_transaction(call, check, work, dry_run=request.dry_run)
 
 
 def _plan(
@@ -223,30 +234,6 @@ def _settle_quietly(
     )
     if (pending.changes or is_newer) and call.caller.has("publisher"):
         syncs.record(connection, pending)
-
-
-def _propose(
-    call: ProjectCall,
-    connection: Connection,
-    project: ProjectRow,
-    proposal: ProposalRow | None,
-    plan: SyncPlan,
-    title: str,
-) -> ProposalRow:
-    if proposal is None:
-        proposal = proposals.draft(project, call.caller.name, call.caller.token_id)
-    elif overlays.load(connection, proposal.proposal_id) == plan.overlay:
-        if proposal.title != title:
-            proposal.title = title
-            proposals.record(connection, proposal, "synced", call.caller.name, title)
-        return proposal
-    else:
-        overlays.clear(connection, proposal.proposal_id)
-        proposal.base_seq, proposal.revision_id = project.head_seq, ids.new_id()
-    proposal.title = title
-    overlays.insert(connection, proposal.proposal_id, plan.overlay)
-    proposals.record(connection, proposal, "synced", call.caller.name, title)
-    return proposal
 
 
 def _key(call: ProjectCall, scope: Scope) -> ScopeKey:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import ids
 from sovara_server.corpus.importing import Incoming, as_new_lesson
-from sovara_server.proposals.secret_scan import refuse_secrets
+from sovara_server.proposals.secret_scan import SecretCheck
 from sovara_server.retrieval.engine import Engine
 from sovara_server.store import uploads
 from sovara_server.store.uploads import UploadKey
@@ -21,7 +21,7 @@ _UPLOAD_BYTES = 4 * limits.IMPORT_BYTES
 
 def upload(call: ProjectCall, engine: Engine, request: Upload) -> Uploaded:
     """Check, embed and hold one batch of a large import or sync."""
-    body = codec.encode(_prepared(engine, request))
+    body = codec.encode(_prepared(engine, request, SecretCheck(allowed=request.allow_secret)))
     key = _key(call, ids.new_id() if request.upload_id is None else request.upload_id)
     with call.write() as (connection, _):
         uploads.drop_abandoned(connection)
@@ -35,23 +35,31 @@ def upload(call: ProjectCall, engine: Engine, request: Upload) -> Uploaded:
 
 
 @contextmanager
-def incoming(call: ProjectCall, engine: Engine, request: Import | Sync) -> Iterator[list[Incoming]]:
+def incoming(
+    call: ProjectCall, engine: Engine, request: Import | Sync, check: SecretCheck
+) -> Iterator[list[Incoming]]:
     """The request's lessons after those of its upload, which is dropped once they are used."""
     key = None if request.upload_id is None else _key(call, request.upload_id)
-    yield (_held(call, key) if key else []) + _prepared(engine, request)
+    held = _held(call, key) if key else []
+    check.accept(lesson for _, lesson in held)
+    yield held + _prepared(engine, request, check)
     if key is not None:
         with call.database.write() as connection:
             uploads.drop(connection, key)
 
 
-def _prepared(engine: Engine, request: Upload | Import | Sync) -> list[Incoming]:
+def _prepared(
+    engine: Engine, request: Upload | Import | Sync, check: SecretCheck
+) -> list[Incoming]:
+    """Scanned here, ahead of the save, so that a refusal names its file and nothing is held."""
     incoming = []
     for number, item in enumerate(request.lessons, 1):
         try:
-            refuse_secrets(item, allowed=request.allow_secret)
+            check.scan_message(item)
             incoming.append((item, as_new_lesson(item)))
         except Invalid as error:
             raise error.at(item.location or f"lesson {number}") from error
+    check.accept(lesson for _, lesson in incoming)
     if not request.dry_run:
         engine.embed(lesson for _, lesson in incoming)
     return incoming

@@ -34,6 +34,10 @@ def migrate(database: Database, target: str = VERSIONS[-1]) -> None:
             ):
                 raise _anothers(name)
         command.upgrade(alembic_config(connection), target)
+    if database.backend.has_one_writer:
+        # Until SQLite's log is written back, its file still holds what a migration redacted.
+        with database.glance() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def known_version(connection: Connection) -> str:

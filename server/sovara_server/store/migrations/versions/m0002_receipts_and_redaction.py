@@ -1,9 +1,10 @@
-"""Receipts, which make a retried write safe; and the credentials that earlier traces kept."""
+"""Adds receipts and the names of sync sources, redacts traces, and parts folded candidates."""
 
 import sqlalchemy as sa
 from alembic import op
 
 from sovara_server.store.migrations import folded_candidates
+from sovara_server.store.migrations.redact_traces import redact_traces
 
 revision = "0002"
 down_revision = "0001"
@@ -12,6 +13,7 @@ _ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
+    redact_traces(op.get_bind())
     folded_candidates.unfold(op.get_bind())
     op.create_table(
         "receipts",
