@@ -91,7 +91,7 @@ class Engine:
             islice((other for other in found if other.lesson_id != lesson.lesson_id), count)
         )
 
-    def embed(self, lessons: Iterable[Lesson]) -> None:
+    def embed(self, lessons: Iterable[Lesson], *, on_one_core: bool = False) -> None:
         """Compute and store vectors now, so that no apply or search has to."""
         if embedder := self.model.embedder():
             texts = [
@@ -99,17 +99,20 @@ class Engine:
                 for lesson in lessons
                 for passage in passages.passages(lesson)
             ]
-            vectors_of(self._database, embedder, texts)
+            vectors_of(self._database, embedder, texts, on_one_core=on_one_core)
 
     def embed_soon(self, lessons: Iterable[Lesson]) -> None:
-        """What is too long for a search to wait for is embedded now, at its author's cost."""
+        """What is too long for a search to wait for is embedded now, at its author's cost.
+
+        It takes one core, and leaves the others to searches.
+        """
         listed = list(lessons)
         if sum(len(lesson.content) for lesson in listed) > passages.PASSAGE_CHARACTERS:
             # The edit must not fail for this, since a search would try again.
             with suppress(Unreachable):
-                self.embed(listed)
+                self.embed(listed, on_one_core=True)
         elif listed:
-            self._background.submit(self.embed, listed)
+            self._background.submit(self.embed, listed, on_one_core=True)
 
     def expire_deliveries(self, project: ProjectRow) -> None:
         """Reads ignore expired rows at once; this frees their space now and then."""

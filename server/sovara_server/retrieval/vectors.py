@@ -22,14 +22,16 @@ _PATIENCE_SECONDS = 10
 TextsOfSlots = Callable[[int, int], list[str]]
 
 
-def vectors_of(database: Database, embedder: Embedder, texts: Sequence[str]) -> Vector:
+def vectors_of(
+    database: Database, embedder: Embedder, texts: Sequence[str], *, on_one_core: bool = False
+) -> Vector:
     hashes = [digest(text) for text in texts]
     with database.read() as connection:
         known = vectors.load(connection, embedder.model_id, hashes)
     missing = {key: text for key, text in zip(hashes, texts, strict=True) if key not in known}
     if missing:
         with ThreadPoolExecutor(_THREADS) as pool:
-            each = map if len(missing) == 1 else pool.map
+            each = map if on_one_core or len(missing) == 1 else pool.map
             # Rounded before use too, so that a restart gives the very same scores.
             made = [v.astype("<f2").tobytes() for v in each(embedder.embed, missing.values())]
         new = dict(zip(missing, made, strict=True))
