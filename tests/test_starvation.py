@@ -88,7 +88,7 @@ def test_compiling_for_a_search_holds_nobody_up(project, monkeypatch):
         assert meanwhile(project.titles, files=["a.py"]) == ["Refunds"]
 
 
-@pytest.mark.parametrize("way", ["flags", "patch", "merge", "resolution"])
+@pytest.mark.parametrize("way", ["flags", "patch", "teach", "merge", "resolution"])
 def test_compiling_for_an_edit_does_not_hold_other_writers_up(project, monkeypatch, way):
     lesson = project.publish("Deploys")
     triggers = Triggers(commands=(f"slow-{project.name}",))
@@ -97,6 +97,10 @@ def test_compiling_for_an_edit_does_not_hold_other_writers_up(project, monkeypat
     elif way == "patch":
         operation = {"op": "add", "path": "/triggers/commands", "value": triggers.commands}
         edit = partial(project.update, lesson, patch=[operation])
+    elif way == "teach":
+        with project.trace() as trace:
+            trace.step("user", "Deploy it.")
+        edit = partial(project.teach, trace.trace_id, step="1", content="Ask.", triggers=triggers)
     else:
         proposed = project.update(lesson, triggers=triggers).proposal_id
         project.land(project.update(lesson, triggers=Triggers(commands=("deploy",))))

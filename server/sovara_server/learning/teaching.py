@@ -30,7 +30,10 @@ def teach(call: ProjectCall, engine: Engine, request: Teach) -> Saved:
     fields = {
         **_words(request.content, request.title, request.when_to_use),
         "provenance": (Evidence(trace.trace_id, step.step), *request.provenance),
-        **{name: getattr(request, name) for name in ("path", "triggers", "always")},
+        "path": request.path,
+        # Checked here, so that they are not compiled under the write lock.
+        "triggers": rules.check_triggers(request.triggers),
+        "always": request.always,
     }
     return save(call, request, lambda corpus: _taught(corpus, fields), on_saved=engine.embed_soon)
 

@@ -1,9 +1,9 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from weakref import WeakValueDictionary
 
 from sqlalchemy import URL, Connection, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
@@ -33,7 +33,9 @@ class Database:
         """
         self.backend = _backend(location)
         self._schema = schema
-        self._turns: defaultdict[str | None, threading.Lock] = defaultdict(threading.Lock)
+        # A scope's lock lasts only while a writer holds it or waits for it.
+        self._turns: WeakValueDictionary[str | None, threading.Lock] = WeakValueDictionary()
+        self._finding_turn = threading.Lock()
 
     @contextmanager
     def glance(self) -> Iterator[Connection]:
@@ -60,7 +62,10 @@ class Database:
         """
         backend = self.backend
         engine = backend.engine if durable else backend.hasty_engine
-        turn = self._turns[None if backend.has_one_writer else scope]
+        with self._finding_turn:
+            turn = self._turns.setdefault(
+                None if backend.has_one_writer else scope, threading.Lock()
+            )
         with turn, _explained(), engine.connect() as connection:
             backend.begin_write(connection, durable=durable, alone=scope == WHOLE_DATABASE)
             # No migration can start from here until the commit, so the answer stays true.
