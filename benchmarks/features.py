@@ -221,8 +221,8 @@ def _(s):
     (s.folder / name).mkdir()
     for number in range(10):
         (s.folder / name / f"{number}.md").write_text(s.writer.query())
-    line = ["lessons", "sync", s.folder / name, "--path", name]
-    return Calls(lambda: s.project.sync(s.folder / name, path=name), line)
+    line = ["lessons", "sync", s.folder / name, "--path", name, "--separate"]
+    return Calls(lambda: s.project.sync(s.folder / name, path=name, separate=True), line)
 
 
 @feature("record a trace")

@@ -72,6 +72,12 @@ class Snapshot(Protocol):
     def lessons_marked(self, marks: Collection[bytes]) -> dict[bytes, Lesson]:
         """The lesson that holds each of the marks, where one does."""
 
+    def namesakes(self, lessons: Iterable[Lesson]) -> list[Lesson]:
+        """The lessons with the folder and title of one of these, and perhaps a few more."""
+
+    def lessons_with_keys(self) -> list[Lesson]:
+        """Every lesson that has a `source_key`."""
+
     def folders(self, paths: Iterable[str]) -> set[str]:
         """Those of the folders that exist."""
 

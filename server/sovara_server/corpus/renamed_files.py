@@ -41,11 +41,11 @@ def refuse_second_versions(corpus: Snapshot, added: list[Lesson], imported: list
     present = {(lesson.source, _file_name(lesson)) for lesson in imported}
     # Whole files all have one key, so a file's name, its title or its text must narrow them down.
     candidates: defaultdict[tuple[str, str], list[Lesson]] = defaultdict(list)
-    for lesson in corpus.lessons_under(""):
+    for lesson in sorted(corpus.lessons_with_keys(), key=_file_name):
         file = lesson.source, _file_name(lesson)
         if file in present:
             known.add(file)
-        elif lesson.source and lesson.source_key:
+        elif lesson.source:
             for clue in _clues(lesson):
                 candidates[clue].append(lesson)
     for lesson in added:
@@ -59,16 +59,13 @@ def refuse_second_versions(corpus: Snapshot, added: list[Lesson], imported: list
 
 def refuse_edited_lines(corpus: Snapshot, added: list[Lesson], imported: list[Lesson]) -> None:
     """A JSON line with no ID can't be found again, so an edit would be added beside its past."""
-    keyless = {
-        (lesson.source, lesson.path, lesson.title)
-        for lesson in added
-        if lesson.source not in (None, "stdin") and not lesson.source_key
-    }
-    if not keyless:
+    lines = [each for each in added if each.source not in (None, "stdin") and not each.source_key]
+    if not lines:
         return
+    keyless = {(lesson.source, lesson.path, lesson.title) for lesson in lines}
     texts = {rules.text_mark(lesson) for lesson in imported}
     named = {lesson.lesson_id for lesson in imported}
-    for earlier in corpus.lessons_under(""):
+    for earlier in corpus.namesakes(lines):
         is_match = (earlier.source, earlier.path, earlier.title) in keyless
         if is_match and earlier.lesson_id not in named and rules.text_mark(earlier) not in texts:
             raise Invalid(

@@ -77,6 +77,9 @@ _BY_ID = _Query(_lessons, ["document"], _among("lesson_id"))
 _BY_MARK = [
     _Query(_lessons, [mark, "document"], _among(mark)) for mark in ("text_mark", "source_mark")
 ]
+_BY_TITLE = _Query(_lessons, ["document"], _among("sort_key"))
+# Unlike IS NOT NULL, a range is read from the index on both databases.
+_WITH_KEYS = _Query(_lessons, ["document"], lambda table: table.c.source_mark >= b"")
 _BY_PREFIX = _Query(
     _lessons, ["lesson_id", "document"], lambda table: has_prefix(table.c.lesson_id), ("lesson_id",)
 )
@@ -111,6 +114,13 @@ class StoredSnapshot:
     def lessons_marked(self, marks: Collection[bytes]) -> dict[bytes, Lesson]:
         found = (row for query in _BY_MARK for row in self._each(query, marks))
         return {mark: rows.lesson_from(stored) for mark, stored in found}
+
+    def namesakes(self, lessons: Iterable[Lesson]) -> list[Lesson]:
+        found = self._each(_BY_TITLE, {rows.lesson_sort_key(lesson) for lesson in lessons})
+        return [rows.lesson_from(row[0]) for row in found]
+
+    def lessons_with_keys(self) -> list[Lesson]:
+        return [rows.lesson_from(row[0]) for row in self._run(_WITH_KEYS)]
 
     def lessons_under(self, path: str) -> list[Lesson]:
         return self.page(path, recursive=True, after=None, limit=_EVERYTHING)
