@@ -16,6 +16,7 @@ PARTS = {
     "review": ("review", "run"),
     "overlap": ("overlap", "run"),
     "checks": ("overlap", "speed"),
+    "secrets": ("secrets", "run"),
     "transcripts": ("transcripts", "run"),
     "throughput": ("throughput", "run"),
     "starvation": ("starvation", "run"),
@@ -28,6 +29,9 @@ parser.add_argument(
 )
 parser.add_argument(
     "--sets", type=Path, metavar="DIR", help="Folders that hold lessons.jsonl and queries.jsonl."
+)
+parser.add_argument(
+    "--texts", type=Path, nargs="+", metavar="DIR", help="Folders of text that holds no secret."
 )
 parser.add_argument("--stock", type=Path, metavar="DIR", help="Keep the corpora here, for reuse.")
 options = parser.parse_args()

@@ -80,6 +80,13 @@ def test_the_text_around_a_key_stays():
     assert redact(f"{key[:170]}\nThen the log goes on.") == f"{REDACTED}\nThen the log goes on."
 
 
+def test_a_token_is_found_wherever_it_lies_in_a_long_text():
+    token = fake_credentials()["GitHub"]
+    for before in (31_990, 39_990, 71_990, 72_001):
+        text = "é" * before + " {} and more"
+        assert redact(text.format(token)) == text.format(REDACTED)
+
+
 def test_no_cut_leaves_part_of_a_key():
     # Redaction shrinks these so far that no later cut would hide the seam of an earlier one.
     tokens = [fake_credentials(seed)["OpenAI"] for seed in range(300)]

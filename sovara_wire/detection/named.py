@@ -15,9 +15,9 @@ from sovara_wire.detection.values import (
     words,
 )
 
-_KEYWORDS = ("pass", "pw", "secret", "token", "key", "auth", "credential")
+_KEYWORDS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "_pat")
 _PASSWORD = re.compile(r"pass(?:word|wd|phrase)$|^(?:(?:db|require|ssh|store|key)?pass|pwd?)$")
-_TOKEN = re.compile(r"(?:secret|token|(?:api|access|secret|private)key)$|^(?:auth|credentials?)$")
+_TOKEN = re.compile(r"(?:secret|token|(?:api|access|secret|private)key)$|^credentials?$")
 _SECRET_KEYS = re.compile(
     "access|account|admin|api|app|application|auth|client|consumer|deploy|encryption|hmac|jwt"
     "|licen[sc]e|master|private|role|secret|service|session|shared|signing|subscription|webhook"
@@ -42,15 +42,17 @@ _AFTER_KEYWORD = re.compile(
     rf"""(?P<rest>[\w-]{{0,50}}+)
     (?: # The name and the value as two fields, as Kubernetes and ECS list variables.
         (?P<listed>{_QUOTE}?,?[ ]?(?:{_BREAK}[^\n]{{0,80}}?)?{_QUOTE}?(?i:value){_QUOTE}?[:=][ ]?)
-      | (?:{_QUOTE}\]?|\*\*|`)?
+        # A declaration with a type, and the start of a block in YAML.
+      | :[ ](?:[sS]tr(?:ing)?[ ]=[ ]|[|>]-?{_BREAK}[ ]{{1,40}}+)
+      | (?:{_QUOTE}\]?|\*\*|`|[ ]for[ ][\w@.'-]{{1,60}}+|\x1b\[0?m(?:\x1b\[K)?)?
         (?P<sign>[ \t]{{0,40}}+(?:=>|:=|:-|=(?!=)|:(?!:))(?:\*\*(?=[ ]))?[ \t]{{0,40}}+)
       | (?P<tag>>)(?=[^<\s]{{1,500}}+</)
       | (?P<comma>{_QUOTE},[ ]?)(?={_QUOTE})
-      | `?(?P<space>[ \t]{{1,40}}+(?:is:?[ ])?) )""",
+      | `?(?P<space>[ \t]{{1,40}}+(?:is:?[ ]|\|[ ]{{1,40}}+)?) )""",
     re.VERBOSE,
 )
 _VALUE = re.compile(
-    rf"""(?P<quote>{_QUOTE}|`)(?![\s),;])
+    rf"""[br]?(?P<quote>{_QUOTE}|`)(?![\s),;])
          (?P<quoted>(?:(?!(?P=quote))(?:\\["']|[^\n])){{1,200}}+)(?P=quote)(?!\w)
        | {_QUOTE}?(?P<bare>(?:
            # It ends before the next field, a closing tag, a link's target or an escape.
@@ -66,7 +68,12 @@ _ABOUT_A_SECRET = re.compile(
     "pass(?:word|wd|phrase)|pwd|secrets?|token|key|credentials|cert|hash|field|input"
 )
 _MESSAGE = re.compile(r"(?i)\b(?:password|secret|must|required|should|invalid|enter|is|the)\b")
-_QUANTITY = re.compile(r"[<>=~^]*\d[\d.]*\+?(?:-?[a-z]+)?(?:-[a-z]+)*")
+# A length, a number, a version, or the name of a product or an algorithm.
+_DESCRIPTION = re.compile(
+    r"(?:min|max)?\d{1,3}\+?-?(?:char|digit|bit|byte|day|hour|min)[a-z-]*|\d+"
+    r"|[<>=~^v]*\d+\.\d+[\w.+-]*"
+    r"|1Password|(?:AES|SHA|RSA|PBKDF|HS|RS)-?\d+[\w-]*|[A-Za-z]+\d{0,3}-[a-z]+ed"
+)
 _NETRC = re.compile(r"(?:^[\s\d>#+?|:-]*|netrc[:\d-]+\s*|\blogin\s+\S+\s+)$")
 # What a longer value holds beyond this changes no verdict.
 _JUDGED = 300
@@ -147,7 +154,9 @@ def _kind(name: str) -> str | None:
             if not is_last:
                 return "key"
             return "password" if before and "secret" in (word, before) else "token"
-        if word == "key" and before and name.isupper():
+        if word == "auth" and is_last:
+            return "key"
+        if word in ("key", "pat") and before and name.isupper():
             return "key"
     return None
 
@@ -185,7 +194,8 @@ def _is_secret(named: _Named, kind: str) -> bool:
             return False
     elif link["space"] or link["comma"]:
         return _is_secret_without_sign(named, kind)
-    if _is_code(named):
+    is_test_result = (name, link["sign"]) == ("PASS", ": ")
+    if is_test_result or _is_code(named) or _is_part_of_a_path(named):
         return False
     if name == "secret" and named.is_quoted:
         kind = "password"
@@ -196,13 +206,15 @@ def _is_secret(named: _Named, kind: str) -> bool:
     if kind == "key" or _names_a_secret(named):
         return False
     if kind == "token":
-        is_variable = named.is_setting and name.isupper() and not name.endswith("AUTH")
-        return len(value) >= 8 and (is_variable or _is_mixed(value))
+        is_variable = named.is_setting and name.isupper()
+        return len(value) >= 8 and (_is_mixed(value) or (is_variable and not value.isdigit()))
     return named.is_literal or _is_mixed(value) or _is_line_of_settings(named)
 
 
 def _is_secret_without_sign(named: _Named, kind: str) -> bool:
     value = named.value
+    if named.name == "requirepass":
+        return not named.is_word_in_prose
     if named.name.lower() == "password" and _is_password_statement(named):
         return True
     if kind == "password" and "is" in (named.link["space"] or ""):
@@ -215,16 +227,20 @@ def _is_code(named: _Named) -> bool:
     value = named.value
     if named.is_quoted:
         return False
-    if any(map(value.__contains__, "([<")) and _CALL.match(
-        named.text, named.start, named.end + 100
-    ):
-        return True
+    if re.search(r"[(\[<]", value) and _CALL.match(named.text, named.start, named.end + 100):
+        is_noise = re.search(r"[@$^#]", value) and looks_random(value)
+        return not is_noise
     if _ATTRIBUTE.fullmatch(value):
         if named.is_setting and _is_mixed(value):
             return False
         return "Key" in value or not any(map(looks_random, value.split(".")))
     is_assigned = "=" in (named.link["sign"] or "") and not named.is_literal
     return is_assigned and bool(_IDENTIFIER.fullmatch(value)) and not looks_random(value)
+
+
+def _is_part_of_a_path(named: _Named) -> bool:
+    """As in an image's name and tag, a host and its port, or an ARN."""
+    return named.link["sign"] == ":" and not named.is_quoted and named.before.endswith(("/", ":"))
 
 
 def _names_a_secret(named: _Named) -> bool:
@@ -235,7 +251,7 @@ def _names_a_secret(named: _Named) -> bool:
 
 
 def _is_mixed(value: str) -> bool:
-    return len(value) >= 6 and mixes_letters_and_digits(value) and not _QUANTITY.fullmatch(value)
+    return len(value) >= 6 and mixes_letters_and_digits(value) and not _DESCRIPTION.fullmatch(value)
 
 
 def _is_password_statement(named: _Named) -> bool:
@@ -251,12 +267,12 @@ def _is_password_statement(named: _Named) -> bool:
 
 def _is_line_of_settings(named: _Named) -> bool:
     """Whether a bare word is all that follows the name, on a line that is no code or sentence."""
-    value, sign = named.value, named.link["sign"]
+    value, sign = named.value, named.link["sign"] or "="
     if len(value) < 6 or named.is_word_in_prose or named.name.startswith(("self.", "this.")):
         return False
     if not _LINE_END.match(named.text, named.end):
         return False
-    if _QUANTITY.fullmatch(value):
+    if _DESCRIPTION.fullmatch(value):
         return value.isdigit()
     is_indented_assignment = ":" not in sign and sign != "=" and named.before.endswith(" ")
     return not is_indented_assignment

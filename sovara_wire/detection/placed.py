@@ -21,14 +21,17 @@ _LATER_IN_COMMAND = r"(?:[^\n|;&`]|(?<=\\)\n){0,300}?[ ]"
 _USER = r"[\w.%+@${}-]{0,100}+"
 _URL = re.compile(
     r""":\\?/\\?/(?:(?P<user>[\w.%+${}-]{0,100}+(?:@[\w.-]{1,60}+)?):(?!\d{1,5}[/?,])
-    (?P<secret>(?:(?!://)[^\s"'`\\@]){1,500}+(?:@[^\s"'`\\@/,]{1,60}+(?=@))?)
+    (?P<secret>(?:(?!://)[^\s"'`\\@]){1,500}+(?:@[^\s"'`\\@,.]{1,60}+(?=@))?)
     |(?P<token>[\w-]{20,500}+))@(?P<host>[\w.\[$<{-]{1,100})""",
     re.VERBOSE,
 )
+_GO_DSN = re.compile(r":([^\s:]{4,100})@tcp\(")
 _HEADER_START = rf"{_QUOTE}?\]?[ ]?[:=,][ ]{{0,9}}\[?{_QUOTE}?"
-_TOKEN = r"(?P<secret>[\w.~+/=|:-]{8,}+)"
+_TOKEN = r"(?P<secret>[\w.~+/=|:%-]{8,}+)"
+# Headers, and the signature that lets anyone use a URL.
 _HEADERS = {
     "authorization": re.compile(rf"(?i)authorization{_HEADER_START}(?:[a-z-]{{3,12}}[ ])?{_TOKEN}"),
+    "sig": re.compile(rf"(?i)(?:(?<=[?&])sig|(?:(?<=x-amz-)|(?<=x-goog-))signature)={_TOKEN}"),
     "bearer ": re.compile(rf"(?i)bearer[ ]{_TOKEN}"),
 }
 _COOKIE = re.compile(
@@ -54,6 +57,8 @@ _PASSWORD_ARGUMENTS = {
     ("curl",): re.compile(
         rf"curl{_LATER_IN_COMMAND}(?:-[a-zA-Z]{{0,4}}u ?|--user[ =]){_QUOTE}?{_USER}:{_ARGUMENT}"
     ),
+    # A key that is passed as the user, with no password.
+    ("-u ",): re.compile(rf"-u {_QUOTE}?(?P<secret>[\w-]{{20,200}}+):(?!{_CHARACTER})"),
     # A line of .pgpass.
     (":5432:",): re.compile(rf":5432:[\w*-]{{1,63}}:[\w*-]{{1,63}}:{_ARGUMENT}"),
 }
@@ -62,6 +67,9 @@ _PASSWORD_ARGUMENTS = {
 def placed_secrets(text: str, lower: str) -> Iterator[Span]:
     yield from _in_urls(text)
     yield from _in_headers(text, lower)
+    for found in _GO_DSN.finditer(text) if "@tcp(" in text else ():
+        if not is_placeholder(found[1]):
+            yield Span(*found.span(1), "url-password")
     for starts, pattern in _PASSWORD_ARGUMENTS.items():
         for start in starts:
             for found in _matches(text, lower, start, pattern):

@@ -23,6 +23,8 @@ _LONG_WORD = b"a" * 20
 _PUNCTUATION = b"()[]{}<>*?!,&#|\\"
 _WITHOUT_PUNCTUATION = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _WITHOUT_SEPARATORS = bytes.maketrans(b"/.:@", b"    ")
+_WINDOW = 40_000
+_OVERLAP = 8_000
 _loading = threading.Lock()
 
 
@@ -32,6 +34,13 @@ def provider_tokens(text: str) -> Iterator[Span]:
         yield Span(*token.span(), "sovara-token")
     with _loading:
         scanner = _scanner()
+    # Some rules take quadratic time, so a long text is scanned in windows that overlap.
+    for offset in range(0, max(1, len(text) - _OVERLAP), _WINDOW - _OVERLAP):
+        for start, end, kind in _scan(scanner, text[offset : offset + _WINDOW]):
+            yield Span(offset + start, offset + end, kind)
+
+
+def _scan(scanner: Scanner, text: str) -> Iterator[Span]:
     for reading in _readings(text):
         findings = [finding for finding in scanner.scan(reading) if _is_secret(finding)]
         # A hidden finding is the other half of a pair, and says nothing alone.
@@ -47,6 +56,8 @@ def _readings(text: str) -> list[bytes]:
     So the text is also read with spaces in place of those. Every reading has the same length.
     """
     plain = _ESCAPE.sub(b" \n", text.encode().replace(b"\0", b" "))
+    # Private keys have their own module, and this keeps the scanner's slowest rule from running.
+    plain = plain.replace(b"PRIVATE KEY", b"           ")
     if _LONG_WORD not in plain.translate(_AS_LETTERS):
         return [plain]
     spaced = (plain + b" ").translate(_WITHOUT_PUNCTUATION)

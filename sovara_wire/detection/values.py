@@ -6,14 +6,14 @@ from sovara_wire.detection import ELLIPSIS
 
 # A value is a placeholder if it consists of these alone, as "mysecretpassword" does.
 _FILLERS = """
-    a abc access account actual admin an and api app argon2 argon2id auth base64 bcrypt bearer
-    bool boolean bytes change changeit client db default demo dev dummy empty encrypted env
-    example fake false foo bar generated guest hashed here hidden id include integer invalid key
-    local long mandatory masked md5 me missing mock my mysql new nil no none not null number
-    oauth2 old omit optional or pass passphrase passwd password pbkdf2 placeholder postgres pwd
-    random real redacted redis removed replace required root sample scrypt secret secure set
-    sha1 sha256 sha512 sk some str string strong test text the this todo token true undefined
-    unset user username utf8 valid value varchar wrong xyz yes your
+    a abc access account actual admin an and api app argon2 argon2id auth bar base64 bcrypt bearer
+    bool boolean bytes change changeit client db default demo dev disabled dummy empty enabled
+    encrypted env example fake false foo generated guest hashed here hidden id in include integer
+    invalid key local long mandatory masked md5 me missing mock my mysql needed new nil no none
+    not null number oauth2 old omit optional or pass passphrase passwd password pbkdf2 placeholder
+    postgres production pwd random real redacted redis removed replace required root sample scrypt
+    secret secure set sha1 sha256 sha512 sk some str string strong test text the this todo token
+    true undefined unset user username utf8 valid value varchar wrong xyz yes your
 """
 _ONLY_FILLERS = re.compile(
     rf"(?:(?:{'|'.join(sorted(_FILLERS.split(), key=len, reverse=True))})[ _.:-]?){{1,8}}+\??"
