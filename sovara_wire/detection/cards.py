@@ -29,17 +29,21 @@ _OTHER_NUMBER = re.compile(
     r"|ts|seed|size|bytes|offset|run|build|trace|span|transaction)|[a-z]I[dD])s?"
     r"""(?i:[ _-]?(?:number|no\.?))?[\\"' :=#/\[]{1,8}$"""
 )
-# From the testing pages of Stripe, Adyen, Braintree and PayPal.
+# The numbers that Stripe and other payment providers publish for testing.
 _TEST_CARD = re.compile(
     r"400000\d{10}|4242424242424242|4111111111111111|4012888888881881|4444333322221111"
     r"|5555555555554444|5105105105105100|5200828282828210|5454545454545454|2223003122003222"
     r"|378282246310005|371449635398431|378734493671000|6011111111111117|6011000990139424"
     r"|30569309025904|38520000023237|3056930009020004|36227206271667|3530111333300000"
-    r"|3566002020360505|6200000000000005"
+    r"|3566002020360505|6200000000000005|4000056655665556|6011981111111113|6555900000604105"
 )
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def card_numbers(text: str) -> Iterator[Span]:
+    # Most text has no eight digits together, which this tells far faster than the pattern does.
+    if b"0" * 8 not in text.encode().translate(_DIGITS_AS_ZEROS, delete=b" -"):
+        return
     for found in _NUMBER.finditer(text):
         start = found.start()
         before = text[max(0, start - 30) : start]

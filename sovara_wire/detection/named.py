@@ -62,7 +62,7 @@ _VALUE = re.compile(
 )
 _LINE_END = re.compile(rf"""[ ]{{0,9}}(?:{_BREAK}|\Z|[ ]\#)""")
 _CALL = re.compile(r"[&*!(]*[A-Za-z_][\w.:?>-]*!?(?:[(\[]\s|\(.*\)|\[.*\]|<.*>|[(\[]\W*$)")
-_ATTRIBUTE = re.compile(r"[A-Za-z_]\w*(?:[?!]?\.[A-Za-z_]\w*)+!?|\w*(?:Private|Secret)Key\w*")
+_ATTRIBUTE = re.compile(r"[A-Za-z_]\w*(?:[?!)\]]?\.[A-Za-z_]\w*)+!?|\w*(?:Private|Secret)Key\w*")
 _IDENTIFIER = re.compile(r"_*[A-Za-z][A-Za-z0-9]*(?:_+[A-Za-z0-9]+)+|[a-z]+(?:[A-Z][a-z]+)+")
 _ABOUT_A_SECRET = re.compile(
     "pass(?:word|wd|phrase)|pwd|secrets?|token|key|credentials|cert|hash|field|input"
@@ -98,7 +98,9 @@ class _Named(NamedTuple):
     def is_setting(self) -> bool:
         """Whether it is a flag, an environment variable, or a field of a URL."""
         is_field = self.name.isupper() or self.before.endswith(("?", "&", ";", '"'))
-        return self.name.startswith("-") or (self.link["sign"] == "=" and is_field)
+        if self.name.startswith("-"):
+            return self.link["sign"] in ("=", None)
+        return self.link["sign"] == "=" and is_field
 
     @property
     def is_literal(self) -> bool:
@@ -110,7 +112,7 @@ class _Named(NamedTuple):
 
 
 def named_secrets(text: str, lower: str) -> Iterator[Span]:
-    for keyword in _KEYWORDS:
+    for keyword in filter(lower.__contains__, _KEYWORDS):
         done = 0
         for position in occurrences(lower, keyword):
             after = position >= done and _AFTER_KEYWORD.match(text, position + len(keyword))

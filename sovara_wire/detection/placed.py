@@ -71,7 +71,7 @@ def placed_secrets(text: str, lower: str) -> Iterator[Span]:
         if not is_placeholder(found[1]):
             yield Span(*found.span(1), "url-password")
     for starts, pattern in _PASSWORD_ARGUMENTS.items():
-        for start in starts:
+        for start in filter(lower.__contains__, starts):
             for found in _matches(text, lower, start, pattern):
                 span = Span(*found.span("secret"), "password")
                 if not (is_placeholder(found["secret"]) or is_word_in_prose(text, *span[:2])):

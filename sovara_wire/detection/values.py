@@ -24,13 +24,18 @@ _SAYS_SO = re.compile(
     r"(?![a-z])|[_-]here$|^(?:my|test)[_-]"
 )
 _MASKED = re.compile(r"(?i:x{6}|(?<![a-z0-9])x{3,}$|redacted)|\*{3}|\.{3}|\\u2026|EXAMPLE|^(.)\1*$")
-_VARIABLE = re.compile(
-    r"""\\*\$(?:[{(]|\d$|[A-Z_][A-Z0-9_]*(?![^\W_])|[A-Za-z_]+\d?(?:$|[.:/-]))
-      | [<{\[] .* [>}\]]$ | <[A-Za-z_-]+$ | [{\[]+[\w.-]*$ | \{\{ | <%
-      | [#%]\{ | %\( | %\w$ | %\w+%$
-      | \([\[?] | --[a-z]{3} | @[\w.]+@$ | __\w+__$ | ENC[\[(] | ![A-Za-z]+$ | [&*:@][a-z_-]+$
+_REFERENCE = re.compile(
+    r"""# A variable of a shell, of Windows, or of a program.
+        \\*\$(?:[{(]|\d$|[A-Z_][A-Z0-9_]*(?![^\W_])|[A-Za-z_]+\d?(?:$|[.:/-]))
+      | %\w+%$ | [&*:@][a-z_-]+$ | (?:process\.env|os\.environ|secrets|var)\.
+        # A slot in a template or a format string.
+      | [<{\[] .* [>}\]]$ | <[A-Za-z_-]+$ | [{\[]+[\w.-]*$ | \{\{ | <% | [#%]\{ | %\( | %\w$
+      | @[\w.]+@$ | __\w+__$
+        # A pattern, another flag, a YAML tag, or an encrypted value.
+      | \([\[?] | \[.*\][+*]$ | --[a-z]{3} | ![A-Za-z]+$ | ENC[\[(]
+        # Where the secret is kept: a URL or a path.
       | (?:op|vault|env|file|arn|ssm|secretsmanager|https?): | (?:~|\.\.?)/ | [A-Z]:\\
-      | (?:/[a-z_.][a-z0-9_.-]*){2} | /[a-z]+$ | (?:process\.env|os\.environ|secrets|var)\.""",
+      | (?:/[a-z_.][a-z0-9_.-]*){2} | /[a-z]+$""",
     re.VERBOSE,
 )
 _CONSTANT_NAME = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z]+\d{0,2})+")
@@ -56,7 +61,7 @@ _PROSE = re.compile(
 def is_placeholder(value: str) -> bool:
     if ELLIPSIS in value or _MASKED.search(value):
         return True
-    if _VARIABLE.match(value) or _SAMPLES.search(value):
+    if _REFERENCE.match(value) or _SAMPLES.search(value):
         return True
     lower = value.lower()
     if _ONLY_FILLERS.fullmatch(lower) or _WELL_KNOWN.fullmatch(value):

@@ -155,6 +155,8 @@ HARMLESS = [
     "arn:aws:secretsmanager:us-east-1:123456789012:secret:prod/db-Ab12Cd",
     "USE_PASSWORD=enabled API_KEY=not-needed LLM_MAX_TOKEN=10000000",
     "Auth: OAuth2/OIDC\nPassword: 1Password\nThe password is AES-256 encrypted.",
+    'save(allow_secret=allow_secret).cases; {"--db-password": db_password}',
+    'token = r"[-!#$%&*+.^_|~0-9a-zA-Z]+"',
     "Cookie: theme=dark; lang=en-US",
     "Never pass --password on the command line. The --token flag is safer.",
     "Don't use --password directly",
