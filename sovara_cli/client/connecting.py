@@ -66,5 +66,5 @@ def http_client(url: str, timeout: float) -> "httpx.Client":
 def _certifi_file() -> Path:
     """Found without importing the package, which the hook has no time for."""
     package = find_spec("certifi")
-    assert package and package.origin, "httpx depends on certifi"
+    assert package and package.origin
     return Path(package.origin).with_name("cacert.pem")
