@@ -5,7 +5,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 from alembic import command
-from sqlalchemy import func, select
+from sqlalchemy import MetaData, func, select
+from sqlalchemy.exc import DBAPIError
 
 from sovara_server.process import upkeep
 from sovara_server.process.foreground import open_database
@@ -84,6 +85,20 @@ def test_a_migration_sees_the_write_that_was_under_way(new_database):
             wait([migrating], 0.3)
 
         assert migrating.result() == 1
+
+
+@pytest.mark.parametrize("table", ["tokens", "projects"])
+def test_the_first_release_can_read_neither_a_caller_nor_a_project(new_database, table):
+    """It has no check of the schema, so only this keeps its replicas from writing on."""
+    first = MetaData()
+    with closing(Database(new_database())) as database:
+        schema.migrate(database, "0001")
+        with database.read() as connection:
+            first.reflect(connection, only=[table])
+        schema.migrate(database)
+
+        with pytest.raises((DBAPIError, Unreachable), match="column"), database.read() as reading:
+            reading.execute(select(first.tables[table]))
 
 
 def test_a_pooler_in_transaction_mode_works(cluster, tmp_path):

@@ -21,7 +21,7 @@ class ProjectRow(NamedTuple):
     head_seq: int
     head_revision_id: str
     stored_settings: str = "{}"
-    stored_ineffective: str = "{}"
+    stored_ineffective_lessons: str = "{}"
     cases_version: str = ""
 
     @property
@@ -35,7 +35,7 @@ class ProjectRow(NamedTuple):
     @property
     def ineffective(self) -> Mapping[str, bytes]:
         """For each lesson that ranks lower, the wording that earned it."""
-        return _ineffective_from(self.stored_ineffective)
+        return _ineffective_from(self.stored_ineffective_lessons)
 
     @property
     def settings(self) -> Settings:
@@ -79,7 +79,9 @@ def save_settings(connection: Connection, project_id: str, stored: str) -> None:
 
 def save_ineffective(connection: Connection, project_id: str, listed: dict[str, bytes]) -> None:
     chosen = projects.update().where(projects.c.project_id == project_id)
-    connection.execute(chosen.values(stored_ineffective=msgspec.json.encode(listed).decode()))
+    connection.execute(
+        chosen.values(stored_ineffective_lessons=msgspec.json.encode(listed).decode())
+    )
 
 
 def every(connection: Connection) -> list[ProjectRow]:

@@ -37,7 +37,7 @@ projects = Table(
     _required("head_seq", Integer),
     _required("head_revision_id", Id),
     _required("stored_settings", Text),
-    _required("stored_ineffective", Text),
+    _required("stored_ineffective_lessons", Text),
     _required("cases_version", Text),
     _required("created_at", Text),
 )
@@ -367,7 +367,7 @@ tokens = Table(
     "tokens",
     metadata,
     Column("token_id", Id, primary_key=True),
-    Column("secret_hash", LargeBinary, nullable=False, unique=True),
+    Column("token_hash", LargeBinary, nullable=False, unique=True),
     _required("name", Text),
     _required("role", Text),
     Column("project_id", Id),

@@ -21,20 +21,20 @@ class TokenRow(NamedTuple):
 
 
 _ALL = select(*tokens.c[*TokenRow._fields])
-_BY_HASH = _ALL.where(equal(tokens, "secret_hash"))
+_BY_HASH = _ALL.where(equal(tokens, "token_hash"))
 
 
 def add(connection: Connection, token: TokenRow, secret_hash: bytes) -> None:
-    connection.execute(tokens.insert(), {**token._asdict(), "secret_hash": secret_hash})
+    connection.execute(tokens.insert(), {**token._asdict(), "token_hash": secret_hash})
 
 
 def with_hash(connection: Connection, secret_hash: bytes) -> TokenRow | None:
-    row = connection.execute(_BY_HASH, {"secret_hash": secret_hash}).first()
+    row = connection.execute(_BY_HASH, {"token_hash": secret_hash}).first()
     return None if row is None else TokenRow(*row)
 
 
 def hash_of(connection: Connection, token_id: str) -> bytes:
-    found = select(tokens.c.secret_hash).where(tokens.c.token_id == token_id)
+    found = select(tokens.c.token_hash).where(tokens.c.token_id == token_id)
     return bytes(connection.execute(found).scalar_one())
 
 

@@ -13,6 +13,12 @@ _ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
+    # Release 0.1 never checks the schema, so a replica left running would go on storing traces
+    # unredacted. It reads the first column for each request, and the second in a project's writes.
+    op.execute("ALTER TABLE tokens RENAME COLUMN secret_hash TO token_hash")
+    op.execute(
+        "ALTER TABLE projects RENAME COLUMN stored_ineffective TO stored_ineffective_lessons"
+    )
     redact_traces(op.get_bind())
     folded_candidates.unfold(op.get_bind())
     op.create_table(
