@@ -2,8 +2,6 @@
 
 import json
 import random
-import subprocess
-import sys
 from itertools import pairwise
 
 import pytest
@@ -15,7 +13,6 @@ from sovara_wire.errors import SecretFound
 from sovara_wire.traces import clean
 from tests.support.credentials import fake_credentials
 from tests.support.leaks import FORMS, HARMLESS, escapings, leaks
-from tests.support.servers import clean_environment
 
 LEAKS = [leaks(seed) for seed in range(5)]
 TEST_CARD = "4242 4242 4242 4242"
@@ -155,16 +152,3 @@ def test_a_server_redacts_from_traces_what_it_refuses_in_lessons(project, http):
         assert step.output == redact(text) != text
         with pytest.raises(SecretFound):
             project.create(title="T", content=text, when_to_use="W")
-
-
-def test_the_scanner_keeps_its_rules_in_sovaras_home(tmp_path):
-    user = tmp_path / "user"
-    user.mkdir()
-    environment = clean_environment(HOME=user, XDG_CACHE_HOME=user, SOVARA_HOME=tmp_path / "own")
-    del environment["KF_RULE_CACHE_DIR"]
-    program = "from sovara_wire.credentials import redact; redact('text')"
-
-    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
-
-    assert list((tmp_path / "own" / "scanner-rules").iterdir()) and not list(user.iterdir())
-    assert (tmp_path / "own").stat().st_mode & 0o077 == 0

@@ -252,7 +252,10 @@ class Histories(RuleBasedStateMachine):
         else:
             merged, _ = proposal.merge(self.production, "proposal")
             assert self.lesson_changes(proposal_id) == differences(self.production, merged)
-            self.revisions.append((self.project.apply(proposal_id).revision_id, merged))
+            applied = self.project.apply(proposal_id)
+            assert applied.published == (merged != self.production)
+            if applied.published:
+                self.revisions.append((applied.revision_id, merged))
             del self.open[slot]
         assert self.read() == self.production
 

@@ -30,8 +30,8 @@ from sovara_wire.learning import Captured
 @click.option(
     "--ask",
     type=click.Choice(["claude", "codex"]),
-    help="Ask a read-only fork of the imported session, for 4 minutes at most. If that fails, "
-    "the server's model is tried once.",
+    help="Ask a read-only fork of the imported session, on its own provider, for 4 minutes at "
+    "most. If that fails, the server's model is tried once, unless the provider may be private.",
 )
 def capture(app: App, traces: tuple[str, ...], file: str | None, ask: str | None) -> None:
     """Draw candidate lessons from traces.

@@ -15,7 +15,7 @@ _SIGN_COLOURS = {"+": "green", "-": "red"}
 
 
 def change(shown: Change) -> str:
-    kind = click.style(f"{shown.kind:7}", fg=_KIND_COLOURS[shown.kind], bold=True)
+    kind = click.style(f"{shown.kind:7}", fg=_KIND_COLOURS.get(shown.kind), bold=True)
     places = dict.fromkeys(side.path for side in (shown.before, shown.after) if side)
     place = " → ".join(map(folder, places))
     if isinstance(shown, FolderChange):

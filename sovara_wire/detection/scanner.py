@@ -1,6 +1,5 @@
 """Tokens that have a provider's shape, found by Kingfisher's rules. Scanning never calls out."""
 
-import os
 import re
 import string
 import threading
@@ -11,7 +10,6 @@ from kingfisher_sdk import Finding, Rules, Scanner
 
 from sovara_wire.detection import Span
 from sovara_wire.detection.values import is_placeholder, looks_random
-from sovara_wire.home import Home
 
 _OWN_TOKEN = re.compile(r"sovara_[0-9a-f]{64}")
 # These guess from a name or a place. The other modules do that, and tell code and prose apart.
@@ -80,7 +78,5 @@ def _is_secret(finding: Finding) -> bool:
 
 @cache
 def _scanner() -> Scanner:
-    # Compiling the rules takes seconds. The variable is the scanner's own.
-    compiled = os.environ.get("KF_RULE_CACHE_DIR") or Home().path / "scanner-rules"
     # Some high-confidence rules, AWS's among them, fire only beside a medium helper rule.
-    return Scanner(Rules(confidence="medium", cache_dir=compiled))
+    return Scanner(Rules(confidence="medium"))

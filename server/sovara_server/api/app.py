@@ -17,7 +17,6 @@ from sovara_server.api.monitoring import Monitor
 from sovara_server.api.routes import ROUTES, Route
 from sovara_server.corpus import rules
 from sovara_server.retrieval.engine import Engine
-from sovara_server.store import schema
 from sovara_server.store.database import Database
 from sovara_server.work.failures import for_caller
 from sovara_server.work.gateway import Gateway
@@ -30,7 +29,6 @@ from sovara_wire.errors import (
     NotSignedIn,
     SovaraError,
     TooLarge,
-    Unreachable,
 )
 from sovara_wire.projects import Health
 from sovara_wire.server_settings import ServerSettings
@@ -131,10 +129,9 @@ class Api:
         return ProjectCall(self.database, caller, project)
 
     def _readiness(self) -> Health:
-        with self.database.glance() as connection:
-            if schema.stored_version(connection) != schema.VERSIONS[-1]:
-                raise Unreachable("The database's schema is not this release's.")
-        return Health("ready")
+        # Connecting checks the schema's version.
+        with self.database.glance():
+            return Health("ready")
 
     def _send_metrics(self, req: falcon.Request, resp: falcon.Response) -> None:
         self._authorise(req, "reader")
