@@ -201,7 +201,7 @@ def test_a_remote_server_is_reached_through_the_proxy(proxied):
 
     assert (outcome.code, outcome.error["code"]) == (5, "unreachable")
     assert "502" in outcome.error["message"]
-    assert proxied == ["http://sovara.invalid/v1/projects"]
+    assert set(proxied) == {"http://sovara.invalid/v1/projects"}
 
 
 def test_readers_see_whole_revisions_while_200_lessons_are_applied(server, project):

@@ -23,7 +23,8 @@ def test_a_proposal_s_life_is_on_its_timeline(proposals, project):
     assert proposals("close", draft)["status"] == "closed"
     assert "reopen" in refused(proposals("apply", draft), "not_open", "closed")["hint"]
     assert proposals("reopen", draft)["status"] == "open"
-    assert proposals("apply", draft).json == {"proposal_id": draft, "revision_id": project.head()}
+    applied = proposals("apply", draft).json
+    assert applied == {"proposal_id": draft, "revision_id": project.head(), "published": True}
     refused(proposals("close", draft), "not_open", "applied")
 
     events = proposals("timeline", draft)["events"]

@@ -119,7 +119,6 @@ def test_codex_is_forked_read_only_and_without_hooks(sovara, project, install):
         ("sys.exit('Not logged in')", "Not logged in"),
         ("print('I would rather not.')", "not valid JSON"),
         ("pass", "is empty"),
-        (f"print({ANSWER.replace('2', '9')!r})", 'cites step "9"'),
     ],
 )
 def test_a_failure_says_why_and_falls_back_once(
@@ -132,6 +131,15 @@ def test_a_failure_says_why_and_falls_back_once(
 
     assert why in outcome.stderr
     assert (rules(outcome), len(language_model.requests)) == ([MODELS], 1)
+
+
+def test_a_bad_citation_costs_the_assistant_only_itself(sovara, project, install, language_model):
+    install("claude", f"print({ANSWER.replace('2', '9')!r})")
+
+    outcome = sovara("lessons capture --ask claude", failed_run(project, trace_id=SESSION))
+
+    (candidate,) = outcome["candidates"]
+    assert (candidate["evidence"][0]["steps"], language_model.requests) == ([], [])
 
 
 def test_a_time_out_ends_all_that_the_fork_started(sovara, project, install, monkeypatch):
