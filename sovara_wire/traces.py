@@ -15,6 +15,10 @@ StepKind = Literal["user", "assistant", "tool", "retrieval", "system"]
 Label = Literal["success", "failure", "unresolved"]
 Thumb = Literal["up", "down"]
 DEEPEST = 15
+# A scan of megabytes holds other requests up, so only this much of each end of a text is read.
+_SCANNED_END = 200_000
+_LONGEST_CREDENTIAL = 16_000
+_CUT = "\n…\n"
 
 
 class NewStep(Request, kw_only=True):
@@ -114,11 +118,23 @@ def cleaned(step: NewStep) -> NewStep:
 
 def clean(text: str, most: int = limits.STEP_TEXT) -> str:
     """Without credentials or card numbers, and cut in the middle if it is long."""
-    # All of it is redacted before the cut, since half of a credential can't be recognised.
     storable = text.replace("\0", "").encode(errors="replace").decode()
+    if len(storable) > 2 * _SCANNED_END:
+        return ends(_redacted_ends(storable), most)
+    # It is redacted before the cut, since half of a credential can't be recognised.
     return ends(redact(storable), most) if storable else ""
 
 
+def _redacted_ends(text: str) -> str:
+    """`text` has no NUL, so one can mark where its ends meet."""
+    head, tail = text[:_SCANNED_END], text[-_SCANNED_END:]
+    # Together, since one end may name a secret that the other repeats.
+    parts = redact(f"{head}\n\0\n{tail}").split("\0")
+    head, tail = parts if len(parts) == 2 else (redact(head), redact(tail))
+    # Half of a credential may be left on either side of the cut.
+    return head[:-_LONGEST_CREDENTIAL] + _CUT + tail[_LONGEST_CREDENTIAL:]
+
+
 def ends(text: str, most: int) -> str:
-    half = (most - 3) // 2
-    return text if len(text) <= most else f"{text[:half]}\n…\n{text[-half:]}"
+    half = (most - len(_CUT)) // 2
+    return text if len(text) <= most else text[:half] + _CUT + text[-half:]

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sovara_wire import traces
 from sovara_wire.credentials import REDACTED, credentials, redact, redact_credentials
 from sovara_wire.errors import SecretFound
 from sovara_wire.traces import clean
@@ -92,6 +93,26 @@ def test_no_cut_leaves_part_of_a_key():
     for before in range(0, 1_500, 97):
         cleaned = clean(f"{'. ' * before}{key}{' .' * (1_500 - before)}", 2_000)
         assert len(cleaned) <= 2_000 and set(cleaned) <= set(f". \n…{REDACTED}")
+
+
+def test_the_middle_of_a_huge_text_is_cut_without_being_scanned(monkeypatch):
+    scanned = []
+    monkeypatch.setattr(traces, "redact", lambda text: scanned.append(len(text)) or redact(text))
+    secret = "Zq8vN2xLk4Tb7RwYc1Hd"
+    text = f"export API_TOKEN={secret}\n{'Working. ' * 1_000_000}\nRefused {secret} at last."
+
+    assert clean(text) == traces.ends(text.replace(secret, REDACTED), 20_000)
+    assert sum(scanned) < 500_000
+
+
+@pytest.mark.parametrize("kind", ["OpenAI", "RSA key"])
+def test_cutting_a_huge_text_leaves_no_part_of_a_key(kind, monkeypatch):
+    monkeypatch.setattr(traces, "_SCANNED_END", 20_000)
+    key = fake_credentials()[kind]
+    for shift in range(0, len(key), len(key) // 4):
+        text = " " * shift + f"{key}\n" * (50_000 // len(key)) + " " * shift
+        # A cut may fall inside the word that stands for a secret.
+        assert set(clean(text)) <= set(f" \n…{REDACTED}")
 
 
 FRAGMENTS = [
