@@ -1,10 +1,13 @@
 """A lost reply changes nothing: the client asks again, and the server does the work once."""
 
 import re
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
+import httpx
 import msgspec
 import pytest
 from sqlalchemy import func, select, text
@@ -12,11 +15,12 @@ from sqlalchemy import func, select, text
 from sovara_cli import Client
 from sovara_server.access import receipts
 from sovara_server.api.routes import ROUTES
+from sovara_server.retrieval import answering, sessions
 from sovara_server.store import tables
 from sovara_server.store.database import Database
 from sovara_wire.cases import NewCase
 from sovara_wire.edits import ImportedLesson
-from sovara_wire.errors import AlreadyDone, Unreachable
+from sovara_wire.errors import AlreadyDone, Invalid, NotFound, Unreachable
 from sovara_wire.traces import NewStep
 from tests.support.corpus import Project, numbered
 from tests.support.in_process import InProcessServer
@@ -175,6 +179,54 @@ def test_a_session_still_gets_what_an_unanswered_retrieval_held(project, proxy, 
     assert (again.lessons, again.withdrawn) == ([], [])
 
 
+def test_a_refused_retrieval_does_not_lose_track_of_an_unanswered_one(project, proxy, behind_proxy):
+    project.publish("Refunds")
+    with pytest.raises(Unreachable):
+        behind_proxy.retrieve("refunds", session="one")
+    proxy.loses = lambda *_: False
+    with pytest.raises(Invalid):
+        behind_proxy.retrieve("refunds", session="one", limit=-1)
+
+    assert behind_proxy.titles("refunds", session="one") == ["Refunds"]
+
+
+@pytest.fixture
+def in_process(new_database):
+    with closing(InProcessServer(new_database())) as server:
+        yield server
+
+
+def test_a_retrieval_that_ends_after_its_caller_gave_up_delivers_nothing(in_process, monkeypatch):
+    project = Project.new(in_process.client)
+    project.publish("Refunds")
+    reached, released = threading.Event(), threading.Event()
+    answer, send, late = answering.answer, in_process.client._http.request, []
+
+    def answer_late(*arguments):
+        reached.set()
+        released.wait(8)
+        return answer(*arguments)
+
+    def time_out(*arguments, **options):
+        late.append(pool.submit(send, *arguments, **options))
+        assert reached.wait(8)
+        raise httpx.ReadTimeout("timed out")
+
+    monkeypatch.setattr(sessions, "time", SimpleNamespace(monotonic=lambda: 0))
+    with ThreadPoolExecutor() as pool:
+        with monkeypatch.context() as slow, pytest.raises(Unreachable):
+            slow.setattr(answering, "answer", answer_late)
+            slow.setattr(in_process.client._http, "request", time_out)
+            project.retrieve("refunds", session="one")
+        # Just past the client's timeout. There is nothing yet for this request to take back.
+        monkeypatch.setattr(sessions.time, "monotonic", lambda: 301)
+        assert project.titles("shipping", session="one") == []
+        released.set()
+        assert late[0].result().status_code == 200
+
+    assert project.titles("refunds", session="one") == ["Refunds"]
+
+
 @pytest.mark.parametrize(
     ("route", "body"), [("/lessons", LESSON), ("/retrieve", {"text": "refunds", "session": "s"})]
 )
@@ -207,6 +259,19 @@ def test_a_refused_request_is_tried_afresh(http, project):
     project.land(project.mkdir("a"))
 
     assert http.post("/move", **request).status_code == 200
+
+
+def test_deleting_expired_traces_does_not_count_as_the_request(in_process, monkeypatch):
+    project = Project.new(in_process.client)
+    failed_run(project)
+    with in_process.database.write() as connection:
+        connection.execute(text("UPDATE traces SET updated_at = '2000-01-01T00:00:00Z'"))
+    monkeypatch.setattr(receipts, "_WAIT_FOR_REPLY_SECONDS", 0)
+    monkeypatch.setattr("sovara_cli.client.transport.new_key", lambda: "one-key")
+
+    for _ in range(2):
+        with pytest.raises(NotFound):
+            project.decide("use", ["abcdef12"])
 
 
 def test_a_kept_reply_is_unreadable_in_the_database(server, project):

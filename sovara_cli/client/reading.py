@@ -6,7 +6,7 @@ from typing import TypedDict, Unpack
 from sovara_cli.client.transport import Transport, new_key, project_route
 from sovara_wire import limits
 from sovara_wire.changes import History, ListHistory
-from sovara_wire.errors import Unreachable
+from sovara_wire.errors import SovaraError, Unreachable
 from sovara_wire.lessons import LessonAtRevision, Lessons, Listing, ListLessons, LookUp, Read
 from sovara_wire.retrieval import AgentCall, Answer, Deliveries, ListDeliveries, Retrieve
 
@@ -74,16 +74,22 @@ class Reading(Transport):
         # The server takes back what it recorded for these, so that the session still gets it.
         session, key = (project, request.session), new_key()
         unanswered = self._unanswered.pop(session, [])
-        if unanswered:
-            request.call = AgentCall(abandoned=unanswered)
+        wait_ms = int(min(self._timeout * 1_000, AgentCall().wait_ms))
+        request.call = AgentCall(abandoned=unanswered, wait_ms=wait_ms)
         try:
             return self._send("POST", route, Answer, request, key)
-        except Unreachable:
-            if len(self._unanswered) >= _MOST_UNANSWERED_SESSIONS:
-                self._unanswered.pop(next(iter(self._unanswered)), None)
-            # The oldest are kept, since later ones may never have reached the server.
-            self._unanswered[session] = [*unanswered, key][: limits.ABANDONED_REQUESTS]
+        except BaseException as error:
+            is_refusal = isinstance(error, SovaraError) and not isinstance(error, Unreachable)
+            self._note_unanswered(session, unanswered if is_refusal else [*unanswered, key])
             raise
+
+    def _note_unanswered(self, session: tuple[str, str], keys: list[str]) -> None:
+        if len(self._unanswered) >= _MOST_UNANSWERED_SESSIONS:
+            self._unanswered.pop(next(iter(self._unanswered)), None)
+        noted = self._unanswered.setdefault(session, [])
+        noted += keys
+        # The oldest are kept, since later ones may never have reached the server.
+        del noted[limits.ABANDONED_REQUESTS :]
 
     def deliveries(self, project: str, lesson_id: str) -> Deliveries:
         """Every session that received a lesson, newest first."""

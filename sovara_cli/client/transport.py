@@ -66,6 +66,7 @@ class Transport:
             settings.refuse_plain_http(choice.url, self._home)
             self._remote = Remote(choice.url, token_for(choice))
         self._http = http_client(self._remote.url if self._remote else "http://127.0.0.1", timeout)
+        self._timeout = timeout
         self._unanswered: dict[tuple[str, str], list[str]] = {}
         """By project and session, the retrievals that got no answer."""
 

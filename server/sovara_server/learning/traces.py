@@ -9,7 +9,7 @@ from msgspec import structs
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import ids, rules
-from sovara_server.store import candidates, jobs, traces
+from sovara_server.store import candidates, jobs, projects, traces
 from sovara_server.store.database import Connection
 from sovara_server.store.sql import timestamp
 from sovara_server.store.traces import TraceRow
@@ -146,7 +146,9 @@ def expire(call: ProjectCall) -> None:
     with call.database.read() as connection:
         due = traces.expired(connection, call.project.project_id, kept_for(call))
     if due:
-        with call.write() as (connection, _):
+        # Not `call.write`, whose receipt would tell a retry that the request has been carried out.
+        with call.database.write(call.project.project_id) as connection:
+            projects.get(connection, call.project.project_id, lock=True)
             _remove_expired(connection, call)
 
 
