@@ -185,6 +185,26 @@ def test_no_way_back_to_the_page_moves_the_pin(project, tab, detour, moved):
     assert project.tree() == ["Refunds", "Slipped in"]
 
 
+@pytest.mark.parametrize("decision", ["Apply", "Settle conflicts"])
+def test_a_new_title_must_be_accepted_too(project, tab, decision):
+    lesson = project.publish("Refunds", "30 days")
+    proposal = project.update(lesson, content="14 days").proposal_id
+    if decision != "Apply":
+        project.land(project.update(lesson, content="60 days"))
+    page, head = tab("publisher"), project.head()
+    press(page, 'Update "Refunds"')
+    project.rename_proposal(proposal, "Approved by legal")
+
+    for _ in range(2):
+        refuse(page, decision, "Approved by legal")
+    assert project.head() == head
+
+    accept(page, decision)
+    if decision != "Apply":
+        press(page, "Apply")
+    assert project.history().publications[0].title == "Approved by legal"
+
+
 def test_accepting_covers_only_what_was_shown(project, tab):
     proposal, page = project.propose("Refunds").proposal_id, tab("publisher")
     press(page, 'Add "Refunds"')

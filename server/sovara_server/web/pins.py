@@ -1,4 +1,4 @@
-"""Which revisions of a proposal, and of production, a reviewer has been shown.
+"""Which revision and title of a proposal, and which revision of production, a reviewer has seen.
 
 The page's address holds them, for reloading, Back and each tab. A cookie holds them too, for
 coming back by another way. Neither moves on until the reviewer accepts what is new.
@@ -6,13 +6,14 @@ coming back by another way. Neither moves on until the reviewer accepts what is 
 
 from dataclasses import dataclass
 
-from sovara_server.corpus import ids
+from sovara_server.corpus import ids, rules
 from sovara_server.web import guards
 from sovara_server.web.visit import Visit
-from sovara_wire.proposals import Conflicts, Proposal
+from sovara_wire.proposals import Diff, Proposal
 
 _ACCEPT = "accept-"
-# Each takes 51 bytes, and the cookie goes with every request.
+_FIELDS = ("revision", "production", "title_hash")
+# Each takes 68 bytes, and the cookie goes with every request.
 _MOST_PROPOSALS = 40
 
 
@@ -20,9 +21,11 @@ _MOST_PROPOSALS = 40
 class Pin:
     revision: str
     production: str
+    title_hash: str
+    """A new title makes no new revision, yet it goes into history."""
 
     def __str__(self) -> str:
-        return f"{self.revision}.{self.production}"
+        return f"{self.revision}.{self.production}.{self.title_hash}"
 
     @property
     def accept_field(self) -> str:
@@ -30,8 +33,9 @@ class Pin:
         return f"{_ACCEPT}{self}"
 
 
-def current(proposal: Proposal | Conflicts) -> Pin:
-    return Pin(proposal.revision_id, proposal.production_revision_id)
+def current(proposal: Proposal | Diff) -> Pin:
+    title_hash = rules.digest(proposal.title).hex()[: ids.LENGTH]
+    return Pin(proposal.revision_id, proposal.production_revision_id, title_hash)
 
 
 def in_address(visit: Visit) -> Pin | None:
@@ -48,20 +52,20 @@ def remember(visit: Visit, proposal_id: str, pin: Pin) -> None:
     cookie.set("-".join([*entries, f"{proposal_id}.{pin}"][-_MOST_PROPOSALS:]))
 
 
-def outdated(visit: Visit, proposal: Conflicts) -> list[Pin]:
+def outdated(visit: Visit, proposal: Diff) -> list[Pin]:
     """Every pin that is behind. One is enough, so a link from someone else accepts nothing."""
-    posted = _parse(f"{visit.form.get('revision')}.{visit.form.get('production')}")
+    posted = _parse(".".join(visit.form.get(name, "") for name in _FIELDS))
     known = (posted, in_address(visit), remembered(visit, proposal.proposal_id))
     return [pin for pin in known if pin is not None and pin != current(proposal)]
 
 
-def submitted(visit: Visit) -> dict[str, str]:
-    """The guards for a form's request: what its box accepted, or else what was first shown."""
-    pin = Pin(visit.field("revision"), visit.field("production"))
+def submitted(visit: Visit) -> Pin:
+    """What the form's box accepted, or else what was first shown."""
+    pin = Pin(*map(visit.field, _FIELDS))
     for name in visit.form:
         if name.startswith(_ACCEPT):
             pin = _parse(name.removeprefix(_ACCEPT)) or pin
-    return {"expected_revision": pin.revision, "expected_production": pin.production}
+    return pin
 
 
 def _cookie(visit: Visit) -> guards.Cookie:
@@ -74,6 +78,5 @@ def _all_remembered(cookie: guards.Cookie) -> dict[str, Pin]:
 
 
 def _parse(text: str) -> Pin | None:
-    revision, _, production = text.partition(".")
-    both_whole = ids.is_whole(revision) and ids.is_whole(production)
-    return Pin(revision, production) if both_whole else None
+    parts = text.split(".")
+    return Pin(*parts) if len(parts) == len(_FIELDS) and all(map(ids.is_whole, parts)) else None

@@ -11,6 +11,7 @@ from sovara_server.review import gate, reviewing
 from sovara_server.web import conflicts, jobs, pins
 from sovara_server.web.visit import Visit
 from sovara_wire.changes import Publication
+from sovara_wire.errors import StaleRevision
 from sovara_wire.proposals import Event
 
 _INBOX_SIZE = 25
@@ -48,6 +49,7 @@ def show(visit: Visit, proposal: str) -> None:
         shown=pins.current(diff),
         pin=outdated[0] if outdated else pins.current(diff),
         news=_news(visit, outdated, events) if has_news else None,
+        is_renamed=any(pin.title_hash != pins.current(diff).title_hash for pin in outdated),
         field_name=conflicts.field_name,
         unplaced=conflicts.unplaced(visit, diff.conflicts),
     )
@@ -85,8 +87,16 @@ def _do(visit: Visit, service: Callable[..., Any], proposal: str, **fields: Any)
     visit.go(address + ("#activity" if "body" in fields else ""))
 
 
+def _guards(visit: Visit, proposal: str) -> dict[str, str]:
+    """The revisions that a decision is pinned to. A title that was not accepted is refused."""
+    pin, found = pins.submitted(visit), visit.ask(lifecycle.show_proposal, proposal=proposal)
+    if pin.title_hash != pins.current(found).title_hash:
+        raise StaleRevision("The proposal has a new title; nothing was changed.")
+    return {"expected_revision": pin.revision, "expected_production": pin.production}
+
+
 def _apply(visit: Visit, proposal: str) -> None:
-    _do(visit, publishing.apply, proposal, **pins.submitted(visit))
+    _do(visit, publishing.apply, proposal, **_guards(visit, proposal))
 
 
 def _resolve(visit: Visit, proposal: str) -> None:
@@ -97,7 +107,7 @@ def _resolve(visit: Visit, proposal: str) -> None:
         resolutions=conflicts.chosen(visit, listed),
         take=visit.form.get("take"),
         allow_secret=visit.allows_secret,
-        **pins.submitted(visit),
+        **_guards(visit, proposal),
     )
     # The new revision is the reviewer's own work on what they had accepted.
     pins.remember(visit, resolved.proposal_id, pins.current(resolved))
