@@ -119,3 +119,11 @@ def test_an_allowed_false_alarm_does_not_block_later_edits(project):
     lesson = project.publish("Signing in", KEY, allow_secret=True)
     project.land(project.update(lesson, title="Logging in"))
     assert project.get(lesson).title == "Logging in"
+
+
+@pytest.mark.parametrize("gap", ["", " ", "-", "."])
+def test_a_refused_card_number_is_called_one(gap):
+    number = gap.join(["4539", "1488", "0343", "6467"])
+    with pytest.raises(SecretFound, match="content seems to hold a payment card number;") as raised:
+        refuse_secrets({"content": f"Charge {number}."}, allowed=False)
+    assert "API_KEY" not in raised.value.hint

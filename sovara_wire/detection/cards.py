@@ -8,7 +8,7 @@ from sovara_wire.detection import Span
 # The first digit comes before the look behind, so that the search can skip to it.
 _NUMBER = re.compile(
     r"""[2-6] (?: (?<![\w].)(?<!\w[.-].) | (?<=\\[nt].) ) [0-9]{3}
-    (?: [0-9]{10,12} | (?P<gap>[ -]|[ ]-[ ])
+    (?: [0-9]{10,12} | (?P<gap>[ .-]|[ ]-[ ])
         (?: [0-9]{4}(?P=gap)[0-9]{4}(?P=gap)[0-9]{4} | [0-9]{6}(?P=gap)[0-9]{4,5} ) )
     (?P<longer>(?(gap)(?P=gap))[0-9]{3}(?![\w/]))?
     (?!\w|[.-][0-9])""",
@@ -42,7 +42,7 @@ _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 def card_numbers(text: str) -> Iterator[Span]:
     # Most text has no eight digits together, which this tells far faster than the pattern does.
-    if b"0" * 8 not in text.encode().translate(_DIGITS_AS_ZEROS, delete=b" -"):
+    if b"0" * 8 not in text.encode().translate(_DIGITS_AS_ZEROS, delete=b" .-"):
         return
     for found in _NUMBER.finditer(text):
         start = found.start()
@@ -54,7 +54,7 @@ def card_numbers(text: str) -> Iterator[Span]:
         if found["longer"] and found["gap"]:
             ends.append(found.start("longer"))
         for end in ends:
-            digits = re.sub("[ -]", "", text[start:end])
+            digits = re.sub("[ .-]", "", text[start:end])
             is_plausible = found["gap"] or len(digits) <= 16 or "card" in before.lower()
             if is_plausible and _ISSUED.fullmatch(digits) and _passes_luhn(digits):
                 kind = "test-card" if _TEST_CARD.fullmatch(digits) else "card-number"

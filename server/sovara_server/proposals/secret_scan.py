@@ -97,9 +97,12 @@ def _refuse(new: NewText) -> None:
     if not added:
         return
     field, kind = _locate(added, new.fields)
+    what, placeholder = f"a credential ({kind})", "YOUR_API_KEY"
+    if kind == "card-number":
+        what, placeholder = "a payment card number", "CARD_NUMBER"
     raise SecretFound(
-        f"{field} seems to hold a credential ({kind}); nothing was saved.",
-        hint="History is permanent, so write a placeholder such as YOUR_API_KEY. "
+        f"{field} seems to hold {what}; nothing was saved.",
+        hint=f"History is permanent, so write a placeholder such as {placeholder}. "
         "If this is a false alarm, pass --allow-secret.",
         field=field,
     )
