@@ -292,3 +292,43 @@ def test_a_bad_citation_costs_only_itself(project, reflecting, language_model, c
     (learned,), (captured,) = project.ls("learned").lessons, project.ls("captured").lessons
     assert [source.step for source in learned.provenance] == kept
     assert [source.step for source in captured.provenance] == kept[:1]
+
+
+@pytest.mark.parametrize("field", ["rule", "title"])
+def test_a_rule_never_keeps_an_email_address_that_only_a_run_has(project, reflecting, field):
+    project.publish("Billing", "Billing is at billing@example.com.")
+    project.learning_mode("suggest")
+    failed_run(project, "I wrote to billing@example.com from\nQel@example.com.")
+    reflecting(
+        {"rule": RULE, field: "Write to qel@example.com."},
+        {"rule": "Pass complaints to billing@example.com."},
+    )
+
+    result = project.reflect()
+
+    assert "e-mail address" in result.dropped[0].reason
+    (change,) = project.diff(result.proposal_id).changes
+    assert change.after.content == "Pass complaints to billing@example.com."
+
+
+@pytest.mark.parametrize(
+    ("said", "written", "is_published"),
+    [
+        ("I am Qel Wvu.", "Qel has 14 days.", False),
+        ("i am qel", "Customers such as Qel have 14 days.", False),
+        ("Zoë here.", "As in Zoë's case, it is 14 days.", False),
+        ("Call 020 7946 0958.", "Say 14 days, and call 020-7946-0958.", False),
+        ("I am Qel. Tell me if Stripe takes 14 days.", "Tell them Stripe takes 14 days.", True),
+    ],
+)
+def test_automatic_leaves_a_name_or_number_from_a_run_for_review(
+    project, reflecting, said, written, is_published
+):
+    project.publish("Payments", "We use Stripe.")
+    make_automatic(project)
+    failed_run(project, said)
+    reflecting({"rule": RULE}, {"rule": written})
+
+    result = project.reflect()
+
+    assert (result.applied, "personal" in result.outcome) == (is_published, not is_published)

@@ -10,6 +10,7 @@ from sovara_server.corpus import ids, rules
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.learning import wording
 from sovara_server.learning.matching import with_text
+from sovara_server.learning.personal_details import PersonalDetails
 from sovara_server.retrieval import budget
 from sovara_wire import limits
 from sovara_wire.errors import Invalid
@@ -40,10 +41,11 @@ class LearnedFolder:
         lessons: list[Lesson],
         settings: Settings,
         sources: Callable[[Citation], list[Evidence]],
+        details: PersonalDetails,
     ) -> None:
         """`lessons` are all that the folder has. `sources` gives what is real of a citation."""
         self._lessons = {lesson.lesson_id: lesson for lesson in lessons}
-        self._settings, self._sources = settings, sources
+        self._settings, self._sources, self._details = settings, sources, details
         self.overlay = Overlay()
 
     def change(self, suggested: Suggested) -> str:
@@ -63,6 +65,9 @@ class LearnedFolder:
         assert subject is not None
         others = {key: lesson for key, lesson in self._lessons.items() if key != subject.lesson_id}
         if new is not None:
+            # Even a proposal that is closed can be read for good, by every reader.
+            if self._details.has_address(new):
+                raise Invalid("It has an e-mail address from a run. `lessons teach` can add it.")
             self._check_room(new, list(others.values()))
         self._lessons = others | ({new.lesson_id: new} if new else {})
         self.overlay.lessons[subject.lesson_id] = LessonEdit(old, new)

@@ -11,6 +11,7 @@ from sovara_server.corpus.overlay import Overlay
 from sovara_server.learning.citations import real_steps
 from sovara_server.learning.excerpts import excerpt
 from sovara_server.learning.modes import list_flagged, mode_status
+from sovara_server.learning.personal_details import PersonalDetails
 from sovara_server.learning.reflected_changes import (
     MOST_CHANGES,
     Citation,
@@ -30,7 +31,7 @@ from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.store.traces import TraceRow
 from sovara_server.work.gateway import Gateway
 from sovara_server.work.jobs import Jobs, Progress
-from sovara_wire import limits
+from sovara_wire import codec, limits
 from sovara_wire.cases import RunTest
 from sovara_wire.edits import Edit, Saved
 from sovara_wire.errors import Invalid, SovaraError
@@ -83,6 +84,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
         # Checked again, since this is the moment whose steps are read.
         readable = [trace for trace in found if trace.trusted or not automatic]
         rules = project.snapshot(connection).lessons_under(limits.LEARNED_FOLDER)
+        published = project.snapshot(connection).lessons_under("")
         room = gateway.data_room(instructions, Reflection)
         data = _to_read(connection, project.project_id, readable, rules, room)
     runs = {trace.trace_id: trace for trace in readable[: len(data["runs"])]}
@@ -99,7 +101,8 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
             steps = real_steps(connection, trace, [cited.step])
         return [Evidence(trace.trace_id, step) for step in steps] or [Evidence(trace.trace_id)]
 
-    folder = LearnedFolder(rules, settings, sources)
+    details = PersonalDetails((text for _, text in codec.strings(data["runs"])), published)
+    folder = LearnedFolder(rules, settings, sources, details)
     result = Reflected(
         summary=clean(reply.summary, 600), runs=len(runs), trace_ids=list(runs), model=use
     )
@@ -117,6 +120,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
     result.proposal_id, result.outcome = saved.proposal_id, "It awaits review."
     if automatic:
         try:
+            _require_nothing_personal(folder.overlay, details)
             _apply_if_passed(call, engine, gateway, saved, result, progress)
         except SovaraError as error:
             result.outcome = f"It awaits review. {error.message}"
@@ -187,6 +191,12 @@ def _apply_if_passed(
         evidence.require_pass(connection, project, proposal)
         published = publishing.publish(call, connection, project, proposal)
     result.applied, result.outcome = True, f"It passed, and is published as revision {published}."
+
+
+def _require_nothing_personal(overlay: Overlay, details: PersonalDetails) -> None:
+    for lesson in overlay.results():
+        if found := details.possible(lesson):
+            raise Invalid(f"A rule repeats what may be personal from a run: {', '.join(found)}.")
 
 
 def _require_proof(test: Gate) -> None:

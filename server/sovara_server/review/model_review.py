@@ -24,7 +24,8 @@ _INSTRUCTIONS = """\
 You review one `lesson`, a short rule or fact that AI agents are given when it fits their task.
 Decide whether it is:
 - actionable: an agent can tell what to do, or to do differently;
-- self_contained: it makes sense without the conversation that it came from;
+- self_contained: it makes sense without the conversation that it came from, and has no
+  customer's name, address or other personal detail;
 - well_scoped: it is one point, and `when_to_use` says when it applies and no more;
 - consistent: it contradicts none of its `neighbours`.
 In `feedback`, say in at most two sentences what to change, or that nothing needs to."""
