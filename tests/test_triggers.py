@@ -253,3 +253,9 @@ def test_many_triggers_and_a_large_request_do_not_multiply(kind, many, subjects)
 
     assert not fired(kind, many, subjects)
     assert time.process_time() - started < 5
+
+
+def test_braces_after_a_dollar_sign_are_plain_text_however_long_their_range(project):
+    project.publish("Templates", triggers=Triggers(files=("${1..999}.txt",)))
+
+    assert project.titles(files=["${1..999}.txt"]) == ["Templates"]

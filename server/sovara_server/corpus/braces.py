@@ -42,6 +42,9 @@ def expand(glob: str, most: int) -> Expansion:
 
 
 def _fold(glob: str, most: int) -> tuple[str, dict[str, list[str]]]:
+    # Here a dollar sign, a drive's colon or odd braces change how a group is read.
+    if "${" in glob or _DRIVE.search(glob) or not _nests_plainly(glob):
+        return glob, {}
     marks: dict[str, list[str]] = {}
 
     def fold_group(group: re.Match[str]) -> str:
@@ -68,8 +71,8 @@ def _fold(glob: str, most: int) -> tuple[str, dict[str, list[str]]]:
         return kept[0] if len(kept) == 1 else "{" + ",".join(kept) + "}"
 
     folded = INNERMOST.sub(fold_group, glob)
-    # Here the braces around a group, or a drive's colon, read the group's own text.
-    if "${" in glob or ".." in folded or _DRIVE.search(glob) or not _nests_plainly(glob):
+    # The braces around a group may be a range, which reads the group's own text.
+    if ".." in folded:
         return glob, {}
     return folded, marks
 

@@ -44,8 +44,7 @@ def check_name(field: str, name: str) -> str:
     return name
 
 
-def check_trigger_limits(triggers: Triggers) -> Triggers:
-    """All that can be wrong with triggers that were each checked before. It compiles nothing."""
+def check_triggers(triggers: Triggers) -> Triggers:
     distinct = unite_triggers(triggers)
     every = (*distinct.files, *distinct.commands, *distinct.keywords)
     if len(every) > limits.TRIGGERS:
@@ -55,11 +54,6 @@ def check_trigger_limits(triggers: Triggers) -> Triggers:
     choices = sum(patterns.read_glob(glob).choices for glob in distinct.files)
     if choices > limits.GLOB_CHOICES:
         raise over_limit("The lesson", choices, limits.GLOB_CHOICES, "choices in its globs' braces")
-    return distinct
-
-
-def check_triggers(triggers: Triggers) -> Triggers:
-    distinct = check_trigger_limits(triggers)
     for glob in distinct.files:
         patterns.check_glob(glob)
     for command in distinct.commands:
