@@ -19,14 +19,14 @@ from sovara_wire.lessons import Evidence, Lesson, Triggers
 
 def cleanly(base, ours, theirs):
     merged = merge_lines(base, ours, theirs)
-    return merged.ours if merged.ours == merged.theirs else None
+    return merged.ours if merged.is_clean else None
 
 
-def git_merge(folder, base, ours, theirs, *flags):
+def git_merge(folder, base, ours, theirs):
     for name, text in {"base": base, "ours": ours, "theirs": theirs}.items():
         (folder / name).write_bytes(text.encode())
     done = subprocess.run(
-        ["git", "merge-file", "--stdout", *flags, "ours", "base", "theirs"],
+        ["git", "merge-file", "--stdout", "ours", "base", "theirs"],
         cwd=folder,
         env=os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"},
         capture_output=True,
@@ -62,9 +62,6 @@ def test_unique_lines_merge_as_git_merges_them(tmp_path):
         base, ours, theirs = three_versions(random.Random(seed))
         expected = git_merge(tmp_path, base, ours, theirs)
         assert cleanly(base, ours, theirs) == expected, (base, ours, theirs)
-        if expected is None and seed < 300:
-            favoured = [git_merge(tmp_path, base, ours, theirs, f) for f in ("--ours", "--theirs")]
-            assert list(merge_lines(base, ours, theirs)) == favoured, (base, ours, theirs)
         met["clash" if expected is None else "one" if expected in (ours, theirs) else "both"] += 1
     assert min(met["clash"], met["one"], met["both"]) >= 50, met
 
@@ -84,7 +81,43 @@ def test_one_sided_and_identical_changes_are_taken_whole(base, changed):
 @settings(max_examples=500)
 @given(texts, texts, texts)
 def test_swapping_the_sides_only_swaps_the_results(base, ours, theirs):
-    assert merge_lines(base, ours, theirs) == merge_lines(base, theirs, ours)[::-1]
+    for_us, for_them, is_clean = merge_lines(base, ours, theirs)
+    assert merge_lines(base, theirs, ours) == (for_them, for_us, is_clean)
+
+
+def test_a_side_keeps_all_its_own_lines_and_loses_none_that_both_kept():
+    for seed in range(3_000):
+        base, *sides = three_versions(random.Random(seed))
+        old, *new = (set(text.splitlines()) for text in (base, *sides))
+        for own, text in zip(new, merge_lines(base, *sides), strict=False):
+            assert (own - old) | (new[0] & new[1]) <= set(text.splitlines()), seed
+            assert set(text.splitlines()) <= new[0] | new[1], seed
+            assert len(set(text.splitlines())) == len(text.splitlines()), seed
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "for_us", "for_them"),
+    [
+        ("1Q 2 3", "1P 2P 3", "1Q 2P 3", "1P 2P 3"),
+        ("1Q 2 3", "1 2P 3", "1Q 2P 3", "1Q 2P 3"),
+        ("1Q 2 3", "3", "1Q 3", "3"),
+        ("1Q 2 3", "1 new 2 3", "1Q new 2 3", "1Q new 2 3"),
+        ("1Q 2 3", "1P 2P new 3", "1Q 2P new 3", "1P 2P new 3"),
+        ("1 2Q 3", "new 1P 2P 3", "new 1P 2Q 3", "new 1P 2P 3"),
+    ],
+)
+def test_a_clash_costs_no_neighbouring_line(ours, theirs, for_us, for_them):
+    def text(words):
+        rules = {"1": "Refund within 30 days", "2": "Shipping is 5 euros", "3": "Be kind"}
+        return "".join(f"- {rules.get(word[0], word[0])}{word[1:]}\n" for word in words.split())
+
+    merged = merge_lines(text("1 2 3"), text(ours), text(theirs))
+
+    assert merged == (text(for_us), text(for_them), False)
+
+
+def test_a_last_line_is_not_glued_to_the_other_side_s_addition():
+    assert merge_lines("a\nb\n", "a\nB", "a\nb\nc\n").ours == "a\nB\nc"
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def merge_lesson(
         elif ours == old:
             fields[name] = theirs
         else:
-            take_production, take_proposal = _choices(name, old, theirs, ours)
+            take_production, take_proposal, is_clean = _choices(name, old, theirs, ours)
             conflict = Conflict(
                 lesson_id=base.lesson_id,
                 field=name,
@@ -56,7 +56,7 @@ def merge_lesson(
                 take_production=take_production,
                 take_proposal=take_proposal,
             )
-            agreed = take_production == take_proposal
+            agreed = is_clean and take_production == take_proposal
             fields[name] = take_proposal if agreed else settlement.value(conflict)
     return Lesson(lesson_id=base.lesson_id, **fields)
 
@@ -82,15 +82,16 @@ def _whole_conflict(
     )
 
 
-def _choices(name: str, base: Any, theirs: Any, ours: Any) -> tuple[Any, Any]:
-    """A field that both sides changed: its value if production wins, and if the proposal does."""
+def _choices(name: str, base: Any, theirs: Any, ours: Any) -> tuple[Any, Any, bool]:
+    """A field's value if production wins, and if the proposal does; and whether it merged."""
+    is_clean = True
     if name == "content":
-        for_them, for_us = merge_lines(base, theirs, ours)
+        for_them, for_us, is_clean = merge_lines(base, theirs, ours)
     elif name in _SET_MERGES:
         for_them = for_us = _SET_MERGES[name](base, theirs, ours)
     else:
-        return theirs, ours
-    return _valid_or(name, for_them, theirs), _valid_or(name, for_us, ours)
+        return theirs, ours, False
+    return _valid_or(name, for_them, theirs), _valid_or(name, for_us, ours), is_clean
 
 
 def _valid_or(name: str, merged: Any, unmerged: Any) -> Any:
