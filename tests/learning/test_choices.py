@@ -100,3 +100,28 @@ def test_dismissing_a_group_leaves_the_one_that_was_chosen(project, sovara):
     sovara("candidates dismiss --group", pip.candidate_id[:8])
 
     assert [each.rule for each in project.candidates().candidates] == [UV]
+
+
+def test_the_same_rule_for_another_situation_is_a_candidate_of_its_own(project):
+    def capture(when_to_use):
+        given = findings("Offer a voucher.", when_to_use=when_to_use)
+        return project.capture(failed_run(project), findings=given).candidates
+
+    (first,) = capture("Any complaint")
+    project.decide("dismiss", [first.candidate_id])
+    (second,) = capture("A parcel is over 7 days late")
+
+    assert (second.when_to_use, second.group_id) == ("A parcel is over 7 days late", first.group_id)
+    assert capture("Any complaint") == []
+
+
+def test_a_correction_of_indentation_is_no_echo(project):
+    project.publish("Settings", "Write:\n```\na:\n  b: 1\n  c: 2\n```", always=True)
+    correction = "Write:\n```\na:\n  b: 1\nc: 2\n```"
+    with project.trace() as run:
+        run.step("user", "Go on")
+        run.retrieve("Go on")
+
+    result = project.capture(run.trace_id, findings=findings(correction))
+
+    assert [each.rule for each in result.candidates] == [correction]

@@ -332,3 +332,16 @@ def test_automatic_leaves_a_name_or_number_from_a_run_for_review(
     result = project.reflect()
 
     assert (result.applied, "personal" in result.outcome) == (is_published, not is_published)
+
+
+@pytest.mark.parametrize("change", [{"action": "retire"}, {"action": "reword", "rule": RULE}])
+def test_automatic_leaves_a_person_s_rule_to_a_person(project, reflecting, change):
+    ours = project.publish("Privacy", "The window is 14 days.", path="learned", always=True)
+    make_automatic(project)
+    failed_run(project)
+    reflecting(change | {"lesson_id": ours})
+
+    result = project.reflect()
+
+    assert (result.applied, project.get(ours).content) == (False, "The window is 14 days.")
+    assert "person" in result.outcome

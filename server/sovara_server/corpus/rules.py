@@ -112,6 +112,14 @@ def unite_triggers(*groups: Triggers) -> Triggers:
     )
 
 
+def without_spacing(text: str) -> str:
+    """For telling whether two texts are the same. In code, line breaks and indentation count."""
+    lines = text.strip().splitlines()
+    if any(line.startswith((" ", "\t", "```")) for line in lines):
+        return "\n".join(line.rstrip() for line in lines)
+    return " ".join(text.split())
+
+
 def digest(*texts: str) -> bytes:
     return blake2b("\0".join(texts).encode(), digest_size=16).digest()
 

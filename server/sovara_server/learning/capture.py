@@ -205,7 +205,8 @@ def _compared(
         lessons = list(filter(None, map(matcher.index.lesson, given[trace.trace_id])))
         kept: dict[str, Suggestion] = {}
         for suggestion in findings.candidates:
-            rule, key = suggestion.rule, candidates.hash_of(suggestion.rule)
+            rule = suggestion.rule
+            key = candidates.hash_of(rule, suggestion.when_to_use)
             if suggestion.scope != "general":
                 dropped.append(Dropped(rule, f"It is {suggestion.scope.replace('_', '-')}."))
             elif with_text(rule, lessons):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from sovara_server.access.call import ProjectCall
+from sovara_server.corpus import rules
 from sovara_server.learning import wording
 from sovara_server.retrieval.engine import Engine
 from sovara_server.retrieval.vectors import vectors_of
@@ -29,7 +30,7 @@ def as_lesson(suggestion: Suggestion) -> Lesson:
 
 def same_text(ours: str, theirs: str) -> bool:
     """Apart from spacing. Letter case counts, as it does in `git branch -D`."""
-    return ours.split() == theirs.split()
+    return rules.without_spacing(ours) == rules.without_spacing(theirs)
 
 
 def with_text(rule: str, lessons: Iterable[Lesson]) -> list[Lesson]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import edits
+from sovara_server.corpus.ids import quoted
 from sovara_server.corpus.overlay import Overlay
 from sovara_server.learning.citations import real_steps
 from sovara_server.learning.excerpts import excerpt
@@ -120,6 +121,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
     result.proposal_id, result.outcome = saved.proposal_id, "It awaits review."
     if automatic:
         try:
+            _require_nothing_removed(folder.overlay)
             _require_nothing_personal(folder.overlay, details)
             _apply_if_passed(call, engine, gateway, saved, result, progress)
         except SovaraError as error:
@@ -191,6 +193,15 @@ def _apply_if_passed(
         evidence.require_pass(connection, project, proposal)
         published = publishing.publish(call, connection, project, proposal)
     result.applied, result.outcome = True, f"It passed, and is published as revision {published}."
+
+
+def _require_nothing_removed(overlay: Overlay) -> None:
+    """The model's review reads only new text, and the cases may not cover what would go."""
+    for old, new in overlay.lessons.values():
+        if old is not None and new is None:
+            raise Invalid(f"It retires {quoted(old.title)}, which is for a person to decide.")
+        if old is not None and old.origin != "reflected":
+            raise Invalid(f"It rewords {quoted(old.title)}, which a person wrote.")
 
 
 def _require_nothing_personal(overlay: Overlay, details: PersonalDetails) -> None:

@@ -53,8 +53,9 @@ class CandidateRow:
     witnesses: list[Witness] = field(default_factory=list)
 
 
-def hash_of(rule: str) -> str:
-    return rules.digest(*rule.split()).hex()
+def hash_of(rule: str, when_to_use: str) -> str:
+    """The same rule for another situation is another candidate."""
+    return rules.digest(rules.without_spacing(rule), rules.without_spacing(when_to_use)).hex()
 
 
 def every(connection: Connection, project_id: str) -> list[CandidateRow]:

@@ -7,10 +7,11 @@ only as its evidence. A candidate also held a copy of its first trace's evidence
 import json
 import secrets
 from collections import defaultdict
-from hashlib import blake2b
 from typing import Any
 
 import sqlalchemy as sa
+
+from sovara_server.store.candidates import hash_of
 
 _KEY = ("project_id", "candidate_id")
 _candidates = sa.table("candidates", *map(sa.column, (*_KEY, "number", "state", "document")))
@@ -45,7 +46,7 @@ def unfold(connection: sa.Connection) -> None:
 
 
 def _hash(words: dict[str, Any]) -> str:
-    return blake2b("\0".join(words["rule"].split()).encode(), digest_size=16).hexdigest()
+    return hash_of(words["rule"], words.get("when_to_use", ""))
 
 
 def _document(words: dict[str, Any], group_id: str, rule_hash: str) -> str:
