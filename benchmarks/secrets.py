@@ -11,6 +11,7 @@ _SEEDS = range(100, 120)
 _HOSTILE = [
     *("key=", "password=", "token: a1 ", "password=a1b2c3d4&", 'secret="', "pass", "mysql "),
     *("curl -u ", "://a:", "://a:b@", "cookie: a=", "bearer ", "4242 ", "\\", "aB3", "eyJa."),
+    *("\x1b[0mkey", "a,password\n", "password,", "| token ", '"password","a":"b",', "auth=("),
     "-----BEGIN PRIVATE KEY-----\n",
 ]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from sovara_wire.detection import ELLIPSIS, Span
+from sovara_wire.detection.colours import without_colours
 
 REDACTED = "[REDACTED]"
 _MOST_PASSES = 8
@@ -14,7 +15,7 @@ _LOOKALIKES = {"\u00a0\u202f→│": " ", "\u2013": "-", "\u2018\u2019": "'", "�
 
 def credentials(text: str) -> Iterator[tuple[str, str]]:
     """The kind and the value of each secret. A lesson may name a provider's public test card."""
-    for start, end, kind in _secrets(text):
+    for start, end, kind in without_colours(text, _secrets):
         if kind != "test-card":
             yield kind, text[start:end]
 
@@ -41,7 +42,7 @@ def redact_all(value: Any) -> Any:
 def _redact(text: str, find: Callable[[str], list[Span]]) -> str:
     # Hiding one secret can bring another into view, so the search runs until it finds nothing.
     for _ in range(_MOST_PASSES):
-        spans = find(text)
+        spans = without_colours(text, find)
         if not spans:
             return text
         kept, done = [], 0
@@ -57,8 +58,12 @@ def _redact(text: str, find: Callable[[str], list[Span]]) -> str:
 def _repeats(text: str, spans: list[Span]) -> list[Span]:
     """Where a long secret comes again without its name, as in an error message."""
     known = {text[start:end].rstrip("=") for start, end, _ in spans}
-    words = re.finditer(_LONG_WORD, text)
-    return [Span(*word.span(), "repeat") for word in words if word[0] in known]
+
+    def find(shown: str) -> list[Span]:
+        words = re.finditer(_LONG_WORD, shown)
+        return [Span(*word.span(), "repeat") for word in words if word[0] in known]
+
+    return without_colours(text, find)
 
 
 def _secrets(text: str) -> list[Span]:
@@ -69,7 +74,7 @@ def _secrets(text: str) -> list[Span]:
 
 def _credentials(text: str) -> list[Span]:
     # Imported here, since most commands never scan, and compiling the patterns takes time.
-    from sovara_wire.detection import named, placed, private_keys, scanner
+    from sovara_wire.detection import named, placed, private_keys, scanner, tables
 
     plain = _as_ascii(text)
     lower = plain.lower()
@@ -78,6 +83,7 @@ def _credentials(text: str) -> list[Span]:
         *scanner.provider_tokens(plain),
         *named.named_secrets(plain, lower),
         *placed.placed_secrets(plain, lower),
+        *tables.secrets_in_columns(plain, lower),
     ]
 
 

@@ -139,7 +139,7 @@ def test_redacting_twice_changes_nothing_and_leaves_nothing_to_refuse(text):
     [card("4539"), card("51"), card("2221"), card("37", 15), card("6011"), card("3530")],
 )
 def test_a_card_number_is_redacted_and_refused(number):
-    for written in (number, grouped(number, " "), grouped(number, "-")):
+    for written in (grouped(number, gap) for gap in ("", " ", "  ", "-", ".")):
         for setting in ("Charge {}.", "Card:\n{} 12/29 123", "4,{},x", "card_id={}"):
             texts = escapings(setting.format(written))
             assert list(map(redact, texts)) == escapings(setting.format(REDACTED))

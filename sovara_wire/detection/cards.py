@@ -8,7 +8,7 @@ from sovara_wire.detection import Span
 # The first digit comes before the look behind, so that the search can skip to it.
 _NUMBER = re.compile(
     r"""[2-6] (?: (?<![\w].)(?<!\w[.-].) | (?<=\\[nt].) ) [0-9]{3}
-    (?: [0-9]{10,12} | (?P<gap>[ .-]|[ ]-[ ])
+    (?: [0-9]{10,12} | (?P<gap>[.-]|[ ]-[ ]|[ ]{1,3})
         (?: [0-9]{4}(?P=gap)[0-9]{4}(?P=gap)[0-9]{4} | [0-9]{6}(?P=gap)[0-9]{4,5} ) )
     (?P<longer>(?(gap)(?P=gap))[0-9]{3}(?![\w/]))?
     (?!\w|[.-][0-9])""",

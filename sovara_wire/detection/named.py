@@ -15,7 +15,7 @@ from sovara_wire.detection.values import (
     words,
 )
 
-_KEYWORDS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "_pat")
+KEYWORDS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "_pat")
 _PASSWORD = re.compile(r"pass(?:word|wd|phrase)$|^(?:(?:db|require|ssh|store|key)?pass|pwd?)$")
 _TOKEN = re.compile(r"(?:secret|token|(?:api|access|secret|private)key)$|^credentials?$")
 _SECRET_KEYS = re.compile(
@@ -37,18 +37,31 @@ _VARIANT = re.compile(r"\d+|b|base|data|dev|live|new|old|plain|prod|production|s
 # A quote may be escaped any number of times, since tools print JSON inside JSON.
 _QUOTE = r"""(?:\\{0,7}["'])"""
 _BREAK = r"(?:\r?\n|(?:\\{1,4}r)?\\{1,4}n)"
+_NEXT_FIELD = rf"(?:,?{_BREAK}[ ]{{0,40}}+|,[ ]?){_QUOTE}?"
+# A field between a name and its value, such as a type. Another name starts another pair.
+_OTHER_FIELD = (
+    rf"{_NEXT_FIELD}(?!(?i:\w{{0,20}}(?:name|key))\b)\w{{1,30}}+{_QUOTE}?[:=]"
+    rf"(?:[^\n,{{}}\\]|{_QUOTE}){{1,200}}+"
+)
 _NAME_START = re.compile(r"[\w.-]{0,60}")
 _AFTER_KEYWORD = re.compile(
     rf"""(?P<rest>[\w-]{{0,50}}+)
     (?: # The name and the value as two fields, as Kubernetes and ECS list variables.
-        (?P<listed>{_QUOTE}?,?[ ]?(?:{_BREAK}[^\n]{{0,80}}?)?{_QUOTE}?(?i:value){_QUOTE}?[:=][ ]?)
+        (?P<listed>{_QUOTE}?
+          (?: ,?[ ]?(?:{_BREAK}[^\n]{{0,80}}?)?{_QUOTE}?
+            | (?:{_OTHER_FIELD}){{0,4}}?{_NEXT_FIELD}(?i:parameter|option|output|string)?_? )
+          (?i:value){_QUOTE}?[:=][ ]?)
+        # A string on the next line, unless it is the name of another field.
+      | (?:{_QUOTE}[ ]?:|{_QUOTE}?[ ]?=>?(?:[ ]\()?)[ ]?{_BREAK}[ \t]{{0,40}}+
+        (?={_QUOTE}[^\n"']{{1,200}}+["'](?![ ]?:))
         # A declaration with a type, and the start of a block in YAML.
       | :[ ](?:[sS]tr(?:ing)?[ ]=[ ]|[|>]-?{_BREAK}[ ]{{1,40}}+)
-      | (?:{_QUOTE}\]?|\*\*|`|[ ]for[ ][\w@.'-]{{1,60}}+|\x1b\[0?m(?:\x1b\[K)?)?
+      | (?:{_QUOTE}\]?|\*\*|`|[ ]for[ ][\w@.'-]{{1,60}}+)?
         (?P<sign>[ \t]{{0,40}}+(?:=>|:=|:-|=(?!=)|:(?!:))(?:\*\*(?=[ ]))?[ \t]{{0,40}}+)
       | (?P<tag>>)(?=[^<\s]{{1,500}}+</)
       | (?P<comma>{_QUOTE},[ ]?)(?={_QUOTE})
-      | `?(?P<space>[ \t]{{1,40}}+(?:is:?[ ]|\|[ ]{{1,40}}+)?) )""",
+      | (?:`|\*\*)?
+        (?P<space>[ \t]{{0,40}}+\|[ ]{{0,40}}+|[ \t]{{1,40}}+(?:is:?[ ])?|\\{{1,4}}t) )""",
     re.VERBOSE,
 )
 _VALUE = re.compile(
@@ -74,6 +87,15 @@ _DESCRIPTION = re.compile(
     r"|[<>=~^v]*\d+\.\d+[\w.+-]*"
     r"|1Password|(?:AES|SHA|RSA|PBKDF|HS|RS)-?\d+[\w-]*|[A-Za-z]+\d{0,3}-[a-z]+ed"
 )
+_PART = r"[a-z]*+\d*+[a-z]*+"
+# A column's type, or a name with a number in it.
+_TECHNICAL = re.compile(
+    r"(?i:n?(?:var)?(?:char|binary)|u?int|float|string|bytes)\d*|[A-Za-z]+\d?[(\[<].*[\d)\]>]"
+    rf"|[A-Z]?{_PART}(?:[._/-]{_PART})+|[A-Z]++\d*+(?:[._/-][A-Z]*+\d*+)+"
+)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_CELL_START = re.compile(r"""(?:^|[|"])[ `*]*$""")
+_CELL_END = re.compile(r"""`?(?:[ ]*+(?:[|\t\r\n"]|\\+[nrt"]|\Z)|[ ]{2})""")
 _NETRC = re.compile(r"(?:^[\s\d>#+?|:-]*|netrc[:\d-]+\s*|\blogin\s+\S+\s+)$")
 # What a longer value holds beyond this changes no verdict.
 _JUDGED = 300
@@ -112,14 +134,14 @@ class _Named(NamedTuple):
 
 
 def named_secrets(text: str, lower: str) -> Iterator[Span]:
-    for keyword in filter(lower.__contains__, _KEYWORDS):
+    for keyword in filter(lower.__contains__, KEYWORDS):
         done = 0
         for position in occurrences(lower, keyword):
             after = position >= done and _AFTER_KEYWORD.match(text, position + len(keyword))
             if not after:
                 continue
             name = _name(text, position, after.end("rest"))
-            kind = _kind(name)
+            kind = kind_of_name(name)
             if kind and (span := _secret_after(text, name, kind, after)):
                 done = span.end
                 yield span
@@ -134,7 +156,7 @@ def _name(text: str, keyword: int, end: int) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _kind(name: str) -> str | None:
+def kind_of_name(name: str) -> str | None:
     """A "password" may be any text, a "token" is no plain word, and a "key" must look random."""
     parts = words(name)
     while parts and _VARIANT.fullmatch(parts[-1]):
@@ -221,8 +243,29 @@ def _is_secret_without_sign(named: _Named, kind: str) -> bool:
         return True
     if kind == "password" and "is" in (named.link["space"] or ""):
         return _is_mixed(value) and not _is_code(named)
+    if _is_pair(named) and is_secret_in_a_cell(value, kind):
+        return True
     is_one_word = re.fullmatch(r"[\w+/=-]{20,}", value)
     return kind != "key" and bool(is_one_word) and looks_random(value)
+
+
+def _is_pair(named: _Named) -> bool:
+    """Whether the name and the value are two cells of a row, or the arguments of a call."""
+    if named.link["comma"]:
+        return named.before.rstrip("\\\"' ").endswith("(")
+    is_row = named.link["space"] != " " and _CELL_START.search(named.before)
+    return bool(is_row and _CELL_END.match(named.text, named.end))
+
+
+def is_secret_in_a_cell(value: str, kind: str) -> bool:
+    """A manual's table describes a field in the same place, so a plain word is not enough."""
+    if len(value) < 8 or " " in value or _DATE.match(value) or is_placeholder(value):
+        return False
+    if looks_random(value) and not re.search(r"[.(]", value):
+        return True
+    if kind == "key" or (kind == "token" and not value.isalnum()):
+        return False
+    return _is_mixed(value) and not _TECHNICAL.fullmatch(value)
 
 
 def _is_code(named: _Named) -> bool:

@@ -53,6 +53,21 @@ _PASSWORD_ARGUMENTS = {
     ("redis-cli",): _option("-a "),
     ("sqlcmd",): _option("-P ?"),
     ("ldapsearch", "ldapmodify", "ldapadd"): _option("-w "),
+    ("gh secret set",): _option("(?:--body[ =]|-b ?)"),
+    ("secretsmanager ",): _option(rf"--secret-string[ =](?!{_QUOTE}?\{{)"),
+    ("ssm put-parameter",): _option(
+        r"(?:(?<=SecureString[ ])--value[ =]|--value[ =](?=[^\n]{0,300}SecureString))"
+    ),
+    ("keyvault secret set",): _option("--value[ =]"),
+    ("sqlplus", "sqlldr", "expdp", "impdp", "oracle:thin:"): re.compile(
+        rf"(?:oracle:thin:|\w++(?: -\w{{1,9}}){{0,4}} (?:userid=)?){_QUOTE}?\w{{1,60}}+/{_QUOTE}?"
+        r"""(?P<secret>[^\s"'`\\@/]{4,200}+)(?!/)"""
+    ),
+    # A user and a password as a pair in code.
+    ("auth=", "auth =", "auth(", "credential(", "credentials("): re.compile(
+        rf"(?i)(?:auth ?= ?[(\[]|\w++\()(?:{_QUOTE}[\w.@+-]{{0,100}}+{_QUOTE}|[\w.]{{1,60}}+), ?"
+        rf"(?={_QUOTE}){_ARGUMENT}(?={_QUOTE}[)\]])"
+    ),
     ("identified by ",): re.compile(rf"(?i)identified by (?={_QUOTE}){_ARGUMENT}"),
     ("curl",): re.compile(
         rf"curl{_LATER_IN_COMMAND}(?:-[a-zA-Z]{{0,4}}u ?|--user[ =]){_QUOTE}?{_USER}:{_ARGUMENT}"

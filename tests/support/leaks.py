@@ -10,6 +10,33 @@ from tests.support.credentials import fake_credentials
 
 # Each holds one of {password}, {hex}, {token}, {base64}, {uuid}, {github} and {word}.
 FORMS = {
+    "jq -C": '\x1b[1;39m{{\n  \x1b[0m\x1b[34;1m"password"\x1b[0m\x1b[1;39m: \x1b[0m'
+    '\x1b[0;32m"{password}"\x1b[0m\x1b[1;39m\n\x1b[1;39m}}\x1b[0m',
+    "grep --color": "API_\x1b[01;31m\x1b[KKEY\x1b[m\x1b[K_PROD={hex}",
+    "coloured token": "Using \x1b[32m{github}\x1b(B\x1b[m",
+    "SSM": '{{"Name":"/prod/db/password","Type":"SecureString","Value":"{password}"}}',
+    "SSM indented": '{{\n  "Name": "/db/password",\n  "Type": "String",\n  "Value": "{password}"}}',
+    "CloudFormation": '{{"ParameterKey":"DBPassword","ParameterValue":"{password}"}}',
+    "CloudFormation argument": "ParameterKey=DBPassword,ParameterValue={password}",
+    "Vault": "Key         Value\n---         -----\npassword    {password}\nuser        bob",
+    "Markdown row": "| user | bob |\n| **password** | `{password}` |",
+    "Markdown column": "| User | Password |\n|---|---|\n| al | |\n| bob | {password} |",
+    "psql": " id | api_key | name\n----+----+----\n  1 | {hex} | bob\n(1 row)",
+    "psql expanded": "-[ RECORD 1 ]---\nid       | 1\npassword | {password}",
+    "CSV": "user,password\nbob,{password}",
+    "CSV quoted": '"name","password","id"\r\n"Lee, Bo","{password}","1"\r\n',
+    "TSV": "user\tpassword\nbob\t{password}\n",
+    "aligned columns": "NAME   API KEY   AGE\nci     {hex}   3d",
+    "gh secret": "gh secret set API_KEY --body {hex}",
+    "aws secret": "aws secretsmanager create-secret --name db --secret-string {password}",
+    "aws parameter": "aws ssm put-parameter --name db --value {password} --type SecureString",
+    "az secret": "az keyvault secret set --name db --value '{password}'",
+    "sqlplus": "sqlplus -s app/{password}@prod",
+    "Oracle JDBC": "jdbc:oracle:thin:app/{password}@db:1521/prod",
+    "JSON on two lines": '{{"password":\n "{password}"}}',
+    "PHP define": "define( 'DB_PASSWORD', '{password}' );",
+    "requests auth": 'get(url, auth=("bob", "{password}"))',
+    "basic auth": "HTTPBasicAuth(user, '{password}')",
     "env API_KEY": "HOME=/home/app\nAPI_KEY={hex}\nLANG=C.UTF-8",
     "env DEPLOY_TOKEN": "DEPLOY_TOKEN={token}\nSHELL=/bin/sh",
     "env DB_PASS": "DB_PASS={password}",
@@ -115,6 +142,14 @@ KEY_PREFIXES = [
 ]
 
 HARMLESS = [
+    "| password | string | The user's password |\n| api_key | VARCHAR(255) | Since v2.1.0 |",
+    "| `password` | `argon2id-v19` |\n| token | uint64 |\n| secret | 2024-01-01T10:00:00Z |",
+    "| Field | Password | Token |\n|---|---|---|\n| Length | 12-character | gpt-4o-mini |",
+    "password    Required\npassword    nvarchar2\nuser,password\nbob,<password>",
+    '\x1b[34;1m"password"\x1b[0m: \x1b[0;32m"$DB_PASSWORD"\x1b[0m',
+    '[{"Name": "password", "Type": "String"}, {"Name": "region", "Value": "eu-west-1"}]',
+    '{"password":\n  "type": "string"}; check("password", "too short"); auth=("user", "pass")',
+    'gh secret set API_KEY --body "$API_KEY"; sqlplus scott/tiger@orcl; sqlplus @sql/setup.sql',
     "API_KEY=YOUR_API_KEY",
     "API_KEY=your-api-key-here",
     "API_KEY=<your key>",
