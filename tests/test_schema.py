@@ -9,13 +9,15 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import MetaData, Table, inspect, text
+from sqlalchemy import MetaData, Table, inspect, select, text
 
 from sovara_server.process import upkeep
 from sovara_server.process.foreground import open_database
 from sovara_server.store import schema, tables
 from sovara_server.store.database import Database
+from sovara_wire.cases import Case
 from sovara_wire.errors import Invalid
+from sovara_wire.lessons import Evidence
 from sovara_wire.traces import Step
 from tests.support.corpus import Project
 from tests.support.credentials import fake_credentials
@@ -103,6 +105,46 @@ def unpacked_as_stored(version):
     file.write_bytes(gzip.decompress((DATABASES / f"{version}.db.gz").read_bytes()))
     with closing(Database(str(file))) as database:
         yield database
+
+
+def test_the_migration_redacts_what_cases_and_unapplied_proposals_copied(new_database):
+    location = new_database()
+    old_traces(location, [Step(step="1", kind="user", text="Hello")])
+    leak, hidden = f"API_KEY={random.Random(2).randbytes(20).hex()}", "API_KEY=[REDACTED]"
+    published, typed = Evidence("earlier", "1", leak), Evidence(note=leak)
+    cases, lessons, proposals = tables.cases, tables.proposal_lessons, tables.proposals
+
+    def encoded(value):
+        return msgspec.json.encode(value).decode()
+
+    def case(case_id, trace_id, text):
+        return encoded(Case(case_id=case_id, input=text, judge=text, trace_id=trace_id))
+
+    def lesson(note):
+        return encoded({"provenance": [published, typed, Evidence("leaky", "1", note)]})
+
+    with closing(Database(location)) as database:
+        with database.write() as connection:
+            proposal = connection.execute(proposals.select()).mappings().first()
+            for case_id, trace_id in (("copied", "leaky"), ("typed", None)):
+                row = {"project_id": proposal["project_id"], "case_id": case_id, "number": 99}
+                connection.execute(
+                    cases.insert(), row | {"document": case(case_id, trace_id, leak)}
+                )
+            for status in ("open", "closed", "applied"):
+                row = {"proposal_id": status}
+                connection.execute(proposals.insert(), {**proposal, **row, "status": status})
+                row |= {"lesson_id": "ours", "before": encoded({"provenance": [published]})}
+                connection.execute(lessons.insert(), row | {"document": lesson(leak)})
+        schema.migrate(database, "0002")
+        with database.read() as connection:
+            stored = dict(connection.execute(select(*cases.c["case_id", "document"])).all())
+            ours = select(*lessons.c["proposal_id", "document"]).filter_by(lesson_id="ours")
+            proposed = dict(connection.execute(ours).all())
+
+    assert stored["copied"] == case("copied", "leaky", hidden)
+    assert stored["typed"] == case("typed", None, leak)
+    assert proposed == {"open": lesson(hidden), "closed": lesson(hidden), "applied": lesson(leak)}
 
 
 def test_the_migration_redacts_what_earlier_traces_kept_and_nothing_else(new_database):

@@ -8,6 +8,7 @@ from sovara_server.review.overlap import MOST_SEARCHES
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.lessons import Triggers
 from tests.support.corpus import Project, numbered
+from tests.support.credentials import fake_credentials
 
 HINT = "A customer wants money back"
 LOW, HIGH = "Escalate refunds above $200", "Escalate refunds above $500"
@@ -136,6 +137,20 @@ def test_a_lesson_must_say_when_it_applies_unless_it_is_always_on(project, code,
 def test_a_rule_may_carry_its_own_condition(project):
     rule = "Never use floats when adding prices"
     assert codes(project, project.propose("Currency", rule, rule)) == []
+
+
+@pytest.mark.parametrize("field", ["title", "content", "when_to_use"])
+def test_a_secret_is_reported_until_production_has_it(project, field):
+    secret = fake_credentials()["GitHub"]
+    saved = project.propose(**{"title": "Deploys", field: f"Use {secret}"}, allow_secret=True)
+    (finding,) = [found for found in findings(project, saved) if found.code == "secret"]
+    assert (finding.severity, finding.lesson_ids) == ("warning", [saved.lesson_id])
+    assert secret[:12] not in finding.message
+
+    project.land(saved)
+    assert "secret" not in codes(project, project.update(saved.lesson_id, always=True))
+    other = {field: fake_credentials(2)["GitHub"], "allow_secret": True}
+    assert "secret" in codes(project, project.update(saved.lesson_id, **other))
 
 
 def test_a_hint_of_words_that_most_lessons_have_is_broad(project):

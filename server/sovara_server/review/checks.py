@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterator
 
 from msgspec import UNSET
 
-from sovara_server.corpus.ids import quoted
+from sovara_server.corpus.ids import quoted, short
 from sovara_server.proposals.preview import Outlook
 from sovara_server.retrieval import budget
 from sovara_server.retrieval.words import terms
 from sovara_server.review import recall
 from sovara_server.review.invisible import invisible_characters
 from sovara_server.review.overlap import MOST_SEARCHES, overlaps
-from sovara_wire import limits
+from sovara_wire import codec, limits
+from sovara_wire.credentials import credentials
+from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import Hit
 from sovara_wire.reviews import Finding
 
@@ -26,6 +28,23 @@ def conflicts(outlook: Outlook) -> Iterator[Finding]:
     for conflict in outlook.merged.conflicts:
         lesson_ids = [] if conflict.lesson_id is UNSET else [conflict.lesson_id]
         yield Finding("conflict", "error", lesson_ids, conflict.message)
+
+
+def new_secrets(outlook: Outlook) -> Iterator[Finding]:
+    """Saving refuses these, unless it was told not to, or an earlier release saved them."""
+    for lesson in outlook.rewritten():
+        found, edit = _secrets_in(lesson), outlook.merged.overlay.lessons[lesson.lesson_id]
+        if found and (added := found - _secrets_in(edit.before)):
+            # Not by its title, which may be where the secret is.
+            message = (
+                f"Lesson {short(lesson.lesson_id)} seems to hold a secret ({min(added)[0]}). "
+                "History is permanent, so remove it before you apply, and rotate it."
+            )
+            yield Finding("secret", "warning", [lesson.lesson_id], message)
+
+
+def _secrets_in(lesson: Lesson | None) -> set[tuple[str, str]]:
+    return set(credentials("\n".join(text for _, text in codec.strings(lesson))))
 
 
 def hints_that_repeat_the_title(outlook: Outlook) -> Iterator[Finding]:
@@ -91,6 +110,7 @@ def _capped(check: Check) -> Check:
 
 _OF_LESSONS = (
     invisible_characters,
+    new_secrets,
     overlaps,
     recall.unrecallable,
     recall.over_broad_triggers,

@@ -1,4 +1,4 @@
-"""A migration's step: redact the credentials that stored traces hold, and change nothing else.
+"""A migration's step: redact the credentials that stored traces and their copies hold.
 
 It names tables and columns as schema 0001 has them, so that later schemas don't affect it.
 """
@@ -24,12 +24,14 @@ def redact_traces(connection: sa.Connection) -> None:
     _rewrite(connection, "trace_steps", _STEP_KEY, "document", _fields("name", "text", "output"))
     for column in ("title", "source", "groundtruth", "summary"):
         _rewrite(connection, "traces", ("project_id", "trace_id"), column, redact_credentials)
-    # Candidates quote their traces.
+    # Candidates, cases and proposed lessons quote their traces.
     key = ("project_id", "candidate_id")
     _rewrite(connection, "candidates", key, "document", _fields(*_SUGGESTION))
     _rewrite(
         connection, "candidate_evidence", (*key, "trace_id"), "document", _fields(*_SUGGESTION)
     )
+    _rewrite(connection, "cases", ("project_id", "case_id"), "document", _redact_case)
+    _redact_proposed_notes(connection)
     # So do the results of these jobs, which nobody waits for across an upgrade.
     connection.exec_driver_sql("DELETE FROM jobs WHERE kind IN ('capture', 'reflection')")
 
@@ -55,6 +57,35 @@ def _title_of(message: str) -> str:
     return " ".join(message[:400].split())[:100]
 
 
+def _redact_case(stored: str) -> str:
+    return _fields("input", "judge")(stored) if json.loads(stored).get("trace_id") else stored
+
+
+def _redact_proposed_notes(connection: sa.Connection) -> None:
+    """History never changes, so applied proposals and notes that are already published stay."""
+    unapplied = "SELECT proposal_id FROM proposals WHERE status != 'applied'"
+    proposal_ids = set(connection.scalars(sa.text(unapplied)))
+    update = sa.text(
+        "UPDATE proposal_lessons SET document = :document"
+        " WHERE proposal_id = :proposal_id AND lesson_id = :lesson_id"
+    )
+    key = ("proposal_id", "lesson_id")
+    for row in _rows(connection, "proposal_lessons", key, 'document, "before"'):
+        if row["proposal_id"] not in proposal_ids or not row["document"]:
+            continue
+        lesson = json.loads(row["document"])
+        published = json.loads(row["before"] or "{}").get("provenance", [])
+        for entry in lesson.get("provenance", []):
+            if entry.get("trace_id") and entry.get("note") and entry not in published:
+                entry["note"] = redact_credentials(entry["note"])
+        if lesson != json.loads(row["document"]):
+            connection.execute(update, row | {"document": _encoded(lesson)})
+
+
+def _encoded(document: dict[str, Any]) -> str:
+    return json.dumps(document, ensure_ascii=False, separators=(",", ":"))
+
+
 def _fields(*names: str) -> Callable[[str], str]:
     def redact_document(stored: str) -> str:
         document = json.loads(stored)
@@ -63,7 +94,7 @@ def _fields(*names: str) -> Callable[[str], str]:
         }
         if redacted.items() <= document.items():
             return stored
-        return json.dumps(document | redacted, ensure_ascii=False, separators=(",", ":"))
+        return _encoded(document | redacted)
 
     return redact_document
 
