@@ -117,8 +117,9 @@ class Transport:
                     if method != "GET" and not self._keeps_receipts():
                         break
                     return self._exchange(method, path, reply, body, key)
-                except Unreachable:
-                    continue
+                except Unreachable as error:
+                    if isinstance(error.__cause__, httpx.TimeoutException):
+                        break
             raise
 
     def _keeps_receipts(self) -> bool:
