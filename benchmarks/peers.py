@@ -3,9 +3,9 @@
 import logging
 import os
 
-from sovara_server.retrieval import model_files
-from sovara_server.retrieval.embedder import Embedder
-from sovara_server.retrieval.stopwords import ENGLISH
+from sovara_server.indexing import model_files
+from sovara_server.search.embedder import Embedder
+from sovara_server.search.stopwords import ENGLISH
 
 
 def mem0_environment(folder):

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 from benchmarks.corpora import Writer
 from benchmarks.harness import Http, filled, megabytes, milliseconds, serving
-from sovara_server.retrieval.index_cache import MOST_BYTES
+from sovara_server.indexing.index_cache import MOST_BYTES
 from sovara_wire.lessons import Triggers
 from sovara_wire.limits import MIB
 

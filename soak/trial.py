@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from soak.blows import Stalled, Striker
 from soak.checker import Fault, check
 from soak.clients import at_work
 from soak.deployment import PROJECT
 from soak.figures import figures
 from soak.journal import Journal
+from soak.kills import Stalled, Striker
 from soak.remains import Remains, gather
 
 

@@ -8,9 +8,9 @@ def main() -> None:
     # Imports make many objects and no garbage; collecting them, even at exit, only costs time.
     gc.disable()
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & {*sys.argv}:
-        from sovara_cli.assistants.hook import recall
+        from sovara_cli.assistants.hook import handling
 
-        recall.main(sys.argv[2:])
+        handling.main(sys.argv[2:])
     from sovara_cli.commands.root import run
 
     try:

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 from sovara_wire.codec import Request
 from sovara_wire.edits import Edit
 from sovara_wire.projects import LearningMode
-from sovara_wire.reviews import Gate, ModelUse
+from sovara_wire.reviews import ModelUse, ProposalTest
 from sovara_wire.traces import TraceHead
 
 CandidateState = Literal[
@@ -170,7 +170,7 @@ class Reflected(Struct, kw_only=True):
     dropped: list[Dropped] = field(default_factory=list)
     applied: bool = False
     outcome: str = ""
-    test: Gate | None = None
+    test: ProposalTest | None = None
     model: ModelUse | None = None
 
 

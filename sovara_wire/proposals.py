@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from sovara_wire.changes import Change, Conflict, Side
 from sovara_wire.codec import Request
 from sovara_wire.lessons import PageSize
-from sovara_wire.reviews import Gate, Review
+from sovara_wire.reviews import ProposalTest, Review
 
 Status = Literal["open", "closed", "applied"]
 StatusFilter = Literal["open", "closed", "applied", "all"]
@@ -26,7 +26,7 @@ class ProposalHead(Struct, kw_only=True):
 class Proposal(ProposalHead, kw_only=True):
     production_revision_id: str
     review: Review | None
-    test: Gate | None
+    test: ProposalTest | None
 
 
 class ListProposals(Request, kw_only=True):

@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 Severity = Literal["info", "warning", "error"]
 Verdict = Literal["clean", "warnings", "errors"]
-GateVerdict = Literal["passed", "failed", "untested"]
+TestVerdict = Literal["passed", "failed", "untested"]
 
 
 class Excerpt(Struct):
@@ -83,8 +83,8 @@ class CaseOutcome(Struct):
     reason: str
 
 
-class Gate(Struct, kw_only=True):
-    verdict: GateVerdict
+class ProposalTest(Struct, kw_only=True):
+    verdict: TestVerdict
     summary: str
     cases: int
     passed_with: int

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sovara_cli.client import local_server
-from sovara_server.process import upkeep
-from sovara_server.retrieval import model_files
+from sovara_server.indexing import model_files
+from sovara_server.process import maintenance
 from sovara_wire.home import Home
 from tests.support import postgres
 from tests.support.corpus import Project
@@ -62,7 +62,7 @@ def server(tmp_path_factory, new_database):
     with Server(tmp_path_factory.mktemp("server"), new_database()) as running:
         yield running
     assert "Traceback" not in running.log.read_text()
-    assert upkeep.check(running.database).problems == []
+    assert maintenance.check(running.database).problems == []
 
 
 @pytest.fixture(scope="session")
@@ -155,3 +155,12 @@ def thinking_server(tmp_path_factory, new_database, scripted_model):
     with Server(folder, new_database(), **scripted_model.environment()) as running:
         yield running
     assert "Traceback" not in running.log.read_text()
+
+
+@pytest.fixture
+def acting(server, project):
+    def as_role(role):
+        token = project.client.create_token(role, role, project=project.name).token
+        return Project(server.client(token), project.name)
+
+    return as_role

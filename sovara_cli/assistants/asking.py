@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable
 
 from sovara_cli.assistants.session_provider import OWN_FINDINGS, Route, route_of
-from sovara_cli.assistants.transcripts.finding import claude_folder
+from sovara_cli.assistants.transcripts.locations import claude_folder
 from sovara_cli.assistants.transcripts.transcript import SESSION_ID
 from sovara_cli.client.api import Client
 from sovara_cli.client.child_process import run_within

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import tomlkit
 
-from sovara_cli.assistants.transcripts import finding
+from sovara_cli.assistants.transcripts import locations
 from sovara_cli.assistants.transcripts.records import records
 from sovara_wire.errors import Invalid
 
@@ -42,7 +42,7 @@ class Route(NamedTuple):
 def route_of(assistant: str, session: str) -> Route | None:
     """None if the session is not on this machine. Raises if a fork might go elsewhere."""
     is_claude = assistant == "claude"
-    files = list((finding.claude_files if is_claude else finding.codex_files)(session))
+    files = list((locations.claude_files if is_claude else locations.codex_files)(session))
     if not files:
         return None
     try:
@@ -60,7 +60,7 @@ def _claude_route(file: Path, session: str) -> Route:
             message_id = message.get("id", "")
             known = (name for start, name in _MESSAGE_IDS.items() if message_id.startswith(start))
             ran_on = next(known, None)
-    variables = _claude_variables(finding.claude_folder(session) or Path.cwd())
+    variables = _claude_variables(locations.claude_folder(session) or Path.cwd())
     goes_to = _claude_destination(variables)
     if goes_to not in (ran_on, os.environ.get(CONFIRMATION)):
         past = f"It ran on {ran_on}" if ran_on else "Its file doesn't say which provider it ran on"
@@ -76,7 +76,7 @@ def _claude_variables(folder: Path) -> dict[str, str]:
     """Those that choose a provider. Each file of settings overrides what comes before it."""
     variables = dict(os.environ)
     for file in (
-        finding.claude_home() / "settings.json",
+        locations.claude_home() / "settings.json",
         folder / ".claude/settings.json",
         folder / ".claude/settings.local.json",
         Path(_MANAGED_FOLDERS.get(sys.platform, "/etc/claude-code"), "managed-settings.json"),
@@ -132,7 +132,7 @@ def _codex_provider_settings(provider: str) -> dict[str, Any]:
         table = config.get("model_providers", {}).get(provider)
         return {"model_providers": {provider: table}} if table else {}
 
-    home = finding.codex_home()
+    home = locations.codex_home()
     settings = of_provider(_settings(home / "config.toml", tomllib.loads))
     for file in sorted(home.glob("*.config.toml")):
         in_profile = of_provider(_settings(file, tomllib.loads))

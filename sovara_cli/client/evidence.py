@@ -19,7 +19,7 @@ from sovara_wire.cases import (
 )
 from sovara_wire.errors import GateStale, GateUntested
 from sovara_wire.proposals import Action, Applied, Apply, RunReview
-from sovara_wire.reviews import Gate, Review
+from sovara_wire.reviews import ProposalTest, Review
 
 Agent = Callable[[Question], str]
 _TESTS_BEFORE_GIVING_UP = 3
@@ -46,7 +46,7 @@ class Examining(Proposing, Waiting):
         agent: Agent | None = None,
         on_progress: OnProgress | None = None,
         **guard: Unpack[Guard],
-    ) -> Gate:
+    ) -> ProposalTest:
         """Run the cases with the proposal and without. `agent` answers in place of the model."""
         route, request = project_route(project, "proposals", proposal_id), RunTest(**guard)
         if agent is not None:
@@ -58,7 +58,7 @@ class Examining(Proposing, Waiting):
                 request.answers[question.question_id] = agent(question)
                 if on_progress is not None:
                     on_progress(len(request.answers), len(asked))
-        return self._run_job(project, f"{route}/test", request, Gate, on_progress)
+        return self._run_job(project, f"{route}/test", request, ProposalTest, on_progress)
 
     def apply_if_passed(
         self,

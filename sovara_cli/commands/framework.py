@@ -51,7 +51,7 @@ class Command(click.Command):
         self.params += [_project_option()] * project + [_json_option()]
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from sovara_cli.commands.shapes import shape
+        from sovara_cli.commands.output_fields import shape
 
         _write_example(formatter, self.example)
         with formatter.section("Output"):

@@ -2,7 +2,7 @@
 
 import click
 
-from sovara_cli.assistants.hook import recall
+from sovara_cli.assistants.hook import handling
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
 
@@ -21,4 +21,4 @@ def hook(app: App, arguments: tuple[str, ...]) -> None:
     the event on stdin, and always exits 0: within two seconds, or eight while the local
     server is starting or at work. `sovara doctor` shows its last error.
     """
-    recall.main(list(arguments))
+    handling.main(list(arguments))

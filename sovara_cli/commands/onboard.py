@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 from msgspec import Struct
 
-from sovara_cli.assistants.setup import catalogue, joining
+from sovara_cli.assistants.setup import catalogue, server_setup
 from sovara_cli.assistants.setup.catalogue import ASSISTANTS, Placed
 from sovara_cli.assistants.setup.parts import ProjectChoice
 from sovara_cli.assistants.setup.plan import FileChange, Plan, working_root
@@ -118,7 +118,7 @@ def _install(app: App, root: Path, names: tuple[str, ...], dry_run: bool, asks: 
         name = click.prompt("Project to use or create", default=line(root.name), err=True)
     else:
         name = root.name if typed is None else typed
-    found = joining.find_project(app.client, typed, name)
+    found = server_setup.find_project(app.client, typed, name)
     name, server = found.name if found else name, choice.url if choice else "local"
     plan.add([(settings.REPOSITORY_FILE, ProjectChoice(name, server))])
     result = Onboarded(str(root), [each.name for each in assistants], plan.changes(), dry_run)
@@ -145,7 +145,7 @@ def _equip_hook(app: App, choice: settings.Choice, home: Home) -> None:
             f"`sovara login --url {shlex.quote(choice.url)}`."
         )
     try:
-        joining.ensure_hook_token(app.client, choice, home)
+        server_setup.ensure_hook_token(app.client, choice, home)
     except SovaraError as error:
         app.notice(f"Assistants' hooks got no token of their own: {error.message}")
 
@@ -153,7 +153,7 @@ def _equip_hook(app: App, choice: settings.Choice, home: Home) -> None:
 def _offer_import(app: App, root: Path, result: Onboarded, yes: bool, asks: bool) -> None:
     project = result.project or ""
     try:
-        rules = joining.RuleFiles(root, app.notice)
+        rules = server_setup.RuleFiles(root, app.notice)
         is_new = result.new_project
         if not rules.lessons or (not is_new and rules.were_proposed(app.client, project)):
             return

@@ -24,7 +24,7 @@ from sovara_wire.proposals import (
 
 @group(
     "proposals",
-    lazy={"preview": "retrieving", **dict.fromkeys(("review", "test", "apply"), "examining")},
+    lazy={"preview": "retrieving", **dict.fromkeys(("review", "test", "apply"), "reviewing")},
     example="sovara lessons proposals diff 7be2",
 )
 def proposals() -> None:

@@ -54,7 +54,7 @@ def sovara() -> None:
         **dict.fromkeys(("retrieve", "deliveries"), "retrieving"),
         **dict.fromkeys(("create", "update", "mkdir", "mv", "cp", "rm", "revert"), "editing"),
         "edit": "editor",
-        "import": "files",
+        "import": "importing",
         "export": "exporting",
         "sync": "sync",
         "teach": "traces",

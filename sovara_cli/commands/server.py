@@ -92,9 +92,9 @@ def token(app: App, name: str, database: str | None) -> None:
 @_database_option
 def backup(app: App, file: Path, database: str | None) -> None:
     """Save everything to one file, even while serving."""
-    from sovara_server.process import upkeep
+    from sovara_server.process import maintenance
 
-    result = upkeep.back_up(_location(app, database), file)
+    result = maintenance.back_up(_location(app, database), file)
     app.show(result, lambda: f"Saved {_contents(result)} to {file}.")
 
 
@@ -112,9 +112,9 @@ def restore(app: App, file: Path, database: str | None) -> None:
 
     History, IDs and tokens are all kept.
     """
-    from sovara_server.process import upkeep
+    from sovara_server.process import maintenance
 
-    result = upkeep.restore(_location(app, database), file)
+    result = maintenance.restore(_location(app, database), file)
     app.show(result, lambda: f"Restored {_contents(result)}.")
 
 
@@ -123,9 +123,9 @@ def restore(app: App, file: Path, database: str | None) -> None:
 def check(app: App, database: str | None) -> int:
     """Verify that history replays to the current state. Exits 6 if not."""
     from sovara_cli.terminal.text import safe
-    from sovara_server.process import upkeep
+    from sovara_server.process import maintenance
 
-    result = upkeep.check(_location(app, database))
+    result = maintenance.check(_location(app, database))
     app.show(result, lambda: safe("\n".join(result.problems)) or f"Verified {_contents(result)}.")
     return 0 if result.ok else CHECK_FOUND_SOMETHING
 

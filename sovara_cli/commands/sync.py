@@ -6,8 +6,8 @@ import click
 
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
-from sovara_cli.commands.examining import gate_options
 from sovara_cli.commands.framework import command
+from sovara_cli.commands.reviewing import gate_options
 from sovara_cli.terminal import sync as render
 from sovara_wire.errors import CHECK_FOUND_SOMETHING
 from sovara_wire.sync import Mode, Synced, Take

@@ -6,8 +6,8 @@ from typing import Any, get_args
 
 import click
 
-from sovara_cli.assistants.transcripts.finding import newest_in_repository
 from sovara_cli.assistants.transcripts.importing import ImportedTrace, import_transcript
+from sovara_cli.assistants.transcripts.locations import newest_in_repository
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.editing import lesson_fields, lesson_options

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from sovara_cli.terminal.text import bold, coloured, dim, indent, line, room, safe, short, table
 from sovara_wire.cases import Case, Cases
-from sovara_wire.reviews import Excerpt, Gate, ModelUse, RetrievalChange, Review
+from sovara_wire.reviews import Excerpt, ModelUse, ProposalTest, RetrievalChange, Review
 from sovara_wire.wording import counted
 
 _STALE = " (stale: the proposal, production or the cases have changed since)"
@@ -29,7 +29,7 @@ def review(shown: Review) -> str:
     )
 
 
-def gate(shown: Gate) -> str:
+def gate(shown: ProposalTest) -> str:
     rows = [
         coloured(shown.verdict) + shown.summary.removeprefix(shown.verdict) + _STALE * shown.stale
     ]

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from sovara_cli import Client
-from sovara_cli.assistants.hook import notes, recall
+from sovara_cli.assistants.hook import handling, notes
 from sovara_cli.assistants.setup import catalogue
 from sovara_cli.client import local_server
 from sovara_wire.home import take_lock
@@ -50,7 +50,7 @@ def last_error(home):
 
 
 def test_the_longest_wait_ends_before_the_hosts_own_limit():
-    assert recall.PATIENT_SECONDS + 2 <= catalogue._TIMEOUT_SECONDS
+    assert handling.PATIENT_SECONDS + 2 <= catalogue._TIMEOUT_SECONDS
 
 
 def test_prompts_are_served_by_a_server_that_starts_slowly(hook, published, home):
@@ -61,7 +61,7 @@ def test_prompts_are_served_by_a_server_that_starts_slowly(hook, published, home
             first = pool.submit(hook.prompt, "refunds", session_id="first")
             time.sleep(0.5)
             second = pool.submit(hook.prompt, "refunds", session_id="second")
-            time.sleep(recall.DEADLINE_SECONDS + 0.8)
+            time.sleep(handling.DEADLINE_SECONDS + 0.8)
 
         assert (LESSON in first.result(), LESSON in second.result()) == (True, True)
 
@@ -88,7 +88,7 @@ def test_a_running_server_that_is_still_at_work_is_waited_for(hook, published, h
     with ThreadPoolExecutor() as pool:
         with held_up(home, "NORMAL"):
             answer = pool.submit(hook.prompt, "refunds")
-            time.sleep(recall.DEADLINE_SECONDS + 1)
+            time.sleep(handling.DEADLINE_SECONDS + 1)
 
         assert LESSON in answer.result()
 
@@ -106,7 +106,7 @@ def test_a_frozen_server_is_given_up_on_and_left_alone(hook, published, home):
     finally:
         os.killpg(group, signal.SIGCONT)
 
-    assert f"timed out after {recall.DEADLINE_SECONDS} s" in failure[1]
+    assert f"timed out after {handling.DEADLINE_SECONDS} s" in failure[1]
     assert last_error(home) == failure
 
 
@@ -132,5 +132,5 @@ def test_a_start_that_never_ends_is_left_alone(hook, home):
     assert hook.prompt("refunds") == ""
     os.close(stuck)
 
-    assert f"timed out after {recall.DEADLINE_SECONDS} s" in failure[1]
+    assert f"timed out after {handling.DEADLINE_SECONDS} s" in failure[1]
     assert last_error(home) == failure

@@ -18,8 +18,8 @@ from sovara_cli.assistants.setup.parts import PLUGIN
 from sovara_cli.client import logins
 from sovara_cli.commands import root
 from tests.assistants.hooks import Hook
+from tests.commands.test_help import COMMANDS
 from tests.support.servers import clean_environment, free_port
-from tests.test_help import COMMANDS
 
 ALL = " ".join(f"--assistant {name}" for name in ASSISTANTS)
 OTHER = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint"}]}

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sovara_server.work.context_window import CHARACTERS_PER_TOKEN
+from sovara_server.language_model.context_window import CHARACTERS_PER_TOKEN
 from sovara_wire.cases import NewCase
 from sovara_wire.errors import ModelFailed
 from sovara_wire.traces import NewStep

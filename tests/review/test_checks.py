@@ -3,7 +3,7 @@
 import pytest
 
 from sovara_server.review.checks import MOST_OF_A_KIND
-from sovara_server.review.invisible import hidden_characters
+from sovara_server.review.invisible_characters import hidden_characters
 from sovara_server.review.overlap import MOST_SEARCHES
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.lessons import Triggers

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sovara_server.retrieval import model_files
-from sovara_server.retrieval.embedder import Embedder
+from sovara_server.indexing import model_files
 from sovara_server.review.likeness import relation
+from sovara_server.search.embedder import Embedder
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from sovara_server.store.archive import back_up
+from sovara_server.store.backups import back_up
 from sovara_server.store.schema import VERSIONS
 from sovara_wire.cases import NewCase
 from sovara_wire.lessons import Evidence, Triggers

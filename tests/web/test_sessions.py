@@ -8,7 +8,7 @@ import pytest
 from sovara_cli import Client
 from sovara_cli.client import local_server
 from sovara_server.store import tables
-from sovara_server.store.archive import back_up
+from sovara_server.store.backups import back_up
 from sovara_server.store.database import Database
 from tests.support.runs import failed_run
 from tests.support.servers import wait_until

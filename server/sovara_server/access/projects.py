@@ -4,7 +4,7 @@ import shlex
 from typing import Any
 
 from sovara_server.access.call import Call, Caller, ProjectCall
-from sovara_server.corpus import ids, rules
+from sovara_server.corpus import ids, validation
 from sovara_server.store import projects, proposals
 from sovara_server.store.database import WHOLE_DATABASE, Connection
 from sovara_server.store.projects import ProjectRow
@@ -22,7 +22,7 @@ from sovara_wire.projects import (
 
 def find_project(connection: Connection, caller: Caller, selector: str) -> ProjectRow:
     """By name first, then by ID or its prefix. To a project's token, no other project exists."""
-    rules.check_name("The project's name", selector)
+    validation.check_name("The project's name", selector)
     project = projects.named(connection, selector)
     if project and caller.sees(project.project_id):
         return project
@@ -52,7 +52,7 @@ def list_projects(call: Call) -> Projects:
 def create_project(call: Call, request: CreateProject) -> Project:
     """Create a project."""
     call.caller.require_server_wide("create a project")
-    name = rules.check_name("name", request.name)
+    name = validation.check_name("name", request.name)
     with call.transaction(WHOLE_DATABASE) as connection:
         if existing := projects.named(connection, name):
             raise Duplicate(

@@ -8,7 +8,7 @@ from typing import Any
 
 from sovara_server.access.call import Call, Caller
 from sovara_server.access.projects import find_project
-from sovara_server.corpus import ids, rules
+from sovara_server.corpus import ids, validation
 from sovara_server.store import projects, tokens
 from sovara_server.store.database import WHOLE_DATABASE, Connection, Database
 from sovara_server.store.sql import timestamp
@@ -54,7 +54,7 @@ def issue_admin(database: Database, name: str) -> str:
 
 def create_token(call: Call, request: CreateToken) -> NewToken:
     """Make a token. Its secret is shown this once."""
-    name, secret = rules.check_name("name", request.name), new_secret()
+    name, secret = validation.check_name("name", request.name), new_secret()
     expires_at = None if request.expires is None else timestamp(_lifetime(request.expires))
     with call.transaction() as connection:
         project_id = None

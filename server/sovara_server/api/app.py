@@ -8,19 +8,19 @@ from typing import Any
 import falcon
 
 from sovara_server.access import tokens
+from sovara_server.access.browser_sessions import Sessions
 from sovara_server.access.call import Call, Caller, ProjectCall
 from sovara_server.access.projects import find_project
 from sovara_server.access.receipts import Receipt
-from sovara_server.access.sessions import Sessions
 from sovara_server.api import openapi
 from sovara_server.api.monitoring import Monitor
 from sovara_server.api.routes import ROUTES, Route
-from sovara_server.corpus import rules
-from sovara_server.retrieval.engine import Engine
+from sovara_server.background.failures import for_caller
+from sovara_server.background.jobs import Jobs
+from sovara_server.corpus import validation
+from sovara_server.indexing.engine import Engine
+from sovara_server.language_model.gateway import Gateway
 from sovara_server.store.database import Database
-from sovara_server.work.failures import for_caller
-from sovara_server.work.gateway import Gateway
-from sovara_server.work.jobs import Jobs
 from sovara_wire import codec, limits
 from sovara_wire.errors import (
     Invalid,
@@ -164,7 +164,7 @@ def _token(req: falcon.Request) -> str:
 
 def _idempotency_key(req: falcon.Request) -> str | None:
     key = req.get_header("Idempotency-Key")
-    return None if key is None else rules.check_text("Idempotency-Key", key, limits.SESSION)
+    return None if key is None else validation.check_text("Idempotency-Key", key, limits.SESSION)
 
 
 def _read_request(req: falcon.Request, body: bytes, kind: type[Any]) -> Any:

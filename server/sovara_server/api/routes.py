@@ -5,24 +5,25 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, get_type_hints
 
-from sovara_server.access import projects, sessions, tokens
+from sovara_server.access import browser_sessions, projects, tokens
 from sovara_server.api import status
-from sovara_server.learning import candidates, capture, modes, placing, reflection, teaching, traces
-from sovara_server.proposals import (
-    editing,
-    importing,
-    lifecycle,
-    preview,
-    publishing,
-    reach,
-    reading,
-    syncing,
-    uploading,
+from sovara_server.background import jobs
+from sovara_server.deliveries import recipients, stats
+from sovara_server.learning import (
+    candidates,
+    capture,
+    modes,
+    proposing_candidates,
+    reflection,
+    teaching,
+    traces,
 )
-from sovara_server.retrieval import answering
-from sovara_server.review import cases, gate, reviewing
-from sovara_server.upkeep import folding, pruning, stats, validating
-from sovara_server.work import jobs
+from sovara_server.lessons import combining, editing, reading
+from sovara_server.proposals import lifecycle, preview, publishing
+from sovara_server.review import cases, reviewing, testing
+from sovara_server.search import answering
+from sovara_server.sync import importing, syncing, uploading
+from sovara_server.upkeep import pruning, validating
 from sovara_wire.tokens import Role
 
 
@@ -50,7 +51,7 @@ ROUTES = (
     Route("GET", "/v1/tokens", "admin", tokens.list_tokens),
     Route("POST", "/v1/tokens", "admin", tokens.create_token),
     Route("POST", "/v1/hook-token", "reader", tokens.derive_token),
-    Route("POST", "/v1/sign-in-links", "reader", sessions.create_link, repeatable=True),
+    Route("POST", "/v1/sign-in-links", "reader", browser_sessions.create_link, repeatable=True),
     Route("POST", "/v1/tokens/{token}/revoke", "admin", tokens.revoke_token),
     Route("GET", "/v1/projects", "reader", projects.list_projects),
     Route("POST", "/v1/projects", "admin", projects.create_project),
@@ -59,7 +60,7 @@ ROUTES = (
     Route("PATCH", PROJECT + "/settings", "admin", projects.change_settings),
     Route("GET", PROJECT + "/lessons", "reader", reading.list_lessons),
     Route("GET", PROJECT + "/lessons/{lesson}", "reader", reading.get_lesson),
-    Route("GET", PROJECT + "/lessons/{lesson}/deliveries", "reader", reach.list_deliveries),
+    Route("GET", PROJECT + "/lessons/{lesson}/deliveries", "reader", recipients.list_deliveries),
     Route("POST", PROJECT + "/lookup", "reader", reading.get_lessons),
     Route("GET", PROJECT + "/history", "reader", reading.list_history),
     Route("POST", PROJECT + "/retrieve", "reader", answering.retrieve, repeatable=True),
@@ -77,7 +78,7 @@ ROUTES = (
     Route("GET", PROJECT + "/stats", "reader", stats.lesson_stats),
     Route("POST", PROJECT + "/validate", "reader", validating.validate),
     Route("POST", PROJECT + "/prune", "reader", pruning.prune),
-    Route("POST", PROJECT + "/merge", "proposer", folding.merge_lessons),
+    Route("POST", PROJECT + "/merge", "proposer", combining.merge_lessons),
     Route("GET", PROJECT + "/proposals", "reader", lifecycle.list_proposals),
     Route("POST", PROJECT + "/proposals", "proposer", lifecycle.create_proposal),
     Route("GET", PROPOSAL, "reader", lifecycle.show_proposal),
@@ -86,8 +87,8 @@ ROUTES = (
     Route("GET", PROPOSAL + "/conflicts", "reader", publishing.conflicts),
     Route("POST", PROPOSAL + "/preview", "reader", preview.preview),
     Route("POST", PROPOSAL + "/review", "proposer", reviewing.review),
-    Route("POST", PROPOSAL + "/questions", "proposer", gate.list_questions),
-    Route("POST", PROPOSAL + "/test", "proposer", gate.test),
+    Route("POST", PROPOSAL + "/questions", "proposer", testing.list_questions),
+    Route("POST", PROPOSAL + "/test", "proposer", testing.test),
     Route("GET", PROJECT + "/jobs/{job}", "proposer", jobs.show_job),
     Route("GET", PROJECT + "/cases", "reader", cases.list_cases),
     Route("POST", PROJECT + "/cases", "publisher", cases.add_cases),
@@ -108,7 +109,9 @@ ROUTES = (
     Route("POST", PROJECT + "/capture", "proposer", capture.capture),
     Route("GET", PROJECT + "/candidates", "proposer", candidates.list_candidates),
     Route("POST", PROJECT + "/candidates/decide", "proposer", candidates.decide),
-    Route("POST", PROJECT + "/candidates/propose", "proposer", placing.propose_candidates),
+    Route(
+        "POST", PROJECT + "/candidates/propose", "proposer", proposing_candidates.propose_candidates
+    ),
     Route("GET", PROJECT + "/learning/mode", "reader", modes.show_mode),
     Route("POST", PROJECT + "/learning/mode", "admin", modes.change_mode),
     Route("GET", PROJECT + "/learning/flagged", "proposer", modes.list_flagged),

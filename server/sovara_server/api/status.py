@@ -1,8 +1,8 @@
 """What the server says of itself."""
 
 from sovara_server.access.call import Call
-from sovara_server.retrieval.engine import Engine
-from sovara_server.work.gateway import Gateway
+from sovara_server.indexing.engine import Engine
+from sovara_server.language_model.gateway import Gateway
 from sovara_wire import __version__
 from sovara_wire.projects import Identity, ServerStatus
 from sovara_wire.retrieval import ModelStatus

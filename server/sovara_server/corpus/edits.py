@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from sovara_server.corpus import paths, rules
+from sovara_server.corpus import paths, validation
 from sovara_server.corpus.ids import new_id, quoted
 from sovara_server.corpus.overlay import CREATED, FolderEdit, LessonEdit, Overlay, Snapshot
 from sovara_wire.errors import Duplicate, Invalid
@@ -99,8 +99,8 @@ def duplicates(corpus: Snapshot, overlay: Overlay) -> list[tuple[Lesson, Lesson]
     claims: list[tuple[bytes, Lesson]] = []
     for before, after in overlay.lessons.values():
         if after is not None:
-            held = rules.marks(before) if before else []
-            for mark in rules.marks(after):
+            held = validation.marks(before) if before else []
+            for mark in validation.marks(after):
                 if mark in held:
                     holders[mark] = after
                 else:
@@ -117,7 +117,7 @@ def duplicates(corpus: Snapshot, overlay: Overlay) -> list[tuple[Lesson, Lesson]
 
 
 def duplicate_reason(lesson: Lesson, twin: Lesson) -> str:
-    if rules.text_mark(lesson) == rules.text_mark(twin):
+    if validation.text_mark(lesson) == validation.text_mark(twin):
         return f"is already in {paths.shown(twin.path)} as lesson {twin.lesson_id}"
     return f"has the same source and key as lesson {twin.lesson_id}"
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import astuple
 
-from sovara_server.corpus import rules
+from sovara_server.corpus import validation
 from sovara_server.corpus.ids import quoted
 from sovara_server.corpus.merge_text import merge_lines
 from sovara_server.corpus.settlement import Settlement
@@ -38,7 +38,7 @@ def merge_lesson(
         conflict = _whole_conflict(base, production, proposed)
         return production if settlement.side(conflict) == "production" else proposed
     fields = {}
-    for name in rules.FIELD_RULES:
+    for name in validation.FIELD_RULES:
         old, theirs, ours = (getattr(lesson, name) for lesson in (base, production, proposed))
         if theirs in (old, ours):
             fields[name] = ours
@@ -96,14 +96,14 @@ def _choices(name: str, base: Any, theirs: Any, ours: Any) -> tuple[Any, Any, bo
 
 def _valid_or(name: str, merged: Any, unmerged: Any) -> Any:
     try:
-        return rules.FIELD_RULES[name](merged)
+        return validation.FIELD_RULES[name](merged)
     except Invalid:
         return unmerged
 
 
 def _merge_sets(base: tuple[T, ...], theirs: tuple[T, ...], ours: tuple[T, ...]) -> tuple[T, ...]:
     removed = set(base) - (set(theirs) & set(ours))
-    return tuple(item for item in rules.unite(theirs, ours) if item not in removed)
+    return tuple(item for item in validation.unite(theirs, ours) if item not in removed)
 
 
 def _merge_triggers(base: Triggers, theirs: Triggers, ours: Triggers) -> Triggers:

@@ -11,7 +11,7 @@ import re2
 from sovara_server.corpus import braces
 from sovara_server.corpus.caching import SizedCache
 from sovara_server.corpus.ids import quoted
-from sovara_server.corpus.outline import outline
+from sovara_server.corpus.required_text import outline
 from sovara_wire.errors import Invalid
 from sovara_wire.limits import MIB
 

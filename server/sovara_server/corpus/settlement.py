@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, get_args, get_type_hints
 
-from sovara_server.corpus import paths, rules
+from sovara_server.corpus import paths, validation
 from sovara_server.corpus.ids import quoted
 from sovara_wire import codec
 from sovara_wire.changes import Conflict, Side
@@ -95,4 +95,4 @@ def _value(key: str, field: str, value: Any) -> Any:
             raise Invalid(f'The {field} of {key} must be "production" or "proposal".')
         return value
     typed = codec.convert(value, _FIELD_TYPES[field], f"The {field} of {key}")
-    return rules.FIELD_RULES[field](typed)
+    return validation.FIELD_RULES[field](typed)

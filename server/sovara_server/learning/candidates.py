@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 
 from sovara_server.access.call import Caller, ProjectCall
+from sovara_server.background.jobs import Jobs
 from sovara_server.corpus import ids
-from sovara_server.learning.matching import as_lesson, same_text
+from sovara_server.learning.resemblance import as_lesson, same_text
 from sovara_server.learning.traces import expire, find_trace
 from sovara_server.store import candidates
 from sovara_server.store.candidates import CandidateRow, Witness
 from sovara_server.store.database import Connection
 from sovara_server.store.sql import timestamp
-from sovara_server.work.jobs import Jobs
 from sovara_wire.errors import Locked, NotAllowed, NotFound
 from sovara_wire.learning import (
     Candidate,

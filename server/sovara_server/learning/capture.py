@@ -7,19 +7,19 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus import ids, rules
+from sovara_server.background.jobs import Jobs, Progress
+from sovara_server.corpus import ids, validation
+from sovara_server.indexing.engine import Engine
+from sovara_server.language_model.gateway import Gateway, schema_of
 from sovara_server.learning import candidates as shown
 from sovara_server.learning.citations import MOST_STEPS, real_steps
 from sovara_server.learning.excerpts import excerpt
-from sovara_server.learning.matching import Matcher, with_text
+from sovara_server.learning.resemblance import Matcher, with_text
 from sovara_server.learning.traces import expire, find_by_whole_id, find_trace
-from sovara_server.retrieval.engine import Engine
 from sovara_server.store import candidates, traces
 from sovara_server.store.candidates import CandidateRow
 from sovara_server.store.database import Connection
 from sovara_server.store.traces import TraceRow
-from sovara_server.work.gateway import Gateway, schema_of
-from sovara_server.work.jobs import Jobs, Progress
 from sovara_wire import codec, limits
 from sovara_wire.credentials import redact_all
 from sovara_wire.errors import Invalid, Locked, ModelFailed, NotFound, StaleRevision, over_limit
@@ -132,7 +132,7 @@ def _claim(call: ProjectCall, jobs: Jobs, request: Capture, job_id: str) -> list
 
 def _handed_in(call: ProjectCall, trace: TraceRow, request: Capture) -> Findings:
     findings = codec.convert(redact_all(to_builtins(request.findings)), Findings, "The findings")
-    rules.check_text("summary", findings.summary, SUMMARY)
+    validation.check_text("summary", findings.summary, SUMMARY)
     if len(findings.candidates) > MOST_CANDIDATES:
         raise over_limit("A capture", len(findings.candidates), MOST_CANDIDATES, "candidates")
     for number, suggestion in enumerate(findings.candidates, 1):
@@ -169,11 +169,11 @@ def _from_the_model(
 
 def _check(call: ProjectCall, trace: TraceRow, suggestion: Suggestion) -> Suggestion:
     """Also takes out any citation of a step that the trace lacks, which costs nothing else."""
-    rules.check_text("rule", suggestion.rule, RULE)
-    rules.check_text("evidence", suggestion.evidence, EVIDENCE)
+    validation.check_text("rule", suggestion.rule, RULE)
+    validation.check_text("evidence", suggestion.evidence, EVIDENCE)
     for name, most in (("title", limits.TITLE), ("when_to_use", limits.WHEN_TO_USE)):
         if (text := getattr(suggestion, name)).strip():
-            rules.check_text(name, text, most)
+            validation.check_text(name, text, most)
     with call.database.glance() as connection:
         suggestion.steps = real_steps(connection, trace, suggestion.steps)
     return suggestion

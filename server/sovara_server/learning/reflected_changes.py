@@ -6,12 +6,12 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sovara_server.corpus import ids, rules
+from sovara_server.corpus import ids, validation
 from sovara_server.corpus.overlay import LessonEdit, Overlay
-from sovara_server.learning import wording
-from sovara_server.learning.matching import with_text
+from sovara_server.learning import titles
 from sovara_server.learning.personal_details import PersonalDetails
-from sovara_server.retrieval import budget
+from sovara_server.learning.resemblance import with_text
+from sovara_server.search import budget
 from sovara_wire import limits
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Evidence, Lesson
@@ -50,7 +50,7 @@ class LearnedFolder:
 
     def change(self, suggested: Suggested) -> str:
         """Add it to the overlay, and describe it; or raise why not."""
-        cited = rules.unite(*map(self._sources, suggested.runs[:20]))
+        cited = validation.unite(*map(self._sources, suggested.runs[:20]))
         placed = {source.trace_id for source in cited if source.step}
         cited = tuple(each for each in cited if each.step or each.trace_id not in placed)
         old = None if suggested.action == "add" else self._lessons.get(suggested.lesson_id)
@@ -79,8 +79,8 @@ class LearnedFolder:
     def _written(
         self, suggested: Suggested, old: Lesson | None, cited: tuple[Evidence, ...]
     ) -> Lesson:
-        rule = rules.check_text("The rule", suggested.rule, self._settings.learned_characters)
-        title = wording.headline(suggested.title.strip() or (old.title if old else rule), _TITLE)
+        rule = validation.check_text("The rule", suggested.rule, self._settings.learned_characters)
+        title = titles.headline(suggested.title.strip() or (old.title if old else rule), _TITLE)
         start = old or Lesson(
             lesson_id=ids.new_id(),
             title=title,
@@ -90,7 +90,7 @@ class LearnedFolder:
         )
         provenance = (*start.provenance, *cited)[-limits.PROVENANCE :]
         written = replace(start, title=title, content=rule, provenance=provenance)
-        return rules.checked(replace(written, always=True, origin="reflected"))
+        return validation.checked(replace(written, always=True, origin="reflected"))
 
     def _check_room(self, new: Lesson, others: list[Lesson]) -> None:
         if with_text(new.content, others):

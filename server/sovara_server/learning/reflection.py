@@ -6,9 +6,12 @@ from typing import Any
 from msgspec import Struct
 
 from sovara_server.access.call import ProjectCall
+from sovara_server.background.jobs import Jobs, Progress
 from sovara_server.corpus import edits
 from sovara_server.corpus.ids import quoted
 from sovara_server.corpus.overlay import Overlay
+from sovara_server.indexing.engine import Engine
+from sovara_server.language_model.gateway import Gateway
 from sovara_server.learning.citations import real_steps
 from sovara_server.learning.excerpts import excerpt
 from sovara_server.learning.modes import list_flagged, mode_status
@@ -20,18 +23,15 @@ from sovara_server.learning.reflected_changes import (
     Suggested,
 )
 from sovara_server.learning.traces import find_by_whole_id
-from sovara_server.proposals import evidence, guards, lookup, publishing
+from sovara_server.proposals import guards, lookup, publishing, saved_results
 from sovara_server.proposals.saving import Draft, save
-from sovara_server.retrieval.engine import Engine
-from sovara_server.review.gate import run_gate
 from sovara_server.review.prompt_size import first_that_fit, size
 from sovara_server.review.reviewing import run_review
+from sovara_server.review.testing import run_test
 from sovara_server.store import overlays, proposals
 from sovara_server.store.database import Connection
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.store.traces import TraceRow
-from sovara_server.work.gateway import Gateway
-from sovara_server.work.jobs import Jobs, Progress
 from sovara_wire import codec, limits
 from sovara_wire.cases import RunTest
 from sovara_wire.edits import Edit, Saved
@@ -40,7 +40,7 @@ from sovara_wire.jobs import Job
 from sovara_wire.learning import Dropped, Reflected
 from sovara_wire.lessons import Evidence, Lesson
 from sovara_wire.proposals import RunReview
-from sovara_wire.reviews import Gate, Review
+from sovara_wire.reviews import ProposalTest, Review
 from sovara_wire.traces import clean
 from sovara_wire.wording import counted
 
@@ -177,7 +177,7 @@ def _apply_if_passed(
         status = mode_status(connection, project, project.settings.learning_mode)
     if not status.automatic_allowed:
         raise Invalid(status.message)
-    result.test = run_gate(
+    result.test = run_test(
         call, engine, gateway, key, RunTest(expected_revision=revision), progress
     )
     _require_proof(result.test)
@@ -188,9 +188,9 @@ def _apply_if_passed(
         status = mode_status(connection, project, project.settings.learning_mode)
         if status.mode != "automatic" or not status.automatic_allowed:
             raise Invalid("Automatic learning has been stopped meanwhile.")
-        if evidence.saved(connection, project, proposal, Gate) != result.test:
+        if saved_results.saved(connection, project, proposal, ProposalTest) != result.test:
             raise Invalid("Production or the cases changed during its test.")
-        evidence.require_pass(connection, project, proposal)
+        saved_results.require_pass(connection, project, proposal)
         published = publishing.publish(call, connection, project, proposal)
     result.applied, result.outcome = True, f"It passed, and is published as revision {published}."
 
@@ -210,7 +210,7 @@ def _require_nothing_personal(overlay: Overlay, details: PersonalDetails) -> Non
             raise Invalid(f"A rule repeats what may be personal from a run: {', '.join(found)}.")
 
 
-def _require_proof(test: Gate) -> None:
+def _require_proof(test: ProposalTest) -> None:
     """More than a pass, since nobody weighs one case against another."""
     if test.verdict != "passed":
         raise Invalid(f"Its test's verdict is {test.summary}.")

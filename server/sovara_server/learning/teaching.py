@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus import edits, ids, rules
-from sovara_server.learning import wording
+from sovara_server.corpus import edits, ids, validation
+from sovara_server.indexing.engine import Engine
+from sovara_server.learning import titles
 from sovara_server.learning.traces import find_step, find_trace, visibility
 from sovara_server.proposals.saving import Draft, save
-from sovara_server.retrieval.engine import Engine
-from sovara_server.retrieval.index import Index
+from sovara_server.search.index import Index
 from sovara_server.store import traces
 from sovara_server.store.database import Connection
 from sovara_server.store.snapshot import StoredSnapshot
@@ -32,7 +32,7 @@ def teach(call: ProjectCall, engine: Engine, request: Teach) -> Saved:
         "provenance": (Evidence(trace.trace_id, step.step), *request.provenance),
         "path": request.path,
         # Checked here, so that they are not compiled under the write lock.
-        "triggers": rules.check_triggers(request.triggers),
+        "triggers": validation.check_triggers(request.triggers),
         "always": request.always,
     }
     return save(call, request, lambda corpus: _taught(corpus, fields), on_saved=engine.embed_soon)
@@ -74,16 +74,16 @@ def draft_gap(call: ProjectCall, engine: Engine, request: DraftGap) -> Saved:
 
 def _words(content: str, title: str | None, hint: str | None) -> dict[str, str]:
     """Nothing is taken from the trace, whose words may be private, and which expires."""
-    rules.check_text("content", content, limits.CONTENT)
+    validation.check_text("content", content, limits.CONTENT)
     return {
         "content": content,
-        "title": wording.headline(content) if title is None else title,
-        "when_to_use": wording.situation(content) if hint is None else hint,
+        "title": titles.headline(content) if title is None else title,
+        "when_to_use": titles.situation(content) if hint is None else hint,
     }
 
 
 def _taught(corpus: StoredSnapshot, fields: dict[str, Any]) -> Draft:
-    lesson = rules.checked(Lesson(lesson_id=ids.new_id(), origin="taught", **fields))
+    lesson = validation.checked(Lesson(lesson_id=ids.new_id(), origin="taught", **fields))
     summary = f"Teach {ids.quoted(lesson.title)}"
     return Draft(edits.put(corpus, None, lesson), summary, {"lesson_id": lesson.lesson_id})
 
@@ -103,7 +103,7 @@ def _gaps(
             given = set(traces.delivered_lessons(connection, trace))
         answer = turn[position]
         if given <= standing and answer.text.strip():
-            gap_id = rules.digest(trace.trace_id, answer.step).hex()[: ids.LENGTH]
+            gap_id = validation.digest(trace.trace_id, answer.step).hex()[: ids.LENGTH]
             yield Gap(gap_id, trace.trace_id, answer.step, question, answer.text), trace, position
 
 

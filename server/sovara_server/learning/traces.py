@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus import ids, rules
+from sovara_server.corpus import ids, validation
 from sovara_server.store import candidates, jobs, projects, traces
 from sovara_server.store.database import Connection
 from sovara_server.store.sql import timestamp
@@ -99,7 +99,7 @@ def annotate(call: ProjectCall, request: Annotate) -> TraceHead:
         )
     truth = request.groundtruth
     if truth is not None:
-        truth = clean(rules.check_text("groundtruth", truth, limits.STEP_TEXT))
+        truth = clean(validation.check_text("groundtruth", truth, limits.STEP_TEXT))
     with call.write() as (connection, _):
         trace = find_trace(connection, call, request.trace)
         if request.step is not None:
@@ -175,7 +175,7 @@ def head(trace: TraceRow) -> dict[str, Any]:
 
 
 def _starting(connection: Connection, call: ProjectCall, typed: str) -> list[TraceRow]:
-    rules.check_text("The trace ID", typed, limits.SESSION)
+    validation.check_text("The trace ID", typed, limits.SESSION)
     return traces.starting(connection, *visibility(call), typed)
 
 
@@ -188,7 +188,7 @@ def _missing(trace_id: str, hint: str | None = None) -> NotFound:
 
 
 def _own_id(typed: str) -> str:
-    if clean(rules.check_text("trace_id", typed, limits.SESSION)) != typed:
+    if clean(validation.check_text("trace_id", typed, limits.SESSION)) != typed:
         raise Invalid("trace_id seems to hold a credential.", field="trace_id")
     return typed
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus import rules
-from sovara_server.proposals import evidence, guards, lookup
+from sovara_server.corpus import validation
+from sovara_server.proposals import guards, lookup, saved_results
 from sovara_server.proposals.secret_scan import refuse_secrets
 from sovara_server.store import proposals
 from sovara_server.store.database import Connection
@@ -24,7 +24,7 @@ from sovara_wire.proposals import (
     Status,
     Timeline,
 )
-from sovara_wire.reviews import Gate, Review
+from sovara_wire.reviews import ProposalTest, Review
 
 
 def create_proposal(call: ProjectCall, request: CreateProposal) -> Proposal:
@@ -74,7 +74,7 @@ def rename(call: ProjectCall, proposal: str, request: Rename) -> Proposal:
 
 def comment(call: ProjectCall, proposal: str, request: Comment) -> Proposal:
     """Add a comment to a proposal's timeline."""
-    body = rules.check_text("body", request.body, limits.COMMENT)
+    body = validation.check_text("body", request.body, limits.COMMENT)
     refuse_secrets({"body": body}, allowed=request.allow_secret)
     changing = guards.changing(call, proposal, request.expected_revision, own_only=False)
     with changing as (connection, project, found):
@@ -85,7 +85,7 @@ def comment(call: ProjectCall, proposal: str, request: Comment) -> Proposal:
 def close(call: ProjectCall, proposal: str, request: Close) -> Proposal:
     """Close a proposal without publishing it."""
     if request.reason is not None:
-        rules.check_text("reason", request.reason, limits.NOTE)
+        validation.check_text("reason", request.reason, limits.NOTE)
         refuse_secrets({"reason": request.reason}, allowed=request.allow_secret)
     return _set_status(call, proposal, request, "closed", event="closed", body=request.reason)
 
@@ -99,8 +99,8 @@ def shown(connection: Connection, project: ProjectRow, proposal: ProposalRow) ->
     return Proposal(
         **_head(proposal),
         production_revision_id=project.head_revision_id,
-        review=evidence.saved(connection, project, proposal, Review),
-        test=evidence.saved(connection, project, proposal, Gate),
+        review=saved_results.saved(connection, project, proposal, Review),
+        test=saved_results.saved(connection, project, proposal, ProposalTest),
     )
 
 
@@ -128,7 +128,7 @@ def _set_status(
 
 def _title(title: str, allow_secret: bool) -> str:
     refuse_secrets({"title": title}, allowed=allow_secret)
-    return rules.check_text("title", title, limits.TITLE)
+    return validation.check_text("title", title, limits.TITLE)
 
 
 def _head(proposal: ProposalRow) -> dict[str, Any]:

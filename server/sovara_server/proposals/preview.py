@@ -7,11 +7,11 @@ from typing import Any
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.merge import Merged
+from sovara_server.indexing.engine import Engine
 from sovara_server.proposals import guards, lookup, publishing
-from sovara_server.retrieval import answering
-from sovara_server.retrieval.engine import Engine
-from sovara_server.retrieval.index import Index
-from sovara_server.retrieval.query import read_query
+from sovara_server.search import answering
+from sovara_server.search.index import Index
+from sovara_server.search.query import read_query
 from sovara_server.store import cases
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
@@ -23,7 +23,7 @@ from sovara_wire.retrieval import Answer, Retrieve
 
 
 @dataclass(frozen=True)
-class Outlook:
+class MergedProposal:
     """A proposal, merged into one exact revision of production, and the index of the result."""
 
     call: ProjectCall
@@ -60,7 +60,9 @@ def check_ready(call: ProjectCall, typed: str, expected: str | None) -> str:
         return _unapplied(connection, project, typed, expected).proposal_id
 
 
-def outlook(call: ProjectCall, engine: Engine, typed: str, expected: str | None = None) -> Outlook:
+def merged_proposal(
+    call: ProjectCall, engine: Engine, typed: str, expected: str | None = None
+) -> MergedProposal:
     while True:
         project, index = engine.newest(call.project.project_id)
         with call.database.read() as connection:
@@ -70,7 +72,7 @@ def outlook(call: ProjectCall, engine: Engine, typed: str, expected: str | None 
                 merged = publishing.merged(connection, project, proposal)
                 break
     ahead = index.changed(merged.overlay.lessons)
-    return Outlook(call, engine, project, proposal, merged, index, ahead)
+    return MergedProposal(call, engine, project, proposal, merged, index, ahead)
 
 
 def _unapplied(
@@ -88,7 +90,7 @@ def preview(call: ProjectCall, engine: Engine, proposal: str, request: Retrieve)
     if request.session is not None:
         raise Invalid("A preview delivers nothing, so it takes no session.")
     query = read_query(request, call.project.settings)
-    ahead = outlook(call, engine, proposal)
+    ahead = merged_proposal(call, engine, proposal)
     outcome = "there is nothing to preview yet"
     publishing.without_conflicts(ahead.merged, ahead.project, ahead.proposal, outcome)
     answer = answering.answer(engine, ahead.index, request, query, ahead.project)

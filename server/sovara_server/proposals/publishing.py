@@ -5,10 +5,10 @@ from sovara_server.corpus import changes
 from sovara_server.corpus.merge import Merged, merge
 from sovara_server.corpus.overlay import Overlay
 from sovara_server.corpus.settlement import Settlement
-from sovara_server.proposals import evidence, guards, lifecycle, lookup, saving
+from sovara_server.indexing.engine import Engine
+from sovara_server.proposals import guards, lifecycle, lookup, saved_results, saving
 from sovara_server.proposals.rehearsing import rehearse_merge
 from sovara_server.proposals.secret_scan import SecretCheck
-from sovara_server.retrieval.engine import Engine
 from sovara_server.store import history, overlays, proposals, syncs
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
@@ -78,7 +78,7 @@ def apply(call: ProjectCall, engine: Engine, proposal: str, request: Apply) -> A
         guards.require_open(found)
         guards.check_production(connection, project, found, request.expected_production)
         if request.require_pass:
-            evidence.require_pass(connection, project, found)
+            saved_results.require_pass(connection, project, found)
         revision_id = publish(call, connection, project, found)
         return Applied(found.proposal_id, revision_id, published=found.applied_seq is not None)
 
@@ -119,7 +119,7 @@ def publish(
         proposal.base_seq, revision_id = project.head_seq, project.head_revision_id
         summary = "It changes nothing, so nothing was published"
     overlays.clear(connection, proposal.proposal_id)
-    evidence.seal(connection, project, proposal)
+    saved_results.seal(connection, project, proposal)
     proposal.status = "applied"
     proposals.record(connection, proposal, "applied", call.caller.name, summary)
     return revision_id

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.merge_lesson import merge_lesson
-from sovara_server.corpus.revise import revised
 from sovara_server.corpus.settlement import Settlement
+from sovara_server.corpus.updating import revised
 from sovara_server.proposals import lookup
 from sovara_server.store import overlays
 from sovara_wire.edits import UpdateLesson

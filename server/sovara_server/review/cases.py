@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import structs
 
 from sovara_server.access.call import Caller, ProjectCall
-from sovara_server.corpus import ids, patterns, rules
+from sovara_server.corpus import ids, patterns, validation
 from sovara_server.proposals import lookup
 from sovara_server.proposals.secret_scan import refuse_secrets
-from sovara_server.retrieval.query import read_query
+from sovara_server.search.query import read_query
 from sovara_server.store import cases, history, overlays
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
@@ -115,7 +115,7 @@ class _LessonNames:
 def _checked(case: NewCase, names: _LessonNames, project: ProjectRow) -> Case:
     read_query(as_request(case), project.settings)
     if not (case.files or case.command):
-        rules.check_text("input", case.input, limits.RETRIEVAL_TEXT)
+        validation.check_text("input", case.input, limits.RETRIEVAL_TEXT)
     named = [*case.must_retrieve, *case.must_not_retrieve]
     if not (named or case.retrieves_nothing or case.expects_answer):
         raise Invalid(
@@ -126,7 +126,7 @@ def _checked(case: NewCase, names: _LessonNames, project: ProjectRow) -> Case:
         raise over_limit("The case", count, _MOST_EXPECTATIONS, "expectations")
     for text in (*case.contains, case.pattern, case.judge, case.trace_id):
         if text is not None:
-            rules.check_text("An expectation", text, limits.NOTE)
+            validation.check_text("An expectation", text, limits.NOTE)
     if case.pattern is not None:
         patterns.check_expression("expectation", case.pattern, "pattern")
     must, must_not = (
@@ -141,4 +141,6 @@ def _checked(case: NewCase, names: _LessonNames, project: ProjectRow) -> Case:
         "location": None,
     }
     # Named after what it says, so that importing a file again adds nothing.
-    return Case(**fields, case_id=rules.digest(codec.encode(fields).decode()).hex()[: ids.LENGTH])
+    return Case(
+        **fields, case_id=validation.digest(codec.encode(fields).decode()).hex()[: ids.LENGTH]
+    )

@@ -1,4 +1,4 @@
-"""Each check reads a proposal's outlook and yields findings."""
+"""Each check reads a proposal, merged into production, and yields findings."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -6,34 +6,34 @@ from collections.abc import Callable, Iterator
 from msgspec import UNSET
 
 from sovara_server.corpus.ids import quoted, short
-from sovara_server.proposals.preview import Outlook
-from sovara_server.retrieval import budget
-from sovara_server.retrieval.words import terms
-from sovara_server.review import recall
-from sovara_server.review.invisible import invisible_characters
+from sovara_server.proposals.preview import MergedProposal
+from sovara_server.review import findability
+from sovara_server.review.invisible_characters import invisible_characters
 from sovara_server.review.overlap import MOST_SEARCHES, overlaps
+from sovara_server.search import budget
+from sovara_server.search.words import terms
 from sovara_wire import codec, limits
 from sovara_wire.credentials import credentials
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import Hit
 from sovara_wire.reviews import Finding
 
-Check = Callable[[Outlook], Iterator[Finding]]
+Check = Callable[[MergedProposal], Iterator[Finding]]
 # Past half of the default budget, one lesson crowds the others out of an answer.
 LONG_CONTENT_TOKENS = limits.DEFAULT_TOKENS // 2
 MOST_OF_A_KIND = 50
 
 
-def conflicts(outlook: Outlook) -> Iterator[Finding]:
-    for conflict in outlook.merged.conflicts:
+def conflicts(merged_proposal: MergedProposal) -> Iterator[Finding]:
+    for conflict in merged_proposal.merged.conflicts:
         lesson_ids = [] if conflict.lesson_id is UNSET else [conflict.lesson_id]
         yield Finding("conflict", "error", lesson_ids, conflict.message)
 
 
-def new_secrets(outlook: Outlook) -> Iterator[Finding]:
+def new_secrets(merged_proposal: MergedProposal) -> Iterator[Finding]:
     """Saving refuses these, unless it was told not to, or an earlier release saved them."""
-    for lesson in outlook.rewritten():
-        found, edit = _secrets_in(lesson), outlook.merged.overlay.lessons[lesson.lesson_id]
+    for lesson in merged_proposal.rewritten():
+        found, edit = _secrets_in(lesson), merged_proposal.merged.overlay.lessons[lesson.lesson_id]
         if found and (added := found - _secrets_in(edit.before)):
             # Not by its title, which may be where the secret is.
             message = (
@@ -47,8 +47,8 @@ def _secrets_in(lesson: Lesson | None) -> set[tuple[str, str]]:
     return set(credentials("\n".join(text for _, text in codec.strings(lesson))))
 
 
-def hints_that_repeat_the_title(outlook: Outlook) -> Iterator[Finding]:
-    for lesson in outlook.rewritten():
+def hints_that_repeat_the_title(merged_proposal: MergedProposal) -> Iterator[Finding]:
+    for lesson in merged_proposal.rewritten():
         if set(terms(lesson.when_to_use)) <= {*terms(lesson.title), "use"}:
             message = (
                 f"The hint of {quoted(lesson.title)} only repeats its title. "
@@ -57,8 +57,8 @@ def hints_that_repeat_the_title(outlook: Outlook) -> Iterator[Finding]:
             yield Finding("hint_repeats_title", "warning", [lesson.lesson_id], message)
 
 
-def overlong_content(outlook: Outlook) -> Iterator[Finding]:
-    for lesson in outlook.rewritten():
+def overlong_content(merged_proposal: MergedProposal) -> Iterator[Finding]:
+    for lesson in merged_proposal.rewritten():
         size = len(lesson.content.encode()) // budget.BYTES_PER_TOKEN
         if size > LONG_CONTENT_TOKENS:
             message = (
@@ -68,11 +68,11 @@ def overlong_content(outlook: Outlook) -> Iterator[Finding]:
             yield Finding("long_content", "warning", [lesson.lesson_id], message)
 
 
-def always_on_budget(outlook: Outlook) -> Iterator[Finding]:
-    if not any(lesson.always for lesson in outlook.rewritten()):
+def always_on_budget(merged_proposal: MergedProposal) -> Iterator[Finding]:
+    if not any(lesson.always for lesson in merged_proposal.rewritten()):
         return
-    room = outlook.project.settings.always_tokens
-    hits = [lesson.shown_as(Hit, score=0, matched=()) for lesson in outlook.index.always]
+    room = merged_proposal.project.settings.always_tokens
+    hits = [lesson.shown_as(Hit, score=0, matched=()) for lesson in merged_proposal.index.always]
     if left_out := budget.fit_always(hits, room, limits.MOST_TOKENS).left_out:
         message = (
             f"Always-on lessons need about {sum(map(budget.tokens, hits)):,} tokens and have "
@@ -82,8 +82,8 @@ def always_on_budget(outlook: Outlook) -> Iterator[Finding]:
         yield Finding("always_on_budget", "warning", [hit.lesson_id for hit in left_out], message)
 
 
-def large_proposal(outlook: Outlook) -> Iterator[Finding]:
-    if (count := len(outlook.rewritten())) > MOST_SEARCHES:
+def large_proposal(merged_proposal: MergedProposal) -> Iterator[Finding]:
+    if (count := len(merged_proposal.rewritten())) > MOST_SEARCHES:
         message = (
             f"Of {count:,} changed lessons, only {MOST_SEARCHES:,} were checked for paraphrases "
             "and searched for by their hints. The other checks read them all."
@@ -94,9 +94,9 @@ def large_proposal(outlook: Outlook) -> Iterator[Finding]:
 def _capped(check: Check) -> Check:
     """Severities are counted apart, so that no error is hidden behind warnings."""
 
-    def capped(outlook: Outlook) -> Iterator[Finding]:
+    def capped(merged_proposal: MergedProposal) -> Iterator[Finding]:
         counts: Counter[tuple[str, str]] = Counter()
-        for finding in check(outlook):
+        for finding in check(merged_proposal):
             counts[kind := (finding.code, finding.severity)] += 1
             if counts[kind] <= MOST_OF_A_KIND:
                 yield finding
@@ -112,10 +112,10 @@ _OF_LESSONS = (
     invisible_characters,
     new_secrets,
     overlaps,
-    recall.unrecallable,
-    recall.over_broad_triggers,
-    recall.over_broad_hints,
-    recall.rules_without_a_condition,
+    findability.unrecallable,
+    findability.over_broad_triggers,
+    findability.over_broad_hints,
+    findability.rules_without_a_condition,
     hints_that_repeat_the_title,
     overlong_content,
 )

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from sovara_server.retrieval.words import fold, terms
 from sovara_server.review.quantities import Quantities, take_quantities
+from sovara_server.search.words import fold, terms
 
 READ_CHARACTERS = 4_000
 

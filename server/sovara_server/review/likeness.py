@@ -7,10 +7,10 @@ So the subject is compared first, and then what each rule says of it.
 from itertools import groupby
 from typing import Literal
 
-from sovara_server.retrieval import passages
-from sovara_server.retrieval.embedder import Embedder
 from sovara_server.review.claims import READ_CHARACTERS, Claim, claim
 from sovara_server.review.quantities import disagree
+from sovara_server.search import passages
+from sovara_server.search.embedder import Embedder
 
 Relation = Literal["same", "contradicts"]
 _SHARED_ALONE = 0.7

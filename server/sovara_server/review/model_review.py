@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct, structs
 
+from sovara_server.background.jobs import Progress
 from sovara_server.corpus.ids import quoted
-from sovara_server.proposals.preview import Outlook
+from sovara_server.language_model.gateway import NOT_CONFIGURED, Gateway
+from sovara_server.proposals.preview import MergedProposal
 from sovara_server.review.prompt_size import shortened
-from sovara_server.work.gateway import NOT_CONFIGURED, Gateway
-from sovara_server.work.jobs import Progress
 from sovara_wire.credentials import redact
 from sovara_wire.errors import ModelFailed
 from sovara_wire.lessons import Lesson
@@ -40,16 +40,16 @@ class Opinion(Struct):
 
 
 def model_review(
-    outlook: Outlook, gateway: Gateway, progress: Progress, wanted: bool
+    merged_proposal: MergedProposal, gateway: Gateway, progress: Progress, wanted: bool
 ) -> ModelReview:
     if not wanted:
         return ModelReview("skipped", "The model's review was skipped.")
     if gateway.name is None:
         return ModelReview("not_configured", f"The model's review did not run. {NOT_CONFIGURED}")
-    use, changed = gateway.meter(), outlook.rewritten()
+    use, changed = gateway.meter(), merged_proposal.rewritten()
 
     def ask(lesson: Lesson) -> Feedback:
-        others = outlook.engine.nearest(outlook.index, lesson, _NEIGHBOURS)
+        others = merged_proposal.engine.nearest(merged_proposal.index, lesson, _NEIGHBOURS)
 
         def build(length: int) -> dict[str, object]:
             neighbours = [for_model(other, length // _NEIGHBOUR_SHARE) for other in others]
@@ -68,12 +68,12 @@ def model_review(
     return ModelReview("ran", message, use, feedback)
 
 
-def model_findings(outlook: Outlook, review: ModelReview) -> Iterator[Finding]:
+def model_findings(merged_proposal: MergedProposal, review: ModelReview) -> Iterator[Finding]:
     if review.status == "failed":
         yield Finding("model_failed", "error", [], review.message)
     for entry in review.feedback:
         qualities = [name for name in Opinion.__struct_fields__ if getattr(entry, name) is False]
-        if qualities and (lesson := outlook.index.lesson(entry.lesson_id)):
+        if qualities and (lesson := merged_proposal.index.lesson(entry.lesson_id)):
             lacking = " or ".join(quality.replace("_", "-") for quality in qualities)
             message = f"The model finds {quoted(lesson.title)} not {lacking}: {entry.feedback}"
             yield Finding("model_review", "warning", [entry.lesson_id], message)

@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from sovara_server.retrieval.index import Index
-from sovara_server.retrieval.relevance import Meaning
-from sovara_server.retrieval.words import terms
 from sovara_server.review.claims import READ_CHARACTERS
+from sovara_server.search.index import Index
+from sovara_server.search.relevance import Meaning
+from sovara_server.search.words import terms
 from sovara_wire.lessons import Lesson
 
 _RARE_TERMS = 12

@@ -6,14 +6,14 @@ import numpy as np
 
 from sovara_server.corpus import paths
 from sovara_server.corpus.ids import quoted, short
-from sovara_server.proposals.preview import Outlook
-from sovara_server.retrieval.embedder import Embedder
-from sovara_server.retrieval.index import Index
-from sovara_server.retrieval.relevance import Meaning
-from sovara_server.retrieval.words import plain_words, terms
+from sovara_server.proposals.preview import MergedProposal
 from sovara_server.review.claims import claim
 from sovara_server.review.likeness import Relation, relation, resembles
 from sovara_server.review.neighbours import Neighbours
+from sovara_server.search.embedder import Embedder
+from sovara_server.search.index import Index
+from sovara_server.search.relevance import Meaning
+from sovara_server.search.words import plain_words, terms
 from sovara_server.store import overlays
 from sovara_wire.lessons import Lesson
 from sovara_wire.reviews import Excerpt, Finding
@@ -32,17 +32,19 @@ _WORDING = {
 }
 
 
-def overlaps(outlook: Outlook) -> Iterator[Finding]:
+def overlaps(merged_proposal: MergedProposal) -> Iterator[Finding]:
     """With production as the proposal would leave it, and with other open proposals."""
-    if not (changed := outlook.rewritten()):
+    if not (changed := merged_proposal.rewritten()):
         return
-    pending = _pending(outlook)
-    index = _with(outlook.index, pending)
-    outlook.engine.await_vectors(index)
-    meaning, _ = outlook.engine.meaning(index)
+    pending = _pending(merged_proposal)
+    index = _with(merged_proposal.index, pending)
+    merged_proposal.engine.await_vectors(index)
+    meaning, _ = merged_proposal.engine.meaning(index)
     pairs: list[tuple[Lesson, Lesson, str]] = list(_related(index, changed, meaning))
     reported = {frozenset((lesson.lesson_id, other.lesson_id)) for lesson, other, _ in pairs}
-    for lesson, other in _resembling(outlook, changed, meaning.embedder if meaning else None):
+    for lesson, other in _resembling(
+        merged_proposal, changed, meaning.embedder if meaning else None
+    ):
         if (key := frozenset((lesson.lesson_id, other.lesson_id))) not in reported:
             reported.add(key)
             pairs.append((lesson, other, "resembles"))
@@ -64,16 +66,17 @@ def similar_pairs(index: Index, lessons: Iterable[Lesson]) -> Iterator[tuple[Les
 
 
 def _resembling(
-    outlook: Outlook, changed: list[Lesson], embedder: Embedder | None
+    merged_proposal: MergedProposal, changed: list[Lesson], embedder: Embedder | None
 ) -> Iterator[tuple[Lesson, Lesson]]:
     """A new lesson from a run often corrects an old one, or one sentence of it."""
     learned = [
         lesson
         for lesson in changed
-        if lesson.origin in _FROM_RUNS and outlook.production.lesson(lesson.lesson_id) is None
+        if lesson.origin in _FROM_RUNS
+        and merged_proposal.production.lesson(lesson.lesson_id) is None
     ]
     for lesson in learned[:MOST_SEARCHES]:
-        for other in outlook.engine.nearest(outlook.index, lesson, _NEAREST):
+        for other in merged_proposal.engine.nearest(merged_proposal.index, lesson, _NEAREST):
             if resembles(lesson.content, other.content, embedder):
                 yield lesson, other
 
@@ -114,18 +117,21 @@ def _other_situation(ours: str, theirs: str) -> bool:
     return len(swaps) == 1 and all(terms(word) and not word.endswith("ing") for word in swaps[0])
 
 
-def _pending(outlook: Outlook) -> dict[Lesson, str]:
+def _pending(merged_proposal: MergedProposal) -> dict[Lesson, str]:
     """What other open proposals say that is new, with the proposal that says it."""
-    with outlook.call.database.read() as connection:
-        found = overlays.in_other_proposals(connection, outlook.proposal, _PENDING, _PENDING_OF_ONE)
-    ours = outlook.merged.overlay.lessons
+    with merged_proposal.call.database.read() as connection:
+        found = overlays.in_other_proposals(
+            connection, merged_proposal.proposal, _PENDING, _PENDING_OF_ONE
+        )
+    ours = merged_proposal.merged.overlay.lessons
     return {
         lesson: proposal_id
         for proposal_id, lesson in found
         # Two edits of one lesson are a matter for the merge.
         if lesson.lesson_id not in ours
         and not (
-            (known := outlook.index.lesson(lesson.lesson_id)) and known.content == lesson.content
+            (known := merged_proposal.index.lesson(lesson.lesson_id))
+            and known.content == lesson.content
         )
     }
 

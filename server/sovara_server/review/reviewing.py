@@ -3,17 +3,17 @@
 from functools import partial
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.proposals import evidence, guards
-from sovara_server.proposals.evidence import Evidence
-from sovara_server.proposals.preview import check_ready, outlook
-from sovara_server.retrieval.engine import Engine
+from sovara_server.background.jobs import Jobs, Progress
+from sovara_server.indexing.engine import Engine
+from sovara_server.language_model.gateway import Gateway
+from sovara_server.proposals import guards, saved_results
+from sovara_server.proposals.preview import check_ready, merged_proposal
+from sovara_server.proposals.saved_results import Evidence
 from sovara_server.review.checks import CHECKS
 from sovara_server.review.model_review import model_findings, model_review
-from sovara_server.review.replay import replay, retrieval_diff
+from sovara_server.review.retrieval_diff import replay, retrieval_diff
 from sovara_server.store import proposals
 from sovara_server.store.sql import timestamp
-from sovara_server.work.gateway import Gateway
-from sovara_server.work.jobs import Jobs, Progress
 from sovara_wire.errors import ModelFailed
 from sovara_wire.jobs import Job
 from sovara_wire.proposals import RunReview
@@ -42,7 +42,7 @@ def run_review(
     request: RunReview,
     progress: Progress,
 ) -> Review:
-    ahead = outlook(call, engine, proposal_id, request.expected_revision)
+    ahead = merged_proposal(call, engine, proposal_id, request.expected_revision)
     changes = retrieval_diff(ahead, replay(ahead, progress))
     found = progress.each(lambda check: list(check(ahead)), CHECKS)
     opinion = model_review(ahead, gateway, progress, request.model)
@@ -67,7 +67,7 @@ def run_review(
 
 def keep(call: ProjectCall, proposal_id: str, result: Evidence, event: str, summary: str) -> None:
     with guards.changing(call, proposal_id, None, own_only=False) as (connection, project, found):
-        evidence.save(connection, project, found, result)
+        saved_results.save(connection, project, found, result)
         proposals.record(connection, found, event, call.caller.name, summary)
 
 

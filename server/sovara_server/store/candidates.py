@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import Connection, and_, select
 
-from sovara_server.corpus import rules
+from sovara_server.corpus import validation
 from sovara_server.store.sql import InsertUnlessPresent
 from sovara_server.store.tables import candidate_evidence, candidates, proposals, traces
 from sovara_wire.learning import CandidateState, Suggestion
@@ -55,7 +55,9 @@ class CandidateRow:
 
 def hash_of(rule: str, when_to_use: str) -> str:
     """The same rule for another situation is another candidate."""
-    return rules.digest(rules.without_spacing(rule), rules.without_spacing(when_to_use)).hex()
+    return validation.digest(
+        validation.without_spacing(rule), validation.without_spacing(when_to_use)
+    ).hex()
 
 
 def every(connection: Connection, project_id: str) -> list[CandidateRow]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Executable, Table, bindparam, select, union
 
-from sovara_server.corpus import changes, rules
+from sovara_server.corpus import changes, validation
 from sovara_server.corpus.ids import new_id
 from sovara_server.corpus.overlay import CREATED, FolderEdit, LessonEdit, Overlay
 from sovara_server.store import rows
@@ -68,7 +68,7 @@ def publish(
     starting = {"project_id": project.project_id, "from_seq": seq, "to_seq": LIVE}
     ended_lessons = ({"key": key} for key, edit in overlay.lessons.items() if edit.before)
     ended_folders = (
-        {"key": rules.digest(path), "moved_to": overlay.folders[path].moved_to}
+        {"key": validation.digest(path), "moved_to": overlay.folders[path].moved_to}
         for path in overlay.removed_folders()
     )
     new_lessons = (
@@ -87,7 +87,7 @@ def publish(
             *(key for key, edit in overlay.lessons.items() if edit.before),
             *overlay.removed_folders(),
         ],
-        (rules.digest(str(text)) for text in texts),
+        (validation.digest(str(text)) for text in texts),
     )
     revision = Revision(
         seq, new_id(), proposal_id, title, author, timestamp(), size, proposed_by, seal, git_commit
@@ -100,7 +100,7 @@ def publish(
 
 def digest(ended_keys: Iterable[str], started_marks: Iterable[bytes]) -> bytes:
     """Seals what a revision did, so that a check can tell if its rows ever change."""
-    return rules.digest(*sorted(ended_keys), "", *sorted(mark.hex() for mark in started_marks))
+    return validation.digest(*sorted(ended_keys), "", *sorted(mark.hex() for mark in started_marks))
 
 
 def revision(connection: Connection, project_id: str, seq: int) -> Revision | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, select
 
-from sovara_server.corpus import rules
+from sovara_server.corpus import validation
 from sovara_server.corpus.overlay import FolderEdit, LessonEdit, Overlay
 from sovara_server.store import rows
 from sovara_server.store.proposals import ProposalRow, page
@@ -97,7 +97,7 @@ def proposal_with_lesson(connection: Connection, project_id: str, prefix: str) -
 
 
 def proposal_with_folder(connection: Connection, project_id: str, path: str) -> str | None:
-    held = (proposal_folders.c.path_mark == rules.digest(path)) & proposal_folders.c.created
+    held = (proposal_folders.c.path_mark == validation.digest(path)) & proposal_folders.c.created
     return _open_with(connection, project_id, proposal_folders, held)
 
 

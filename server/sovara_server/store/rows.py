@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from sovara_server.corpus import paths, rules
+from sovara_server.corpus import paths, validation
 from sovara_wire.lessons import Lesson
 
 # PostgreSQL can't index long values, so sort keys are cut, and queries check the path too.
@@ -29,8 +29,8 @@ def lesson_columns(lesson: Lesson | None) -> dict[str, Any]:
         return _NO_LESSON
     return {
         "sort_key": lesson_sort_key(lesson),
-        "text_mark": rules.text_mark(lesson),
-        "source_mark": rules.source_mark(lesson),
+        "text_mark": validation.text_mark(lesson),
+        "source_mark": validation.source_mark(lesson),
         "path": lesson.path,
         "document": document(lesson),
     }
@@ -39,7 +39,7 @@ def lesson_columns(lesson: Lesson | None) -> dict[str, Any]:
 def folder_columns(path: str) -> dict[str, Any]:
     above = paths.parent(path)
     key = _sort_key(above + _END_OF_FOLDER + path.removeprefix(above))
-    return {"path_mark": rules.digest(path), "sort_key": key, "path": path}
+    return {"path_mark": validation.digest(path), "sort_key": key, "path": path}
 
 
 def lesson_sort_key(lesson: Lesson) -> bytes:

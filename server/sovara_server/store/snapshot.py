@@ -20,7 +20,7 @@ from sqlalchemy import (
     union_all,
 )
 
-from sovara_server.corpus import paths, rules
+from sovara_server.corpus import paths, validation
 from sovara_server.store import rows, tables
 from sovara_server.store.sql import chunks, equal, has_prefix, prefix_range
 from sovara_wire.lessons import Lesson
@@ -141,7 +141,7 @@ class StoredSnapshot:
         return [rows.lesson_from(row[2]) for row in found]
 
     def folders(self, paths: Iterable[str]) -> set[str]:
-        return {row[0] for row in self._each(_FOLDERS, map(rules.digest, paths))}
+        return {row[0] for row in self._each(_FOLDERS, map(validation.digest, paths))}
 
     def folders_under(self, path: str, *, recursive: bool = True) -> list[str]:
         near = (
@@ -152,7 +152,11 @@ class StoredSnapshot:
         return sorted(found for found in near if paths.parent(found) == path)
 
     def moved_to(self, path: str) -> str | None:
-        values = {"project_id": self.project_id, "seq": self.seq, "path_mark": rules.digest(path)}
+        values = {
+            "project_id": self.project_id,
+            "seq": self.seq,
+            "path_mark": validation.digest(path),
+        }
         return self.connection.execute(_MOVED_TO, values).scalar()
 
     def count(self) -> int:

@@ -6,10 +6,8 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import Connection, bindparam, func, select
 
-from sovara_server.corpus import rules
-from sovara_server.corpus.file_matching import File
+from sovara_server.corpus import validation
 from sovara_server.corpus.ids import new_id
-from sovara_server.corpus.sync import BaseChanges
 from sovara_server.store import rows
 from sovara_server.store.sql import chunks, equal, execute_many
 from sovara_server.store.tables import (
@@ -22,6 +20,8 @@ from sovara_server.store.tables import (
     sync_scopes,
     sync_sources,
 )
+from sovara_server.sync.file_matching import File
+from sovara_server.sync.sync_plan import BaseChanges
 from sovara_wire.sync import Commit
 
 
@@ -31,7 +31,7 @@ class ScopeKey(NamedTuple):
 
     @classmethod
     def of(cls, project_id: str, source: str, path: str) -> "ScopeKey":
-        return cls(project_id, rules.digest(source, path))
+        return cls(project_id, validation.digest(source, path))
 
 
 class Pending(NamedTuple):

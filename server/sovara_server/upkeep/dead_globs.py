@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from sovara_server.corpus.ids import quoted
-from sovara_server.retrieval.triggers import TriggerIndex
+from sovara_server.search.triggers import TriggerIndex
 from sovara_wire.lessons import Lesson
 from sovara_wire.reviews import Finding
 from sovara_wire.upkeep import RepositoryPaths

@@ -3,12 +3,12 @@
 from msgspec.structs import asdict, replace
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus import rules
+from sovara_server.corpus import validation
 from sovara_server.corpus.ids import quoted
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.proposals import lookup
 from sovara_server.proposals.saving import Draft, save
-from sovara_server.review.breadth import matches_anything
+from sovara_server.review.broad_triggers import matches_anything
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.upkeep.dead_globs import Fates, dead_glob_finding, dead_globs
 from sovara_server.upkeep.renames import successors
@@ -109,6 +109,6 @@ def _swapped(triggers: Triggers, kind: str, pattern: str, new: list[str]) -> Tri
     """None if that would pass a limit."""
     group = (each for old in getattr(triggers, kind) for each in (new if old == pattern else [old]))
     try:
-        return rules.check_triggers(replace(triggers, **{kind: tuple(group)}))
+        return validation.check_triggers(replace(triggers, **{kind: tuple(group)}))
     except Invalid:
         return None

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from posixpath import splitext
 
-from sovara_server.corpus import rules
+from sovara_server.corpus import validation
 from sovara_server.upkeep.dead_globs import Fates, matches
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Triggers
@@ -72,7 +72,7 @@ def _exactly(path: str) -> str:
 
 def _is_valid(glob: str) -> bool:
     try:
-        rules.check_triggers(Triggers(files=(glob,)))
+        validation.check_triggers(Triggers(files=(glob,)))
     except Invalid:
         return False
     return True

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import paths
 from sovara_server.corpus.ids import quoted, short
-from sovara_server.retrieval.effectiveness import is_ineffective, wording
-from sovara_server.retrieval.engine import Engine
-from sovara_server.retrieval.index import Index
-from sovara_server.review.breadth import broad_triggers
+from sovara_server.deliveries.effectiveness import is_ineffective, wording
+from sovara_server.indexing.engine import Engine
+from sovara_server.review.broad_triggers import broad_triggers
 from sovara_server.review.overlap import similar_pairs
 from sovara_server.review.reviewing import verdict_of
+from sovara_server.search.index import Index
 from sovara_server.store import usage
 from sovara_server.store.usage import Tally
 from sovara_server.upkeep.dead_globs import dead_glob_finding, dead_globs

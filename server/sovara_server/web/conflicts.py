@@ -4,8 +4,8 @@ from typing import Any, cast
 
 import msgspec
 
-from sovara_server.corpus import rules
-from sovara_server.web import fields
+from sovara_server.corpus import validation
+from sovara_server.web import line_breaks
 from sovara_server.web.visit import Visit
 from sovara_wire.changes import Conflict, Side
 from sovara_wire.diffing import TEXT_FIELDS
@@ -15,7 +15,7 @@ _TEXT = "-text"
 
 def field_name(conflict: Conflict) -> str:
     """By subject and not by position, so a choice keeps its meaning when the list changes."""
-    return "conflict-" + rules.digest(conflict.key, conflict.field).hex()
+    return "conflict-" + validation.digest(conflict.key, conflict.field).hex()
 
 
 def chosen(visit: Visit, conflicts: list[Conflict]) -> dict[str, dict[str, Any]]:
@@ -24,7 +24,9 @@ def chosen(visit: Visit, conflicts: list[Conflict]) -> dict[str, dict[str, Any]]
         name = field_name(conflict)
         choice = visit.form.get(name)
         if choice == "own" and conflict.field in TEXT_FIELDS:
-            value: Any = fields.as_meant(visit.field(name + _TEXT), conflict.outcome("proposal"))
+            value: Any = line_breaks.as_meant(
+                visit.field(name + _TEXT), conflict.outcome("proposal")
+            )
         elif choice in ("production", "proposal"):
             whole = conflict.field in ("lesson", "folder")
             value = choice if whole else msgspec.to_builtins(conflict.outcome(cast(Side, choice)))

@@ -4,8 +4,8 @@ from typing import Any
 
 from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.overlay import LessonEdit
-from sovara_server.proposals import editing, reading
-from sovara_server.web import fields
+from sovara_server.lessons import editing, reading
+from sovara_server.web import line_breaks
 from sovara_server.web.visit import Visit
 from sovara_wire.errors import Invalid, NotFound
 from sovara_wire.lessons import Lesson, Triggers
@@ -70,10 +70,10 @@ def _as_form(lesson: Lesson) -> dict[str, str]:
     areas = {kind: "\n".join(getattr(lesson.triggers, kind)) for kind in _TRIGGERS}
     areas |= {"when_to_use": lesson.when_to_use, "content": lesson.content}
     return {
-        "title": fields.in_input(lesson.title),
-        "path": fields.in_input(lesson.path),
+        "title": line_breaks.in_input(lesson.title),
+        "path": line_breaks.in_input(lesson.path),
         "always": "on" * lesson.always,
-        **{name: fields.in_textarea(text) for name, text in areas.items()},
+        **{name: line_breaks.in_textarea(text) for name, text in areas.items()},
     }
 
 
@@ -88,7 +88,7 @@ def _touched(visit: Visit, lesson: Lesson) -> dict[str, str]:
 def _operation(lesson: Lesson, name: str, typed: str) -> dict[str, Any]:
     if name in _TRIGGERS:
         return {"op": "replace", "path": f"/triggers/{name}", "value": _lines(typed)}
-    value = bool(typed) if name == "always" else fields.as_meant(typed, getattr(lesson, name))
+    value = bool(typed) if name == "always" else line_breaks.as_meant(typed, getattr(lesson, name))
     return {"op": "replace", "path": f"/{name}", "value": value}
 
 

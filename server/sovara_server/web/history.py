@@ -1,6 +1,6 @@
 """Publications, newest first."""
 
-from sovara_server.proposals import editing, reading
+from sovara_server.lessons import editing, reading
 from sovara_server.web.visit import PAGE_SIZE, Visit
 
 

@@ -1,8 +1,8 @@
 """A job's progress. The browser asks again each second, so no thread waits for the job."""
 
+from sovara_server.background.jobs import show_job
 from sovara_server.web import pins
 from sovara_server.web.visit import Visit
-from sovara_server.work.jobs import show_job
 from sovara_wire.errors import error_from_json
 from sovara_wire.jobs import Job
 

@@ -1,8 +1,8 @@
 """Candidates, flagged runs, gaps, the mode, and how lessons have fared."""
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.learning import candidates, modes, placing, reflection, teaching
-from sovara_server.upkeep import stats
+from sovara_server.deliveries import stats
+from sovara_server.learning import candidates, modes, proposing_candidates, reflection, teaching
 from sovara_server.web import jobs
 from sovara_server.web.visit import Visit
 
@@ -33,7 +33,7 @@ def _decide(visit: Visit) -> None:
 
 
 def _propose(visit: Visit) -> None:
-    jobs.follow(visit, visit.ask(placing.propose_candidates))
+    jobs.follow(visit, visit.ask(proposing_candidates.propose_candidates))
 
 
 def _reflect(visit: Visit) -> None:

@@ -1,8 +1,9 @@
 """Production's lessons: folders, search, what an agent would get, and one lesson."""
 
 from sovara_server.corpus import paths
-from sovara_server.proposals import editing, reach, reading
-from sovara_server.retrieval import answering
+from sovara_server.deliveries import recipients
+from sovara_server.lessons import editing, reading
+from sovara_server.search import answering
 from sovara_server.web.visit import PAGE_SIZE, Visit
 from sovara_wire.errors import NotFound
 from sovara_wire.retrieval import Hit, ScoreParts
@@ -58,14 +59,14 @@ def show(visit: Visit, lesson: str) -> None:
         if not history.publications:
             raise
         current = None
-    latest = visit.ask(reach.list_deliveries, lesson=lesson)
+    latest = visit.ask(recipients.list_deliveries, lesson=lesson)
     visit.render(
         "lesson",
         lesson=current,
         history=history,
         latest=latest,
         listed=visit.ask(
-            reach.list_deliveries, lesson=lesson, cursor=cursor, limit=_DELIVERIES_SIZE
+            recipients.list_deliveries, lesson=lesson, cursor=cursor, limit=_DELIVERIES_SIZE
         ),
     )
 

@@ -6,8 +6,8 @@ coming back by another way. Neither moves on until the reviewer accepts what is 
 
 from dataclasses import dataclass
 
-from sovara_server.corpus import ids, rules
-from sovara_server.web import guards
+from sovara_server.corpus import ids, validation
+from sovara_server.web import security
 from sovara_server.web.visit import Visit
 from sovara_wire.proposals import Diff, Proposal
 
@@ -34,7 +34,7 @@ class Pin:
 
 
 def current(proposal: Proposal | Diff) -> Pin:
-    title_hash = rules.digest(proposal.title).hex()[: ids.LENGTH]
+    title_hash = validation.digest(proposal.title).hex()[: ids.LENGTH]
     return Pin(proposal.revision_id, proposal.production_revision_id, title_hash)
 
 
@@ -68,11 +68,11 @@ def submitted(visit: Visit) -> Pin:
     return pin
 
 
-def _cookie(visit: Visit) -> guards.Cookie:
-    return guards.Cookie("seen", visit.sessions, visit.req, visit.resp)
+def _cookie(visit: Visit) -> security.Cookie:
+    return security.Cookie("seen", visit.sessions, visit.req, visit.resp)
 
 
-def _all_remembered(cookie: guards.Cookie) -> dict[str, Pin]:
+def _all_remembered(cookie: security.Cookie) -> dict[str, Pin]:
     entries = (entry.partition(".") for entry in cookie.value.split("-"))
     return {key: pin for key, _, text in entries if ids.is_whole(key) and (pin := _parse(text))}
 

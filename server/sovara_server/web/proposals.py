@@ -6,8 +6,9 @@ from itertools import pairwise, takewhile
 from typing import Any
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.proposals import lifecycle, lookup, publishing, reading
-from sovara_server.review import gate, reviewing
+from sovara_server.lessons import reading
+from sovara_server.proposals import lifecycle, lookup, publishing
+from sovara_server.review import reviewing, testing
 from sovara_server.web import conflicts, jobs, pins
 from sovara_server.web.visit import Visit
 from sovara_wire.changes import Publication
@@ -133,7 +134,7 @@ def _review(visit: Visit, proposal: str) -> None:
 
 
 def _test(visit: Visit, proposal: str) -> None:
-    jobs.follow(visit, visit.ask(gate.test, proposal=proposal), proposal)
+    jobs.follow(visit, visit.ask(testing.test, proposal=proposal), proposal)
 
 
 ACTIONS = {

@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from sovara_server.access.sessions import PAGES
+from sovara_server.access.browser_sessions import PAGES
 from sovara_server.web import chart, diffs, text
 from sovara_wire import __version__
 from sovara_wire.wording import counted

@@ -8,21 +8,21 @@ from typing import NamedTuple
 
 import falcon
 
-from sovara_server.access.sessions import PAGES
+from sovara_server.access.browser_sessions import PAGES
 from sovara_server.api.app import Api
+from sovara_server.background.failures import for_caller
 from sovara_server.web import (
     editor,
-    guards,
     history,
     jobs,
     learning,
     lessons,
     proposals,
+    security,
     sign_in,
     traces,
 )
 from sovara_server.web.visit import Visit
-from sovara_server.work.failures import for_caller
 from sovara_wire.errors import Invalid, NotFound, NotSignedIn, SovaraError
 
 View = Callable[..., None]
@@ -75,10 +75,10 @@ def _respond(
     api: Api, page: Page, req: falcon.Request, resp: falcon.Response, /, **names: str
 ) -> None:
     visit = Visit(api, req, resp)
-    resp.set_headers(guards.HEADERS)
+    resp.set_headers(security.HEADERS)
     try:
         if api.sessions.is_local:
-            guards.check_host(req)
+            security.check_host(req)
         if not page.is_public:
             visit.identify(names.pop("project", None))
         if req.method == "POST":
@@ -109,7 +109,7 @@ def _show_nothing(visit: Visit) -> None:
 
 
 def _send_file(name: str, req: falcon.Request, resp: falcon.Response) -> None:
-    resp.set_headers(guards.HEADERS | {"Cache-Control": "max-age=3600"})
+    resp.set_headers(security.HEADERS | {"Cache-Control": "max-age=3600"})
     resp.content_type, resp.data = _STATIC[name], _file(name)
 
 

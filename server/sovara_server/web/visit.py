@@ -11,7 +11,7 @@ from sovara_server.access.call import Call, ProjectCall
 from sovara_server.access.projects import find_project
 from sovara_server.api.app import Api, read_body
 from sovara_server.api.routes import ROUTES
-from sovara_server.web import guards
+from sovara_server.web import security
 from sovara_wire import codec, limits
 from sovara_wire.edits import Saved
 from sovara_wire.errors import Invalid, SovaraError
@@ -35,7 +35,7 @@ class Slice(NamedTuple):
 class Visit:
     def __init__(self, api: Api, req: falcon.Request, resp: falcon.Response) -> None:
         self._api, self.req, self.resp, self.sessions = api, req, resp, api.sessions
-        self.session = guards.Cookie("session", api.sessions, req, resp)
+        self.session = security.Cookie("session", api.sessions, req, resp)
         self.call: Call | None = None
         self.form: dict[str, str] = {}
         self.error: SovaraError | None = None
@@ -72,17 +72,17 @@ class Visit:
         return service(self.call, **arguments, **self._api.parts_for(route))
 
     @cached_property
-    def csrf_cookie(self) -> guards.Cookie:
+    def csrf_cookie(self) -> security.Cookie:
         """The sign-in form has no session yet, so it gets a cookie of its own."""
         if self.call is not None:
             return self.session
-        return guards.Cookie("form", self.sessions, self.req, self.resp)
+        return security.Cookie("form", self.sessions, self.req, self.resp)
 
     @property
     def csrf_token(self) -> str:
-        return guards.csrf_token(self.csrf_cookie)
+        return security.csrf_token(self.csrf_cookie)
 
-    def read_form(self, cookie: guards.Cookie | None = None) -> None:
+    def read_form(self, cookie: security.Cookie | None = None) -> None:
         body = read_body(self.req, limits.REQUEST_BYTES if self.call else limits.MIB)
         try:
             pairs = parse_qsl(body.decode(), True, errors="strict", max_num_fields=_MOST_FIELDS)
@@ -90,7 +90,7 @@ class Visit:
             raise Invalid("The form can't be read.") from error
         # Browsers send every line break as CRLF.
         form = {name: value.replace("\r\n", "\n") for name, value in pairs}
-        guards.check_csrf(self.req, cookie or self.csrf_cookie, form.get("csrf", ""))
+        security.check_csrf(self.req, cookie or self.csrf_cookie, form.get("csrf", ""))
         self.form = form
 
     def field(self, name: str) -> str:

@@ -1,0 +1,1 @@
+"""Who received which lesson, and what came of it."""

@@ -1,0 +1,72 @@
+"""Whether delivered lessons prevent the failures that they are about."""
+
+import re
+from collections.abc import Iterable
+from datetime import timedelta
+
+from sovara_server.access.call import ProjectCall
+from sovara_server.corpus.ids import new_id
+from sovara_server.corpus.validation import digest
+from sovara_server.search.query import Query
+from sovara_server.store import outcomes, projects
+from sovara_server.store.deliveries import SessionKey
+from sovara_wire.lessons import Lesson
+
+MISS_WINDOW = timedelta(minutes=30)
+ENOUGH_DELIVERIES = 5
+_VARYING = re.compile(r"\S*[\d/\\]\S*")
+
+
+def wording(lesson: Lesson) -> bytes:
+    """Of what an agent reads. A move, or a new trigger, leaves it the same."""
+    return digest(lesson.title, lesson.content, lesson.when_to_use)
+
+
+def is_ineffective(delivered: int, missed: int) -> bool:
+    return missed == delivered >= ENOUGH_DELIVERIES
+
+
+def call_name(query: Query, call_id: str | None) -> str:
+    """Some hosts don't name their tool calls, and then the action has to do."""
+    return digest(call_id or "", *([] if call_id else [query.command, *query.files])).hex()
+
+
+def record_failure(
+    call: ProjectCall,
+    key: SessionKey,
+    query: Query,
+    call_id: str | None,
+    triggered: list[Lesson],
+    *,
+    covered: bool,
+) -> None:
+    name, lessons = call_name(query, call_id), {lesson.lesson_id: lesson for lesson in triggered}
+    missed: set[str] = set()
+    with call.database.write(durable=False) as connection:
+        once = name if call_id else call.request_id or new_id()
+        if outcomes.add(connection, key, once, _fingerprint(key, query), covered=covered):
+            missed = outcomes.mark_missed(connection, key, lessons, name, MISS_WINDOW)
+    reassess(call, (lessons[lesson_id] for lesson_id in missed))
+
+
+def reassess(call: ProjectCall, lessons: Iterable[Lesson]) -> None:
+    """Keep the project's list of ineffective lessons true. Every request reads it with the head."""
+    kept_for = call.project.deliveries_kept_for
+    for lesson in lessons:
+        key, mark = lesson.lesson_id, wording(lesson)
+        with call.database.glance() as connection:
+            verdict = is_ineffective(
+                *outcomes.tally(connection, call.project.project_id, key, mark, kept_for)
+            )
+        if verdict or key in call.project.ineffective:
+            with call.write() as (connection, project):
+                others = {other: m for other, m in project.ineffective.items() if other != key}
+                listed = others | ({key: mark} if verdict else {})
+                projects.save_ineffective(connection, project.project_id, listed)
+
+
+def _fingerprint(key: SessionKey, query: Query) -> str:
+    """The same for one program failing in one way, whatever the numbers and paths."""
+    program = _VARYING.sub("", query.command[:200]).split()[:2] or query.files[:1]
+    error = [word for word in query.text[-2_000:].lower().split() if not _VARYING.match(word[:80])]
+    return digest(key.project_id, *program, *error).hex()[:16]

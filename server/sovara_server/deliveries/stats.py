@@ -1,0 +1,86 @@
+"""How often lessons are delivered, what they cost, and what failed after them."""
+
+from datetime import UTC, datetime, timedelta
+
+from sovara_server.access.call import ProjectCall
+from sovara_server.deliveries.effectiveness import ENOUGH_DELIVERIES, is_ineffective, wording
+from sovara_server.store import usage
+from sovara_server.store.usage import Tally
+from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.upkeep import Day, Effect, LessonName, LessonStats, Stats
+
+CHARTED_DAYS = 30
+
+
+def lesson_stats(call: ProjectCall) -> Stats:
+    """Report deliveries, tokens, misses, and repeated failures that no lesson covers."""
+    with call.read() as (connection, project):
+        kept_for = project.deliveries_kept_for
+        lessons = project.snapshot(connection).lessons_under("")
+        tallies = usage.by_wording(connection, project.project_id, kept_for)
+        failures = usage.uncovered_failures(connection, project.project_id, kept_for)
+        in_failed_runs = usage.in_failed_runs(connection, project.project_id, kept_for)
+    outcomes = project.settings.outcomes
+    lessons.sort(key=lambda lesson: (lesson.path, lesson.title, lesson.lesson_id))
+    delivered = [
+        _of(each, tallies[each.lesson_id], in_failed_runs.get(each.lesson_id, 0), outcomes)
+        for each in lessons
+        if each.lesson_id in tallies
+    ]
+    total = _sum([tally for wordings in tallies.values() for tally in wordings.values()])
+    return Stats(
+        revision_id=project.head_revision_id,
+        days=kept_for.days,
+        outcomes=outcomes,
+        deliveries=total.deliveries,
+        misses=total.misses,
+        tokens=total.tokens,
+        lessons=sorted(delivered, key=lambda row: (row.effect != "ineffective", -row.deliveries)),
+        never_delivered=[
+            LessonName(lesson.lesson_id, lesson.title, lesson.path)
+            for lesson in lessons
+            if lesson.lesson_id not in tallies
+        ],
+        uncovered_failures=failures,
+        daily=daily_usage(call),
+    )
+
+
+def daily_usage(call: ProjectCall) -> list[Day]:
+    with call.read() as (connection, project):
+        kept_for = project.deliveries_kept_for
+        days = usage.by_day(connection, project.project_id, kept_for)
+    today = datetime.now(UTC).date()
+    dates = (str(today - timedelta(days=age)) for age in reversed(range(CHARTED_DAYS)))
+    return [days.get(date, Day(date, 0, 0)) for date in dates]
+
+
+def _of(
+    lesson: Lesson, wordings: dict[bytes, Tally], in_failed_runs: int, outcomes: bool
+) -> LessonStats:
+    current = wordings.get(wording(lesson), Tally())
+    return LessonStats(
+        lesson.lesson_id,
+        lesson.title,
+        lesson.path,
+        **_sum(list(wordings.values()))._asdict(),
+        in_failed_runs=in_failed_runs,
+        current_deliveries=current.deliveries,
+        current_misses=current.misses,
+        effect=_effect(current, can_be_missed=outcomes and lesson.triggers != Triggers()),
+    )
+
+
+def _sum(tallies: list[Tally]) -> Tally:
+    deliveries, misses, tokens, times = zip(Tally(), *tallies, strict=True)
+    return Tally(sum(deliveries), sum(misses), sum(tokens), max(times))
+
+
+def _effect(tally: Tally, *, can_be_missed: bool) -> Effect:
+    if not can_be_missed and not tally.misses:
+        return "not measured"
+    if is_ineffective(tally.deliveries, tally.misses):
+        return "ineffective"
+    if tally.deliveries < ENOUGH_DELIVERIES:
+        return "too little data"
+    return "sometimes missed" if tally.misses else "no miss recorded"

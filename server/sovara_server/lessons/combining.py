@@ -1,0 +1,32 @@
+"""Folding two lessons into one."""
+
+from sovara_server.access.call import ProjectCall
+from sovara_server.corpus import edits
+from sovara_server.corpus.ids import quoted
+from sovara_server.corpus.updating import revised
+from sovara_server.proposals import lookup
+from sovara_server.proposals.saving import Draft, save
+from sovara_server.store.snapshot import StoredSnapshot
+from sovara_wire.edits import Saved, UpdateLesson
+from sovara_wire.errors import Invalid
+from sovara_wire.upkeep import MergeLessons
+
+
+def merge_lessons(call: ProjectCall, request: MergeLessons) -> Saved:
+    """Propose removing one lesson, and giving its triggers and provenance to another."""
+
+    def produce(corpus: StoredSnapshot) -> Draft:
+        loser, keeper = lookup.find_lessons(corpus, [request.loser, request.keeper])
+        if loser.lesson_id == keeper.lesson_id:
+            raise Invalid("A lesson can't be merged into itself.", hint="Name two lessons.")
+        gains = UpdateLesson(
+            triggers=loser.triggers,
+            provenance=loser.provenance,
+            always=loser.always or keeper.always,
+        )
+        overlay = edits.put(corpus, keeper, revised(keeper, gains))
+        overlay.lessons |= edits.remove_lessons([loser]).lessons
+        summary = f"Merge {quoted(loser.title)} into {quoted(keeper.title)}"
+        return Draft(overlay, summary, {"lesson_id": keeper.lesson_id}, reuses_provenance=True)
+
+    return save(call, request, produce)

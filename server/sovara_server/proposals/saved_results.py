@@ -1,0 +1,72 @@
+"""A proposal's saved review and test, each of which holds only for what it looked at."""
+
+from typing import TypeVar
+
+from sovara_server.store import proposals
+from sovara_server.store.database import Connection
+from sovara_server.store.projects import ProjectRow
+from sovara_server.store.proposals import ProposalRow
+from sovara_wire import codec
+from sovara_wire.errors import GateFailed, GateStale, GateUntested
+from sovara_wire.reviews import ProposalTest, Review
+
+Evidence = TypeVar("Evidence", Review, ProposalTest)
+_COLUMNS = {Review: "review", ProposalTest: "gate"}
+
+
+def saved(
+    connection: Connection, project: ProjectRow, proposal: ProposalRow, kind: type[Evidence]
+) -> Evidence | None:
+    stored = proposals.all_evidence(connection, proposal).get(_COLUMNS[kind])
+    if stored is None:
+        return None
+    found = codec.decode(stored, kind, "The saved result")
+    # Once applied, it is the record of what the publisher could see.
+    found.stale = (
+        found.stale if proposal.status == "applied" else _is_stale(found, project, proposal)
+    )
+    return found
+
+
+def save(
+    connection: Connection, project: ProjectRow, proposal: ProposalRow, result: Evidence
+) -> Evidence:
+    """One that is stale already is kept as such, unless that would replace a fresh one."""
+    result.stale = _is_stale(result, project, proposal)
+    earlier = saved(connection, project, proposal, type(result))
+    if not result.stale or earlier is None or earlier.stale:
+        stored = codec.encode(result).decode()
+        proposals.save_evidence(connection, proposal, _COLUMNS[type(result)], stored)
+    return result
+
+
+def seal(connection: Connection, project: ProjectRow, proposal: ProposalRow) -> None:
+    """Just before an apply, record which results were stale at that moment."""
+    for column, stored in proposals.all_evidence(connection, proposal).items():
+        kind: type[Review | ProposalTest] = Review if column == "review" else ProposalTest
+        result: Review | ProposalTest = codec.decode(stored, kind, "The saved result")
+        result.stale = _is_stale(result, project, proposal)
+        proposals.save_evidence(connection, proposal, column, codec.encode(result).decode())
+
+
+def require_pass(connection: Connection, project: ProjectRow, proposal: ProposalRow) -> None:
+    """Answers that a proposer handed in prove nothing, since it could have made them up."""
+    gate = saved(connection, project, proposal, ProposalTest)
+    run = f"`sovara lessons proposals test {proposal.proposal_id}`"
+    # A test that was saved as passed, though no case did, is from before that became a failure.
+    outdated = gate is not None and gate.verdict == "passed" and not gate.passed_with
+    if gate is None or gate.stale or outdated or gate.answered_by == "proposer":
+        raise GateStale(
+            "The proposal has no fresh test; nothing was published.", hint=f"Run {run}."
+        )
+    if gate.verdict != "passed":
+        raise (GateFailed if gate.verdict == "failed" else GateUntested)(
+            f"Nothing was published, since the test's verdict is {gate.summary}",
+            hint=f"See {run}.",
+            gate=gate,
+        )
+
+
+def _is_stale(result: Review | ProposalTest, project: ProjectRow, proposal: ProposalRow) -> bool:
+    looked_at = result.revision_id, result.production_revision_id, result.cases_version
+    return looked_at != (proposal.revision_id, project.head_revision_id, project.cases_version)

@@ -1,1 +1,0 @@
-"""Finding the few lessons that fit what an agent is doing."""

@@ -1,0 +1,91 @@
+"""Triggers that fire on so much that they say nothing about when a lesson applies."""
+
+from functools import lru_cache
+
+from sovara_server.corpus import patterns
+from sovara_server.corpus.ids import quoted
+from sovara_server.corpus.required_text import outline
+from sovara_server.search.stopwords import ENGLISH
+from sovara_server.search.words import plain_words
+from sovara_wire.lessons import Lesson
+
+# Each sample is unrelated to the others, so a pattern that matches half of them has no subject.
+_FILES = (
+    "/README.md",
+    "/Makefile",
+    "/package.json",
+    "/.env",
+    "/src/main.py",
+    "/docs/guide/intro.rst",
+    "/web/components/Button.tsx",
+    "/db/0001_users.sql",
+    "/.github/workflows/ci.yml",
+    "/assets/logo.png",
+)
+_COMMANDS = (
+    "git commit -m 'Fix a typo'",
+    "npm install",
+    "make",
+    "pytest tests/unit",
+    "docker build .",
+    "rm old.log",
+    "cargo run --release",
+    "kubectl get pods",
+    "./deploy.sh staging",
+    "mkdir out && cd out",
+)
+
+
+def broad_triggers(lesson: Lesson) -> list[str]:
+    """A sentence for each over-broad trigger, with what to do about it."""
+    if lesson.always:
+        return []
+    triggers = lesson.triggers
+    kinds = (
+        ("file", "matches most files", filter(_matches_most_files, triggers.files)),
+        ("command", "matches most commands", filter(_matches_most_commands, triggers.commands)),
+        ("keyword", "is in most texts", filter(_is_in_most_texts, triggers.keywords)),
+    )
+    return [
+        f"The {kind} trigger {quoted(pattern)} of {quoted(lesson.title)} {fault}. "
+        "Narrow it, or make the lesson always-on."
+        for kind, fault, found in kinds
+        for pattern in found
+    ]
+
+
+def matches_anything(kind: str, pattern: str) -> bool:
+    """As `**` and `.*` do. One that only seems broad, such as the keyword "who", may be meant."""
+    if kind == "files":
+        return _matched(patterns.glob_expressions(pattern), _FILES) == len(_FILES)
+    return kind == "commands" and _matched([pattern], _COMMANDS) == len(_COMMANDS)
+
+
+@lru_cache(maxsize=4096)
+def _matches_most_files(glob: str) -> bool:
+    return _matches_most(patterns.glob_expressions(glob), _FILES)
+
+
+@lru_cache(maxsize=4096)
+def _matches_most_commands(pattern: str) -> bool:
+    return _matches_most([pattern], _COMMANDS)
+
+
+def _matches_most(expressions: list[str], samples: tuple[str, ...]) -> bool:
+    return 2 * _matched(expressions, samples) >= len(samples)
+
+
+def _matched(expressions: list[str], samples: tuple[str, ...]) -> int:
+    # Nearly every pattern needs a word that no sample has, which is quicker to see than to compile.
+    every = "\n".join(samples).casefold()
+    programs = [
+        patterns.compiled(expression)
+        for expression in expressions
+        if any(needle.casefold() in every for needle in outline(expression).needles or [""])
+    ]
+    return sum(any(each.search(sample.encode()) for each in programs) for sample in samples)
+
+
+def _is_in_most_texts(phrase: str) -> bool:
+    words = plain_words(phrase)
+    return len(words) == 1 and words[0] in ENGLISH

@@ -1,0 +1,83 @@
+"""The retrieval diff: each case, against production and against the proposal."""
+
+from typing import NamedTuple
+
+from msgspec import UNSET
+
+from sovara_server.background.jobs import Progress
+from sovara_server.proposals.preview import MergedProposal
+from sovara_server.review.cases import as_request
+from sovara_server.search.answering import answer
+from sovara_server.search.query import read_query
+from sovara_wire.cases import Case
+from sovara_wire.retrieval import Answer
+from sovara_wire.reviews import Named, RetrievalChange
+
+
+class Replayed(NamedTuple):
+    case: Case
+    without: Answer
+    with_it: Answer
+
+
+def replay(merged_proposal: MergedProposal, progress: Progress) -> list[Replayed]:
+    def both(case: Case) -> Replayed:
+        request = as_request(case)
+        query = read_query(request, merged_proposal.project.settings)
+        sides = (merged_proposal.production, merged_proposal.index)
+        return Replayed(
+            case,
+            *(
+                answer(merged_proposal.engine, s, request, query, merged_proposal.project)
+                for s in sides
+            ),
+        )
+
+    # Otherwise one side might be scored with vectors and the other without.
+    merged_proposal.engine.await_vectors(merged_proposal.index)
+    return progress.each(both, merged_proposal.cases)
+
+
+def retrieval_diff(
+    merged_proposal: MergedProposal, replayed: list[Replayed]
+) -> list[RetrievalChange]:
+    changes = (_change(merged_proposal, *each) for each in replayed)
+    return [change for change in changes if change.gained or change.lost or change.pushed_out]
+
+
+def _change(
+    merged_proposal: MergedProposal, case: Case, without: Answer, with_it: Answer
+) -> RetrievalChange:
+    before, after = (
+        {hit.lesson_id: Named(hit.lesson_id, hit.title) for hit in side.lessons}
+        for side in (without, with_it)
+    )
+    change = RetrievalChange(case.case_id, label(case), [], [], [])
+    change.gained = [named for key, named in after.items() if key not in before]
+    for key in (key for key in before if key not in after):
+        crowded = merged_proposal.index.lesson(key) and _is_crowded_out(
+            merged_proposal, case, key, with_it
+        )
+        (change.pushed_out if crowded else change.lost).append(before[key])
+    return change
+
+
+def _is_crowded_out(
+    merged_proposal: MergedProposal, case: Case, lesson_id: str, with_it: Answer
+) -> bool:
+    if any(entry.lesson_id == lesson_id for entry in with_it.left_out):
+        return True
+    request = as_request(case)
+    query = read_query(request, merged_proposal.project.settings)
+    request.why_not = lesson_id
+    why = answer(
+        merged_proposal.engine, merged_proposal.index, request, query, merged_proposal.project
+    ).why_not
+    return why is not UNSET and why.reason == "limit"
+
+
+def label(case: Case) -> str:
+    """Results are saved for good, where every reader sees them, so none quotes a trace."""
+    if case.trace_id is not None:
+        return f"The case from trace {case.trace_id}"
+    return (case.input or case.command or ", ".join(case.files))[:300]

@@ -1,0 +1,231 @@
+"""The test of a proposal: the project's cases, with it and without."""
+
+from functools import partial
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+
+from sovara_server.access.call import ProjectCall
+from sovara_server.background.jobs import Jobs, Progress
+from sovara_server.corpus import patterns, validation
+from sovara_server.corpus.ids import quoted, short
+from sovara_server.indexing.engine import Engine
+from sovara_server.language_model.gateway import Gateway
+from sovara_server.proposals import guards, publishing
+from sovara_server.proposals.preview import MergedProposal, check_ready, merged_proposal
+from sovara_server.review.cases import may_read
+from sovara_server.review.prompt_size import fitting
+from sovara_server.review.retrieval_diff import Replayed, label, replay
+from sovara_server.review.reviewing import keep
+from sovara_server.store.sql import timestamp
+from sovara_wire.cases import Case, Question, Questions, RunTest
+from sovara_wire.errors import StaleRevision
+from sovara_wire.jobs import Job
+from sovara_wire.proposals import Action
+from sovara_wire.retrieval import Answer
+from sovara_wire.reviews import CaseOutcome, ModelUse, ProposalTest, TestVerdict
+from sovara_wire.wording import counted
+
+T = TypeVar("T")
+_ANSWER = """\
+You are a team's AI agent. Put in `answer` your reply to `input`, a message from a user, which may
+come with the `files` and the `command` that you are about to act on. `lessons` are what your team
+has taught you: use what they say wherever they apply."""
+_JUDGE = """\
+You grade an agent's `answer` to `input`. Set `passed` only if it meets `expectation`, and give the
+`reason` in one sentence."""
+
+
+class Spoken(Struct):
+    answer: str
+
+
+class Judgement(Struct):
+    reason: str
+    passed: bool
+
+
+def list_questions(
+    call: ProjectCall, engine: Engine, jobs: Jobs, proposal: str, request: Action
+) -> Job:
+    """Start listing what the caller's own agent must answer for a test."""
+    key = check_ready(call, proposal, request.expected_revision)
+
+    def work(progress: Progress) -> Questions:
+        _, replayed = _replayed(call, engine, key, request.expected_revision, progress)
+        answerable = [each for each in replayed if may_read(call.caller, each.case)]
+        return Questions([question for _, question in _questions(answerable).values()])
+
+    return jobs.start(call, "test", work)
+
+
+def test(
+    call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, proposal: str, request: RunTest
+) -> Job:
+    """Start a test, whose result is saved with the proposal. The server never runs a command."""
+    key = check_ready(call, proposal, request.expected_revision)
+    return jobs.start(call, "test", partial(run_test, call, engine, gateway, key, request))
+
+
+def run_test(
+    call: ProjectCall,
+    engine: Engine,
+    gateway: Gateway,
+    proposal_id: str,
+    request: RunTest,
+    progress: Progress,
+) -> ProposalTest:
+    ahead, replayed = _replayed(call, engine, proposal_id, request.expected_revision, progress)
+    use = None if gateway.name is None else gateway.meter()
+    runnable = [each for each in replayed if use or _needs_no_model(each.case, request)]
+    if request.answers is not None:
+        # The caller's agent was not asked what the caller may not read.
+        runnable = [
+            each
+            for each in runnable
+            if may_read(call.caller, each.case) or not each.case.expects_answer
+        ]
+    questions = _questions(runnable)
+    if request.answers is not None and questions.keys() - request.answers.keys():
+        raise StaleRevision(
+            "The proposal, production or the cases changed while the agent was answering.",
+            hint="Run the test again.",
+            **guards.current_revisions(ahead.project, ahead.proposal),
+        )
+    grade = partial(_grade, gateway, use, request.answers)
+    faults = dict(
+        zip(questions, progress.each(grade, questions.values(), parallel=True), strict=True)
+    )
+    outcomes = [_outcome(each, faults) for each in runnable]
+    passed_with = sum(outcome.passed_with for outcome in outcomes)
+    passed_without = sum(outcome.passed_without for outcome in outcomes)
+    skipped = len(replayed) - len(runnable)
+    verdict, summary = _verdict(len(outcomes), passed_with, passed_without, skipped)
+    answered_by: Literal["server", "publisher", "proposer"] = "server"
+    if request.answers is not None and questions:
+        answered_by = "publisher" if call.caller.has("publisher") else "proposer"
+    result = ProposalTest(
+        verdict=verdict,
+        summary=summary,
+        cases=len(outcomes),
+        passed_with=passed_with,
+        passed_without=passed_without,
+        answers_passed=sum(
+            outcome.passed_with and each.case.expects_answer
+            for each, outcome in zip(runnable, outcomes, strict=True)
+        ),
+        skipped=skipped,
+        changed=[outcome for outcome in outcomes if outcome.passed_with != outcome.passed_without],
+        answered_by=answered_by,
+        model=use if use and (request.answers is None or use.input_tokens) and questions else None,
+        tested_at=timestamp(),
+        **ahead.looked_at(),
+    )
+    keep(call, proposal_id, result, "tested", summary)
+    return result
+
+
+def _replayed(
+    call: ProjectCall, engine: Engine, proposal_id: str, expected: str | None, progress: Progress
+) -> tuple[MergedProposal, list[Replayed]]:
+    ahead = merged_proposal(call, engine, proposal_id, expected)
+    publishing.without_conflicts(ahead.merged, ahead.project, ahead.proposal, "nothing was tested")
+    return ahead, replay(ahead, progress)
+
+
+def _needs_no_model(case: Case, request: RunTest) -> bool:
+    return not case.expects_answer or (request.answers is not None and case.judge is None)
+
+
+def _question(case: Case, side: Answer) -> Question:
+    """Named by what the agent reads, so that chance can't tell two equal sides apart."""
+    texts = (f"{hit.title}\n{hit.when_to_use}\n{hit.content}" for hit in side.lessons)
+    key = validation.digest(case.case_id, *texts).hex()
+    return Question(key, case.input, case.files, case.command, side.lessons)
+
+
+def _questions(replayed: list[Replayed]) -> dict[str, tuple[Case, Question]]:
+    asked = (
+        (case, _question(case, side))
+        for case, *sides in replayed
+        for side in sides
+        if case.expects_answer
+    )
+    return {question.question_id: (case, question) for case, question in asked}
+
+
+def _grade(
+    gateway: Gateway,
+    use: ModelUse | None,
+    answers: dict[str, str] | None,
+    asked: tuple[Case, Question],
+) -> str | None:
+    """What is wrong with the answer to a question, if anything."""
+    case, question = asked
+    if answers is None:
+        assert use is not None
+        lessons = [{"title": hit.title, "content": hit.content} for hit in question.lessons]
+        data = {
+            "input": case.input,
+            "files": case.files,
+            "command": case.command,
+            "lessons": lessons,
+        }
+        answer = _ask_whole(gateway, _ANSWER, data, Spoken, use).answer
+    else:
+        answer = answers[question.question_id]
+    for text in case.contains:
+        if text.casefold() not in answer.casefold():
+            return f"the answer lacks {quoted(text)}"
+    if case.pattern is not None and not patterns.compiled(case.pattern).search(answer):
+        return f"the answer doesn't match {quoted(case.pattern)}"
+    if case.judge is not None:
+        assert use is not None
+        graded = {"input": case.input, "answer": answer, "expectation": case.judge}
+        judgement = _ask_whole(gateway, _JUDGE, graded, Judgement, use)
+        if not judgement.passed and case.trace_id is not None:
+            # The reason could quote the trace, and is saved where every reader sees it.
+            return "the judge rejects the answer"
+        if not judgement.passed:
+            return f"the judge says {quoted(judgement.reason, 300)}"
+    return None
+
+
+def _ask_whole(
+    gateway: Gateway, instructions: str, data: object, reply: type[T], use: ModelUse
+) -> T:
+    """Nothing is cut to fit, since that would test something other than the proposal."""
+    whole = fitting(data, gateway.data_room(instructions, reply))
+    return gateway.ask(instructions, whole, reply, use)
+
+
+def _outcome(replayed: Replayed, faults: dict[str, str | None]) -> CaseOutcome:
+    case, *sides = replayed
+
+    def fault(side: Answer) -> str | None:
+        titles = {hit.lesson_id: hit.title for hit in side.lessons}
+        for key in case.must_retrieve:
+            if key not in titles:
+                return f"lesson {short(key)} is not retrieved"
+        for hit in side.lessons:
+            if hit.lesson_id in case.must_not_retrieve or (
+                case.retrieves_nothing and not hit.always
+            ):
+                return f"{quoted(hit.title)} is retrieved"
+        return faults[_question(case, side).question_id] if case.expects_answer else None
+
+    without, with_it = map(fault, sides)
+    reason = f"With it, {with_it}." if with_it else f"Without it, {without}." if without else ""
+    return CaseOutcome(case.case_id, label(case), with_it is None, without is None, reason)
+
+
+def _verdict(cases: int, with_it: int, without: int, skipped: int) -> tuple[TestVerdict, str]:
+    comparison = f"{with_it:,} of {cases:,} with it, {without:,} without"
+    if with_it < without or (cases and not with_it):
+        return "failed", f"failed: {comparison}"
+    if skipped:
+        cause = f"{counted(skipped, 'case')} could not run without a model or --run"
+        return "untested", f"untested: {cause}" + (f"; of the rest, {comparison}" if cases else "")
+    if not cases:
+        return "untested", "untested: the project has no cases"
+    return "passed", f"passed: {comparison}"

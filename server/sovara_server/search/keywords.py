@@ -1,0 +1,121 @@
+"""BM25 over passages in numbered slots."""
+
+import math
+import threading
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sovara_server.search.words import AS_WRITTEN, FILLER, search_terms
+
+Mask = NDArray[np.bool_]
+Scores = NDArray[np.float32]
+K1, B = 0.9, 0.75
+HEAD_WEIGHT = 2
+AS_WRITTEN_WEIGHT = 0.7
+FILLER_WORTH, MOST_FILLERS = 0.3, 3
+# Past this many times the average, a passage's length costs it no more.
+LONGEST = 2
+# A few lessons say little about which words are rare, so count some imagined others too.
+IMAGINED_PASSAGES = 20
+_TERM_BYTES, _ENTRY_BYTES = 170, 9
+
+
+class KeywordMatch(NamedTuple):
+    shares: Scores
+    """The share of the query's information that each slot matches, from 0 to 1."""
+    information: float
+    """How much the query says, counted in rare words."""
+
+
+class Postings:
+    """For each term, the slots that hold it. It only grows; a mask says which slots count."""
+
+    def __init__(self) -> None:
+        # Slot and count alternate in one array, so that a reader never sees half an entry.
+        self._entries: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
+        self._lengths = array("i")
+        self._entry_count = 0
+        self._adding = threading.Lock()
+
+    def add(self, slot: int, head: str, passage: str) -> None:
+        """Slots may come in any order, and more than once."""
+        found = search_terms(head) * HEAD_WEIGHT + search_terms(passage)
+        counts, entries = Counter(found), self._entries
+        with self._adding:
+            self._lengths.extend([-1] * (slot + 1 - len(self._lengths)))
+            if self._lengths[slot] < 0:
+                for term, count in counts.items():
+                    entries[term].fromlist([slot, count])
+                self._entry_count += len(counts)
+                self._lengths[slot] = len(found)
+
+    def lengths(self, slots: int) -> NDArray[np.int32]:
+        """Zero for a slot that has not been added."""
+        known = np.frombuffer(self._lengths[:slots], np.int32)
+        lengths = np.zeros(slots, np.int32)
+        np.maximum(known, 0, out=lengths[: len(known)])
+        return lengths
+
+    def memory(self) -> int:
+        return _TERM_BYTES * len(self._entries) + _ENTRY_BYTES * self._entry_count
+
+    def count(self, term: str) -> int:
+        """Slots with the term, dead ones included."""
+        return len(self._entries.get(term, ())) // 2
+
+    def holders(self, term: str, alive: Mask) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+        """Live slots with the term, and how often each has it."""
+        held = self._entries.get(term) if len(alive) else None
+        entries = np.frombuffer((held or array("i"))[:], np.int32)
+        slots = entries[::2].astype(np.intp)
+        live = alive.take(slots, mode="clip")
+        if len(self._lengths) > len(alive):
+            live &= slots < len(alive)
+        return slots[live], entries[1::2][live]
+
+
+class KeywordScorer:
+    """BM25 over the live slots, scaled so that a score means the same for every query."""
+
+    def __init__(self, postings: Postings, alive: Mask) -> None:
+        self._postings, self._alive = postings, alive
+        lengths = postings.lengths(len(alive))
+        live = int(np.count_nonzero(alive))
+        average = max(int(lengths[alive].sum()) / max(live, 1), 1)
+        self._damping = (K1 * (1 - B + B * np.minimum(lengths / average, LONGEST))).astype(
+            np.float32
+        )
+        self._size = live + IMAGINED_PASSAGES
+
+    def match(self, queries: Iterable[str]) -> Iterator[KeywordMatch]:
+        weighed: dict[str, tuple[float, NDArray[np.intp], Scores]] = {}
+        rare_word = (1 + AS_WRITTEN_WEIGHT) * self._idf(1)
+        for query in queries:
+            scores, information = np.zeros(len(self._alive), np.float32), 0.0
+            found = dict.fromkeys(search_terms(query, fillers=True))
+            for term in (term for term in found if term[0] != FILLER):
+                if term not in weighed:
+                    weighed[term] = self._weigh(term)
+                weight, slots, gains = weighed[term]
+                information += weight
+                scores[slots] += gains
+            # "Tell me about it" is chatter, where "tell" alone would be a search.
+            fillers = min(sum(term[0] == FILLER for term in found), MOST_FILLERS)
+            scores /= np.float32(information + fillers * FILLER_WORTH * rare_word or 1)
+            yield KeywordMatch(scores, information / rare_word)
+
+    def _idf(self, holders: int) -> float:
+        # A word that no lesson has counts as much as the rarest one.
+        return math.log((self._size + 1) / (max(holders, 1) + 0.5))
+
+    def _weigh(self, term: str) -> tuple[float, NDArray[np.intp], Scores]:
+        slots, counts = self._postings.holders(term, self._alive)
+        weight = self._idf(len(slots)) * (AS_WRITTEN_WEIGHT if term[0] == AS_WRITTEN else 1)
+        frequency = counts.astype(np.float32)
+        return weight, slots, weight * frequency / (frequency + self._damping[slots])

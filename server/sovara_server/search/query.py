@@ -1,0 +1,65 @@
+"""A request to retrieve, checked, with the project's defaults filled in."""
+
+import posixpath
+import unicodedata
+from dataclasses import dataclass
+
+from sovara_server.corpus import paths, validation
+from sovara_server.search.words import PILED_MARKS
+from sovara_wire import limits
+from sovara_wire.errors import Invalid, over_limit
+from sovara_wire.projects import Settings
+from sovara_wire.retrieval import Retrieve
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    files: list[str]
+    command: str
+    path: str
+    limit: int
+    max_tokens: int
+    always_tokens: int
+    min_score: float | None
+    notices: list[str]
+
+
+def read_query(request: Retrieve, settings: Settings) -> Query:
+    for name, text in (("text", request.text), ("command", request.command)):
+        if text and len(text) > limits.RETRIEVAL_TEXT:
+            raise over_limit(name, len(text), limits.RETRIEVAL_TEXT)
+    if len(request.files) > limits.FILES:
+        raise over_limit("files", len(request.files), limits.FILES, "entries")
+    if request.session is not None:
+        validation.check_text("session", request.session, limits.SESSION)
+    elif request.reset_session:
+        raise Invalid("reset_session needs a session.")
+    notices = []
+
+    def clamped(name: str, most: int) -> int:
+        wanted: int = getattr(request, name) or getattr(settings, name)
+        if wanted > most:
+            notices.append(f"{name} was lowered from {wanted:,} to its most, {most:,}.")
+        return min(wanted, most)
+
+    return Query(
+        text=(request.text or "").strip(),
+        files=[file for file in map(_in_repository, request.files) if file],
+        command=request.command or "",
+        path=paths.normalise(request.path or ""),
+        limit=clamped("limit", limits.MOST_LESSONS),
+        max_tokens=clamped("max_tokens", limits.MOST_TOKENS),
+        always_tokens=settings.always_tokens,
+        min_score=settings.min_score if request.min_score is None else request.min_score,
+        notices=notices,
+    )
+
+
+def _in_repository(file: str) -> str:
+    """As globs see it: with a leading slash. Empty for a file outside the repository."""
+    if len(file) > limits.FILE_PATH:
+        raise over_limit("A file's path", len(file), limits.FILE_PATH)
+    composed = unicodedata.normalize("NFC", PILED_MARKS.sub(r"\1", file))
+    path = posixpath.normpath(composed.replace("\\", "/"))
+    return "" if path in (".", "..") or path.startswith("../") else "/" + path.lstrip("/")

@@ -1,0 +1,148 @@
+"""From text to the terms that keyword search matches, in any script."""
+
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, pairwise
+
+import regex
+import Stemmer
+
+from sovara_server.search.stopwords import ACRONYMS, ENGLISH, REPLIES, STOPWORDS, UNSPACED
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]++"
+_TOKEN = regex.compile(rf"([{_UNSPACED}]+)|({_WORD}(?:[_\-./\\:]{{1,2}}{_WORD})*)", regex.V1)
+_SIGNED_NAME = regex.compile(r"\b[a-z](?:\+\+|#)", regex.I)
+_PLAIN_TOKEN = regex.compile(rf"[{_UNSPACED}]|{_WORD}(?:\+\+|#)?", regex.V1)
+_BETWEEN_IDENTIFIERS = regex.compile(r"[./\\:]+")
+_BETWEEN_PARTS = regex.compile(
+    r"[_\-]+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})"
+    r"|(?<=\p{L})(?=\p{N})|(?<=\p{N})(?=\p{L})"
+)
+_CLITIC = regex.compile(r"(?<=\p{L})['’](?:s|ll|re|ve|d|m)\b|(?<=n)['’](?=t\b)", regex.I)
+# Accents of alphabets only: in Indic scripts and kana, marks make other letters.
+_ACCENTS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670\p{Cf}]")
+# Normalising sorts a run of marks in quadratic time, and no language piles up this many.
+PILED_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
+_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_UNSPACED_STOPWORD = regex.compile("|".join(UNSPACED))
+_IDEOGRAPH = regex.compile(r"\p{Han}")
+_STEMMERS = {
+    script: Stemmer.Stemmer(language, 0)
+    for script, language in {
+        "LATIN": "english",
+        "CYRILLIC": "russian",
+        "GREEK": "greek",
+        "ARABIC": "arabic",
+        "DEVANAGARI": "hindi",
+    }.items()
+}
+# Latin script is stemmed as English. These common plurals of German, Spanish, Italian and
+# Portuguese are no English endings, and its stemmer would part them from their singulars.
+_SINGULARS = {
+    "ungen": "ung",
+    "heiten": "heit",
+    "keiten": "keit",
+    "iones": "ion",
+    "zioni": "zione",
+    "acoes": "acao",
+    "ucoes": "ucao",
+}
+_PLURAL = regex.compile(f"(?:{'|'.join(_SINGULARS)})$")
+_stemming = threading.Lock()
+_LONGEST_CACHED = 80
+AS_WRITTEN = "="
+FILLER = "~"
+
+
+def terms(text: str) -> list[str]:
+    """Stemmed words. An identifier gives its whole and its parts; CJK text, letter pairs."""
+    return [term for term in search_terms(text) if term[0] != AS_WRITTEN]
+
+
+def search_terms(text: str, *, fillers: bool = False) -> list[str]:
+    """Each word twice: its stem, and its form as written, so that an exact match counts more.
+
+    With `fillers`, stop words are kept too, each behind the mark `FILLER`.
+    """
+    return list(
+        chain.from_iterable(
+            (_cached_terms if len(chunk) <= _LONGEST_CACHED else _chunk_terms)(chunk)[fillers]
+            for chunk in text.split()
+        )
+    )
+
+
+def is_bare_reply(text: str) -> bool:
+    """Whether it names no subject, as "no" and "don't do that" don't."""
+    said = set(plain_words(_CLITIC.sub("", text)))
+    return bool(said & REPLIES) and said - REPLIES <= ENGLISH and ACRONYMS.isdisjoint(text.split())
+
+
+def plain_words(text: str) -> list[str]:
+    """Every word in order, folded but not stemmed."""
+    found: list[str] = _PLAIN_TOKEN.findall(fold(text))
+    return found
+
+
+def fold(text: str) -> str:
+    return text.lower() if text.isascii() else _unaccented(text).casefold().translate(_STROKED)
+
+
+def _unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    decomposed = unicodedata.normalize("NFKD", PILED_MARKS.sub(r"\1", text))
+    return unicodedata.normalize("NFC", PILED_MARKS.sub(r"\1", _ACCENTS.sub("", decomposed)))
+
+
+def _chunk_terms(chunk: str) -> tuple[list[str], list[str]]:
+    """Without fillers, and with them."""
+    chunk = _CLITIC.sub("", _unaccented(chunk))
+    # Only their signs tell C++ and C# apart.
+    found = [name.lower() for name in _SIGNED_NAME.findall(chunk)]
+    for unspaced, compound in _TOKEN.findall(chunk):
+        if unspaced:
+            for run in filter(None, _UNSPACED_STOPWORD.split(unspaced)):
+                found += _letter_pairs(run)
+        else:
+            found += chain.from_iterable(map(_word_terms, _wholes_and_parts(compound)))
+    return [term for term in found if term[0] != FILLER], found
+
+
+_cached_terms = lru_cache(maxsize=100_000)(_chunk_terms)
+
+
+def _letter_pairs(run: str) -> list[str]:
+    pairs = ["".join(pair) for pair in pairwise(run)]
+    return [*pairs, *_IDEOGRAPH.findall(run)] if pairs else [run]
+
+
+def _wholes_and_parts(compound: str) -> Iterator[str]:
+    if compound.isalpha() and compound[1:].islower():
+        yield compound
+        return
+    identifiers = [_BETWEEN_PARTS.split(name) for name in _BETWEEN_IDENTIFIERS.split(compound)]
+    if len(identifiers) > 1:
+        yield "".join(chain.from_iterable(identifiers))
+    for parts in identifiers:
+        if len(parts) > 1:
+            yield "".join(parts)
+        yield from parts
+
+
+@lru_cache(maxsize=100_000)
+def _word_terms(word: str) -> tuple[str, ...]:
+    folded = stem = fold(word)
+    if not folded:
+        return ()
+    if folded in STOPWORDS and word not in ACRONYMS:
+        return (FILLER + folded,)
+    stemmer = _STEMMERS.get(unicodedata.name(folded[0], "").partition(" ")[0])
+    if stemmer is not None and folded.isalpha():
+        singular = _PLURAL.sub(lambda ending: _SINGULARS[ending[0]], folded)
+        with _stemming:
+            stem = stemmer.stemWord(singular)
+    return stem, AS_WRITTEN + folded

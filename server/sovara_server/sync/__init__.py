@@ -1,0 +1,1 @@
+"""Bringing lessons in from files: import, upload and sync."""

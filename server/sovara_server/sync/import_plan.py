@@ -1,0 +1,151 @@
+"""Lessons from files, matched to those that earlier imports brought."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from msgspec.structs import asdict, replace
+
+from sovara_server.corpus import edits, validation
+from sovara_server.corpus.ids import new_id, quoted
+from sovara_server.corpus.overlay import LessonEdit, Overlay, Snapshot
+from sovara_server.sync import renamed_files
+from sovara_wire import limits
+from sovara_wire.edits import ImportedLesson, Skipped
+from sovara_wire.errors import Invalid, TooLarge
+from sovara_wire.lessons import Lesson, Triggers
+
+Incoming = tuple[ImportedLesson, Lesson]
+
+
+@dataclass
+class ImportPlan:
+    overlay: Overlay = field(default_factory=Overlay)
+    unchanged: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def as_new_lesson(item: ImportedLesson) -> Lesson:
+    triggers = item.triggers or Triggers()
+    lesson = Lesson(
+        lesson_id=new_id(),
+        title=item.title,
+        content=item.content,
+        when_to_use=item.when_to_use,
+        path=item.path or "",
+        triggers=_sifted(triggers)[0] if item.drop_bad_triggers else triggers,
+        always=bool(item.always),
+        origin=item.origin or "imported",
+        source=item.source,
+        source_key=item.source_key,
+        provenance=item.provenance,
+    )
+    return validation.checked(lesson)
+
+
+def dropped_triggers(incoming: list[Incoming]) -> list[Skipped]:
+    return [
+        Skipped(item.location, f"a trigger is left out. {reason}")
+        for item, lesson in incoming
+        if item.drop_bad_triggers and item.triggers and item.triggers != lesson.triggers
+        for reason in _sifted(item.triggers)[1]
+    ]
+
+
+def plan_import(
+    corpus: Snapshot, incoming: list[Incoming], renamed: Sequence[tuple[str, str]] = ()
+) -> ImportPlan:
+    """Add new lessons, update known IDs and keys, skip duplicates, and remove nothing."""
+    incoming = [(item, _identified(item, lesson)) for item, lesson in incoming]
+    keys = [item.exported_id or validation.source_mark(lesson) for item, lesson in incoming]
+    known: dict[str | bytes, Lesson] = {}
+    known.update(corpus.lessons(key for key in keys if isinstance(key, str)).items())
+    known.update(corpus.lessons_marked([key for key in keys if isinstance(key, bytes)]).items())
+    if renamed:
+        earlier = {
+            mark: key
+            for (_, lesson), key in zip(incoming, keys, strict=True)
+            if isinstance(key, bytes)
+            for mark in renamed_files.earlier_marks(lesson, renamed)
+        }
+        for mark, found in corpus.lessons_marked(earlier).items():
+            known.setdefault(earlier[mark], found)
+    plan = ImportPlan()
+    locations: dict[str, str | None] = {}
+    first_with_key: dict[str | bytes, ImportedLesson] = {}
+    for (item, lesson), key in zip(incoming, keys, strict=True):
+        before = known.get(key) if key else None
+        # One item may name a lesson by its ID, and another by its key.
+        target = before.lesson_id if before else key
+        if target and (first := first_with_key.setdefault(target, item)) is not item:
+            if replace(first, location=item.location) != item:
+                raise Invalid(
+                    f"The ID {quoted(item.lesson_id or item.source_key or '')} is already used by "
+                    f"{first.location or 'another lesson'}.",
+                    hint="Give each lesson in a source an ID of its own.",
+                ).at(item.location)
+            plan.skipped.append(Skipped(item.location, f"repeats {first.location or 'a lesson'}"))
+            continue
+        after = lesson if before is None else _updated(before, item, lesson)
+        if before == after:
+            plan.unchanged += 1
+        else:
+            plan.overlay.lessons[after.lesson_id] = LessonEdit(before, after)
+            locations[after.lesson_id] = item.location
+    # A skipped update keeps its old text, which may make a twin of another lesson.
+    while pairs := edits.duplicates(corpus, plan.overlay):
+        for lesson, twin in pairs:
+            del plan.overlay.lessons[lesson.lesson_id]
+            reason = f"{quoted(lesson.title)} {edits.duplicate_reason(lesson, twin)}"
+            plan.skipped.append(Skipped(locations[lesson.lesson_id], reason, twin.lesson_id))
+    edits.add_folders(corpus, plan.overlay, (lesson.path for lesson in plan.overlay.results()))
+    return plan
+
+
+def refuse_renamed_files(
+    corpus: Snapshot, incoming: list[Incoming], renamed: Sequence[tuple[str, str]]
+) -> None:
+    """Rule files are left out, since those of several assistants often repeat each other."""
+    own_files = [(item, lesson) for item, lesson in incoming if not item.from_rule_file]
+    edited = plan_import(corpus, own_files, renamed).overlay.lessons.values()
+    added = [after for before, after in edited if after and not before]
+    imported = [_identified(item, lesson) for item, lesson in incoming]
+    renamed_files.refuse_second_versions(corpus, added, imported)
+    renamed_files.refuse_edited_lines(corpus, added, imported)
+
+
+def _identified(item: ImportedLesson, lesson: Lesson) -> Lesson:
+    if item.lesson_id is None:
+        return lesson
+    if item.exported_id:
+        return replace(lesson, lesson_id=item.lesson_id)
+    try:
+        return replace(
+            lesson, source_key=validation.check_text("id", item.lesson_id, limits.REFERENCE)
+        )
+    except Invalid as error:
+        raise error.at(item.location) from error
+
+
+def _sifted(triggers: Triggers) -> tuple[Triggers, list[str]]:
+    """The triggers that a lesson can have, and why it can't have each of the others."""
+    with suppress(Invalid):
+        return validation.check_triggers(triggers), []
+    kept, reasons = Triggers(), []
+    for kind, patterns in asdict(triggers).items():
+        for pattern in patterns:
+            one = Triggers(**{kind: (pattern,)})
+            try:
+                kept = validation.check_triggers(validation.unite_triggers(kept, one))
+            except TooLarge as error:
+                reasons.append(f"There is no room for {quoted(pattern)}. {error.message}")
+            except Invalid as error:
+                reasons.append(error.message)
+    return kept, reasons
+
+
+def _updated(old: Lesson, item: ImportedLesson, new: Lesson) -> Lesson:
+    optional = ("path", "triggers", "always", "origin")
+    kept = {name: getattr(old, name) for name in optional if getattr(item, name) is None}
+    provenance = validation.check_provenance(old.provenance + new.provenance)
+    return replace(new, lesson_id=old.lesson_id, provenance=provenance, **kept)

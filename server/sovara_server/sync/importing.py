@@ -1,0 +1,49 @@
+"""Importing lessons into a proposal."""
+
+from msgspec import structs
+
+from sovara_server.access.call import ProjectCall
+from sovara_server.indexing.engine import Engine
+from sovara_server.proposals.saving import Draft, save
+from sovara_server.proposals.secret_scan import SecretCheck
+from sovara_server.store.snapshot import StoredSnapshot
+from sovara_server.sync import uploading
+from sovara_server.sync.import_plan import (
+    ImportPlan,
+    dropped_triggers,
+    plan_import,
+    refuse_renamed_files,
+)
+from sovara_wire.edits import Import, Imported
+from sovara_wire.wording import counted
+
+
+def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Imported:
+    """Propose the lessons of an upload and of this request, updating those imported before."""
+    plan = ImportPlan()
+
+    def produce(corpus: StoredSnapshot) -> Draft:
+        nonlocal plan
+        plan = plan_import(corpus, incoming, request.renamed)
+        sources = {item.source for item, _ in incoming}
+        source = f" from {sources.pop()}" if len(sources) == 1 and None not in sources else ""
+        return Draft(plan.overlay, f"Import {counted(len(plan.overlay.lessons), 'lesson')}{source}")
+
+    check = SecretCheck(allowed=request.allow_secret)
+    with uploading.incoming(call, engine, request, check) as incoming:
+        if not request.separate:
+            # It may read every lesson, so it stays outside the transaction that saves.
+            with call.read() as (connection, project):
+                refuse_renamed_files(project.snapshot(connection), incoming, request.renamed)
+        saved = save(
+            call, request, produce, unless_empty=True, dry_run=request.dry_run, secrets=check
+        )
+    added = sum(edit.before is None for edit in plan.overlay.lessons.values())
+    return Imported(
+        **structs.asdict(saved),
+        added=added,
+        updated=len(plan.overlay.lessons) - added,
+        unchanged=plan.unchanged,
+        skipped=dropped_triggers(incoming) + plan.skipped,
+        dry_run=request.dry_run,
+    )

@@ -1,0 +1,279 @@
+"""Syncing a folder of files: an ordinary proposal, plus the base for the next sync."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from sovara_server.access.call import ProjectCall
+from sovara_server.corpus import changes, ids, paths, validation
+from sovara_server.indexing.engine import Engine
+from sovara_server.proposals import lookup, publishing, saving
+from sovara_server.proposals.secret_scan import SecretCheck, refuse_secrets
+from sovara_server.proposals.trace_references import require_real_steps
+from sovara_server.store import history, overlays, proposals, syncs
+from sovara_server.store.database import Connection
+from sovara_server.store.projects import ProjectRow
+from sovara_server.store.proposals import ProposalRow
+from sovara_server.store.syncs import Pending, ScopeKey
+from sovara_server.sync import exported_files, uploading
+from sovara_server.sync.file_matching import File
+from sovara_server.sync.import_plan import Incoming
+from sovara_server.sync.other_sources import OtherSources, Source
+from sovara_server.sync.sync_plan import SyncPlan, differences, plan_sync
+from sovara_wire import codec, limits
+from sovara_wire.changes import Conflict, Side
+from sovara_wire.errors import Invalid, MergeConflict, SyncMoved
+from sovara_wire.lessons import Lesson
+from sovara_wire.sync import Mode, Scope, Sync, Synced, SyncState, Take
+from sovara_wire.tokens import Role
+from sovara_wire.wording import counted
+
+_ROLES: dict[Mode, Role] = {
+    "check": "reader",
+    "propose": "proposer",
+    "stage": "publisher",
+    "apply": "publisher",
+}
+_SIDES: dict[Take | None, Side] = {"files": "proposal", "server": "production"}
+
+
+def sync_state(call: ProjectCall, request: Scope) -> SyncState:
+    """Show what a source last published under a folder."""
+    key = _key(call, request)
+    with call.database.read() as connection:
+        version, applied = syncs.head(connection, key)
+        proposed = next((commit for _, commit in syncs.open_proposals(connection, key)), None)
+        files = syncs.hashes(connection, key)
+        others = sorted({commit.id for commit in syncs.others(connection, key).values() if commit})
+    return SyncState(
+        version=version, files=files, applied=applied, proposed=proposed, other_commits=others
+    )
+
+
+def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
+    """Merge a folder's files into production. Proposing and applying need their own roles."""
+    call.caller.require(_ROLES[request.mode])
+    key = _key(call, request)
+    if not request.files:
+        raise Invalid("There are no files to sync.")
+    title, check = _title(request), SecretCheck(allowed=request.allow_secret)
+
+    def work(connection: Connection, project: ProjectRow) -> Synced:
+        proposal, files = None, sent
+        if not request.dry_run:
+            proposal = _earlier_proposal(call, connection, project, key, request)
+        if proposal is not None:
+            files = _with_earlier_ids(connection, proposal, files)
+        others = OtherSources(connection, key, request)
+        plan = _plan(connection, project, key, request, files, others)
+        require_real_steps(connection, project, plan.overlay)
+        result = Synced(
+            proposal_id=None,
+            revision_id=project.head_revision_id,
+            changes=changes.describe(plan.overlay),
+            drift=sorted(plan.drift, key=lambda drift: drift.file),
+            files=plan.files,
+        )
+        if request.dry_run:
+            return result
+        syncs.keep_name(connection, key, request.source, paths.normalise(request.path))
+        _close_proposals(call, connection, project, others.replaced)
+        pending = Pending(key, request.version, request.commit, plan.base_changes)
+        if not plan.overlay:
+            _settle_quietly(call, connection, proposal, pending, request.mode)
+            return result
+        proposal = proposal or proposals.draft(project, call.caller.name, call.caller.token_id)
+        is_changed = overlays.load(connection, proposal.proposal_id) != plan.overlay
+        if is_changed:
+            saving.rewrite(connection, project, proposal, plan.overlay, check)
+        if is_changed or proposal.title != title:
+            proposal.title = title
+            proposals.record(connection, proposal, "synced", call.caller.name, title)
+        syncs.hold(connection, proposal.proposal_id, pending)
+        result.proposal_id, result.revision_id = proposal.proposal_id, proposal.revision_id
+        if request.mode == "apply":
+            result.revision_id = publishing.publish(call, connection, project, proposal)
+            result.applied = True
+        return result
+
+    with uploading.incoming(call, engine, request, check) as lessons:
+        sent = [_file(request, incoming) for incoming in lessons]
+        return saving.in_transaction(call, check, work, dry_run=request.dry_run)
+
+
+def _plan(
+    connection: Connection,
+    project: ProjectRow,
+    key: ScopeKey,
+    request: Sync,
+    incoming: list[File],
+    others: OtherSources,
+) -> SyncPlan:
+    base, sent = syncs.files(connection, key), {file.name for file in incoming}
+    kept = {file.name for file in base if request.files.get(file.name) == file.hash} - sent
+    if syncs.head(connection, key)[0] != request.version or request.files.keys() - kept - sent:
+        raise SyncMoved("Another sync of this source landed meanwhile.", hint="Sync again.")
+    if len(sent) != len(incoming):
+        raise Invalid("A file was sent twice.")
+    root = paths.normalise(request.path)
+    exported = request.exported_at and lookup.revision_or_none(
+        connection, project, request.exported_at
+    )
+    given = {file.given_id for file in incoming if file.given_id and ids.is_whole(file.given_id)}
+    as_exported = project.snapshot(connection, exported.seq).lessons(given) if exported else {}
+    past = history.versions(connection, project.project_id, given)
+    production = project.snapshot(connection)
+    inherited = [file for source in others.replaced for file in source.published]
+    replaced = inherited + [file for file in base if file.name not in kept]
+    planned = partial(
+        plan_sync,
+        production,
+        root,
+        untouched=[file for file in base if file.name in kept],
+        incoming=incoming,
+        original=partial(_original, as_exported, past, root),
+        restorable=syncs.removed_by_a_sync(connection, project.project_id, past),
+        take=_SIDES.get(request.take),
+    )
+    plan = planned(replaced=replaced)
+    known = {file.lesson.lesson_id for file in base + inherited}
+    exported_files.refuse_shift(request, plan, adopted=as_exported.keys() - known)
+    others.refuse_second_version(production, plan, is_first=not base)
+    if not known:
+        home = request.exported_from
+        if exported and home is not None and paths.normalise(home) == root:
+            written = project.snapshot(connection, exported.seq).lessons_under(root)
+            claimed = plan.base_changes.keys() | others.lesson_ids()
+            if deleted := exported_files.deleted_files(production, written, claimed, request.take):
+                plan = planned(replaced=deleted)
+        elif not request.separate:
+            exported_files.refuse_shifted_ids(production, plan, root)
+    if plan.conflicts:
+        raise MergeConflict(
+            f"The files and the server clash in {counted(len(plan.conflicts), 'place')}; nothing "
+            f"was saved.{''.join(map(_clash, plan.conflicts[:10]))}",
+            hint="Make the files agree, or pass --take files or --take server.",
+            conflicts=plan.conflicts,
+        )
+    return plan
+
+
+def _original(
+    as_exported: dict[str, Lesson], past: dict[str, list[Lesson]], root: str, file: File
+) -> Lesson | None:
+    """The version that the file's export names; else the closest.
+
+    Among equally close ones it is the oldest, so that a doubt shows as a clash and is never
+    settled by overwriting the server.
+    """
+    versions = past.get(file.given_id or "")
+    if not versions:
+        return None
+    closest = min(versions, key=partial(differences, file))
+    base = as_exported.get(closest.lesson_id, closest)
+    return base if base.path.startswith(root) else None
+
+
+def _earlier_proposal(
+    call: ProjectCall, connection: Connection, project: ProjectRow, key: ScopeKey, request: Sync
+) -> ProposalRow | None:
+    """Never a newer commit's, which its own job may be testing."""
+    found = (
+        lookup.find_proposal(connection, project, proposal_id)
+        for proposal_id, commit in syncs.open_proposals(connection, key)
+        if not (commit and request.commit and commit.follows(request.commit))
+    )
+    return next((proposal for proposal in found if call.caller.owns(proposal.author_id)), None)
+
+
+def _close_proposals(
+    call: ProjectCall, connection: Connection, project: ProjectRow, replaced: list[Source]
+) -> None:
+    """Applied later, a replaced source's proposal would bring its lessons a second time."""
+    for source in replaced:
+        for proposal_id, _ in syncs.open_proposals(connection, source.key):
+            proposal = lookup.find_proposal(connection, project, proposal_id)
+            if not call.caller.owns(proposal.author_id):
+                call.caller.require("publisher")
+            proposal.status = "closed"
+            reason = "Another source has taken the place of its files"
+            proposals.record(connection, proposal, "closed", call.caller.name, reason)
+
+
+def _with_earlier_ids(
+    connection: Connection, earlier: ProposalRow, files: list[File]
+) -> list[File]:
+    """A new lesson keeps the ID that it was first proposed with, so a rerun changes nothing."""
+    pending = syncs.pending_of(connection, earlier.proposal_id)
+    proposed = pending.changes if pending else {}
+    published = history.versions(connection, earlier.project_id, proposed)
+    keys = {file.name: key for key, file in proposed.items() if file and key not in published}
+    return [
+        file._replace(lesson=replace(file.lesson, lesson_id=keys[file.name]))
+        if file.name in keys
+        else file
+        for file in files
+    ]
+
+
+def _settle_quietly(
+    call: ProjectCall,
+    connection: Connection,
+    earlier: ProposalRow | None,
+    pending: Pending,
+    mode: Mode,
+) -> None:
+    """No lesson changes, but a rename, an adoption or a newer commit must still be remembered."""
+    if earlier is not None:
+        earlier.status = "closed"
+        reason = "The files no longer differ from production"
+        proposals.record(connection, earlier, "closed", call.caller.name, reason)
+    # A mere proposal may come from a branch, which the default branch will never descend from.
+    is_newer = mode != "propose" and pending.commit not in (
+        None,
+        syncs.head(connection, pending.key)[1],
+    )
+    if (pending.changes or is_newer) and call.caller.has("publisher"):
+        syncs.record(connection, pending)
+
+
+def _key(call: ProjectCall, scope: Scope) -> ScopeKey:
+    source = validation.check_text("source", scope.source, limits.REFERENCE)
+    return ScopeKey.of(call.project.project_id, source, paths.normalise(scope.path))
+
+
+def _title(request: Sync) -> str:
+    refuse_secrets(
+        {"message": request.message, "source": request.source}, allowed=request.allow_secret
+    )
+    if request.message is not None:
+        subject = validation.check_text("message", request.message, limits.COMMENT).strip()
+        return subject.partition("\n")[0][: limits.TITLE]
+    at = f" at {request.commit.id[:8]}" if request.commit else ""
+    return f"Sync {request.source[-150:]}{at}"
+
+
+def _file(request: Sync, incoming: Incoming) -> File:
+    item, lesson = incoming
+    name = validation.check_text("A file's name", item.location or "", limits.FILE_PATH)
+    if name not in request.files:
+        raise Invalid(f"{ids.quoted(name)} is not among the files.")
+    if not lesson.path.startswith(paths.normalise(request.path)):
+        raise Invalid("Its path is outside the folder being synced.").at(name)
+    checksum = validation.check_text("A file's hash", request.files[name], limits.NAME)
+    given = item.lesson_id and validation.check_text("id", item.lesson_id, limits.REFERENCE)
+    return File(name, checksum, given, lesson)
+
+
+def _clash(conflict: Conflict) -> str:
+    def shown(value: object) -> str:
+        if isinstance(value, Lesson):
+            value = value.content
+        if value is None:
+            return "nothing (removed)"
+        return ids.quoted(value if isinstance(value, str) else codec.encode(value).decode(), 200)
+
+    return (
+        f"\n{conflict.file}: {conflict.field} is {shown(conflict.proposal)} in the file, "
+        f"and {shown(conflict.production)} on the server."
+    )

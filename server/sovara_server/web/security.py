@@ -1,0 +1,67 @@
+"""What keeps other sites, and other ports of this host, away from a session."""
+
+import hmac
+
+import falcon
+
+from sovara_server.access.browser_sessions import Sessions
+from sovara_wire.errors import NotAllowed
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Cookie:
+    def __init__(
+        self, purpose: str, sessions: Sessions, req: falcon.Request, resp: falcon.Response
+    ) -> None:
+        self._req, self._resp = req, resp
+        self._path = sessions.root if sessions.is_local else "/"
+        # Whoever forges this header only makes their own cookie stricter.
+        proxied = (req.get_header("X-Forwarded-Proto") or "").lower().startswith("https")
+        self._secure = not sessions.is_local and (req.scheme == "https" or proxied)
+        port = (req.get_header("Host") or "").rpartition(":")[2]
+        # Two servers on one host would otherwise overwrite each other's.
+        suffix = f"-{port}" if port.isascii() and port.isdigit() else ""
+        self._name = f"{'__Host-' * self._secure}sovara-{purpose}{suffix}"
+        self.value = (req.get_cookie_values(self._name) or [""])[0]
+
+    def set(self, value: str) -> None:
+        """An empty value removes it."""
+        self.value = value
+        self._resp.set_cookie(
+            self._name,
+            value,
+            max_age=None if value else -1,
+            path=self._path,
+            secure=self._secure,
+            http_only=True,
+            same_site="Lax",
+        )
+
+
+def check_host(req: falcon.Request) -> None:
+    """Another site's name can be made to resolve to loopback."""
+    if (req.get_header("Host") or "").partition(":")[0] not in ("127.0.0.1", "localhost"):
+        raise NotAllowed("The local server answers only as 127.0.0.1 or localhost.")
+
+
+def csrf_token(cookie: Cookie) -> str:
+    return hmac.new(cookie.value.encode(), b"csrf", "sha256").hexdigest()
+
+
+def check_csrf(req: falcon.Request, cookie: Cookie, given: str) -> None:
+    from_here = req.get_header("Sec-Fetch-Site") in (None, "same-origin", "none")
+    matches = hmac.compare_digest(given.encode(), csrf_token(cookie).encode())
+    if not (from_here and cookie.value and matches):
+        raise NotAllowed(
+            "This form is from another site or an earlier session; nothing was changed.",
+            hint="Load the page again.",
+        )

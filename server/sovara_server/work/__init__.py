@@ -1,1 +1,0 @@
-"""What review and learning share: background jobs, and the language model."""

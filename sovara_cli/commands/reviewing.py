@@ -1,0 +1,102 @@
+"""`sovara lessons proposals review`, `test` and `apply`."""
+
+from functools import partial
+from typing import Any
+
+import click
+
+from sovara_cli.client.agent_command import ask_command
+from sovara_cli.client.evidence import Agent
+from sovara_cli.commands import options
+from sovara_cli.commands.app import App
+from sovara_cli.commands.framework import command, together
+from sovara_cli.terminal import proposals, reviews
+from sovara_cli.terminal.progress import job_bar
+from sovara_wire.errors import CHECK_FOUND_SOMETHING
+from sovara_wire.proposals import Applied
+from sovara_wire.reviews import ProposalTest, Review
+
+
+def _as_agent(_: click.Context, __: click.Parameter, line: str | None) -> Agent | None:
+    return None if line is None else partial(ask_command, line)
+
+
+_run_option = click.option(
+    "--run",
+    "agent",
+    metavar="CMD",
+    callback=_as_agent,
+    help="Your agent, run here for each case: it reads {input, files, command, lessons} as JSON "
+    "on stdin, and prints its answer.",
+)
+gate_options = together(
+    click.option(
+        "--require-pass", is_flag=True, help="Test first if need be; exit 6 unless it passed."
+    ),
+    _run_option,
+)
+
+
+@command("review", example="sovara lessons proposals review 7be2", output=Review)
+@click.argument("proposal_id", metavar="ID")
+@click.option("--strict", is_flag=True, help="Exit 6 if the verdict is errors.")
+@click.option("--no-model", is_flag=True, help="Skip the language model's review.")
+@options.expected_revision
+def review(app: App, proposal_id: str, strict: bool, no_model: bool, **guard: Any) -> int:
+    """Check a proposal, and save the findings.
+
+    Findings never block an apply, and go stale when the proposal, production or the cases
+    change. Where the server has a language model configured, its provider may charge.
+    """
+    with job_bar("Reviewing", hidden=app.json) as advance:
+        found = app.client.review(
+            app.project, proposal_id, model=not no_model, on_progress=advance, **guard
+        )
+    app.show(found, lambda: reviews.review(found))
+    return CHECK_FOUND_SOMETHING if strict and found.verdict == "errors" else 0
+
+
+@command(
+    "test", example="sovara lessons proposals test 7be2 --run './agent.py'", output=ProposalTest
+)
+@click.argument("proposal_id", metavar="ID")
+@_run_option
+@options.expected_revision
+def test(app: App, proposal_id: str, **flags: Any) -> int:
+    """Run the project's cases with a proposal and without it.
+
+    Exits 6 if fewer pass with it. Answers come from --run, or else from the server's model,
+    whose provider may charge.
+    """
+    with job_bar("Testing", hidden=app.json) as advance:
+        found = app.client.test(app.project, proposal_id, on_progress=advance, **flags)
+    app.show(found, lambda: reviews.gate(found))
+    return CHECK_FOUND_SOMETHING if found.verdict == "failed" else 0
+
+
+@command(
+    "apply",
+    example="sovara lessons proposals apply 7be2 --expected-revision 90c3",
+    output=Applied,
+)
+@click.argument("proposal_id", metavar="ID")
+@options.expected_revisions
+@gate_options
+def apply(
+    app: App, proposal_id: str, require_pass: bool, agent: Agent | None, **guards: Any
+) -> None:
+    """Publish a proposal to production, whole or not at all.
+
+    Assistants: run this only once the user has approved the diff. Conflicts block it, with
+    exit 3. Applying it again returns the first result, so a CI job can retry.
+    """
+    if agent is not None and not require_pass:
+        raise click.UsageError("--run needs --require-pass.")
+    if require_pass:
+        with job_bar("Testing", hidden=app.json) as advance:
+            result = app.client.apply_if_passed(
+                app.project, proposal_id, agent=agent, on_progress=advance, **guards
+            )
+    else:
+        result = app.client.apply(app.project, proposal_id, **guards)
+    app.show(result, lambda: proposals.applied(result))
