@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import accumulate
 from typing import NamedTuple
 
-from soak.remains import LIVE
+from soak.final_state import LIVE
 
 
 class Fault(NamedTuple):

@@ -6,9 +6,9 @@ from soak.checker import Fault, check
 from soak.clients import at_work
 from soak.deployment import PROJECT
 from soak.figures import figures
+from soak.final_state import Remains, gather
 from soak.journal import Journal
 from soak.kills import Stalled, Striker
-from soak.remains import Remains, gather
 
 
 class Result(NamedTuple):

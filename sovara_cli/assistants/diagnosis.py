@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from sovara_cli.assistants.hook.notes import Notes
-from sovara_cli.assistants.setup.catalogue import ASSISTANTS, Assistant
+from sovara_cli.assistants.hook.state_files import Notes
 from sovara_cli.assistants.setup.plan import Plan
+from sovara_cli.assistants.setup.supported import ASSISTANTS, Assistant
 from sovara_cli.client import settings
 from sovara_cli.client.api import Client
 from sovara_wire.errors import Invalid, SovaraError, Unreachable

@@ -2,7 +2,7 @@
 
 import click
 
-from sovara_cli.assistants.asking import capture_by_asking
+from sovara_cli.assistants.session_fork import capture_by_asking
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
 from sovara_cli.formats import findings

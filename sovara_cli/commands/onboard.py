@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 from msgspec import Struct
 
-from sovara_cli.assistants.setup import catalogue, server_setup
-from sovara_cli.assistants.setup.catalogue import ASSISTANTS, Placed
+from sovara_cli.assistants.setup import server_setup, supported
 from sovara_cli.assistants.setup.parts import ProjectChoice
 from sovara_cli.assistants.setup.plan import FileChange, Plan, working_root
+from sovara_cli.assistants.setup.supported import ASSISTANTS, Placed
 from sovara_cli.client import logins, settings
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, together
@@ -94,7 +94,7 @@ def install_skill(
 ) -> None:
     """Install only the skill that teaches assistants to recall and propose lessons."""
     root = Path.home() if user else working_root()
-    assistants = catalogue.chosen(names or tuple(ASSISTANTS) * remove, root)
+    assistants = supported.chosen(names or tuple(ASSISTANTS) * remove, root)
     plan, skills = Plan(root, Home()), [part for each in assistants for part in each.skill]
     if remove:
         plan.remove(skills, keeping=[])
@@ -108,7 +108,7 @@ def install_skill(
 
 def _install(app: App, root: Path, names: tuple[str, ...], dry_run: bool, asks: bool) -> Onboarded:
     home = Home()
-    plan, assistants = Plan(root, home), catalogue.chosen(names, root)
+    plan, assistants = Plan(root, home), supported.chosen(names, root)
     for assistant in assistants:
         plan.add(assistant.parts(root))
     typed, choice = app.optional_project, settings.chosen_server(home)
@@ -166,7 +166,7 @@ def _offer_import(app: App, root: Path, result: Onboarded, yes: bool, asks: bool
 
 
 def _remove(app: App, root: Path, names: tuple[str, ...], dry_run: bool, asks: bool) -> Onboarded:
-    plan, leaving = Plan(root, Home()), catalogue.chosen(names or tuple(ASSISTANTS), root)
+    plan, leaving = Plan(root, Home()), supported.chosen(names or tuple(ASSISTANTS), root)
     staying = [each for each in ASSISTANTS.values() if each not in leaving and plan.has_hooks(each)]
     parts: Placed = [part for each in leaving for part in each.possible_parts()]
     if not staying:

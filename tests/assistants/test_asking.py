@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from msgspec import to_builtins
 
-from sovara_cli.assistants import asking
+from sovara_cli.assistants import session_fork
 from tests.support.runs import failed_run, findings
 from tests.support.transcripts import SESSION, as_lines, claude_line, claude_turn, codex_line
 
@@ -143,7 +143,7 @@ def test_a_bad_citation_costs_the_assistant_only_itself(sovara, project, install
 
 
 def test_a_time_out_ends_all_that_the_fork_started(sovara, project, install, monkeypatch):
-    monkeypatch.setattr(asking, "SECONDS", 0.3)
+    monkeypatch.setattr(session_fork, "SECONDS", 0.3)
     install("codex", "import time; os.fork(); time.sleep(0.6); open('survived', 'w')")
 
     outcome = sovara("lessons capture --ask codex", failed_run(project, trace_id=SESSION))

@@ -11,8 +11,8 @@ from contextlib import closing, contextmanager
 import pytest
 
 from sovara_cli import Client
-from sovara_cli.assistants.hook import handling, notes
-from sovara_cli.assistants.setup import catalogue
+from sovara_cli.assistants.hook import handling, state_files
+from sovara_cli.assistants.setup import supported
 from sovara_cli.client import local_server
 from sovara_wire.home import take_lock
 from tests.assistants.hooks import Hook
@@ -46,11 +46,11 @@ def held_up(home, mode):
 
 
 def last_error(home):
-    return notes.Notes(home).last_error("claude")
+    return state_files.Notes(home).last_error("claude")
 
 
 def test_the_longest_wait_ends_before_the_hosts_own_limit():
-    assert handling.PATIENT_SECONDS + 2 <= catalogue._TIMEOUT_SECONDS
+    assert handling.PATIENT_SECONDS + 2 <= supported._TIMEOUT_SECONDS
 
 
 def test_prompts_are_served_by_a_server_that_starts_slowly(hook, published, home):
@@ -123,8 +123,8 @@ def test_a_server_that_cannot_start_is_left_alone(hook, home):
 
 def test_a_start_that_never_ends_is_left_alone(hook, home):
     stuck = take_lock(home.server_lock, 0)
-    notes.Notes(home).starting(anew=True)
-    long_ago = time.time() - notes.START_SECONDS - 1
+    state_files.Notes(home).starting(anew=True)
+    long_ago = time.time() - state_files.START_SECONDS - 1
     os.utime(home.path / "hooks/starting", (long_ago, long_ago))
 
     assert hook.prompt("refunds") == ""

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from sovara_cli.assistants.hook import shell
-from sovara_cli.assistants.hook.notes import Notes
+from sovara_cli.assistants.hook.state_files import Notes
 from sovara_cli.client import logins
 from sovara_wire.errors import NotAllowed
 from tests.assistants.hooks import Hook

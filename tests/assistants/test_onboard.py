@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from sovara_cli.assistants.hook.notes import Notes
-from sovara_cli.assistants.setup.catalogue import ASSISTANTS
+from sovara_cli.assistants.hook.state_files import Notes
 from sovara_cli.assistants.setup.parts import PLUGIN
+from sovara_cli.assistants.setup.supported import ASSISTANTS
 from sovara_cli.client import logins
 from sovara_cli.commands import root
 from tests.assistants.hooks import Hook

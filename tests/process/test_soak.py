@@ -12,8 +12,8 @@ from soak import trial
 from soak.checker import check
 from soak.clients import Author
 from soak.deployment import PROJECT, Deployment, deployed
+from soak.final_state import LIVE, connect, gather
 from soak.journal import Journal, now
-from soak.remains import LIVE, connect, gather
 from tests.support.servers import Server
 
 

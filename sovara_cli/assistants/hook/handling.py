@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 from sovara_cli.assistants.hook.event import Event
 from sovara_cli.assistants.hook.hosts import HOSTS, real_host
-from sovara_cli.assistants.hook.notes import BACK_OFF_SECONDS, Notes
 from sovara_cli.assistants.hook.post import is_responsive, post
+from sovara_cli.assistants.hook.state_files import BACK_OFF_SECONDS, Notes
 from sovara_cli.client import local_server, settings
 from sovara_cli.formats.repository import path_in_repository
 from sovara_wire import limits

@@ -9,8 +9,8 @@ from typing import Literal
 from msgspec import Struct
 from tomlkit.exceptions import TOMLKitError
 
-from sovara_cli.assistants.setup.catalogue import Assistant, Placed
 from sovara_cli.assistants.setup.originals import Originals
+from sovara_cli.assistants.setup.supported import Assistant, Placed
 from sovara_cli.exporting.disk import Disk
 from sovara_cli.formats.repository import repository_root
 from sovara_wire.errors import Invalid

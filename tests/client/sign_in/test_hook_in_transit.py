@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import trustme
 
-from sovara_cli.assistants.hook.notes import Notes
+from sovara_cli.assistants.hook.state_files import Notes
 from tests.assistants.hooks import Hook
 from tests.support.remote_hosts import LESSON, TOKEN, RemoteHosts
 
