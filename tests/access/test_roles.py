@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from sovara_server.api.routes import ROUTES
+from sovara_wire.endpoints import ENDPOINTS
 from sovara_wire.errors import NotAllowed
 from tests.support.corpus import Project
 from tests.support.runs import failed_run, findings
@@ -13,7 +13,7 @@ from tests.support.runs import failed_run, findings
 ROLES = ["reader", "proposer", "publisher", "admin", "server admin"]
 LESSON = {"title": "New", "content": "Text.", "when_to_use": "A case"}
 SYNC = {"source": "s", "files": {"a.md": "1"}, "lessons": [{**LESSON, "location": "a.md"}]}
-# For each service: the least role that may call it, and a request that then succeeds.
+# For each endpoint: the least role that may call it, and a request that then succeeds.
 RULES = {
     "server_status": ("reader", None),
     "fetch_model": ("reader", {}),
@@ -103,9 +103,9 @@ class Scene:
         } | dict.fromkeys(("job", "trace", "candidate", "gap"), "0" * 16)
         self.project.learning_mode("suggest")
 
-    def give(self, own, route):
+    def give(self, own, name):
         """Make what the route acts on, as the caller's own."""
-        wanted = route.path + str(RULES[route.service.__name__])
+        wanted = ENDPOINTS[name].path + str(RULES[name])
         self.names["proposal"] = own.mkdir(f"folder-{uuid.uuid4().hex}").proposal_id
         if "{job}" in wanted:
             review = "/v1/projects/{project}/proposals/{proposal}/review".format(**self.names)
@@ -121,7 +121,7 @@ class Scene:
         project = None if role == "server admin" else self.project.name
         return self.project.client.create_token(role, role.split()[-1], project=project)
 
-    def call(self, http, route):
+    def call(self, http, name):
         def fill(value):
             if isinstance(value, str):
                 return re.sub(r"{(\w+)}", lambda match: self.names[match[1]], value)
@@ -129,29 +129,29 @@ class Scene:
                 return list(map(fill, value))
             return {k: fill(v) for k, v in value.items()} if isinstance(value, dict) else value
 
-        body = fill(RULES[route.service.__name__][1])
+        route, body = ENDPOINTS[name], fill(RULES[name][1])
         place = "params" if route.method == "GET" else "json"
         return http.request(route.method, fill(route.path), **{place: body})
 
 
 def test_every_route_has_a_rule():
-    assert sorted(route.service.__name__ for route in ROUTES) == sorted(RULES)
+    assert sorted(ENDPOINTS) == sorted(RULES)
 
 
-@pytest.mark.parametrize("route", ROUTES, ids=lambda route: route.service.__name__)
-def test_each_caller_gets_what_its_role_allows(server, client, route):
-    name = route.service.__name__
+@pytest.mark.parametrize("name", ENDPOINTS)
+def test_each_caller_gets_what_its_role_allows(server, client, name):
+    route = ENDPOINTS[name]
     scene = Scene(server, client)
     revoked = scene.token("admin")
     client.revoke_token(revoked.token_id)
     outsider = client.create_token("outsider", "admin", project=Project.new(client).name).token
 
     with server.http(revoked.token) as http:
-        assert scene.call(http, route).status_code == 401
+        assert scene.call(http, name).status_code == 401
         del http.headers["Authorization"]
-        assert scene.call(http, route).status_code == 401
+        assert scene.call(http, name).status_code == 401
     with server.http(outsider) as http:
-        response = scene.call(http, route)
+        response = scene.call(http, name)
         if response.is_success:
             assert "{" not in route.path and scene.project.name not in response.text
         else:
@@ -164,9 +164,9 @@ def test_each_caller_gets_what_its_role_allows(server, client, route):
         token, head = scene.token(role).token, scene.project.head()
         if role != "reader":
             with server.client(token) as own:
-                scene.give(Project(own, scene.project.name), route)
+                scene.give(Project(own, scene.project.name), name)
         with server.http(token) as http:
-            response = scene.call(http, route)
+            response = scene.call(http, name)
         assert response.status_code == (200 if allowed else 403), (role, response.text)
         assert (scene.project.head() != head) == (allowed and name == "apply")
 

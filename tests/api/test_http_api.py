@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from sovara_server.api.routes import ROUTES
+from sovara_wire.endpoints import ENDPOINTS
 
 
 @pytest.mark.parametrize("authorization", [None, "Bearer wrong", "Basic {token}", "{token}"])
@@ -13,7 +13,7 @@ def test_every_route_needs_a_token(server, project, authorization):
     saved = project.propose("Refunds")
     names = {"project": project.name, "proposal": saved.proposal_id, "lesson": saved.lesson_id}
     names = defaultdict(lambda: "0", names)
-    targets = [(route.method, route.path) for route in ROUTES] + [("GET", "/metrics")]
+    targets = [(route.method, route.path) for route in ENDPOINTS.values()] + [("GET", "/metrics")]
     targets += [("GET", "/v1/nothing"), ("DELETE", "/v1/projects"), ("OPTIONS", "/v1/projects")]
     with server.http() as http:
         del http.headers["Authorization"]
@@ -30,7 +30,9 @@ def test_health_and_the_description_of_every_route_need_none(server):
         del http.headers["Authorization"]
         assert http.get("/healthz").status_code == 200
         described = http.get("/openapi.json").json()["paths"]
-    assert [route for route in ROUTES if route.method.lower() not in described[route.path]] == []
+    assert [
+        route for route in ENDPOINTS.values() if route.method.lower() not in described[route.path]
+    ] == []
 
 
 def test_the_fixed_routes_answer_as_the_commands_do(sovara, http):

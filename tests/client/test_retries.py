@@ -14,13 +14,13 @@ from sqlalchemy import func, select, text
 
 from sovara_cli import Client
 from sovara_server.access import receipts
-from sovara_server.api.routes import ROUTES
 from sovara_server.deliveries import sessions
 from sovara_server.search import answering
 from sovara_server.store import tables
 from sovara_server.store.database import Database
 from sovara_wire.cases import NewCase
 from sovara_wire.edits import ImportedLesson
+from sovara_wire.endpoints import ENDPOINTS
 from sovara_wire.errors import AlreadyDone, Invalid, NotFound, Unreachable
 from sovara_wire.traces import NewStep
 from tests.support.corpus import Project, numbered
@@ -134,7 +134,7 @@ def test_every_write_gives_the_same_result_when_its_first_reply_is_lost(tmp_path
 
     assert found == expected
     assert row_counts(server.database) == row_counts(undisturbed.location)
-    for route in ROUTES:
+    for route in ENDPOINTS.values():
         pattern = re.sub(r"{\w+}", "[^/]+", route.path)
         lost = (path for method, path in proxy.lost if method == route.method)
         assert route.method == "GET" or any(re.fullmatch(pattern, path) for path in lost), route

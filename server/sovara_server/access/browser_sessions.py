@@ -7,10 +7,12 @@ from urllib.parse import urlencode
 from sovara_server.access import tokens
 from sovara_server.access.call import Call, Caller
 from sovara_server.access.projects import find_project
+from sovara_server.services import serves
 from sovara_server.store import browser_sessions
 from sovara_server.store.database import Connection, Database
 from sovara_server.store.sql import timestamp
 from sovara_server.store.tokens import hash_of
+from sovara_wire import endpoints
 from sovara_wire.errors import NotSignedIn
 from sovara_wire.pages import CreateLink, SignInLink
 
@@ -62,6 +64,7 @@ class Sessions:
         return self._owners.get(token_hash) or tokens.identify(connection, token_hash)
 
 
+@serves(endpoints.CREATE_LINK)
 def create_link(call: Call, sessions: Sessions, request: CreateLink) -> SignInLink:
     """Make a link that signs a browser in as the caller, once, within two minutes."""
     query = {}

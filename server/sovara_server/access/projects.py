@@ -5,10 +5,11 @@ from typing import Any
 
 from sovara_server.access.call import Call, Caller, ProjectCall
 from sovara_server.corpus import ids, validation
+from sovara_server.services import serves
 from sovara_server.store import projects, proposals
 from sovara_server.store.database import WHOLE_DATABASE, Connection
 from sovara_server.store.projects import ProjectRow
-from sovara_wire import codec
+from sovara_wire import codec, endpoints
 from sovara_wire.errors import Duplicate, Invalid, NotFound
 from sovara_wire.projects import (
     ChangeSettings,
@@ -42,6 +43,7 @@ def find_project(connection: Connection, caller: Caller, selector: str) -> Proje
     return matches[0]
 
 
+@serves(endpoints.LIST_PROJECTS)
 def list_projects(call: Call) -> Projects:
     """List the projects that the token holds in."""
     with call.database.read() as connection:
@@ -49,6 +51,7 @@ def list_projects(call: Call) -> Projects:
     return Projects([_shown(project) for project in every if call.caller.sees(project.project_id)])
 
 
+@serves(endpoints.CREATE_PROJECT)
 def create_project(call: Call, request: CreateProject) -> Project:
     """Create a project."""
     call.caller.require_server_wide("create a project")
@@ -61,6 +64,7 @@ def create_project(call: Call, request: CreateProject) -> Project:
         return _shown(projects.create(connection, name, call.caller.name))
 
 
+@serves(endpoints.PROJECT_STATUS)
 def project_status(call: ProjectCall) -> ProjectStatus:
     """Show a project, with counts of its lessons and open proposals."""
     with call.read() as (connection, project):
@@ -73,11 +77,13 @@ def project_status(call: ProjectCall) -> ProjectStatus:
         )
 
 
+@serves(endpoints.SHOW_SETTINGS)
 def show_settings(call: ProjectCall) -> Settings:
     """Show a project's defaults."""
     return call.project.settings
 
 
+@serves(endpoints.CHANGE_SETTINGS)
 def change_settings(call: ProjectCall, request: ChangeSettings) -> Settings:
     """Change some of a project's defaults."""
     for unknown in sorted(request.settings.keys() - Settings.__struct_fields__):

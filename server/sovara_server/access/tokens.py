@@ -9,10 +9,12 @@ from typing import Any
 from sovara_server.access.call import Call, Caller
 from sovara_server.access.projects import find_project
 from sovara_server.corpus import ids, validation
+from sovara_server.services import serves
 from sovara_server.store import projects, tokens
 from sovara_server.store.database import WHOLE_DATABASE, Connection, Database
 from sovara_server.store.sql import timestamp
 from sovara_server.store.tokens import TokenRow
+from sovara_wire import endpoints
 from sovara_wire.errors import Invalid, NotAllowed, NotFound, NotSignedIn
 from sovara_wire.tokens import CreateToken, ListTokens, NewToken, Token, Tokens
 
@@ -52,6 +54,7 @@ def issue_admin(database: Database, name: str) -> str:
     return create_token(operator, CreateToken(name=name, role="admin")).token
 
 
+@serves(endpoints.CREATE_TOKEN)
 def create_token(call: Call, request: CreateToken) -> NewToken:
     """Make a token. Its secret is shown this once."""
     name, secret = validation.check_name("name", request.name), new_secret()
@@ -67,6 +70,7 @@ def create_token(call: Call, request: CreateToken) -> NewToken:
         return NewToken(**_fields(token, _project_names(connection)), token=secret)
 
 
+@serves(endpoints.DERIVE_TOKEN)
 def derive_token(call: Call) -> NewToken:
     """Make a reader's token for a hook. It ends when the caller's token does."""
     secret = new_secret()
@@ -86,6 +90,7 @@ def derive_token(call: Call) -> NewToken:
         return NewToken(**_fields(token, _project_names(connection)), token=secret)
 
 
+@serves(endpoints.LIST_TOKENS)
 def list_tokens(call: Call, request: ListTokens) -> Tokens:
     """List tokens, without their secrets."""
     with call.database.read() as connection:
@@ -96,6 +101,7 @@ def list_tokens(call: Call, request: ListTokens) -> Tokens:
     return Tokens([Token(**_fields(token, names)) for token in found])
 
 
+@serves(endpoints.REVOKE_TOKEN)
 def revoke_token(call: Call, token: str) -> Token:
     """Revoke a token. It stops working at once, on every replica."""
     prefix = ids.parse_prefix(token, "token")

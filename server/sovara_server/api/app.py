@@ -14,14 +14,16 @@ from sovara_server.access.projects import find_project
 from sovara_server.access.receipts import Receipt
 from sovara_server.api import openapi
 from sovara_server.api.monitoring import Monitor
-from sovara_server.api.routes import ROUTES, Route
+from sovara_server.api.routes import Route, all_routes
 from sovara_server.background.failures import for_caller
 from sovara_server.background.jobs import Jobs
 from sovara_server.corpus import validation
 from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.gateway import Gateway
+from sovara_server.services import Service
 from sovara_server.store.database import Database
 from sovara_wire import codec, limits
+from sovara_wire.endpoints import NoRequest
 from sovara_wire.errors import (
     Invalid,
     MethodNotAllowed,
@@ -56,7 +58,8 @@ class Api:
             "sessions": self.sessions,
         }
         self._monitor = Monitor(log=log_requests)
-        self._routes = ROUTES + extra_routes
+        self._routes = all_routes() + extra_routes
+        self._routes_by_service = {route.service: route for route in self._routes}
 
     def wsgi(self) -> falcon.App[falcon.Request, falcon.Response]:
         app = falcon.App(middleware=[self._monitor])
@@ -74,17 +77,21 @@ class Api:
             "/metrics": {"on_get": self._send_metrics},
         }
         for route in self._routes:
+            endpoint = route.endpoint
             responder = partial(self._respond, route, self.parts_for(route))
-            responders.setdefault(route.path, {})[f"on_{route.method.lower()}"] = responder
+            responders.setdefault(endpoint.path, {})[f"on_{endpoint.method.lower()}"] = responder
         for path, methods in responders.items():
             refuse = partial(_refuse_method, [name[3:].upper() for name in methods])
             others = {f"on_{method.lower()}": refuse for method in falcon.HTTP_METHODS}
             app.add_route(path, SimpleNamespace(**others | methods))
         return app
 
+    def route_of(self, service: Service) -> Route:
+        return self._routes_by_service[service]
+
     def parts_for(self, route: Route) -> dict[str, Any]:
         """A service gets each of the server's parts that its signature names."""
-        return {name: part for name, part in self._parts.items() if name in route.types}
+        return {name: part for name, part in self._parts.items() if name in route.parameters}
 
     def _respond(
         self,
@@ -94,17 +101,18 @@ class Api:
         resp: falcon.Response,
         **arguments: Any,
     ) -> None:
-        call = self._authorise(req, route.role, arguments.pop("project", None))
+        endpoint = route.endpoint
+        call = self._authorise(req, endpoint.role, arguments.pop("project", None))
         arguments |= parts
         body = b"" if req.method == "GET" else read_body(req)
-        if kind := route.types.get("request"):
-            arguments["request"] = _read_request(req, body, kind)
+        if endpoint.request is not NoRequest:
+            arguments["request"] = _read_request(req, body, endpoint.request)
 
         def carry_out() -> bytes:
             return codec.encode(route.service(call, **arguments))
 
         call.request_id = _idempotency_key(req)
-        if call.request_id is None or req.method == "GET" or route.repeatable:
+        if call.request_id is None or req.method == "GET" or endpoint.repeatable:
             resp.data = carry_out()
             return
         call.receipt = Receipt(

@@ -1,4 +1,4 @@
-"""The OpenAPI description, made from the route table and the wire types."""
+"""The OpenAPI description, made from the table of endpoints and the wire types."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import msgspec
 
 from sovara_server.api.routes import Route
 from sovara_wire import __version__
+from sovara_wire.endpoints import NoRequest
 from sovara_wire.projects import Health
 
 _TEXT = {"description": "Done.", "content": {"text/plain": {"schema": {"type": "string"}}}}
@@ -26,8 +27,8 @@ class Failure(msgspec.Struct):
 
 
 def describe(routes: Sequence[Route]) -> dict[str, Any]:
-    used = [route.types.get(role) for route in routes for role in ("request", "return")]
-    kinds = list(dict.fromkeys([Failure, Health, *filter(None, used)]))
+    used = [kind for route in routes for kind in (route.endpoint.request, route.endpoint.reply)]
+    kinds = [kind for kind in dict.fromkeys([Failure, Health, *used]) if kind is not NoRequest]
     references, components = msgspec.json.schema_components(
         kinds, ref_template="#/components/schemas/{name}"
     )
@@ -45,7 +46,7 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
         }
     for route in routes:
         operation = _operation(route, schemas, components)
-        paths.setdefault(route.path, {})[route.method.lower()] = operation
+        paths.setdefault(route.endpoint.path, {})[route.endpoint.method.lower()] = operation
     return {
         "openapi": "3.1.0",
         "info": {"title": "sovara", "version": __version__},
@@ -59,28 +60,29 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
 
 
 def _operation(route: Route, schemas: dict[Any, Any], components: dict[str, Any]) -> dict[str, Any]:
+    endpoint = route.endpoint
     parameters = [
         {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
-        for name in re.findall(r"{(\w+)}", route.path)
+        for name in re.findall(r"{(\w+)}", endpoint.path)
     ]
     operation: dict[str, Any] = {
-        "operationId": route.service.__name__,
+        "operationId": route.name,
         "summary": route.service.__doc__,
-        "description": f"Needs the {route.role} role.",
+        "description": f"Needs the {endpoint.role} role.",
         "parameters": parameters,
         "responses": {
-            "200": {"description": "Done.", **_json(schemas[route.types["return"]])},
+            "200": {"description": "Done.", **_json(schemas[endpoint.reply])},
             "default": {"description": "An error.", **_json(schemas[Failure])},
         },
     }
-    if request := route.types.get("request"):
-        shape = components[request.__name__]
-        if route.method == "GET":
+    if endpoint.request is not NoRequest:
+        shape = components[endpoint.request.__name__]
+        if endpoint.method == "GET":
             fields = shape["properties"].items()
             parameters += [{"name": name, "in": "query", "schema": kind} for name, kind in fields]
         else:
             required = bool(shape.get("required"))
-            operation["requestBody"] = {"required": required, **_json(schemas[request])}
+            operation["requestBody"] = {"required": required, **_json(schemas[endpoint.request])}
     return operation
 
 

@@ -13,11 +13,12 @@ from typing import TypeVar
 from sovara_server.access.call import ProjectCall
 from sovara_server.background.failures import for_caller
 from sovara_server.corpus import ids
+from sovara_server.services import serves
 from sovara_server.store import jobs
 from sovara_server.store.database import Connection, Database
 from sovara_server.store.jobs import JobRow
 from sovara_server.store.sql import timestamp
-from sovara_wire import codec
+from sovara_wire import codec, endpoints
 from sovara_wire.errors import Interrupted, NotFound, SovaraError, Unreachable
 from sovara_wire.jobs import Job
 
@@ -121,6 +122,7 @@ class Jobs:
                     jobs.update(connection, job_id, done=progress.done, total=progress.total)
 
 
+@serves(endpoints.SHOW_JOB)
 def show_job(call: ProjectCall, jobs: Jobs, job: str) -> Job:
     """Show a job's progress and, once it has ended, its result or error."""
     with call.database.glance() as connection:

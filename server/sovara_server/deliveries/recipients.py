@@ -2,10 +2,13 @@
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.proposals import lookup
+from sovara_server.services import serves
 from sovara_server.store import deliveries
+from sovara_wire import endpoints
 from sovara_wire.retrieval import Deliveries, ListDeliveries
 
 
+@serves(endpoints.LIST_DELIVERIES)
 def list_deliveries(call: ProjectCall, lesson: str, request: ListDeliveries) -> Deliveries:
     """List the sessions that received a lesson, newest first. It may since have been removed."""
     number, _, session = (request.cursor or "").partition(".")

@@ -4,14 +4,17 @@ from datetime import UTC, datetime, timedelta
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.deliveries.effectiveness import ENOUGH_DELIVERIES, is_ineffective, wording
+from sovara_server.services import serves
 from sovara_server.store import usage
 from sovara_server.store.usage import Tally
+from sovara_wire import endpoints
 from sovara_wire.lessons import Lesson, Triggers
 from sovara_wire.upkeep import Day, Effect, LessonName, LessonStats, Stats
 
 CHARTED_DAYS = 30
 
 
+@serves(endpoints.LESSON_STATS)
 def lesson_stats(call: ProjectCall) -> Stats:
     """Report deliveries, tokens, misses, and repeated failures that no lesson covers."""
     with call.read() as (connection, project):

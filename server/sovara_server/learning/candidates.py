@@ -8,10 +8,12 @@ from sovara_server.background.jobs import Jobs
 from sovara_server.corpus import ids
 from sovara_server.learning.resemblance import as_lesson, same_text
 from sovara_server.learning.traces import expire, find_trace
+from sovara_server.services import serves
 from sovara_server.store import candidates
 from sovara_server.store.candidates import CandidateRow, Witness
 from sovara_server.store.database import Connection
 from sovara_server.store.sql import timestamp
+from sovara_wire import endpoints
 from sovara_wire.errors import Locked, NotAllowed, NotFound
 from sovara_wire.learning import (
     Candidate,
@@ -33,6 +35,7 @@ _OUTCOMES: dict[Decision, CandidateState] = {
 }
 
 
+@serves(endpoints.LIST_CANDIDATES)
 def list_candidates(call: ProjectCall, request: ListCandidates) -> Candidates:
     """List candidates, group by group, those with the most evidence first."""
     expire(call)
@@ -55,6 +58,7 @@ def grouped(found: list[Candidate]) -> list[Candidate]:
     return sorted(found, key=lambda each: (places[each.group_id], -len(each.evidence)))
 
 
+@serves(endpoints.DECIDE)
 def decide(call: ProjectCall, jobs: Jobs, request: Decide) -> Candidates:
     """Use or dismiss candidates, undo that, or part them from their groups."""
     expire(call)

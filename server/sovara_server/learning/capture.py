@@ -16,11 +16,12 @@ from sovara_server.learning.citations import MOST_STEPS, real_steps
 from sovara_server.learning.excerpts import excerpt
 from sovara_server.learning.resemblance import Matcher, with_text
 from sovara_server.learning.traces import expire, find_by_whole_id, find_trace
+from sovara_server.services import serves
 from sovara_server.store import candidates, traces
 from sovara_server.store.candidates import CandidateRow
 from sovara_server.store.database import Connection
 from sovara_server.store.traces import TraceRow
-from sovara_wire import codec, limits
+from sovara_wire import codec, endpoints, limits
 from sovara_wire.credentials import redact_all
 from sovara_wire.errors import Invalid, Locked, ModelFailed, NotFound, StaleRevision, over_limit
 from sovara_wire.jobs import Job
@@ -51,6 +52,7 @@ class _Sighting(NamedTuple):
     """As it is stored if there is none with its text yet."""
 
 
+@serves(endpoints.CAPTURE_BRIEF)
 def capture_brief(call: ProjectCall, request: OfTrace) -> Brief:
     """Say what to ask an agent about its own trace."""
     with call.database.read() as connection:
@@ -66,6 +68,7 @@ def capture_brief(call: ProjectCall, request: OfTrace) -> Brief:
         )
 
 
+@serves(endpoints.CAPTURE)
 def capture(
     call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, request: Capture
 ) -> Job:

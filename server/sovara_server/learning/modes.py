@@ -5,9 +5,11 @@ from datetime import timedelta
 from sovara_server.access.call import ProjectCall
 from sovara_server.access.projects import save_settings
 from sovara_server.learning.traces import head, visibility
+from sovara_server.services import serves
 from sovara_server.store import cases, traces
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
+from sovara_wire import endpoints
 from sovara_wire.errors import Invalid
 from sovara_wire.learning import ChangeMode, Flagged, FlaggedRun, ModeStatus
 from sovara_wire.projects import LearningMode
@@ -21,12 +23,14 @@ _MEANINGS: dict[LearningMode, str] = {
 }
 
 
+@serves(endpoints.SHOW_MODE)
 def show_mode(call: ProjectCall) -> ModeStatus:
     """Show the project's learning mode."""
     with call.read() as (connection, project):
         return mode_status(connection, project, project.settings.learning_mode)
 
 
+@serves(endpoints.CHANGE_MODE)
 def change_mode(call: ProjectCall, request: ChangeMode) -> ModeStatus:
     """Set the project's learning mode."""
     with call.write() as (connection, project):
@@ -48,6 +52,7 @@ def mode_status(connection: Connection, project: ProjectRow, mode: LearningMode)
     return ModeStatus(mode, count, count >= NEEDED_CASES, message)
 
 
+@serves(endpoints.LIST_FLAGGED)
 def list_flagged(call: ProjectCall) -> Flagged:
     """List the last 30 days' runs that errored, went unresolved or were marked down."""
     mode, runs = call.project.settings.learning_mode, []

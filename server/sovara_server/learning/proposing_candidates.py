@@ -13,9 +13,11 @@ from sovara_server.learning.candidates import may_decide, require_not_capturing,
 from sovara_server.learning.resemblance import Matcher, as_lesson, same_text, with_text
 from sovara_server.learning.traces import expire
 from sovara_server.proposals.saving import Draft, save
+from sovara_server.services import serves
 from sovara_server.store import candidates
 from sovara_server.store.candidates import CandidateRow
 from sovara_server.store.snapshot import StoredSnapshot
+from sovara_wire import endpoints
 from sovara_wire.edits import Edit
 from sovara_wire.errors import Invalid, StaleRevision
 from sovara_wire.jobs import Job
@@ -26,6 +28,7 @@ from sovara_wire.wording import counted
 _MOST_EVIDENCE = 100
 
 
+@serves(endpoints.PROPOSE_CANDIDATES)
 def propose_candidates(
     call: ProjectCall, engine: Engine, jobs: Jobs, request: ProposeCandidates
 ) -> Job:

@@ -28,11 +28,12 @@ from sovara_server.proposals.saving import Draft, save
 from sovara_server.review.prompt_size import first_that_fit, size
 from sovara_server.review.reviewing import run_review
 from sovara_server.review.testing import run_test
+from sovara_server.services import serves
 from sovara_server.store import overlays, proposals
 from sovara_server.store.database import Connection
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.store.traces import TraceRow
-from sovara_wire import codec, limits
+from sovara_wire import codec, endpoints, limits
 from sovara_wire.cases import RunTest
 from sovara_wire.edits import Edit, Saved
 from sovara_wire.errors import Invalid, SovaraError
@@ -64,6 +65,7 @@ class Reflection(Struct):
     changes: list[Suggested]
 
 
+@serves(endpoints.REFLECT)
 def reflect(call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs) -> Job:
     """Start a reflection on the flagged runs."""
     if call.project.settings.learning_mode == "off":

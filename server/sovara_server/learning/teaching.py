@@ -10,11 +10,12 @@ from sovara_server.learning import titles
 from sovara_server.learning.traces import find_step, find_trace, visibility
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.search.index import Index
+from sovara_server.services import serves
 from sovara_server.store import traces
 from sovara_server.store.database import Connection
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.store.traces import TraceRow
-from sovara_wire import limits
+from sovara_wire import endpoints, limits
 from sovara_wire.edits import Saved
 from sovara_wire.errors import NotFound
 from sovara_wire.learning import DraftGap, Gap, Gaps
@@ -22,6 +23,7 @@ from sovara_wire.lessons import Evidence, Lesson
 from sovara_wire.traces import Teach
 
 
+@serves(endpoints.TEACH)
 def teach(call: ProjectCall, engine: Engine, request: Teach) -> Saved:
     """Propose a lesson tied to one step of a trace."""
     with call.database.read() as connection:
@@ -38,6 +40,7 @@ def teach(call: ProjectCall, engine: Engine, request: Teach) -> Saved:
     return save(call, request, lambda corpus: _taught(corpus, fields), on_saved=engine.embed_soon)
 
 
+@serves(endpoints.LIST_GAPS)
 def list_gaps(call: ProjectCall, engine: Engine) -> Gaps:
     """List answers that people liked and that no lesson supported."""
     index = engine.current(call.project)[1]
@@ -45,6 +48,7 @@ def list_gaps(call: ProjectCall, engine: Engine) -> Gaps:
         return Gaps([gap for gap, _, _ in _gaps(connection, call, index)])
 
 
+@serves(endpoints.DRAFT_GAP)
 def draft_gap(call: ProjectCall, engine: Engine, request: DraftGap) -> Saved:
     """Propose a gap's answer as a lesson, once only. Its question is never copied."""
     prefix, index = ids.parse_prefix(request.gap_id, "gap"), engine.current(call.project)[1]

@@ -9,11 +9,12 @@ from msgspec import structs
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import ids, validation
+from sovara_server.services import serves
 from sovara_server.store import candidates, jobs, projects, traces
 from sovara_server.store.database import Connection
 from sovara_server.store.sql import timestamp
 from sovara_server.store.traces import TraceRow
-from sovara_wire import limits
+from sovara_wire import endpoints, limits
 from sovara_wire.errors import Invalid, NotAllowed, NotFound, over_limit
 from sovara_wire.traces import (
     Annotate,
@@ -36,6 +37,7 @@ _SHORTEST_PREFIX = 4
 _RANDOM_ID = re.compile(r"[0-9a-f]{16,}|[0-9a-f]{8}-[0-9a-f-]{27}")
 
 
+@serves(endpoints.RECORD_TRACE)
 def record_trace(call: ProjectCall, request: RecordTrace) -> Recorded:
     """Start a trace or add steps to it. Credentials are redacted, and long texts cut."""
     key = ids.new_id() if request.trace_id is None else _own_id(request.trace_id)
@@ -65,6 +67,7 @@ def record_trace(call: ProjectCall, request: RecordTrace) -> Recorded:
     return Recorded(**head(trace), added=len(new), last_step=trace.last_step)
 
 
+@serves(endpoints.LIST_TRACES)
 def list_traces(call: ProjectCall, request: ListTraces) -> Traces:
     """List traces, newest first."""
     expire(call)
@@ -75,6 +78,7 @@ def list_traces(call: ProjectCall, request: ListTraces) -> Traces:
     return Traces(page, page[-1].trace_id if len(found) > len(page) else None)
 
 
+@serves(endpoints.PROBE)
 def probe(call: ProjectCall, request: Probe) -> Trace:
     """Show a page of a trace's numbered steps, or one step with those inside it."""
     with call.database.read() as connection:
@@ -89,6 +93,7 @@ def probe(call: ProjectCall, request: Probe) -> Trace:
     return Trace(**head(trace), steps=page, next_cursor=start + _PAGE if more else None)
 
 
+@serves(endpoints.ANNOTATE)
 def annotate(call: ProjectCall, request: Annotate) -> TraceHead:
     """Say how a run went, what was true, or whether one step was good."""
     if (request.step is None) != (request.feedback is None):
@@ -111,6 +116,7 @@ def annotate(call: ProjectCall, request: Annotate) -> TraceHead:
     return TraceHead(**head(trace))
 
 
+@serves(endpoints.REMOVE_TRACE)
 def remove_trace(call: ProjectCall, request: OfTrace) -> TraceHead:
     """Delete a trace, with the evidence that it gave to candidates."""
     with call.write() as (connection, project):

@@ -6,12 +6,15 @@ from sovara_server.corpus.ids import quoted
 from sovara_server.corpus.updating import revised
 from sovara_server.proposals import lookup
 from sovara_server.proposals.saving import Draft, save
+from sovara_server.services import serves
 from sovara_server.store.snapshot import StoredSnapshot
+from sovara_wire import endpoints
 from sovara_wire.edits import Saved, UpdateLesson
 from sovara_wire.errors import Invalid
 from sovara_wire.upkeep import MergeLessons
 
 
+@serves(endpoints.MERGE_LESSONS)
 def merge_lessons(call: ProjectCall, request: MergeLessons) -> Saved:
     """Propose removing one lesson, and giving its triggers and provenance to another."""
 

@@ -9,8 +9,10 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.proposals import lookup
 from sovara_server.proposals.rehearsing import rehearse_update
 from sovara_server.proposals.saving import Draft, save
+from sovara_server.services import serves
 from sovara_server.store import history, overlays
 from sovara_server.store.snapshot import StoredSnapshot
+from sovara_wire import endpoints
 from sovara_wire.edits import (
     CreateLesson,
     MakeFolder,
@@ -24,6 +26,7 @@ from sovara_wire.errors import Invalid, NotFound
 from sovara_wire.lessons import Lesson
 
 
+@serves(endpoints.CREATE_LESSON)
 def create_lesson(call: ProjectCall, engine: Engine, request: CreateLesson) -> Saved:
     """Propose a new lesson."""
     given = ("title", "content", "when_to_use", "path", "triggers", "always", "provenance")
@@ -37,6 +40,7 @@ def create_lesson(call: ProjectCall, engine: Engine, request: CreateLesson) -> S
     return save(call, request, produce, on_saved=engine.embed_soon)
 
 
+@serves(endpoints.UPDATE_LESSON)
 def update_lesson(call: ProjectCall, engine: Engine, lesson: str, request: UpdateLesson) -> Saved:
     """Propose a change to a lesson."""
     rehearse_update(call, lesson, request)
@@ -49,6 +53,7 @@ def update_lesson(call: ProjectCall, engine: Engine, lesson: str, request: Updat
     return save(call, request, produce, on_saved=engine.embed_soon)
 
 
+@serves(endpoints.MAKE_FOLDER)
 def make_folder(call: ProjectCall, request: MakeFolder) -> Saved:
     """Propose a folder."""
     path = paths.normalise(request.path)
@@ -56,6 +61,7 @@ def make_folder(call: ProjectCall, request: MakeFolder) -> Saved:
     return save(call, request, lambda corpus: Draft(edits.make_folder(corpus, path), summary))
 
 
+@serves(endpoints.MOVE)
 def move(call: ProjectCall, request: Transfer) -> Saved:
     """Propose moving a folder, or some lessons."""
     destination = paths.normalise(request.destination)
@@ -71,6 +77,7 @@ def move(call: ProjectCall, request: Transfer) -> Saved:
     return save(call, request, produce)
 
 
+@serves(endpoints.COPY)
 def copy(call: ProjectCall, request: Transfer) -> Saved:
     """Propose copying a folder, or some lessons."""
     destination = paths.normalise(request.destination)
@@ -88,6 +95,7 @@ def copy(call: ProjectCall, request: Transfer) -> Saved:
     return save(call, request, produce)
 
 
+@serves(endpoints.REMOVE)
 def remove(call: ProjectCall, request: Selection) -> Saved:
     """Propose removing a folder, or some lessons."""
 
@@ -101,6 +109,7 @@ def remove(call: ProjectCall, request: Selection) -> Saved:
     return save(call, request, produce)
 
 
+@serves(endpoints.REVERT)
 def revert(call: ProjectCall, request: Revert) -> Saved:
     """Propose the inverse of one publication, keeping later work."""
 

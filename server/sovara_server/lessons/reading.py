@@ -5,10 +5,12 @@ from msgspec import UNSET
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import changes
 from sovara_server.proposals import lookup
+from sovara_server.services import serves
 from sovara_server.store import history
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.snapshot import StoredSnapshot
+from sovara_wire import endpoints
 from sovara_wire.changes import History, ListHistory, Publication
 from sovara_wire.errors import StaleRevision, Usage, over_limit
 from sovara_wire.lessons import (
@@ -25,6 +27,7 @@ from sovara_wire.lessons import (
 _MOST_IDS = 10_000
 
 
+@serves(endpoints.GET_LESSON)
 def get_lesson(call: ProjectCall, lesson: str, request: Read) -> LessonAtRevision:
     """Read one lesson."""
     with call.database.read() as connection:
@@ -33,6 +36,7 @@ def get_lesson(call: ProjectCall, lesson: str, request: Read) -> LessonAtRevisio
     return found.shown_as(LessonAtRevision, revision_id=revision_id)
 
 
+@serves(endpoints.GET_LESSONS)
 def get_lessons(call: ProjectCall, request: LookUp) -> Lessons:
     """Read several lessons, in the order asked."""
     if len(request.lesson_ids) > _MOST_IDS:
@@ -42,6 +46,7 @@ def get_lessons(call: ProjectCall, request: LookUp) -> Lessons:
         return Lessons(revision_id, lookup.find_lessons(corpus, request.lesson_ids))
 
 
+@serves(endpoints.LIST_LESSONS)
 def list_lessons(call: ProjectCall, request: ListLessons) -> Listing:
     """List one page of a folder. Every page of a listing reads the same revision."""
     pinned, _, last_id = (request.cursor or "").partition(".")
@@ -71,6 +76,7 @@ def list_lessons(call: ProjectCall, request: ListLessons) -> Listing:
     )
 
 
+@serves(endpoints.LIST_HISTORY)
 def list_history(call: ProjectCall, request: ListHistory) -> History:
     """List publications, newest first. Pass `next_cursor` as `before` for the next page."""
     with call.read() as (connection, project):

@@ -19,11 +19,14 @@ from sovara_server.process.foreground import open_database
 from sovara_server.process.local_exit import exit_on_failure
 from sovara_server.web.site import with_pages
 from sovara_wire import __version__
+from sovara_wire.endpoints import Endpoint, NoRequest
 from sovara_wire.home import Home, LocalState, write_private
 from sovara_wire.projects import Health
 from sovara_wire.server_settings import ServerSettings
 
 IDLE_SECONDS = 30 * 60
+# Not in the table of endpoints, since no team server has it.
+_STOP = Endpoint("POST", "/v1/stop", "admin", NoRequest, Health)
 
 
 class LocalWorker:
@@ -35,7 +38,7 @@ class LocalWorker:
         database = open_database(str(home.database))
         self._state = LocalState(port, tokens.new_secret(), __version__, os.getppid())
         owner = {tokens.secret_hash(self._state.token): Caller("local", _user_name(), "admin")}
-        stop = Route("POST", "/v1/stop", "admin", self.stop)
+        stop = Route("stop", _STOP, self.stop)
         api = Api(database, settings, owners=owner, extra_routes=(stop,))
         self._app, self._jobs = with_pages(api), api.jobs
         self._serving: set[int] = set()

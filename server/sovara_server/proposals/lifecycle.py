@@ -6,11 +6,12 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import validation
 from sovara_server.proposals import guards, lookup, saved_results
 from sovara_server.proposals.secret_scan import refuse_secrets
+from sovara_server.services import serves
 from sovara_server.store import proposals
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
-from sovara_wire import limits
+from sovara_wire import endpoints, limits
 from sovara_wire.proposals import (
     Action,
     Close,
@@ -27,6 +28,7 @@ from sovara_wire.proposals import (
 from sovara_wire.reviews import ProposalTest, Review
 
 
+@serves(endpoints.CREATE_PROPOSAL)
 def create_proposal(call: ProjectCall, request: CreateProposal) -> Proposal:
     """Open an empty proposal."""
     title = None if request.title is None else _title(request.title, request.allow_secret)
@@ -37,6 +39,7 @@ def create_proposal(call: ProjectCall, request: CreateProposal) -> Proposal:
         return shown(connection, project, proposal)
 
 
+@serves(endpoints.LIST_PROPOSALS)
 def list_proposals(call: ProjectCall, request: ListProposals) -> Proposals:
     """List proposals, newest first."""
     with call.read() as (connection, project):
@@ -49,12 +52,14 @@ def list_proposals(call: ProjectCall, request: ListProposals) -> Proposals:
     return Proposals(page, page[-1].proposal_id if len(found) > len(page) else None)
 
 
+@serves(endpoints.SHOW_PROPOSAL)
 def show_proposal(call: ProjectCall, proposal: str) -> Proposal:
     """Show a proposal and its last review."""
     with call.read() as (connection, project):
         return shown(connection, project, lookup.find_proposal(connection, project, proposal))
 
 
+@serves(endpoints.TIMELINE)
 def timeline(call: ProjectCall, proposal: str) -> Timeline:
     """List what happened to a proposal, oldest first."""
     with call.read() as (connection, project):
@@ -62,6 +67,7 @@ def timeline(call: ProjectCall, proposal: str) -> Timeline:
         return Timeline(proposals.timeline(connection, found.proposal_id))
 
 
+@serves(endpoints.RENAME)
 def rename(call: ProjectCall, proposal: str, request: Rename) -> Proposal:
     """Change a proposal's title."""
     title = _title(request.title, request.allow_secret)
@@ -72,6 +78,7 @@ def rename(call: ProjectCall, proposal: str, request: Rename) -> Proposal:
         return shown(connection, project, found)
 
 
+@serves(endpoints.COMMENT)
 def comment(call: ProjectCall, proposal: str, request: Comment) -> Proposal:
     """Add a comment to a proposal's timeline."""
     body = validation.check_text("body", request.body, limits.COMMENT)
@@ -82,6 +89,7 @@ def comment(call: ProjectCall, proposal: str, request: Comment) -> Proposal:
         return shown(connection, project, found)
 
 
+@serves(endpoints.CLOSE)
 def close(call: ProjectCall, proposal: str, request: Close) -> Proposal:
     """Close a proposal without publishing it."""
     if request.reason is not None:
@@ -90,6 +98,7 @@ def close(call: ProjectCall, proposal: str, request: Close) -> Proposal:
     return _set_status(call, proposal, request, "closed", event="closed", body=request.reason)
 
 
+@serves(endpoints.REOPEN)
 def reopen(call: ProjectCall, proposal: str, request: Action) -> Proposal:
     """Reopen a closed proposal."""
     return _set_status(call, proposal, request, "open", event="reopened")

@@ -12,10 +12,12 @@ from sovara_server.proposals import guards, lookup, publishing
 from sovara_server.search import answering
 from sovara_server.search.index import Index
 from sovara_server.search.query import read_query
+from sovara_server.services import serves
 from sovara_server.store import cases
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
+from sovara_wire import endpoints
 from sovara_wire.cases import Case
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Lesson
@@ -85,6 +87,7 @@ def _unapplied(
     return proposal
 
 
+@serves(endpoints.PREVIEW)
 def preview(call: ProjectCall, engine: Engine, proposal: str, request: Retrieve) -> Answer:
     """Answer as `retrieve` would once a proposal is applied."""
     if request.session is not None:

@@ -9,15 +9,18 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.proposals import guards, lifecycle, lookup, saved_results, saving
 from sovara_server.proposals.rehearsing import rehearse_merge
 from sovara_server.proposals.secret_scan import SecretCheck
+from sovara_server.services import serves
 from sovara_server.store import history, overlays, proposals, syncs
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
+from sovara_wire import endpoints
 from sovara_wire.errors import MergeConflict, SyncMoved
 from sovara_wire.proposals import Applied, Apply, Conflicts, Diff, Proposal, Resolve
 from sovara_wire.wording import counted
 
 
+@serves(endpoints.DIFF)
 def diff(call: ProjectCall, proposal: str) -> Diff:
     """Show what applying a proposal would do to production now, or what it did."""
     with call.read() as (connection, project):
@@ -34,6 +37,7 @@ def diff(call: ProjectCall, proposal: str) -> Diff:
     )
 
 
+@serves(endpoints.CONFLICTS)
 def conflicts(call: ProjectCall, proposal: str) -> Conflicts:
     """List a proposal's conflicts with production."""
     with call.read() as (connection, project):
@@ -42,6 +46,7 @@ def conflicts(call: ProjectCall, proposal: str) -> Conflicts:
     return Conflicts(**guards.current_revisions(project, found), conflicts=clashes)
 
 
+@serves(endpoints.RESOLVE)
 def resolve(call: ProjectCall, engine: Engine, proposal: str, request: Resolve) -> Proposal:
     """Settle conflicts and move a proposal onto current production. Publishes nothing."""
     check = SecretCheck(allowed=request.allow_secret)
@@ -69,6 +74,7 @@ def resolve(call: ProjectCall, engine: Engine, proposal: str, request: Resolve) 
     return resolved
 
 
+@serves(endpoints.APPLY)
 def apply(call: ProjectCall, engine: Engine, proposal: str, request: Apply) -> Applied:
     """Publish a proposal, whole or not at all. Applying it again returns the first result."""
     engine.embed_soon(rehearse_merge(call, proposal, Settlement()))

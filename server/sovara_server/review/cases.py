@@ -11,10 +11,11 @@ from sovara_server.corpus import ids, patterns, validation
 from sovara_server.proposals import lookup
 from sovara_server.proposals.secret_scan import refuse_secrets
 from sovara_server.search.query import read_query
+from sovara_server.services import serves
 from sovara_server.store import cases, history, overlays
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
-from sovara_wire import codec, limits
+from sovara_wire import codec, endpoints, limits
 from sovara_wire.cases import AddCases, AddedCases, Case, Cases, NewCase, RemoveCases
 from sovara_wire.errors import Invalid, NotFound, over_limit
 from sovara_wire.retrieval import Retrieve
@@ -31,6 +32,7 @@ def may_read(caller: Caller, case: Case) -> bool:
     return case.trace_id is None or caller.has("publisher")
 
 
+@serves(endpoints.LIST_CASES)
 def list_cases(call: ProjectCall) -> Cases:
     """List a project's cases, oldest first. Only a publisher sees the text of one from a trace."""
     with call.database.glance() as connection:
@@ -43,6 +45,7 @@ def list_cases(call: ProjectCall) -> Cases:
     )
 
 
+@serves(endpoints.ADD_CASES)
 def add_cases(call: ProjectCall, request: AddCases) -> AddedCases:
     """Add cases, all or none. One that the project has already is not added again."""
     if len(request.cases) > limits.CASES:
@@ -65,6 +68,7 @@ def add_cases(call: ProjectCall, request: AddCases) -> AddedCases:
     return AddedCases(given, len(new))
 
 
+@serves(endpoints.REMOVE_CASES)
 def remove_cases(call: ProjectCall, request: RemoveCases) -> Cases:
     """Remove cases, and return them."""
     with call.write() as (connection, project):

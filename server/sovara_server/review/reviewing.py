@@ -12,8 +12,10 @@ from sovara_server.proposals.saved_results import Evidence
 from sovara_server.review.checks import CHECKS
 from sovara_server.review.model_review import model_findings, model_review
 from sovara_server.review.retrieval_diff import replay, retrieval_diff
+from sovara_server.services import serves
 from sovara_server.store import proposals
 from sovara_server.store.sql import timestamp
+from sovara_wire import endpoints
 from sovara_wire.errors import ModelFailed
 from sovara_wire.jobs import Job
 from sovara_wire.proposals import RunReview
@@ -21,6 +23,7 @@ from sovara_wire.reviews import Finding, Review, Verdict
 from sovara_wire.wording import counted
 
 
+@serves(endpoints.REVIEW)
 def review(
     call: ProjectCall,
     engine: Engine,

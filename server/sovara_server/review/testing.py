@@ -17,7 +17,9 @@ from sovara_server.review.cases import may_read
 from sovara_server.review.prompt_size import fitting
 from sovara_server.review.retrieval_diff import Replayed, label, replay
 from sovara_server.review.reviewing import keep
+from sovara_server.services import serves
 from sovara_server.store.sql import timestamp
+from sovara_wire import endpoints
 from sovara_wire.cases import Case, Question, Questions, RunTest
 from sovara_wire.errors import StaleRevision
 from sovara_wire.jobs import Job
@@ -45,6 +47,7 @@ class Judgement(Struct):
     passed: bool
 
 
+@serves(endpoints.LIST_QUESTIONS)
 def list_questions(
     call: ProjectCall, engine: Engine, jobs: Jobs, proposal: str, request: Action
 ) -> Job:
@@ -59,6 +62,7 @@ def list_questions(
     return jobs.start(call, "test", work)
 
 
+@serves(endpoints.TEST)
 def test(
     call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, proposal: str, request: RunTest
 ) -> Job:

@@ -15,8 +15,9 @@ from sovara_server.search import budget, prompt
 from sovara_server.search.index import Index
 from sovara_server.search.query import Query, read_query
 from sovara_server.search.ranking import Match, Ranking
+from sovara_server.services import serves
 from sovara_server.store.projects import ProjectRow
-from sovara_wire import limits
+from sovara_wire import endpoints, limits
 from sovara_wire.errors import NotFound, StorageFull
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import Answer, Hit, LeftOut, Retrieve, WhyNot
@@ -28,6 +29,7 @@ _KEPT_FOR_MATCHES = 200
 _KEPT_PLACES = 2
 
 
+@serves(endpoints.RETRIEVE)
 def retrieve(call: ProjectCall, engine: Engine, request: Retrieve) -> Answer:
     """Find the published lessons that fit a text, some files or a command."""
     query = read_query(request, call.project.settings)

@@ -6,6 +6,7 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.indexing.engine import Engine
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.proposals.secret_scan import SecretCheck
+from sovara_server.services import serves
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.sync import uploading
 from sovara_server.sync.import_plan import (
@@ -14,10 +15,12 @@ from sovara_server.sync.import_plan import (
     plan_import,
     refuse_renamed_files,
 )
+from sovara_wire import endpoints
 from sovara_wire.edits import Import, Imported
 from sovara_wire.wording import counted
 
 
+@serves(endpoints.IMPORT_LESSONS)
 def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Imported:
     """Propose the lessons of an upload and of this request, updating those imported before."""
     plan = ImportPlan()

@@ -10,6 +10,7 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.proposals import lookup, publishing, saving
 from sovara_server.proposals.secret_scan import SecretCheck, refuse_secrets
 from sovara_server.proposals.trace_references import require_real_steps
+from sovara_server.services import serves
 from sovara_server.store import history, overlays, proposals, syncs
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
@@ -20,7 +21,7 @@ from sovara_server.sync.file_matching import File
 from sovara_server.sync.import_plan import Incoming
 from sovara_server.sync.other_sources import OtherSources, Source
 from sovara_server.sync.sync_plan import SyncPlan, differences, plan_sync
-from sovara_wire import codec, limits
+from sovara_wire import codec, endpoints, limits
 from sovara_wire.changes import Conflict, Side
 from sovara_wire.errors import Invalid, MergeConflict, SyncMoved
 from sovara_wire.lessons import Lesson
@@ -37,6 +38,7 @@ _ROLES: dict[Mode, Role] = {
 _SIDES: dict[Take | None, Side] = {"files": "proposal", "server": "production"}
 
 
+@serves(endpoints.SYNC_STATE)
 def sync_state(call: ProjectCall, request: Scope) -> SyncState:
     """Show what a source last published under a folder."""
     key = _key(call, request)
@@ -50,6 +52,7 @@ def sync_state(call: ProjectCall, request: Scope) -> SyncState:
     )
 
 
+@serves(endpoints.SYNC)
 def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
     """Merge a folder's files into production. Proposing and applying need their own roles."""
     call.caller.require(_ROLES[request.mode])

@@ -7,10 +7,11 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import ids
 from sovara_server.indexing.engine import Engine
 from sovara_server.proposals.secret_scan import SecretCheck
+from sovara_server.services import serves
 from sovara_server.store import uploads
 from sovara_server.store.uploads import UploadKey
 from sovara_server.sync.import_plan import Incoming, as_new_lesson
-from sovara_wire import codec, limits
+from sovara_wire import codec, endpoints, limits
 from sovara_wire.edits import Import, Upload, Uploaded
 from sovara_wire.errors import Invalid, NotFound, over_limit
 from sovara_wire.sync import Sync
@@ -19,6 +20,7 @@ from sovara_wire.sync import Sync
 _UPLOAD_BYTES = 4 * limits.IMPORT_BYTES
 
 
+@serves(endpoints.UPLOAD)
 def upload(call: ProjectCall, engine: Engine, request: Upload) -> Uploaded:
     """Check, embed and hold one batch of a large import or sync."""
     body = codec.encode(_prepared(engine, request, SecretCheck(allowed=request.allow_secret)))

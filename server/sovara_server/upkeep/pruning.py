@@ -9,10 +9,12 @@ from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.proposals import lookup
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.review.broad_triggers import matches_anything
+from sovara_server.services import serves
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.upkeep.dead_globs import Fates, dead_glob_finding, dead_globs
 from sovara_server.upkeep.renames import successors
 from sovara_server.upkeep.validating import broad_findings
+from sovara_wire import endpoints
 from sovara_wire.edits import Edit, Saved
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Lesson, Triggers
@@ -21,6 +23,7 @@ from sovara_wire.upkeep import Fix, Prune, Pruned, RepositoryPaths
 from sovara_wire.wording import counted
 
 
+@serves(endpoints.PRUNE)
 def prune(call: ProjectCall, request: Prune) -> Pruned:
     """Report fixes for dead and over-broad triggers. `propose` saves them, and needs a proposer."""
     if request.propose:

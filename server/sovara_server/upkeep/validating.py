@@ -11,14 +11,17 @@ from sovara_server.review.broad_triggers import broad_triggers
 from sovara_server.review.overlap import similar_pairs
 from sovara_server.review.reviewing import verdict_of
 from sovara_server.search.index import Index
+from sovara_server.services import serves
 from sovara_server.store import usage
 from sovara_server.store.usage import Tally
 from sovara_server.upkeep.dead_globs import dead_glob_finding, dead_globs
+from sovara_wire import endpoints
 from sovara_wire.lessons import Lesson
 from sovara_wire.reviews import Finding
 from sovara_wire.upkeep import RepositoryPaths, Validate, Validation
 
 
+@serves(endpoints.VALIDATE)
 def validate(call: ProjectCall, engine: Engine, request: Validate) -> Validation:
     """Find dead globs, over-broad triggers, duplicates and ineffective lessons in production."""
     project, index = engine.current(call.project)

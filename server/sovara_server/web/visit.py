@@ -10,15 +10,15 @@ import falcon
 from sovara_server.access.call import Call, ProjectCall
 from sovara_server.access.projects import find_project
 from sovara_server.api.app import Api, read_body
-from sovara_server.api.routes import ROUTES
+from sovara_server.services import Service
 from sovara_server.web import security
 from sovara_wire import codec, limits
 from sovara_wire.edits import Saved
+from sovara_wire.endpoints import ENDPOINTS, NoRequest
 from sovara_wire.errors import Invalid, SovaraError
 
 T = TypeVar("T")
 PAGE_SIZE = 50
-_ROUTES = {route.service.__name__: route for route in ROUTES}
 _MOST_FIELDS = 1_000
 
 
@@ -55,20 +55,21 @@ class Visit:
     def project(self) -> str | None:
         return self.call.project.name if isinstance(self.call, ProjectCall) else None
 
-    def can(self, service: str) -> bool:
-        return self.call is not None and self.call.caller.has(_ROUTES[service].role)
+    def can(self, endpoint: str) -> bool:
+        """Whether the visitor has the role for the endpoint of this name."""
+        return self.call is not None and self.call.caller.has(ENDPOINTS[endpoint].role)
 
-    def require(self, service: Callable[..., Any]) -> None:
+    def require(self, service: Service) -> None:
         assert self.call is not None
-        self.call.caller.require(_ROUTES[service.__name__].role)
+        self.call.caller.require(self._api.route_of(service).endpoint.role)
 
     def ask(self, service: Callable[..., T], /, **fields: Any) -> T:
         """Call a service as its route would: with the same role, and the same validation."""
         self.require(service)
-        route = _ROUTES[service.__name__]
-        arguments = {name: fields.pop(name) for name in route.types if name in fields}
-        if kind := route.types.get("request"):
-            arguments["request"] = codec.convert(fields, kind, "The request")
+        route = self._api.route_of(service)
+        arguments = {name: fields.pop(name) for name in route.parameters if name in fields}
+        if route.endpoint.request is not NoRequest:
+            arguments["request"] = codec.convert(fields, route.endpoint.request, "The request")
         return service(self.call, **arguments, **self._api.parts_for(route))
 
     @cached_property

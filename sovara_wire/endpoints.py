@@ -1,0 +1,185 @@
+"""Every endpoint that needs a token. The routes, OpenAPI, the pages and the client read this."""
+
+from typing import Any, Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+from sovara_wire import (
+    cases,
+    changes,
+    edits,
+    jobs,
+    learning,
+    lessons,
+    pages,
+    projects,
+    proposals,
+    retrieval,
+    sync,
+    tokens,
+    traces,
+    upkeep,
+)
+from sovara_wire.codec import Request
+
+RequestT = TypeVar("RequestT", bound=Request)
+ReplyT = TypeVar("ReplyT")
+
+
+class Endpoint(Struct, Generic[RequestT, ReplyT], frozen=True):
+    method: Literal["GET", "POST", "PATCH"]
+    path: str
+    role: tokens.Role
+    """The least that may call it."""
+    request: type[RequestT]
+    """Sent as the query of a GET, and otherwise as the body."""
+    reply: type[ReplyT]
+    repeatable: bool = False
+    """It is safe to carry out again as it is, so the server keeps no receipt for a retry."""
+
+
+class NoRequest(Request):
+    """For an endpoint whose path says everything."""
+
+
+_PROJECT = "/v1/projects/{project}"
+_PROPOSAL = _PROJECT + "/proposals/{proposal}"
+
+# The server, tokens and projects
+SERVER_STATUS = Endpoint("GET", "/v1/status", "reader", NoRequest, projects.ServerStatus)
+FETCH_MODEL = Endpoint("POST", "/v1/model", "reader", NoRequest, retrieval.ModelStatus)
+LIST_TOKENS = Endpoint("GET", "/v1/tokens", "admin", tokens.ListTokens, tokens.Tokens)
+CREATE_TOKEN = Endpoint("POST", "/v1/tokens", "admin", tokens.CreateToken, tokens.NewToken)
+DERIVE_TOKEN = Endpoint("POST", "/v1/hook-token", "reader", NoRequest, tokens.NewToken)
+CREATE_LINK = Endpoint(
+    "POST", "/v1/sign-in-links", "reader", pages.CreateLink, pages.SignInLink, repeatable=True
+)
+REVOKE_TOKEN = Endpoint("POST", "/v1/tokens/{token}/revoke", "admin", NoRequest, tokens.Token)
+LIST_PROJECTS = Endpoint("GET", "/v1/projects", "reader", NoRequest, projects.Projects)
+CREATE_PROJECT = Endpoint("POST", "/v1/projects", "admin", projects.CreateProject, projects.Project)
+PROJECT_STATUS = Endpoint("GET", _PROJECT, "reader", NoRequest, projects.ProjectStatus)
+SHOW_SETTINGS = Endpoint("GET", _PROJECT + "/settings", "reader", NoRequest, projects.Settings)
+CHANGE_SETTINGS = Endpoint(
+    "PATCH", _PROJECT + "/settings", "admin", projects.ChangeSettings, projects.Settings
+)
+
+# Reading lessons
+LIST_LESSONS = Endpoint(
+    "GET", _PROJECT + "/lessons", "reader", lessons.ListLessons, lessons.Listing
+)
+GET_LESSON = Endpoint(
+    "GET", _PROJECT + "/lessons/{lesson}", "reader", lessons.Read, lessons.LessonAtRevision
+)
+LIST_DELIVERIES = Endpoint(
+    "GET",
+    _PROJECT + "/lessons/{lesson}/deliveries",
+    "reader",
+    retrieval.ListDeliveries,
+    retrieval.Deliveries,
+)
+GET_LESSONS = Endpoint("POST", _PROJECT + "/lookup", "reader", lessons.LookUp, lessons.Lessons)
+LIST_HISTORY = Endpoint(
+    "GET", _PROJECT + "/history", "reader", changes.ListHistory, changes.History
+)
+RETRIEVE = Endpoint(
+    "POST", _PROJECT + "/retrieve", "reader", retrieval.Retrieve, retrieval.Answer, repeatable=True
+)
+
+# Editing, importing and syncing
+CREATE_LESSON = Endpoint("POST", _PROJECT + "/lessons", "proposer", edits.CreateLesson, edits.Saved)
+UPDATE_LESSON = Endpoint(
+    "PATCH", _PROJECT + "/lessons/{lesson}", "proposer", edits.UpdateLesson, edits.Saved
+)
+MAKE_FOLDER = Endpoint("POST", _PROJECT + "/folders", "proposer", edits.MakeFolder, edits.Saved)
+MOVE = Endpoint("POST", _PROJECT + "/move", "proposer", edits.Transfer, edits.Saved)
+COPY = Endpoint("POST", _PROJECT + "/copy", "proposer", edits.Transfer, edits.Saved)
+REMOVE = Endpoint("POST", _PROJECT + "/remove", "proposer", edits.Selection, edits.Saved)
+REVERT = Endpoint("POST", _PROJECT + "/revert", "publisher", edits.Revert, edits.Saved)
+UPLOAD = Endpoint("POST", _PROJECT + "/uploads", "proposer", edits.Upload, edits.Uploaded)
+IMPORT_LESSONS = Endpoint("POST", _PROJECT + "/import", "proposer", edits.Import, edits.Imported)
+SYNC_STATE = Endpoint("GET", _PROJECT + "/sync", "reader", sync.Scope, sync.SyncState)
+SYNC = Endpoint("POST", _PROJECT + "/sync", "reader", sync.Sync, sync.Synced)
+
+# Upkeep
+LESSON_STATS = Endpoint("GET", _PROJECT + "/stats", "reader", NoRequest, upkeep.Stats)
+VALIDATE = Endpoint("POST", _PROJECT + "/validate", "reader", upkeep.Validate, upkeep.Validation)
+PRUNE = Endpoint("POST", _PROJECT + "/prune", "reader", upkeep.Prune, upkeep.Pruned)
+MERGE_LESSONS = Endpoint("POST", _PROJECT + "/merge", "proposer", upkeep.MergeLessons, edits.Saved)
+
+# Proposals, their reviews and their tests
+LIST_PROPOSALS = Endpoint(
+    "GET", _PROJECT + "/proposals", "reader", proposals.ListProposals, proposals.Proposals
+)
+CREATE_PROPOSAL = Endpoint(
+    "POST", _PROJECT + "/proposals", "proposer", proposals.CreateProposal, proposals.Proposal
+)
+SHOW_PROPOSAL = Endpoint("GET", _PROPOSAL, "reader", NoRequest, proposals.Proposal)
+TIMELINE = Endpoint("GET", _PROPOSAL + "/timeline", "reader", NoRequest, proposals.Timeline)
+DIFF = Endpoint("GET", _PROPOSAL + "/diff", "reader", NoRequest, proposals.Diff)
+CONFLICTS = Endpoint("GET", _PROPOSAL + "/conflicts", "reader", NoRequest, proposals.Conflicts)
+PREVIEW = Endpoint("POST", _PROPOSAL + "/preview", "reader", retrieval.Retrieve, retrieval.Answer)
+REVIEW = Endpoint("POST", _PROPOSAL + "/review", "proposer", proposals.RunReview, jobs.Job)
+LIST_QUESTIONS = Endpoint("POST", _PROPOSAL + "/questions", "proposer", proposals.Action, jobs.Job)
+TEST = Endpoint("POST", _PROPOSAL + "/test", "proposer", cases.RunTest, jobs.Job)
+SHOW_JOB = Endpoint("GET", _PROJECT + "/jobs/{job}", "proposer", NoRequest, jobs.Job)
+LIST_CASES = Endpoint("GET", _PROJECT + "/cases", "reader", NoRequest, cases.Cases)
+ADD_CASES = Endpoint("POST", _PROJECT + "/cases", "publisher", cases.AddCases, cases.AddedCases)
+REMOVE_CASES = Endpoint(
+    "POST", _PROJECT + "/cases/remove", "publisher", cases.RemoveCases, cases.Cases
+)
+RENAME = Endpoint("POST", _PROPOSAL + "/rename", "proposer", proposals.Rename, proposals.Proposal)
+COMMENT = Endpoint(
+    "POST", _PROPOSAL + "/comments", "proposer", proposals.Comment, proposals.Proposal
+)
+CLOSE = Endpoint("POST", _PROPOSAL + "/close", "proposer", proposals.Close, proposals.Proposal)
+REOPEN = Endpoint("POST", _PROPOSAL + "/reopen", "proposer", proposals.Action, proposals.Proposal)
+RESOLVE = Endpoint(
+    "POST", _PROPOSAL + "/resolve", "proposer", proposals.Resolve, proposals.Proposal
+)
+APPLY = Endpoint(
+    "POST", _PROPOSAL + "/apply", "publisher", proposals.Apply, proposals.Applied, repeatable=True
+)
+
+# Traces and learning
+LIST_TRACES = Endpoint("GET", _PROJECT + "/traces", "proposer", traces.ListTraces, traces.Traces)
+RECORD_TRACE = Endpoint(
+    "POST", _PROJECT + "/traces", "proposer", traces.RecordTrace, traces.Recorded
+)
+PROBE = Endpoint("GET", _PROJECT + "/traces/steps", "proposer", traces.Probe, traces.Trace)
+CAPTURE_BRIEF = Endpoint(
+    "GET", _PROJECT + "/traces/brief", "proposer", traces.OfTrace, learning.Brief
+)
+ANNOTATE = Endpoint(
+    "POST", _PROJECT + "/traces/annotate", "proposer", traces.Annotate, traces.TraceHead
+)
+REMOVE_TRACE = Endpoint(
+    "POST", _PROJECT + "/traces/remove", "proposer", traces.OfTrace, traces.TraceHead
+)
+TEACH = Endpoint("POST", _PROJECT + "/teach", "proposer", traces.Teach, edits.Saved)
+CAPTURE = Endpoint("POST", _PROJECT + "/capture", "proposer", learning.Capture, jobs.Job)
+LIST_CANDIDATES = Endpoint(
+    "GET", _PROJECT + "/candidates", "proposer", learning.ListCandidates, learning.Candidates
+)
+DECIDE = Endpoint(
+    "POST", _PROJECT + "/candidates/decide", "proposer", learning.Decide, learning.Candidates
+)
+PROPOSE_CANDIDATES = Endpoint(
+    "POST", _PROJECT + "/candidates/propose", "proposer", learning.ProposeCandidates, jobs.Job
+)
+SHOW_MODE = Endpoint("GET", _PROJECT + "/learning/mode", "reader", NoRequest, learning.ModeStatus)
+CHANGE_MODE = Endpoint(
+    "POST", _PROJECT + "/learning/mode", "admin", learning.ChangeMode, learning.ModeStatus
+)
+LIST_FLAGGED = Endpoint(
+    "GET", _PROJECT + "/learning/flagged", "proposer", NoRequest, learning.Flagged
+)
+REFLECT = Endpoint("POST", _PROJECT + "/learning/reflect", "publisher", NoRequest, jobs.Job)
+LIST_GAPS = Endpoint("GET", _PROJECT + "/learning/gaps", "proposer", NoRequest, learning.Gaps)
+DRAFT_GAP = Endpoint(
+    "POST", _PROJECT + "/learning/gaps", "proposer", learning.DraftGap, edits.Saved
+)
+
+ENDPOINTS: dict[str, Endpoint[Any, Any]] = {
+    name.lower(): value for name, value in globals().items() if isinstance(value, Endpoint)
+}
+"""All of the above, by the names that OpenAPI and the pages' templates use."""
