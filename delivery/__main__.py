@@ -47,8 +47,16 @@ def trial(name, folder):
     run("git", "init")
     run("sovara", "server", "config", "embedding_model", "none")
     run("sovara", "onboard", "--assistant", name, "--yes")
-    for content, hint, flags in LESSONS.values():
-        lesson = ["--title", hint, "--when-to-use", hint, "--content", content, *flags]
+    for content, when_to_use, flags in LESSONS.values():
+        lesson = [
+            "--title",
+            when_to_use,
+            "--when-to-use",
+            when_to_use,
+            "--content",
+            content,
+            *flags,
+        ]
         proposal = json.loads(run("sovara", "lessons", "create", *lesson))["proposal_id"]
         run("sovara", "lessons", "proposals", "apply", proposal)
 

@@ -36,7 +36,9 @@ class Codex:
     @staticmethod
     def command(prompt, resume):
         # The flag stands in for a person's approval in /hooks.
-        flags = ["--dangerously-bypass-hook-trust", *["resume", "--last"] * resume]
+        flags = ["--dangerously-bypass-hook-trust"]
+        if resume:
+            flags += ["resume", "--last"]
         return ["codex", "exec", *flags, prompt]
 
 
@@ -69,7 +71,9 @@ class Gemini:
 
     @staticmethod
     def command(prompt, resume):
-        flags = ["--yolo", "--model", "gemini-2.5-flash", *["--resume", "latest"] * resume]
+        flags = ["--yolo", "--model", "gemini-2.5-flash"]
+        if resume:
+            flags += ["--resume", "latest"]
         return ["gemini", *flags, "--prompt", prompt]
 
 

@@ -1,4 +1,4 @@
-"""Judging what remains against the clients' journal. It shares no code with the server."""
+"""Checking the final state against the clients' journal. It shares no code with the server."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -13,19 +13,19 @@ class Fault(NamedTuple):
     detail: str
 
 
-def check(journal, remains):
+def check(journal, final):
     return [
-        *_exactly_once(journal, remains),
-        *_one_line(journal, remains),
-        *_whole(journal, remains),
-        *_fresh(journal, remains),
-        *_truthful(journal, remains),
+        *_exactly_once(journal, final),
+        *_linear_history(journal, final),
+        *_atomic_applies(journal, final),
+        *_no_stale_reads(journal, final),
+        *_reads_match_their_revision(journal, final),
     ]
 
 
-def _exactly_once(journal, remains):
+def _exactly_once(journal, final):
     published = defaultdict(list)
-    for revision in remains.revisions[1:]:
+    for revision in final.revisions[1:]:
         published[revision.proposal_id].append(revision.revision_id)
     for ack in journal.acknowledged():
         if ack.revision_id not in published.get(ack.proposal_id, ()):
@@ -38,23 +38,23 @@ def _exactly_once(journal, remains):
             yield Fault("unasked", f"proposal {proposal_id} is published, but nobody applied it")
 
 
-def _one_line(journal, remains):
-    line = remains.revisions
+def _linear_history(journal, final):
+    line = final.revisions
     if [revision.seq for revision in line] != list(range(len(line))):
         yield Fault("not one line", "the revisions' numbers have a gap or a repeat")
     if len({revision.revision_id for revision in line}) != len(line):
         yield Fault("not one line", "two revisions share an ID")
-    if remains.head != (line[-1].seq, line[-1].revision_id):
+    if final.head != (line[-1].seq, line[-1].revision_id):
         yield Fault("not one line", "the head is not the last revision")
     stored = [(revision.revision_id, revision.proposal_id) for revision in line[1:]]
-    for replica, served in enumerate(remains.served):
+    for replica, served in enumerate(final.served):
         if served.history != stored:
             yield Fault("not one line", f"replica {replica} serves a history of its own")
 
-    places, first_tried = remains.places(), {}
+    positions, first_tried = final.positions(), {}
     for attempt in journal.applies:
         first_tried.setdefault(attempt.proposal_id, attempt.began)
-    known_before = newest_before(journal.acknowledged(), places)
+    known_before = newest_before(journal.acknowledged(), positions)
     for revision in line[1:]:
         began = first_tried.get(revision.proposal_id)
         if began is not None and revision.seq <= known_before(began):
@@ -62,14 +62,14 @@ def _one_line(journal, remains):
             yield Fault("not one line", detail)
 
 
-def _whole(journal, remains):
+def _atomic_applies(journal, final):
     """Each revision's rows are exactly what its proposal was asked to do, and there are no more."""
     started, ended = defaultdict(Counter), defaultdict(Counter)
-    for title, content, from_seq, to_seq in remains.versions:
+    for title, content, from_seq, to_seq in final.versions:
         started[from_seq][title, content] += 1
         ended[to_seq][title, content] += 1
     production = {}
-    for revision, plan, before, after in _replay(journal, remains):
+    for revision, plan, before, after in _replay(journal, final):
         gone = Counter(before.items() - after.items())
         found = started.pop(revision.seq, Counter()), ended.pop(revision.seq, Counter())
         if found != (Counter(plan.writes.items()), gone):
@@ -78,43 +78,45 @@ def _whole(journal, remains):
     for seq in sorted((started.keys() | ended.keys()) - {LIVE}):
         yield Fault("half applied", f"lessons changed at {seq}, where no proposal explains it")
 
-    published = {(revision.proposal_id, revision.seq) for revision in remains.revisions[1:]}
-    for proposal_id, _ in published ^ remains.applied.items():
+    published = {(revision.proposal_id, revision.seq) for revision in final.revisions[1:]}
+    for proposal_id, _ in published ^ final.applied.items():
         yield Fault("half applied", f"proposal {proposal_id}'s status disagrees with history")
     expected = sorted(pair for lessons in production.values() for pair in lessons.items())
-    for replica, served in enumerate(remains.served):
+    for replica, served in enumerate(final.served):
         if served.lessons != expected:
             yield Fault("wrong read", f"replica {replica} ends with other lessons than published")
 
 
-def _fresh(journal, remains):
+def _no_stale_reads(journal, final):
     """No read is older than what any client had been told, by an apply or a read, when it began."""
-    places = remains.places()
-    known_before = newest_before([*journal.acknowledged(), *journal.reads], places)
+    positions = final.positions()
+    known_before = newest_before([*journal.acknowledged(), *journal.reads], positions)
     for read in journal.reads:
-        if read.revision_id not in places:
-            yield Fault("not one line", f"{_named(read)}, which history lacks")
-        elif (behind := known_before(read.began) - places[read.revision_id]) > 0:
-            yield Fault("stale read", f"{_named(read)}, {behind} behind")
+        if read.revision_id not in positions:
+            yield Fault("not one line", f"{_describe(read)}, which history lacks")
+            continue
+        behind = known_before(read.began) - positions[read.revision_id]
+        if behind > 0:
+            yield Fault("stale read", f"{_describe(read)}, {behind} behind")
 
 
-def _truthful(journal, remains):
+def _reads_match_their_revision(journal, final):
     """A read holds the lessons of the revision that it names, so a fresh name can't hide a lag."""
-    places, states = remains.places(), defaultdict(lambda: [(0, {})])
-    for revision, plan, _, after in _replay(journal, remains):
+    positions, states = final.positions(), defaultdict(lambda: [(0, {})])
+    for revision, plan, _, after in _replay(journal, final):
         states[plan.folder].append((revision.seq, after))
     for read in journal.reads:
-        if (seq := places.get(read.revision_id)) is not None:
+        if (seq := positions.get(read.revision_id)) is not None:
             past = states[read.folder]
             _, expected = past[bisect_left(past, seq + 1, key=lambda state: state[0]) - 1]
             if read.lessons != expected:
-                yield Fault("wrong read", f"{_named(read)} with {read.lessons}, not {expected}")
+                yield Fault("wrong read", f"{_describe(read)} with {read.lessons}, not {expected}")
 
 
-def _replay(journal, remains):
+def _replay(journal, final):
     """Each revision with its plan, and its folder's lessons before and after by the plans alone."""
     folders = defaultdict(dict)
-    for revision in remains.revisions:
+    for revision in final.revisions:
         if plan := journal.plans.get(revision.proposal_id):
             before = folders[plan.folder]
             kept = {title: text for title, text in before.items() if title not in plan.removes}
@@ -122,13 +124,13 @@ def _replay(journal, remains):
             yield revision, plan, before, folders[plan.folder]
 
 
-def newest_before(replies, places):
-    """Gives, for a moment, the furthest place in history that a reply had named by then."""
-    told = sorted((reply.ended, places.get(reply.revision_id, 0)) for reply in replies)
+def newest_before(replies, positions):
+    """Gives, for a moment, the latest position in history that a reply had named by then."""
+    told = sorted((reply.ended, positions.get(reply.revision_id, 0)) for reply in replies)
     times = [ended for ended, _ in told]
     newest = list(accumulate((place for _, place in told), max, initial=0))
     return lambda moment: newest[bisect_left(times, moment)]
 
 
-def _named(read):
+def _describe(read):
     return f"a {read.kind} of {read.folder} on replica {read.replica} gave {read.revision_id}"

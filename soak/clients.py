@@ -14,7 +14,9 @@ from sovara_cli import Client
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.errors import Unreachable
 
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
+_SHARE_LEFT_OPEN = 0.05
+_SHARE_IN_A_SESSION = 0.1
 
 
 class Author:
@@ -25,7 +27,7 @@ class Author:
         self.applying_on = None
         self._random = random.Random(f"{seed} client {number}")
         self._journal = journal
-        self._clients = [Client(one.url, one.token, timeout=PATIENCE_SECONDS) for one in servers]
+        self._clients = [Client(one.url, one.token, timeout=TIMEOUT_SECONDS) for one in servers]
         self._drafts = count()
 
     def work(self, stopping):
@@ -33,7 +35,7 @@ class Author:
             while not stopping.is_set():
                 self._round()
         except Exception as error:
-            self._journal.surprises.append(f"{self.folder} stopped: {error!r}")
+            self._journal.unexpected_errors.append(f"{self.folder} stopped: {error!r}")
         finally:
             self.close()
 
@@ -45,13 +47,13 @@ class Author:
         try:
             saved = self.propose(self._any_replica())
             # Some stay open, as do those whose edits were cut off. None of them may be published.
-            if self._random.random() < 0.05:
+            if self._random.random() < _SHARE_LEFT_OPEN:
                 return
             self.apply(saved, self._any_replica)
             for replica in self._random.sample(range(len(self._clients)), len(self._clients)):
                 self.read(replica, self._random.choice(["list", "retrieve"]), self._newest_folder())
         except Unreachable as error:
-            _outcome(error)
+            _failure_kind(error)
             self._back_off()
 
     def propose(self, replica):
@@ -84,7 +86,7 @@ class Author:
 
     def apply(self, saved, choose_replica):
         """Try until a replica acknowledges it, as a CI job would."""
-        deadline = now() + PATIENCE_SECONDS
+        deadline = now() + TIMEOUT_SECONDS
         while not self._try_apply(saved, choose_replica()):
             if now() > deadline:
                 raise TimeoutError(f"no replica acknowledged proposal {saved.proposal_id}")
@@ -96,13 +98,15 @@ class Author:
             applied = self._clients[replica].apply(
                 PROJECT, saved.proposal_id, expected_revision=saved.revision_id
             )
-            result = ANSWERED, applied.revision_id
+            outcome, revision_id = ANSWERED, applied.revision_id
         except Unreachable as error:
-            result = _outcome(error), None
+            outcome, revision_id = _failure_kind(error), None
         finally:
             self.applying_on = None
-        self._journal.applies.append(Apply(saved.proposal_id, replica, began, now(), *result))
-        return result[0] == ANSWERED
+        self._journal.applies.append(
+            Apply(saved.proposal_id, replica, began, now(), outcome, revision_id)
+        )
+        return outcome == ANSWERED
 
     def read(self, replica, kind, folder):
         """A listing comes from the database, and a retrieval from the replica's own index."""
@@ -111,7 +115,7 @@ class Author:
             reply = client.ls(PROJECT, folder)
         else:
             # A session makes it write deliveries too. Each is new, so nothing is held back.
-            session = f"{folder}{began}" if self._random.random() < 0.1 else None
+            session = f"{folder}{began}" if self._random.random() < _SHARE_IN_A_SESSION else None
             reply = client.retrieve(PROJECT, "advice", path=folder, min_score=0, session=session)
         ended, lessons = now(), {lesson.title: lesson.content for lesson in reply.lessons}
         read = Read(kind, replica, began, ended, reply.revision_id, folder, lessons)
@@ -130,7 +134,7 @@ class Author:
         time.sleep(self._random.uniform(0.02, 0.4))
 
 
-def _outcome(error):
+def _failure_kind(error):
     """Raises what no kill or restart explains, such as a request that hangs."""
     if isinstance(error.__cause__, httpx.ConnectError):
         return REFUSED
@@ -142,7 +146,7 @@ def _outcome(error):
 
 
 @contextmanager
-def at_work(number, seed, servers, journal):
+def running_clients(number, seed, servers, journal):
     """Each finishes the apply that it has begun before the block is left."""
     authors = [Author(each, seed, servers, journal) for each in range(number)]
     stopping = threading.Event()

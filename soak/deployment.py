@@ -21,7 +21,7 @@ class Deployment(NamedTuple):
     def database(self):
         return self.servers[0].database
 
-    def complaints(self):
+    def problems(self):
         """What `sovara server check` and the servers' own logs find wrong."""
         done = subprocess.run(
             [*SOVARA, "server", "check", "--database", self.database],

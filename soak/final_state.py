@@ -28,18 +28,18 @@ class Served(NamedTuple):
     lessons: list
 
 
-class Remains(NamedTuple):
+class FinalState(NamedTuple):
     head: tuple
     revisions: list
     versions: list
     applied: dict
     served: list
 
-    def places(self):
+    def positions(self):
         return {revision.revision_id: revision.seq for revision in self.revisions}
 
 
-def gather(deployment, project):
+def read_final_state(deployment, project):
     """The database holds only this project."""
     with closing(connect(deployment.database)) as connection:
 
@@ -50,7 +50,7 @@ def gather(deployment, project):
         revisions = select("seq, revision_id, proposal_id FROM revisions")
         versions = select("document, from_seq, to_seq FROM lesson_versions")
         applied = select("proposal_id, applied_seq FROM proposals WHERE status = 'applied'")
-    return Remains(
+    return FinalState(
         head,
         sorted(Revision(*row) for row in revisions),
         [_version(*row) for row in versions],

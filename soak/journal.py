@@ -46,7 +46,7 @@ class Read(NamedTuple):
     lessons: dict
 
 
-class Blow(NamedTuple):
+class Outage(NamedTuple):
     """A kill of a replica, or a stop of the database, which has no `replica`."""
 
     kind: str
@@ -59,8 +59,8 @@ class Journal:
     plans: dict[str, Plan] = field(default_factory=dict)
     applies: list[Apply] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
-    blows: list[Blow] = field(default_factory=list)
-    surprises: list[str] = field(default_factory=list)
+    outages: list[Outage] = field(default_factory=list)
+    unexpected_errors: list[str] = field(default_factory=list)
 
     def acknowledged(self):
         return [attempt for attempt in self.applies if attempt.outcome == ANSWERED]

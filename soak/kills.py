@@ -6,27 +6,27 @@ from collections import Counter
 from itertools import cycle
 
 from soak.deployment import start_together
-from soak.journal import ANSWERED, Blow, now
+from soak.journal import ANSWERED, Outage, now
 
 _KILLS_PER_DATABASE_STOP = 10
 _STOP_MODES = {"crash": "immediate", "clean stop": "fast"}
-_APPLIES_BETWEEN_BLOWS = 3
-_PATIENCE_SECONDS = 60
+_APPLIES_BETWEEN_OUTAGES = 3
+_TIMEOUT_SECONDS = 60
 
 
 class Stalled(Exception):
     pass
 
 
-class Striker:
-    """The seed fixes the order of the blows and the pauses; the system's timing does the rest."""
+class Disruptor:
+    """The seed fixes the order of the outages and the pauses; the system's timing does the rest."""
 
     def __init__(self, deployment, authors, journal, seed):
         self._servers, self._cluster = deployment
         self._authors, self._journal = authors, journal
-        self._random = random.Random(f"{seed} blows")
+        self._random = random.Random(f"{seed} outages")
 
-    def strike(self, kills, on_progress):
+    def run(self, kills, on_progress):
         stops = max(len(_STOP_MODES), kills // _KILLS_PER_DATABASE_STOP) if self._cluster else 0
         kinds, killed, stopped = cycle(_STOP_MODES), 0, 0
         while killed < kills:
@@ -46,7 +46,7 @@ class Striker:
         try:
             for replica in victims:
                 self._await_apply({replica})
-                self._journal.blows.append(Blow("kill", replica, now()))
+                self._journal.outages.append(Outage("kill", replica, now()))
                 self._servers[replica].kill()
                 down.append(self._servers[replica])
         finally:
@@ -55,7 +55,7 @@ class Striker:
     def _stop_database(self, kind):
         self._await_recovery()
         self._await_apply(range(len(self._servers)))
-        self._journal.blows.append(Blow(kind, None, now()))
+        self._journal.outages.append(Outage(kind, None, now()))
         self._cluster.stop(_STOP_MODES[kind])
         self._cluster.start()
 
@@ -64,12 +64,12 @@ class Striker:
 
         def all_publish():
             done = Counter(one.replica for one in applies[earlier:] if one.outcome == ANSWERED)
-            return all(done[each] >= _APPLIES_BETWEEN_BLOWS for each in range(len(self._servers)))
+            return all(done[each] >= _APPLIES_BETWEEN_OUTAGES for each in range(len(self._servers)))
 
         _await(all_publish, "a replica acknowledged too few applies")
 
     def _await_apply(self, replicas):
-        # Otherwise every blow would come just after an acknowledgement.
+        # Otherwise every outage would come just after an acknowledgement.
         time.sleep(self._random.uniform(0, 0.2))
         _await(
             lambda: any(author.applying_on in replicas for author in self._authors),
@@ -78,8 +78,8 @@ class Striker:
 
 
 def _await(condition, failure):
-    deadline = now() + _PATIENCE_SECONDS
+    deadline = now() + _TIMEOUT_SECONDS
     while not condition():
         if now() > deadline:
-            raise Stalled(f"{failure} in {_PATIENCE_SECONDS} s")
+            raise Stalled(f"{failure} in {_TIMEOUT_SECONDS} s")
         time.sleep(0.002)

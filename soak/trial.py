@@ -3,36 +3,36 @@
 from typing import NamedTuple
 
 from soak.checker import Fault, check
-from soak.clients import at_work
+from soak.clients import running_clients
 from soak.deployment import PROJECT
 from soak.figures import figures
-from soak.final_state import Remains, gather
+from soak.final_state import FinalState, read_final_state
 from soak.journal import Journal
-from soak.kills import Stalled, Striker
+from soak.kills import Disruptor, Stalled
 
 
 class Result(NamedTuple):
     journal: Journal
-    remains: Remains
+    final: FinalState
     figures: dict
     faults: list
 
 
 def run(deployment, *, seed, kills, clients=32, on_progress=lambda killed: None):
     journal = Journal()
-    with at_work(clients, seed, deployment.servers, journal) as authors:
+    with running_clients(clients, seed, deployment.servers, journal) as authors:
         try:
-            Striker(deployment, authors, journal, seed).strike(kills, on_progress)
+            Disruptor(deployment, authors, journal, seed).run(kills, on_progress)
         except Stalled as error:
-            journal.surprises.append(str(error))
-    remains = gather(deployment, PROJECT)
-    counted = figures(journal, remains)
+            journal.unexpected_errors.append(str(error))
+    final = read_final_state(deployment, PROJECT)
+    counted = figures(journal, final)
     faults = [
-        *check(journal, remains),
-        *(Fault("unexpected", surprise) for surprise in journal.surprises),
-        *(Fault("server", complaint) for complaint in deployment.complaints()),
+        *check(journal, final),
+        *(Fault("unexpected", error) for error in journal.unexpected_errors),
+        *(Fault("server", problem) for problem in deployment.problems()),
     ]
     # A reply may already be on its way when the signal arrives, so a few kills do miss.
     if counted["kills that cut off an apply"] * 2 < counted["kills"]:
         faults.append(Fault("too gentle", "most kills cut off no apply, so this proves little"))
-    return Result(journal, remains, counted, faults)
+    return Result(journal, final, counted, faults)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from sovara_cli.assistants.hook.state_files import Notes
+from sovara_cli.assistants.hook.state_files import HookState
 from sovara_cli.assistants.setup.plan import Plan
 from sovara_cli.assistants.setup.supported import ASSISTANTS, Assistant
 from sovara_cli.client import settings
@@ -16,7 +16,8 @@ from sovara_cli.client.api import Client
 from sovara_wire.errors import Invalid, SovaraError, Unreachable
 from sovara_wire.home import Home
 
-_PATIENCE_SECONDS, _LOCAL_PATIENCE_SECONDS = 4, 20
+_TEAM_TIMEOUT_SECONDS = 4
+_LOCAL_TIMEOUT_SECONDS = 20
 
 
 class Problem(Struct):
@@ -88,7 +89,8 @@ def _check_server(found: Diagnosis, home: Home) -> None:
     # A thread, since no socket timeout bounds a server that drips.
     asking = threading.Thread(target=ask, daemon=True)
     asking.start()
-    asking.join(seconds := _PATIENCE_SECONDS if choice else _LOCAL_PATIENCE_SECONDS)
+    seconds = _TEAM_TIMEOUT_SECONDS if choice else _LOCAL_TIMEOUT_SECONDS
+    asking.join(seconds)
     if asking.is_alive():
         raise Unreachable(
             f"The server ({found.server}) didn't answer in {seconds} s.",
@@ -99,12 +101,12 @@ def _check_server(found: Diagnosis, home: Home) -> None:
 
 
 def _state(assistant: Assistant, root: Path, home: Home, problems: list[Problem]) -> AssistantState:
-    name, notes, plan = assistant.name, Notes(home), Plan(root, home)
-    fired, answered = notes.last_fired(name), notes.last_answered(name)
+    name, hook_state, plan = assistant.name, HookState(home), Plan(root, home)
+    fired, answered = hook_state.last_fired(name), hook_state.last_answered(name)
     state = AssistantState(name, False, _time(fired), _time(answered), None, None)
     onboard = f"Run `sovara onboard --assistant {name}`."
-    known = len(problems)
-    if error := notes.last_error(name):
+    earlier_problems = len(problems)
+    if error := hook_state.last_error(name):
         at, message, hint = error
         state.last_error = HookError(_time(at) or "", message, hint, (answered or 0) > at)
         if not state.last_error.recovered:
@@ -117,7 +119,7 @@ def _state(assistant: Assistant, root: Path, home: Home, problems: list[Problem]
             problems.append(Problem(f"Missing or out of date: {stale}.", onboard, name))
     except Invalid as refusal:
         problems.append(Problem(refusal.message, "Repair or move that file.", name))
-    if problems[known:]:
+    if len(problems) > earlier_problems:
         state.fix = problems[-1].fix
     elif not (state.installed and fired):
         state.fix = assistant.first_use if state.installed else onboard

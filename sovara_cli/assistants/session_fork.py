@@ -5,7 +5,11 @@ import shutil
 import subprocess
 from collections.abc import Callable
 
-from sovara_cli.assistants.session_provider import OWN_FINDINGS, Route, route_of
+from sovara_cli.assistants.session_provider import (
+    ASK_IN_THE_SESSION,
+    ProviderAccess,
+    provider_access,
+)
 from sovara_cli.assistants.transcripts.locations import claude_folder
 from sovara_cli.assistants.transcripts.transcript import SESSION_ID
 from sovara_cli.client.api import Client
@@ -16,7 +20,7 @@ from sovara_wire.errors import Invalid, Locked
 from sovara_wire.learning import Brief, Captured, Findings
 from sovara_wire.traces import clean
 
-SECONDS = 240
+TIMEOUT_SECONDS = 240
 
 
 def capture_by_asking(
@@ -29,13 +33,15 @@ def capture_by_asking(
     # Whoever uploaded the trace chose its ID, and only a UUID can't pass for a flag or a name.
     is_session = SESSION_ID.fullmatch(brief.trace_id) is not None
     ran_in = brief.source if brief.source in ("claude", "codex") else None
-    route = route_of(ran_in or assistant, brief.trace_id) if is_session else None
+    access = provider_access(ran_in or assistant, brief.trace_id) if is_session else None
     # With no file to say otherwise, an assistant's session may have run on a private provider.
-    may_be_private = not route.is_makers_own if route else ran_in is not None
+    may_be_private = ran_in is not None
+    if access:
+        may_be_private = not access.is_public_service
     try:
         if not is_session:
             raise Invalid("The trace's ID is not that of a session.")
-        found = _ask(assistant, brief, route, notice)
+        found = _ask(assistant, brief, access, notice)
         return client.capture(
             project,
             brief.trace_id,
@@ -51,35 +57,35 @@ def capture_by_asking(
             raise Invalid(
                 f"{failure} The session may have run on a private provider, so the server's "
                 "model was not tried.",
-                hint=OWN_FINDINGS,
+                hint=ASK_IN_THE_SESSION,
             ) from error
         notice(f"{failure} The server's model is tried instead.")
         return None
 
 
 def _ask(
-    assistant: str, brief: Brief, route: Route | None, notice: Callable[[str], None]
+    assistant: str, brief: Brief, access: ProviderAccess | None, notice: Callable[[str], None]
 ) -> Findings:
     session = brief.trace_id
     if brief.source not in (None, assistant):
         raise Invalid(f"The trace comes from {brief.source}.")
     if (program := shutil.which(assistant)) is None:
         raise Invalid(f"There is no `{assistant}` on the PATH.")
-    if route is None:
+    if access is None:
         raise Invalid("The session's file is not on this machine.")
-    notice(f"Asking a read-only fork of the session, for {SECONDS // 60} minutes at most.")
+    notice(f"Asking a read-only fork of the session, for {TIMEOUT_SECONDS // 60} minutes at most.")
     is_claude = assistant == "claude"
     try:
         done = run_within(
-            SECONDS,
-            [program, *(_claude_fork(session) if is_claude else _codex_fork(session, route))],
+            TIMEOUT_SECONDS,
+            [program, *(_claude_fork(session) if is_claude else _codex_fork(session, access))],
             _question(brief),
             stderr=subprocess.PIPE,
-            env=os.environ | route.environment,
+            env=os.environ | access.environment,
             cwd=claude_folder(session) if is_claude else None,
         )
     except subprocess.TimeoutExpired as error:
-        raise Invalid(f"It gave no answer in {SECONDS} s.") from error
+        raise Invalid(f"It gave no answer in {TIMEOUT_SECONDS} s.") from error
     except OSError as error:
         raise Invalid(f"It could not be started: {error.strerror}.") from error
     reply = done.stdout.decode(errors="replace")
@@ -96,14 +102,14 @@ def _claude_fork(session: str) -> list[str]:
     ]
 
 
-def _codex_fork(session: str, route: Route) -> list[str]:
+def _codex_fork(session: str, access: ProviderAccess) -> list[str]:
     return [
         *("exec", "fork", "--ephemeral", "--skip-git-repo-check"),
         # The user's MCP servers, and commands that a rule allows, would run outside the sandbox.
         *("--ignore-user-config", "--ignore-rules", "-c", "features.apps=false"),
         *("-c", "sandbox_mode=read-only", "-c", "approval_policy=never"),
         *("-c", "features.shell_tool=false", "-c", "features.hooks=false"),
-        *route.arguments,
+        *access.arguments,
         *(session, "-"),
     ]
 

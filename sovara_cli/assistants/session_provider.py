@@ -15,8 +15,8 @@ from sovara_cli.assistants.transcripts import locations
 from sovara_cli.assistants.transcripts.records import records
 from sovara_wire.errors import Invalid
 
-CONFIRMATION = "SOVARA_ASK_PROVIDER"
-OWN_FINDINGS = "Ask for findings in the session itself, and hand them in with --from."
+_CONFIRMATION = "SOVARA_ASK_PROVIDER"
+ASK_IN_THE_SESSION = "Ask for findings in the session itself, and hand them in with --from."
 # How each provider's message IDs begin. Claude Code records nothing else about the provider.
 _MESSAGE_IDS = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex", "msg_01": "anthropic"}
 _CLAUDE_SWITCHES = (
@@ -30,16 +30,16 @@ _MANAGED_FOLDERS = {
 }
 
 
-class Route(NamedTuple):
+class ProviderAccess(NamedTuple):
     """What a fork needs to reach its session's provider."""
 
     arguments: list[str]
     environment: dict[str, str]
-    is_makers_own: bool
+    is_public_service: bool
     """Whether that is Anthropic's or OpenAI's public service."""
 
 
-def route_of(assistant: str, session: str) -> Route | None:
+def provider_access(assistant: str, session: str) -> ProviderAccess | None:
     """None if the session is not on this machine. Raises if a fork might go elsewhere."""
     is_claude = assistant == "claude"
     files = list((locations.claude_files if is_claude else locations.codex_files)(session))
@@ -47,12 +47,12 @@ def route_of(assistant: str, session: str) -> Route | None:
         return None
     try:
         file = max(files, key=lambda file: file.stat().st_mtime_ns)
-        return _claude_route(file, session) if is_claude else _codex_route(file)
+        return _claude_access(file, session) if is_claude else _codex_access(file)
     except (OSError, ValueError, AttributeError, TypeError) as error:
         raise _refusal(f"Its file or {assistant}'s settings can't be read ({error}).") from error
 
 
-def _claude_route(file: Path, session: str) -> Route:
+def _claude_access(file: Path, session: str) -> ProviderAccess:
     ran_on = None
     for record in _records(file):
         message = record.get("message", {})
@@ -62,14 +62,14 @@ def _claude_route(file: Path, session: str) -> Route:
             ran_on = next(known, None)
     variables = _claude_variables(locations.claude_folder(session) or Path.cwd())
     goes_to = _claude_destination(variables)
-    if goes_to not in (ran_on, os.environ.get(CONFIRMATION)):
+    if goes_to not in (ran_on, os.environ.get(_CONFIRMATION)):
         past = f"It ran on {ran_on}" if ran_on else "Its file doesn't say which provider it ran on"
         raise _refusal(
             f"{past}, and Claude Code would now send it to {goes_to}.",
-            f"If the session did run there, set {CONFIRMATION}={goes_to}. If not, set Claude "
+            f"If the session did run there, set {_CONFIRMATION}={goes_to}. If not, set Claude "
             "Code up as it was for the session.",
         )
-    return Route([], variables, goes_to == ran_on == "anthropic")
+    return ProviderAccess([], variables, goes_to == ran_on == "anthropic")
 
 
 def _claude_variables(folder: Path) -> dict[str, str]:
@@ -99,7 +99,7 @@ def _claude_destination(variables: dict[str, str]) -> str:
     return ",".join(chosen) or ("anthropic" if url == _ANTHROPIC_URL else url)
 
 
-def _codex_route(file: Path) -> Route:
+def _codex_access(file: Path) -> ProviderAccess:
     """The fork runs without config.toml, so what that says of the provider is passed on."""
     provider = model = None
     for record in _records(file):
@@ -113,13 +113,17 @@ def _codex_route(file: Path) -> Route:
     if provider is None:
         raise _refusal("Its file doesn't say which provider it ran on.")
     settings = _codex_provider_settings(provider)
-    is_makers_own = provider == "openai" and not settings and not os.environ.get("OPENAI_BASE_URL")
+    is_public_service = (
+        provider == "openai" and not settings and not os.environ.get("OPENAI_BASE_URL")
+    )
     environment = _move_secrets_out(settings.get("model_providers", {}).get(provider, {}))
-    settings |= {"model_provider": provider} | ({"model": model} if model else {})
+    settings["model_provider"] = provider
+    if model:
+        settings["model"] = model
     arguments = []
     for key, value in settings.items():
         arguments += ["-c", f"{key}={_inline(value).as_string()}"]
-    return Route(arguments, environment, is_makers_own)
+    return ProviderAccess(arguments, environment, is_public_service)
 
 
 def _codex_provider_settings(provider: str) -> dict[str, Any]:
@@ -174,5 +178,5 @@ def _records(file: Path) -> Iterator[dict[str, Any]]:
         )
 
 
-def _refusal(reason: str, hint: str = OWN_FINDINGS) -> Invalid:
+def _refusal(reason: str, hint: str = ASK_IN_THE_SESSION) -> Invalid:
     return Invalid(f"The session was not sent to any model. {reason}", hint=hint)

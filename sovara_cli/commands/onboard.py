@@ -12,7 +12,7 @@ from msgspec import Struct
 from sovara_cli.assistants.setup import server_setup, supported
 from sovara_cli.assistants.setup.parts import ProjectChoice
 from sovara_cli.assistants.setup.plan import FileChange, Plan, working_root
-from sovara_cli.assistants.setup.supported import ASSISTANTS, Placed
+from sovara_cli.assistants.setup.supported import ASSISTANTS, FileParts
 from sovara_cli.client import logins, settings
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, together
@@ -168,7 +168,7 @@ def _offer_import(app: App, root: Path, result: Onboarded, yes: bool, asks: bool
 def _remove(app: App, root: Path, names: tuple[str, ...], dry_run: bool, asks: bool) -> Onboarded:
     plan, leaving = Plan(root, Home()), supported.chosen(names or tuple(ASSISTANTS), root)
     staying = [each for each in ASSISTANTS.values() if each not in leaving and plan.has_hooks(each)]
-    parts: Placed = [part for each in leaving for part in each.possible_parts()]
+    parts: FileParts = [part for each in leaving for part in each.possible_parts()]
     if not staying:
         parts.append((settings.REPOSITORY_FILE, ProjectChoice()))
     plan.remove(parts, keeping=[part for each in staying for part in each.parts(root)])

@@ -143,7 +143,7 @@ def test_a_bad_citation_costs_the_assistant_only_itself(sovara, project, install
 
 
 def test_a_time_out_ends_all_that_the_fork_started(sovara, project, install, monkeypatch):
-    monkeypatch.setattr(session_fork, "SECONDS", 0.3)
+    monkeypatch.setattr(session_fork, "TIMEOUT_SECONDS", 0.3)
     install("codex", "import time; os.fork(); time.sleep(0.6); open('survived', 'w')")
 
     outcome = sovara("lessons capture --ask codex", failed_run(project, trace_id=SESSION))

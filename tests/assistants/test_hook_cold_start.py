@@ -46,11 +46,11 @@ def held_up(home, mode):
 
 
 def last_error(home):
-    return state_files.Notes(home).last_error("claude")
+    return state_files.HookState(home).last_error("claude")
 
 
 def test_the_longest_wait_ends_before_the_hosts_own_limit():
-    assert handling.PATIENT_SECONDS + 2 <= supported._TIMEOUT_SECONDS
+    assert handling.EXTENDED_DEADLINE_SECONDS + 2 <= supported._TIMEOUT_SECONDS
 
 
 def test_prompts_are_served_by_a_server_that_starts_slowly(hook, published, home):
@@ -123,7 +123,7 @@ def test_a_server_that_cannot_start_is_left_alone(hook, home):
 
 def test_a_start_that_never_ends_is_left_alone(hook, home):
     stuck = take_lock(home.server_lock, 0)
-    state_files.Notes(home).starting(anew=True)
+    state_files.HookState(home).starting(anew=True)
     long_ago = time.time() - state_files.START_SECONDS - 1
     os.utime(home.path / "hooks/starting", (long_ago, long_ago))
 

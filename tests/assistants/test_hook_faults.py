@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from sovara_cli.assistants.hook import shell
-from sovara_cli.assistants.hook.state_files import Notes
+from sovara_cli.assistants.hook.state_files import HookState
 from sovara_cli.client import logins
 from sovara_wire.errors import NotAllowed
 from tests.assistants.hooks import Hook
@@ -144,7 +144,7 @@ def test_a_dripping_server_is_given_up_on_and_then_left_alone(mock, home):
     assert mock.hook.prompt("refund") == ""
 
     assert len(mock.requests) == 1
-    _, message, hint = Notes(home).last_error("claude")
+    _, message, hint = HookState(home).last_error("claude")
     assert ("timed out" in message, mock.url in message, "sovara status" in hint) == (True,) * 3
 
 
@@ -155,7 +155,7 @@ def test_a_strange_reply_is_noted(mock, home, reply):
     mock.answer = lambda out, _: out.write(reply)
 
     assert mock.hook.prompt("refund") == ""
-    assert Notes(home).last_error("claude")
+    assert HookState(home).last_error("claude")
 
 
 def test_an_answer_that_never_arrived_is_delivered_again(mock, home, project, http):
@@ -183,7 +183,7 @@ def test_a_server_named_by_a_cloned_repository_is_not_contacted(mock, tmp_path, 
     assert Hook(tmp_path, SOVARA_HOME=home.path).prompt("refund") == ""
 
     assert mock.requests == []
-    assert "sovara login" in Notes(home).last_error("claude")[2]
+    assert "sovara login" in HookState(home).last_error("claude")[2]
 
 
 def test_it_uses_a_derived_token_that_ends_with_its_parent(
@@ -201,7 +201,7 @@ def test_it_uses_a_derived_token_that_ends_with_its_parent(
     assert "Within 30 days." in hook.prompt("refunds")
     project.client.revoke_token(own.token_id)
     assert hook.prompt("refunds", session_id="later") == ""
-    assert "revoked" in Notes(home).last_error("claude")[1]
+    assert "revoked" in HookState(home).last_error("claude")[1]
 
 
 def test_it_imports_no_third_party_module(tmp_path, home):
@@ -222,6 +222,6 @@ main()
         [sys.executable, "-c", script], input=event, text=True
     ).split()
 
-    assert url in Notes(home).last_error("claude")[1]
+    assert url in HookState(home).last_error("claude")[1]
     outside = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names
     assert outside == {"sovara_cli", "sovara_wire"}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from sovara_cli.assistants.hook.state_files import Notes
+from sovara_cli.assistants.hook.state_files import HookState
 from sovara_cli.assistants.setup.parts import PLUGIN
 from sovara_cli.assistants.setup.supported import ASSISTANTS
 from sovara_cli.client import logins
@@ -268,7 +268,7 @@ def test_doctor_tells_what_is_installed_fired_and_waiting(sovara, shop, project,
     project.propose("Returns")
     assert sovara("doctor --strict").code == 6
     sovara("onboard --assistant claude --assistant codex")
-    Notes(home).failed("claude", "It was down.", "Start it.")
+    HookState(home).failed("claude", "It was down.", "Start it.")
     assert "Fix: Start it." in sovara.text("doctor")
     Hook(shop.root, SOVARA_HOME=home.path, **signed_in).prompt("refund")
 
@@ -288,7 +288,7 @@ def test_doctor_tells_what_is_installed_fired_and_waiting(sovara, shop, project,
 
 def test_doctor_tells_why_while_the_server_hangs(sovara, shop, signed_in, home, monkeypatch):
     sovara("onboard --assistant claude")
-    monkeypatch.setattr("sovara_cli.assistants.diagnosis._PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr("sovara_cli.assistants.diagnosis._TEAM_TIMEOUT_SECONDS", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         signed_in["SOVARA_SERVER_URL"] = f"http://127.0.0.1:{silent.getsockname()[1]}"
         monkeypatch.setenv("SOVARA_SERVER_URL", signed_in["SOVARA_SERVER_URL"])

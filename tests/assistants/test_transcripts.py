@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from sovara_cli.assistants.transcripts.records import LONGEST
+from sovara_cli.assistants.transcripts.records import LONGEST_RECORD
 from sovara_cli.assistants.transcripts.transcript import Transcript
 from sovara_wire.errors import Invalid
 from tests.support import transcripts as made
@@ -109,7 +109,7 @@ def test_chat_messages_in_one_document(indent):
 
 
 def test_an_enormous_line_is_skipped_and_an_enormous_document_refused():
-    huge = {"role": "user", "content": "x" * LONGEST}
+    huge = {"role": "user", "content": "x" * LONGEST_RECORD}
     first, *rest = made.openai_turn(*TURN)
 
     steps, skipped = read(as_lines([first, huge, *rest]))

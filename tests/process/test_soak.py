@@ -12,13 +12,13 @@ from soak import trial
 from soak.checker import check
 from soak.clients import Author
 from soak.deployment import PROJECT, Deployment, deployed
-from soak.final_state import LIVE, connect, gather
+from soak.final_state import LIVE, connect, read_final_state
 from soak.journal import Journal, now
 from tests.support.servers import Server
 
 
-def kinds(journal, remains):
-    return {fault.kind for fault in check(journal, remains)}
+def kinds(journal, final):
+    return {fault.kind for fault in check(journal, final)}
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def test_three_replicas_over_postgresql_lose_nothing(cluster, tmp_path):
         journal, _, figures, faults = trial.run(deployment, seed=1, kills=4)
 
     assert faults == []
-    assert {blow.kind for blow in journal.blows} == {"kill", "crash", "clean stop"}
+    assert {outage.kind for outage in journal.outages} == {"kill", "crash", "clean stop"}
     assert figures["attempts that lost the database"] > 0
     assert {read.replica for read in journal.reads} == {0, 1, 2}
 
@@ -52,12 +52,12 @@ def test_the_checker_loads_none_of_the_product():
 
 
 def test_a_read_that_misses_an_apply_is_stale_only_if_it_began_after(soaked):
-    first = soaked.remains.revisions[0].revision_id
+    first = soaked.final.revisions[0].revision_id
     heard = min(ack.ended for ack in soaked.journal.acknowledged())
     empty = soaked.journal.reads[0]._replace(revision_id=first, lessons={}, ended=now())
 
     def judged(began):
-        return kinds(replace(soaked.journal, reads=[empty._replace(began=began)]), soaked.remains)
+        return kinds(replace(soaked.journal, reads=[empty._replace(began=began)]), soaked.final)
 
     assert (judged(heard - 1e-6), judged(heard + 1e-6)) == (set(), {"stale read"})
 
@@ -65,34 +65,34 @@ def test_a_read_that_misses_an_apply_is_stale_only_if_it_began_after(soaked):
 def test_a_read_with_the_right_revision_and_other_lessons_is_caught(soaked):
     read = next(read for read in soaked.journal.reads if read.lessons)
     torn = read._replace(lessons=dict(list(read.lessons.items())[1:]))
-    assert kinds(replace(soaked.journal, reads=[torn]), soaked.remains) == {"wrong read"}
+    assert kinds(replace(soaked.journal, reads=[torn]), soaked.final) == {"wrong read"}
 
 
 def test_a_read_of_a_revision_off_the_line_is_caught(soaked):
     forked = soaked.journal.reads[-1]._replace(revision_id="elsewhere")
-    assert kinds(replace(soaked.journal, reads=[forked]), soaked.remains) == {"not one line"}
+    assert kinds(replace(soaked.journal, reads=[forked]), soaked.final) == {"not one line"}
 
 
 def test_history_in_another_order_than_it_happened_is_caught(soaked):
-    oldest = soaked.remains.revisions[1].proposal_id
+    oldest = soaked.final.revisions[1].proposal_id
     applies = [
         one._replace(began=now(), ended=now()) if one.proposal_id == oldest else one
         for one in soaked.journal.applies
     ]
-    assert kinds(replace(soaked.journal, applies=applies), soaked.remains) == {"not one line"}
+    assert kinds(replace(soaked.journal, applies=applies), soaked.final) == {"not one line"}
 
 
 def test_a_publication_that_nobody_asked_for_is_caught(soaked):
-    newest = soaked.remains.revisions[-1].proposal_id
+    newest = soaked.final.revisions[-1].proposal_id
     applies = [one for one in soaked.journal.applies if one.proposal_id != newest]
-    assert kinds(replace(soaked.journal, applies=applies), soaked.remains) == {"unasked"}
+    assert kinds(replace(soaked.journal, applies=applies), soaked.final) == {"unasked"}
 
 
 def test_a_replica_that_ends_up_different_is_caught(soaked):
-    (served,) = soaked.remains.served
+    (served,) = soaked.final.served
 
     def judged(**changes):
-        return kinds(soaked.journal, soaked.remains._replace(served=[served._replace(**changes)]))
+        return kinds(soaked.journal, soaked.final._replace(served=[served._replace(**changes)]))
 
     assert judged(history=served.history[:-1]) == {"not one line"}
     assert judged(lessons=served.lessons[:-1]) == {"wrong read"}
@@ -127,7 +127,7 @@ class Bench:
         self.journal.applies, self.journal.reads = list(self._sound_applies), []
 
     def found(self):
-        return kinds(self.journal, gather(self.deployment, PROJECT))
+        return kinds(self.journal, read_final_state(self.deployment, PROJECT))
 
 
 @pytest.fixture(scope="module")
@@ -151,7 +151,7 @@ def test_a_database_that_forgets_an_acknowledged_apply_is_caught(bench):
 
     assert bench.found() == {"lost"}
     # What is left agrees with itself, so only the clients' journal can tell.
-    assert list(bench.deployment.complaints()) == []
+    assert list(bench.deployment.problems()) == []
 
 
 def test_a_server_that_drops_one_lesson_of_an_apply_is_caught(bench):
@@ -162,8 +162,8 @@ def test_a_server_that_drops_one_lesson_of_an_apply_is_caught(bench):
     bench.publish()
 
     assert bench.found() == {"half applied", "wrong read"}
-    (complaint,) = bench.deployment.complaints()
-    assert "`sovara server check` exited 6" in complaint
+    (problem,) = bench.deployment.problems()
+    assert "`sovara server check` exited 6" in problem
 
 
 def copying(table, which, changes):
@@ -204,7 +204,7 @@ def test_a_replica_that_lags_is_caught(bench, tmp_path):
 
     with Server(tmp_path) as copy, closing(Author(1, 1, [leader, copy], bench.journal)) as reader:
         reader.read(1, "retrieve", bench.author.folder)
-        assert kinds(bench.journal, gather(Deployment([leader, copy]), PROJECT)) == set()
+        assert kinds(bench.journal, read_final_state(Deployment([leader, copy]), PROJECT)) == set()
         bench.publish()
         reader.read(1, "retrieve", bench.author.folder)
 

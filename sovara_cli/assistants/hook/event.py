@@ -13,6 +13,7 @@ _PATH_KEYS = ("file_path", "filePath", "notebook_path", "path", "target_file")
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _PROMPT_CHARACTERS = 8_000
 _ERROR_CHARACTERS = 1_500
+_EDIT_ERROR_CHARACTERS = 120
 _MOST_FILES = 100
 
 
@@ -21,8 +22,9 @@ class Event:
         self.name = name
         self.session = session if isinstance(session, str) else ""
         self.folder = folder if isinstance(folder, str) else ""
-        self.recalls = False
-        self.forgets = False
+        self.retrieves = False
+        """Whether lessons are looked up for this event."""
+        self.resets_session = False
         """The host has dropped earlier context."""
         self.shown = True
         """False where the host may ignore our reply, which then must not count as delivered."""
@@ -33,7 +35,7 @@ class Event:
         self.call_id = ""
 
     def prompt(self, text: object) -> None:
-        self.recalls, self.text = True, _ends(text, _PROMPT_CHARACTERS)
+        self.retrieves, self.text = True, _start_and_end(text, _PROMPT_CHARACTERS)
 
     def tool(self, name: object, arguments: "Any", call_id: object = None) -> None:
         """Take the command or the paths of a call that changes something, and nothing else."""
@@ -50,23 +52,26 @@ class Event:
             pass  # One editor tool both reads and writes.
         elif any(word in tool for word in _EDIT_WORDS) and not tool.startswith(("mcp", "todo")):
             patch = given.get("command") or given.get("input") or given.get("patch")
-            edits = [given, *_listed(given.get("replacements"))]
+            edits = [given, *_as_list(given.get("replacements"))]
             named = [
                 edit.get(key) for edit in edits if isinstance(edit, dict) for key in _PATH_KEYS
             ]
             self.files = [path for path in named if isinstance(path, str) and path]
-            self.files += _patched_files(patch) if isinstance(patch, str) else []
+            if isinstance(patch, str):
+                self.files += _patched_files(patch)
         del self.files[_MOST_FILES:]
-        self.recalls = bool(self.command or self.files)
+        self.retrieves = bool(self.command or self.files)
 
     def failure(self, error: object) -> None:
-        self.failed = self.recalls
+        self.failed = self.retrieves
         # An edit's error goes on to quote the file.
-        whole = _ends(error, _ERROR_CHARACTERS)
-        self.text = whole if self.command else whole.strip().partition("\n")[0][:120]
+        whole = _start_and_end(error, _ERROR_CHARACTERS)
+        self.text = (
+            whole if self.command else whole.strip().partition("\n")[0][:_EDIT_ERROR_CHARACTERS]
+        )
 
 
-def _listed(value: object) -> "list[Any]":
+def _as_list(value: object) -> "list[Any]":
     return value if isinstance(value, list) else []
 
 
@@ -77,7 +82,7 @@ def _patched_files(patch: str) -> list[str]:
     return [header.partition(": ")[2].strip() for header in headers]
 
 
-def _ends(text: object, most: int) -> str:
+def _start_and_end(text: object, most: int) -> str:
     """What matters in a long paste or a long log is at its start or its end."""
     if not isinstance(text, str):
         return ""

@@ -15,7 +15,7 @@ _TRANSCRIPT_TAIL = 1 << 21
 
 
 class Claude:
-    silence = ""
+    empty_reply = ""
     """What to print when there is nothing to say."""
 
     def read(self, payload: "Payload", name: str) -> Event:
@@ -23,15 +23,16 @@ class Claude:
         if agent := payload.get("agent_id"):
             event.session = event.session and f"{event.session}/{agent}"
         if name in ("SessionStart", "SubagentStart"):
-            event.recalls, event.forgets = True, payload.get("source") in ("compact", "clear")
+            event.retrieves = True
+            event.resets_session = payload.get("source") in ("compact", "clear")
         elif name == "PostCompact":
-            event.forgets = True
+            event.resets_session = True
         elif name == "UserPromptSubmit":
             event.prompt(payload.get("prompt"))
         elif name == "PreToolUse":
-            _call(event, payload)
+            _read_tool_call(event, payload)
         elif name == "PostToolUseFailure" and not payload.get("is_interrupt"):
-            _call(event, payload)
+            _read_tool_call(event, payload)
             event.failure(payload.get("error"))
         return event
 
@@ -45,33 +46,33 @@ class Codex(Claude):
     def read(self, payload: "Payload", name: str) -> Event:
         event = super().read(payload, name)
         if name == "PostToolUse":
-            _call(event, payload)
+            _read_tool_call(event, payload)
             response = payload.get("tool_response")
-            code = _recorded_exit_code(payload) if event.recalls else 0
+            code = _recorded_exit_code(payload) if event.retrieves else 0
             if code is None and (error := _failed_output(response)):
                 event.failure(error)
             elif code:
                 event.failure(response)
-            event.recalls = event.failed
+            event.retrieves = event.failed
         return event
 
 
 class Gemini(Claude):
     """It takes context after a tool, and not before."""
 
-    silence = "{}"
+    empty_reply = "{}"
 
     def read(self, payload: "Payload", name: str) -> Event:
         event = Event(name, payload.get("session_id"), payload.get("cwd"))
         # The automatic PreCompress fires before every model call, whether or not it compresses.
-        event.forgets = name == "PreCompress" and payload.get("trigger") == "manual"
+        event.resets_session = name == "PreCompress" and payload.get("trigger") == "manual"
         if name == "BeforeAgent":
             event.prompt(payload.get("prompt"))
         elif name == "AfterTool":
-            _call(event, payload)
-            given = _object(payload.get("tool_response"))
+            _read_tool_call(event, payload)
+            given = _as_object(payload.get("tool_response"))
             if error := given.get("error"):
-                event.failure(_object(error).get("message", error))
+                event.failure(_as_object(error).get("message", error))
             elif event.command and (output := _failed_output(given.get("llmContent"))):
                 # The display is the output without the wrapping that the model gets.
                 display = given.get("returnDisplay")
@@ -80,27 +81,28 @@ class Gemini(Claude):
 
 
 class Cursor(Claude):
-    silence = "{}"
+    empty_reply = "{}"
 
     def read(self, payload: "Payload", name: str) -> Event:
         roots = payload.get("workspace_roots")
         folder = payload.get("cwd") or (roots[0] if isinstance(roots, list) and roots else None)
-        if isinstance(folder, str) and folder[:1] + folder[2:3] == "/:":
+        if isinstance(folder, str) and folder.startswith("/") and folder[2:3] == ":":
             folder = folder[1:]  # On Windows a root is written /c:/work.
         event = Event(name, payload.get("conversation_id") or payload.get("session_id"), folder)
         kind = name.lower()
         stopped = payload.get("is_interrupt") or payload.get("failure_type") == "permission_denied"
-        event.recalls, event.forgets = kind == "sessionstart", kind == "precompact"
+        event.retrieves = kind == "sessionstart"
+        event.resets_session = kind == "precompact"
         if kind in ("beforesubmitprompt", "userpromptsubmit"):
             event.prompt(payload.get("prompt"))
         elif kind in ("pretooluse", "posttooluse"):
-            _call(event, payload)
+            _read_tool_call(event, payload)
             # Only later events are documented to take context, so they still get their turn.
             event.shown = kind == "posttooluse"
-            if event.command and (error := _failed_output(_object(payload.get("tool_output")))):
+            if event.command and (error := _failed_output(_as_object(payload.get("tool_output")))):
                 event.failure(error)
         elif kind == "posttoolusefailure" and not stopped:
-            _call(event, payload)
+            _read_tool_call(event, payload)
             event.failure(payload.get("error_message"))
         return event
 
@@ -111,26 +113,28 @@ class Cursor(Claude):
 class Copilot(Claude):
     """The CLI and VS Code, which read the same files but differ in events and in replies."""
 
-    silence = "{}"
+    empty_reply = "{}"
 
     def read(self, payload: "Payload", name: str) -> Event:
         session = payload.get("sessionId") or payload.get("session_id")
         event = Event(name or _copilot_event(payload), session, payload.get("cwd"))
         kind = event.name.lower()
-        event.recalls, event.forgets = kind == "sessionstart", kind == "precompact"
+        event.retrieves = kind == "sessionstart"
+        event.resets_session = kind == "precompact"
         if kind in ("userprompttransformed", "userpromptsubmitted", "userpromptsubmit"):
             event.prompt(payload.get("prompt") or payload.get("transformedPrompt"))
         elif kind in ("pretooluse", "posttooluse", "posttoolusefailure"):
             arguments = payload.get("toolArgs") or payload.get("tool_input")
             tool = payload.get("toolName") or payload.get("tool_name")
-            event.tool(tool, _object(arguments) or arguments, payload.get("tool_use_id"))
+            event.tool(tool, _as_object(arguments) or arguments, payload.get("tool_use_id"))
             if kind == "posttoolusefailure":
                 event.failure(payload.get("error"))
             elif event.command and (error := _copilot_failed_output(payload)):
                 event.failure(error)
         event.shown = kind in ("sessionstart", "userprompttransformed", "posttooluse")
         # Only VS Code names the call, and only it is documented to take context before one.
-        event.shown |= kind == "pretooluse" and bool(event.call_id)
+        if kind == "pretooluse" and event.call_id:
+            event.shown = True
         return event
 
     def reply(self, event: Event, payload: "Payload", context: str) -> "Payload":
@@ -158,11 +162,11 @@ def real_host(named: str, payload: "Payload") -> str:
     return named
 
 
-def _call(event: Event, payload: "Payload") -> None:
+def _read_tool_call(event: Event, payload: "Payload") -> None:
     event.tool(payload.get("tool_name"), payload.get("tool_input"), payload.get("tool_use_id"))
 
 
-def _object(value: object) -> "Payload":
+def _as_object(value: object) -> "Payload":
     """An object, or one that was sent as JSON text; otherwise an empty one."""
     try:
         value = json.loads(value) if isinstance(value, str) and value.startswith("{") else value
@@ -177,7 +181,9 @@ def _failed_output(response: "Any") -> str | None:
             response.get("output") or response.get("stderr") or response.get("stdout") or ""
         )
         code = response.get("exit_code", response.get("exitCode"))
-        return _failed_output(output) if code is None else (output or "failed") if code else None
+        if code is None:
+            return _failed_output(output)
+        return (output or "failed") if code else None
     if not isinstance(response, str):
         return None
     # Searched at the ends alone, since the deadline can't interrupt a regular expression.
@@ -202,7 +208,7 @@ def _recorded_exit_code(payload: "Payload") -> int | None:
 
 def _copilot_failed_output(payload: "Payload") -> str | None:
     """To the CLI, a command that exits with an error is a tool call that succeeded."""
-    result = _object(payload.get("toolResult") or payload.get("tool_result"))
+    result = _as_object(payload.get("toolResult") or payload.get("tool_result"))
     text = str(result.get("textResultForLlm") or result.get("text_result_for_llm") or "")
     output, _, last = text.rstrip().rpartition("<")
     code = last.rpartition(" with exit code ")[2]
@@ -212,7 +218,7 @@ def _copilot_failed_output(payload: "Payload") -> str | None:
 
 def _copilot_event(payload: "Payload") -> str:
     """Its camelCase events don't name themselves."""
-    tells = {
+    event_by_key = {
         "transformedPrompt": "userPromptTransformed",
         "error": "postToolUseFailure",
         "toolResult": "postToolUse",
@@ -221,4 +227,4 @@ def _copilot_event(payload: "Payload") -> str:
         "trigger": "preCompact",
         "prompt": "userPromptSubmitted",
     }
-    return next((name for key, name in tells.items() if key in payload), "")
+    return next((name for key, name in event_by_key.items() if key in payload), "")

@@ -44,7 +44,7 @@ def _send(url: str, token: str, body: bytes) -> bytes:
         return _on_a_socket("POST", url, token, body)
     from sovara_cli.client.connecting import HEADERS, may_need_proxy
 
-    send = _with_httpx if may_need_proxy(url) else _directly
+    send = _with_httpx if may_need_proxy(url) else _with_http_client
     return send(url, HEADERS | {"Authorization": f"Bearer {token}"}, body)
 
 
@@ -67,7 +67,7 @@ def _on_a_socket(method: str, url: str, token: str, body: bytes) -> bytes:
     return reply.partition(b"\r\n\r\n")[2]
 
 
-def _directly(url: str, headers: dict[str, str], body: bytes) -> bytes:
+def _with_http_client(url: str, headers: dict[str, str], body: bytes) -> bytes:
     from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
     from sovara_cli.client.connecting import trusted_roots

@@ -9,6 +9,9 @@ test tr tree true type wc which get-childitem get-content select-string
 _GIT_READERS = "blame diff grep log ls-files rev-parse show status"
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
 _LONGEST = 4_000
+_LONGEST_WITH_HERE_DOCUMENTS = 100_000
+# Longer quoted text is taken for a file's contents.
+_LONG_QUOTATION = 300
 
 
 def only_reads(command: str) -> bool:
@@ -20,10 +23,10 @@ def only_reads(command: str) -> bool:
         bare = bare.replace(harmless, "")
     for separator in ";&|":
         bare = bare.replace(separator, "\n")
-    return ">" not in bare and all(_reads(part.split()) for part in bare.split("\n"))
+    return ">" not in bare and all(_is_read_only(part.split()) for part in bare.split("\n"))
 
 
-def _reads(words: list[str]) -> bool:
+def _is_read_only(words: list[str]) -> bool:
     if not words:
         return True
     program, arguments = words[0].lower(), words[1:]
@@ -42,7 +45,7 @@ def _reads(words: list[str]) -> bool:
 
 def without_contents(command: str) -> str:
     """Drops here-documents, long quoted text, and what `echo` writes into a file."""
-    command = command[: _LONGEST * 25]
+    command = command[:_LONGEST_WITH_HERE_DOCUMENTS]
     if "<<" in command:
         command = _without_here_documents(command)
     command = command[:_LONGEST]
@@ -56,10 +59,12 @@ def without_contents(command: str) -> str:
     if ("echo" in command or "printf" in command) and (">" in command or "tee" in command):
         written = rf"""\b(echo|printf) (?:{_QUOTED}|[^'";&|>\n])*+(?=>|\| *(?:sudo )?tee)"""
         command = re.sub(written, r"\1 ", command)
-    if len(command) > 300:
+    if len(command) > _LONG_QUOTATION:
         # The last alternative is a quotation that the cut above left open.
         quoted = _QUOTED + r"""|['"].*"""
-        command = re.sub(quoted, lambda q: q[0] if len(q[0]) < 300 else "''", command, flags=re.S)
+        command = re.sub(
+            quoted, lambda q: q[0] if len(q[0]) < _LONG_QUOTATION else "''", command, flags=re.S
+        )
     return command.strip()
 
 

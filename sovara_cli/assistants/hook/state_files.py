@@ -1,4 +1,4 @@
-"""The little that one hook call leaves for the next, as files under SOVARA_HOME.
+"""The state that one hook call leaves for the next, as files under SOVARA_HOME.
 
 None of it holds a prompt, a command or an error's text. A failure to write is ignored.
 """
@@ -12,15 +12,16 @@ from pathlib import Path
 
 from sovara_wire.home import Home
 
+RESET = "reset"
 BACK_OFF_SECONDS = 30
 # A local server that has given no answer this long after it was started counts as failed.
 START_SECONDS = 30
 _KEPT_SECONDS = 14 * 86_400
 # Two hosts' settings that both fire for one event do so within this time.
-_TWIN_SECONDS = 3
+_SAME_EVENT_SECONDS = 3
 
 
-class Notes:
+class HookState:
     def __init__(self, home: Home) -> None:
         self._home, self._folder = home, home.path / "hooks"
 
@@ -63,37 +64,37 @@ class Notes:
         with suppress(OSError):
             (self._folder / "starting").unlink()
 
-    def forget(self, session: str, named_host: str) -> None:
+    def reset_session(self, session: str, configured_host: str) -> None:
         """Have the session's next request reset it, unless another host's entry just has."""
         last = self._file("forgot", session)
         with suppress(OSError):
             if (
-                last.read_text() != named_host
-                and time.time() - last.stat().st_mtime < _TWIN_SECONDS
+                last.read_text() != configured_host
+                and time.time() - last.stat().st_mtime < _SAME_EVENT_SECONDS
             ):
                 return
-        self._write(last, named_host)
-        self.owe(session, ["reset"])
+        self._write(last, configured_host)
+        self.add_unreported(session, [RESET])
 
-    def owe(self, session: str, debts: list[str]) -> None:
-        """What the server must still be told: `reset`, or the ID of an abandoned request."""
-        self._write(self._file("owed", session), "".join(f"{debt}\n" for debt in debts), "a")
+    def add_unreported(self, session: str, entries: list[str]) -> None:
+        """What the server must still be told: `RESET`, or the ID of an abandoned request."""
+        self._write(self._file("owed", session), "".join(f"{entry}\n" for entry in entries), "a")
 
-    def take_debts(self, session: str) -> list[str]:
-        """Of parallel calls, one gets them."""
-        owed = self._file("owed", session)
+    def take_unreported(self, session: str) -> list[str]:
+        """Return the entries and clear them. Of parallel calls, only one gets them."""
+        file = self._file("owed", session)
         try:
-            taken = owed.replace(owed.with_suffix(f".{os.getpid()}"))
+            taken = file.replace(file.with_suffix(f".{os.getpid()}"))
         except OSError:
             return []
-        debts = list(dict.fromkeys(taken.read_text().split()))
+        entries = list(dict.fromkeys(taken.read_text().split()))
         taken.unlink()
-        return debts
+        return entries
 
     def is_first(self, kind: str, session: str) -> bool:
         return self._write(self._file(kind, session), "", "x")
 
-    def tidy(self) -> None:
+    def remove_old(self) -> None:
         with suppress(OSError):
             for file in self._folder.glob("*-*"):
                 if time.time() - file.stat().st_mtime > _KEPT_SECONDS:

@@ -1,1 +1,1 @@
-"""The MCP server, through which an assistant recalls and proposes lessons."""
+"""The MCP server, through which an assistant retrieves and proposes lessons."""

@@ -1,6 +1,7 @@
 """Describing the tools and running them. Whatever goes wrong is a result that the model reads."""
 
 import json
+import math
 from typing import Any
 
 import mcp_types as types
@@ -54,7 +55,8 @@ def _run(tool: Tool, typed: dict[str, Any], project: str | None) -> str:
     present = {name: value for name, value in typed.items() if value is not None}
     given = codec.convert(present, tool.takes, "The call")
     # Settings are read for each call, so signing in or onboarding needs no restart.
-    if not (project := given.project or project or default_project()):
+    project = given.project or project or default_project()
+    if not project:
         raise Usage(
             "No project is chosen.",
             hint="Pass `project`, or ask the user to run `sovara onboard` in the repository.",
@@ -67,7 +69,7 @@ def _run(tool: Tool, typed: dict[str, Any], project: str | None) -> str:
 
 def _part(text: str, number: int) -> str:
     data = text.encode()
-    parts = -(-len(data) // PART_BYTES)
+    parts = math.ceil(len(data) / PART_BYTES)
     if number > parts:
         raise Invalid(f"The result has no part {number}.", hint=f"Its last is part {parts}.")
     if parts == 1:
@@ -78,6 +80,7 @@ def _part(text: str, number: int) -> str:
 
 
 def _letter_start(data: bytes, place: int) -> int:
+    """Steps back over UTF-8 continuation bytes, so that no character is split."""
     while place < len(data) and data[place] & 0b1100_0000 == 0b1000_0000:
         place -= 1
     return place

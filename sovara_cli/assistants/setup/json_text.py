@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-Route = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 _STRING = r'"(?:\\.|[^"\\])*+"'
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
@@ -30,25 +30,25 @@ class JsonText:
     def has_comments(self) -> bool:
         return self._code != self.text
 
-    def get(self, route: Route, kind: type) -> Any:
+    def get(self, path: KeyPath, kind: type) -> Any:
         """An empty `kind` if a key on the way is missing."""
         value = self._value
-        for depth, key in enumerate(route):
+        for depth, key in enumerate(path):
             if isinstance(key, str):
-                _expect(value, dict, route[:depth])
+                _expect(value, dict, path[:depth])
                 if key not in value:
                     return kind()
             value = value[key]
-        _expect(value, kind, route)
+        _expect(value, kind, path)
         return value
 
-    def add(self, route: Route, value: object, key: str | None = None) -> None:
-        """Append to the list at `route`, or with a key to the object, making it if need be."""
-        if route and route[-1] not in self.get(route[:-1], dict):
-            self.add(route[:-1], [value] if key is None else {key: value}, str(route[-1]))
+    def add(self, path: KeyPath, value: object, key: str | None = None) -> None:
+        """Append to the list at `path`, or with a key to the object, making it if need be."""
+        if path and path[-1] not in self.get(path[:-1], dict):
+            self.add(path[:-1], [value] if key is None else {key: value}, str(path[-1]))
             return
-        members, close = self._members(route)
-        margin = "\n" + self._step * len(route)
+        members, close = self._members(path)
+        margin = "\n" + self._step * len(path)
         entry = "" if key is None else f"{json.dumps(key)}: "
         entry = f"\n{entry}{json.dumps(value, indent=self._step)}"
         entry = entry.replace("\n", margin + self._step)
@@ -62,16 +62,16 @@ class JsonText:
             before = f"{before[:last]},{before[last:]}"
         self._set(before + entry + after)
 
-    def remove(self, route: Route) -> None:
+    def remove(self, path: KeyPath) -> None:
         """With the lists and objects that this leaves empty."""
-        members, close = self._members(route[:-1])
-        if len(members) == 1 and len(route) > 1:
+        members, close = self._members(path[:-1])
+        if len(members) == 1 and len(path) > 1:
             first = members[0].start
             opening = self._code.rindex("{" if self._code[close] == "}" else "[", 0, first)
             if self._code[opening:close] == self.text[opening:close]:
-                self.remove(route[:-1])
+                self.remove(path[:-1])
                 return
-        index = max(n for n, member in enumerate(members) if member.key == route[-1])
+        index = max(n for n, member in enumerate(members) if member.key == path[-1])
         member, text = members[index], self.text
         start = len(text[: member.start].rstrip())
         following = members[index + 1].start if members[index + 1 :] else close
@@ -93,12 +93,12 @@ class JsonText:
             self._strict = _blank(r",(?=\s*[]}])", self._code)
         self._value = json.loads(self._strict)
 
-    def _members(self, route: Route) -> tuple[list[_Member], int]:
+    def _members(self, path: KeyPath) -> tuple[list[_Member], int]:
         """Those of a list or an object, and where it closes."""
         opening = self._skip(0)
-        if route:
-            siblings = {member.key: member for member in self._members(route[:-1])[0]}
-            opening = siblings[route[-1]].value_start
+        if path:
+            siblings = {member.key: member for member in self._members(path[:-1])[0]}
+            opening = siblings[path[-1]].value_start
         members: list[_Member] = []
         start = self._skip(opening + 1)
         while self._strict[start] not in "]}":
@@ -123,7 +123,7 @@ def _blank(pattern: str, text: str) -> str:
     return re.sub(f"({_STRING})|{pattern}", blanked, text)
 
 
-def _expect(value: object, kind: type, route: Route) -> None:
+def _expect(value: object, kind: type, path: KeyPath) -> None:
     if not isinstance(value, kind):
-        name = ".".join(map(str, route)) or "its top level"
+        name = ".".join(map(str, path)) or "its top level"
         raise ValueError(f"{name} is not {'a list' if kind is list else 'an object'}")

@@ -57,10 +57,12 @@ class Instructions:
             start, end = blocks[0]
             return "\n".join([*lines[:start], _INSTRUCTIONS, *lines[end:]])
         # It ends as the file did, so that taking it out is exact.
-        added = (
-            f"{text}\n{_INSTRUCTIONS}\n" if text.endswith("\n") else f"{text}\n\n{_INSTRUCTIONS}"
-        )
-        added = added if text else f"{_INSTRUCTIONS}\n"
+        if not text:
+            added = f"{_INSTRUCTIONS}\n"
+        elif text.endswith("\n"):
+            added = f"{text}\n{_INSTRUCTIONS}\n"
+        else:
+            added = f"{text}\n\n{_INSTRUCTIONS}"
         if not _blocks(added):
             raise ValueError("it ends inside a code block or a comment")
         return added
@@ -69,7 +71,8 @@ class Instructions:
         lines = text.split("\n")
         for start, end in reversed(_blocks(text)):
             spaced = start > 0 and not lines[start - 1] and not any(lines[end : end + 1])
-            del lines[start - spaced : end]
+            first = start - 1 if spaced else start
+            del lines[first:end]
         return "\n".join(lines)
 
 
@@ -95,7 +98,7 @@ class Hooks:
         settings = JsonText(text, lenient=self.lenient)
         for event in settings.get(("hooks",), dict):
             _remove_hooks(settings, event)
-        return _unless_emptied(settings, text)
+        return _text_or_nothing(settings, text)
 
     def are_in(self, text: str) -> bool:
         """Any of them, even as someone wrote them by hand."""
@@ -119,7 +122,7 @@ class JsonServer:
         settings = JsonText(text, lenient=self.lenient)
         if settings.get((self.table,), dict).get("sovara") == _server():
             settings.remove((self.table, "sovara"))
-        return _unless_emptied(settings, text)
+        return _text_or_nothing(settings, text)
 
 
 class TomlServer:
@@ -220,7 +223,7 @@ def _remove_hooks(settings: JsonText, event: str) -> None:
                 settings.remove(("hooks", event, index, "hooks", place))
 
 
-def _unless_emptied(settings: JsonText, before: str) -> str:
+def _text_or_nothing(settings: JsonText, before: str) -> str:
     if not before.strip() or settings.text == before:
         return before
     is_empty = settings.get((), dict) in ({}, {"version": 1}) and not settings.has_comments

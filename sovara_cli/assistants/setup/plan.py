@@ -10,7 +10,7 @@ from msgspec import Struct
 from tomlkit.exceptions import TOMLKitError
 
 from sovara_cli.assistants.setup.originals import Originals
-from sovara_cli.assistants.setup.supported import Assistant, Placed
+from sovara_cli.assistants.setup.supported import Assistant, FileParts
 from sovara_cli.exporting.disk import Disk
 from sovara_cli.formats.repository import repository_root
 from sovara_wire.errors import Invalid
@@ -35,48 +35,50 @@ class Plan:
         # By where links lead, so that a file with two names is changed once. None is no file.
         self._before: dict[Path, str | None] = {}
         self._after: dict[Path, str | None] = {}
-        self._released: set[Path] = set()
+        self._restoring: set[Path] = set()
 
-    def add(self, parts: Placed) -> None:
+    def add(self, parts: FileParts) -> None:
         for name, part in parts:
-            with _refusing(name):
+            with _errors_naming(name):
                 file = self._load(name)
                 self._after[file] = _edited(self._after[file] or "", part.added_to)
 
-    def remove(self, parts: Placed, *, keeping: Placed) -> None:
+    def remove(self, parts: FileParts, *, keeping: FileParts) -> None:
         kept = {self._target(name) for name, _ in keeping}
         for name, part in parts:
             # Nothing was ever written through such a link.
             if self._target(name) in kept or not self._is_inside(self._target(name)):
                 continue
-            with _refusing(name):
+            with _errors_naming(name):
                 file = self._load(name)
-                if file not in self._released:
-                    self._released.add(file)
+                if file not in self._restoring:
+                    self._restoring.add(file)
                     self._after[file] = self._originals.of(file, self._before[file])
                 if text := self._after[file]:
                     self._after[file] = _edited(text, part.taken_from) or None
 
     def has_hooks(self, assistant: Assistant) -> bool:
-        with _refusing(assistant.hook_file):
+        with _errors_naming(assistant.hook_file):
             text = self._before[self._load(assistant.hook_file)] or ""
             return assistant.hooks.are_in(text.removeprefix("\ufeff"))
 
     def changes(self) -> list[FileChange]:
-        return [
-            FileChange(
-                self._name(file),
-                "delete" if text is None else "create" if self._before[file] is None else "update",
-            )
-            for file, text in self._changed().items()
-        ]
+        changes = []
+        for file, text in self._changed().items():
+            if text is None:
+                changes.append(FileChange(self._name(file), "delete"))
+            elif self._before[file] is None:
+                changes.append(FileChange(self._name(file), "create"))
+            else:
+                changes.append(FileChange(self._name(file), "update"))
+        return changes
 
     def write(self) -> None:
         """All of it, or none."""
         written: list[Path] = []
         try:
             for file, text in self._changed().items():
-                if text is not None and file not in self._released:
+                if text is not None and file not in self._restoring:
                     self._originals.keep(file, self._before[file], text)
                 self._put(file, text)
                 written.append(file)
@@ -84,7 +86,7 @@ class Plan:
             for file in written:
                 self._put(file, self._before[file])
             raise
-        for file in self._released:
+        for file in self._restoring:
             self._originals.forget(file)
 
     def _changed(self) -> dict[Path, str | None]:
@@ -137,7 +139,7 @@ def _edited(text: str, edit: Callable[[str], str]) -> str:
 
 
 @contextmanager
-def _refusing(name: str) -> Iterator[None]:
+def _errors_naming(name: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, TOMLKitError, RecursionError, OSError) as error:

@@ -16,7 +16,8 @@ from sovara_cli.assistants.setup.parts import (
     TomlServer,
 )
 
-Placed = list[tuple[str, Part]]
+FileParts = list[tuple[str, Part]]
+"""Each part, with the name of the file that it goes into."""
 # Well past the hook's own deadline, since PowerShell alone can take a second to start.
 _TIMEOUT_SECONDS = 10
 
@@ -26,32 +27,36 @@ class Assistant:
     name: str
     hook_file: str
     hooks: Hooks
-    servers: Placed
+    servers: FileParts
     first_use: str
     """What the user must do before its hook fires."""
     instruction_files: tuple[str, ...] = ("AGENTS.md",)
-    """The first that exists is used, or else the last."""
+    """sovara adds its block to the first of these that exists, or else creates the last."""
     skill_folder: str = ".agents"
-    signs: tuple[str, ...] = ()
+    telltale_files: tuple[str, ...] = ()
+    """Besides its own folder, files that show that a repository uses this assistant."""
 
     @property
-    def skill(self) -> Placed:
+    def skill(self) -> FileParts:
         return [(f"{self.skill_folder}/skills/sovara/SKILL.md", Skill())]
 
-    def parts(self, root: Path) -> Placed:
+    def parts(self, root: Path) -> FileParts:
         existing = (name for name in self.instruction_files if os.path.lexists(root / name))
         return self._with(next(existing, self.instruction_files[-1]))
 
-    def possible_parts(self) -> Placed:
+    def possible_parts(self) -> FileParts:
         return self._with(*self.instruction_files)
 
     def is_used(self, root: Path) -> bool:
         folder = f".{self.name}"
-        places = [Path.home() / folder, *(root / s for s in (folder, self.hook_file, *self.signs))]
+        places = [
+            Path.home() / folder,
+            *(root / s for s in (folder, self.hook_file, *self.telltale_files)),
+        ]
         return bool(shutil.which(self.name)) or any(map(os.path.exists, places))
 
-    def _with(self, *instruction_files: str) -> Placed:
-        instructions: Placed = [(name, Instructions()) for name in instruction_files]
+    def _with(self, *instruction_files: str) -> FileParts:
+        instructions: FileParts = [(name, Instructions()) for name in instruction_files]
         return [(self.hook_file, self.hooks), *self.servers, *self.skill, *instructions]
 
 
@@ -94,7 +99,7 @@ _ASSISTANTS = [
         # A new CLAUDE.md would hide AGENTS.md, now or when someone adds one.
         instruction_files=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
         skill_folder=".claude",
-        signs=("CLAUDE.md",),
+        telltale_files=("CLAUDE.md",),
     ),
     Assistant(
         "codex",
@@ -125,7 +130,7 @@ _ASSISTANTS = [
         ),
         [(".cursor/mcp.json", JsonServer())],
         "Open a new Cursor chat here, and enable the sovara MCP server.",
-        signs=(".cursorrules",),
+        telltale_files=(".cursorrules",),
     ),
     Assistant(
         "gemini",
@@ -144,7 +149,7 @@ _ASSISTANTS = [
         [(".gemini/settings.json", JsonServer(lenient=True))],
         "Start Gemini CLI here, and trust the folder.",
         instruction_files=("GEMINI.md",),
-        signs=("GEMINI.md",),
+        telltale_files=("GEMINI.md",),
     ),
     Assistant(
         "copilot",
@@ -161,7 +166,7 @@ _ASSISTANTS = [
         [(".mcp.json", JsonServer()), (".vscode/mcp.json", JsonServer("servers", lenient=True))],
         "Start a new Copilot session here, and trust the folder.",
         instruction_files=(".github/copilot-instructions.md", "AGENTS.md"),
-        signs=(".github/copilot-instructions.md", ".github/instructions"),
+        telltale_files=(".github/copilot-instructions.md", ".github/instructions"),
     ),
 ]
 ASSISTANTS = {assistant.name: assistant for assistant in _ASSISTANTS}

@@ -3,7 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sovara_cli.assistants.transcripts.reader import Reader, Unknown, output_text, said
+from sovara_cli.assistants.transcripts.reader import (
+    Reader,
+    UnknownRecord,
+    message_steps,
+    output_text,
+)
 from sovara_wire.traces import NewStep, StepKind
 
 _SPEAKERS: dict[str, StepKind] = {
@@ -31,10 +36,10 @@ class Chat(Reader):
             yield self.result(record.get("tool_call_id"), output_text(content), error=failed)
         elif role in _SPEAKERS and (calls or isinstance(content, str | list)):
             yield from self.tool_blocks(content)
-            yield from said(_SPEAKERS[role], content)
+            yield from message_steps(_SPEAKERS[role], content)
             for call in calls if isinstance(calls, list) else ():
                 match call:
                     case {"function": dict(function)}:
                         self.call(call.get("id"), function.get("name"), function.get("arguments"))
         else:
-            raise Unknown(record.get("role") or record.get("type"))
+            raise UnknownRecord(record.get("role") or record.get("type"))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sovara_cli.assistants.transcripts.reader import Reader, Unknown, said, texts
+from sovara_cli.assistants.transcripts.reader import Reader, UnknownRecord, message_steps, texts
 from sovara_wire.traces import NewStep
 
 _BOOKKEEPING = (
@@ -37,22 +37,24 @@ class Claude(Reader):
             case {"isApiErrorMessage": True, "message": {"content": content}}:
                 yield NewStep(kind="system", text="\n".join(texts(content)), error=True)
             case {"type": "assistant", "message": {"content": content}}:
-                yield from said("assistant", content)
+                yield from message_steps("assistant", content)
                 yield from self.tool_blocks(content)
             case {"type": "user", "message": {"content": content}}:
                 for step in self.tool_blocks(content):
                     yield step
                     if step.error and step.output.startswith(_REFUSED):
-                        yield from said("user", step.output.partition(_REASON)[2].strip())
-                yield from _typed(record, content)
+                        yield from message_steps("user", step.output.partition(_REASON)[2].strip())
+                yield from _typed_by_user(record, content)
             case {"attachment": {"type": "queued_command", "prompt": content} as attachment}:
-                yield from _typed(attachment, content)
+                yield from _typed_by_user(attachment, content)
             case _ if record.get("type") not in _BOOKKEEPING:
-                raise Unknown(record.get("type"))
+                raise UnknownRecord(record.get("type"))
 
 
-def _typed(holder: dict[str, Any], content: object) -> Iterator[NewStep]:
+def _typed_by_user(holder: dict[str, Any], content: object) -> Iterator[NewStep]:
     match holder:
         case {"origin": {"kind": kind}} if kind != "human":
             return
-    yield from said("user", [text for text in texts(content) if not _NOT_TYPED.match(text)])
+    yield from message_steps(
+        "user", [text for text in texts(content) if not _NOT_TYPED.match(text)]
+    )

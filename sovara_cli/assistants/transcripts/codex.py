@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sovara_cli.assistants.transcripts.reader import Reader, Unknown, input_text, output_text, said
+from sovara_cli.assistants.transcripts.reader import (
+    Reader,
+    UnknownRecord,
+    input_text,
+    message_steps,
+    output_text,
+)
 from sovara_cli.assistants.transcripts.records import parsed
 from sovara_wire.traces import NewStep
 
@@ -41,23 +47,23 @@ class Codex(Reader):
             case {"type": "event_msg" | "response_item", "payload": dict(payload)}:
                 yield from self._legacy(payload)
             case _:
-                _pass_over(record)
+                _require_bookkeeping(record)
 
     def _legacy(self, payload: dict[str, Any]) -> Iterator[NewStep]:
         kind = payload.get("type")
         if kind not in ("user_message", "agent_message", *_CALLS, *_RESULTS):
-            _pass_over(payload)
+            _require_bookkeeping(payload)
         elif self._paginated:
             return
         elif kind in _CALLS:
             arguments = payload.get("arguments", payload.get("input"))
             self.call(payload.get("call_id"), payload.get("name"), arguments)
         elif kind in _RESULTS:
-            output, failed = _outcome(output_text(payload.get("output")))
+            output, failed = _output_and_failure(output_text(payload.get("output")))
             yield self.result(payload.get("call_id"), output, error=failed)
         else:
             self._paginated = False
-            yield from said(
+            yield from message_steps(
                 "user" if kind == "user_message" else "assistant", payload.get("message")
             )
 
@@ -81,9 +87,9 @@ def _item(item: dict[str, Any]) -> Iterator[NewStep]:
 
     match item:
         case {"type": "UserMessage", "content": content}:
-            yield from said("user", content)
+            yield from message_steps("user", content)
         case {"type": "AgentMessage", "content": content} | {"type": "Plan", "text": content}:
-            yield from said("assistant", content)
+            yield from message_steps("assistant", content)
         case {"type": "CommandExecution", "command": _}:
             yield tool("shell", item, item.get("aggregated_output"))
         case {"type": "FileChange", "changes": changes}:
@@ -93,10 +99,10 @@ def _item(item: dict[str, Any]) -> Iterator[NewStep]:
             content = result.get("content", result) if isinstance(result, dict) else result
             yield tool(name, item.get("arguments"), content)
         case _:
-            _pass_over(item)
+            _require_bookkeeping(item)
 
 
-def _outcome(text: str) -> tuple[str, bool]:
+def _output_and_failure(text: str) -> tuple[str, bool]:
     match parsed(text):
         case {"output": str(output), "metadata": {"exit_code": code}}:
             return output, bool(code)
@@ -105,6 +111,6 @@ def _outcome(text: str) -> tuple[str, bool]:
     return text, found is not None and found[1] != "0"
 
 
-def _pass_over(record: dict[str, Any]) -> None:
+def _require_bookkeeping(record: dict[str, Any]) -> None:
     if record.get("type") not in _BOOKKEEPING:
-        raise Unknown(record.get("type"))
+        raise UnknownRecord(record.get("type"))

@@ -17,7 +17,7 @@ _UNESCAPED = {r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\"": '"', r"\\": "\\"}
 _ESCAPE = re.compile("|".join(map(re.escape, _UNESCAPED)))
 
 
-class Unknown(Exception):
+class UnknownRecord(Exception):
     """A record that the reader can't use, with its type."""
 
 
@@ -54,7 +54,7 @@ class Reader(ABC):
                     yield self.result(key, output_text(block.get("content")), error=failed)
 
 
-def said(kind: StepKind, content: object) -> Iterator[NewStep]:
+def message_steps(kind: StepKind, content: object) -> Iterator[NewStep]:
     if text := "\n".join(texts(content)):
         yield NewStep(kind=kind, text=text)
 

@@ -11,8 +11,8 @@ from sovara_wire.errors import Invalid, TooLarge
 from sovara_wire.limits import MIB
 
 # Parsing takes several times this much memory.
-LONGEST = 16 * MIB
-SHAPE = (
+LONGEST_RECORD = 16 * MIB
+FORMAT_HINT = (
     "Give a Claude Code or Codex transcript, or chat messages such as "
     '{"role": "user", "content": "..."}: in a list, under "messages", or one a line. '
     "It must be UTF-8, and not compressed."
@@ -20,15 +20,15 @@ SHAPE = (
 
 
 def records(file: IO[bytes], name: str, skipped: Counter[str]) -> Iterator[Any]:
-    first = file.readline(LONGEST).removeprefix(codecs.BOM_UTF8)
+    first = file.readline(LONGEST_RECORD).removeprefix(codecs.BOM_UTF8)
     while first.isspace():
-        first = file.readline(LONGEST)
+        first = file.readline(LONGEST_RECORD)
     if _opens_a_document(first):
-        yield from _messages(first + file.read(LONGEST), name)
+        yield from _messages(first + file.read(LONGEST_RECORD), name)
         return
-    for line in chain([first], iter(lambda: file.readline(LONGEST), b"")):
+    for line in chain([first], iter(lambda: file.readline(LONGEST_RECORD), b"")):
         if _is_cut(line):
-            while _is_cut(file.readline(LONGEST)):
+            while _is_cut(file.readline(LONGEST_RECORD)):
                 pass
             skipped["too long"] += 1
         elif (record := parsed(line)) is not None:
@@ -47,7 +47,7 @@ def parsed(text: bytes | str) -> Any:
 
 
 def _is_cut(line: bytes) -> bool:
-    return len(line) == LONGEST and not line.endswith(b"\n")
+    return len(line) == LONGEST_RECORD and not line.endswith(b"\n")
 
 
 def _opens_a_document(line: bytes) -> bool:
@@ -57,16 +57,16 @@ def _opens_a_document(line: bytes) -> bool:
 
 
 def _messages(data: bytes, name: str) -> list[Any]:
-    if len(data) >= LONGEST:
+    if len(data) >= LONGEST_RECORD:
         raise TooLarge(
-            f"{name} is one JSON document of over {LONGEST // MIB} MiB.",
+            f"{name} is one JSON document of over {LONGEST_RECORD // MIB} MiB.",
             hint="Write one message a line, which has no limit.",
-            limit=LONGEST,
+            limit=LONGEST_RECORD,
         )
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:
-        raise Invalid(f"{name} is not valid JSON: {error}.", hint=SHAPE) from error
+        raise Invalid(f"{name} is not valid JSON: {error}.", hint=FORMAT_HINT) from error
     match document:
         case list(messages) | {"messages": list(messages)}:
             return messages

@@ -11,8 +11,8 @@ from typing import IO
 from sovara_cli.assistants.transcripts.chat import Chat
 from sovara_cli.assistants.transcripts.claude import Claude
 from sovara_cli.assistants.transcripts.codex import Codex
-from sovara_cli.assistants.transcripts.reader import Reader, Unknown
-from sovara_cli.assistants.transcripts.records import SHAPE, records
+from sovara_cli.assistants.transcripts.reader import Reader, UnknownRecord
+from sovara_cli.assistants.transcripts.records import FORMAT_HINT, records
 from sovara_wire.errors import Invalid
 from sovara_wire.traces import NewStep
 
@@ -34,7 +34,7 @@ class Transcript:
             if step.kind != "system" or len(opening) == _MOST_OPENING_STEPS:
                 break
         if self._reader is None or not opening:
-            raise Invalid(f"{name} holds no steps.", hint=SHAPE, skipped=self.skipped.total())
+            raise Invalid(f"{name} holds no steps.", hint=FORMAT_HINT, skipped=self.skipped.total())
         self.steps: Iterator[NewStep] = chain(opening, rest)
         self.source: str = self._reader.source
         self.folder: str | None = self._reader.folder
@@ -50,7 +50,7 @@ class Transcript:
                 yield from self._reader.steps(record)
             except RecursionError:
                 self.skipped["broken"] += 1
-            except Unknown as unknown:
+            except UnknownRecord as unknown:
                 kind = unknown.args[0]
                 named = isinstance(kind, str) and _TYPE.fullmatch(kind)
                 cause = f"unknown type {kind}" if named else "unknown"
@@ -62,7 +62,7 @@ def _reader_for(record: dict[str, object]) -> Reader:
     for reader in (Codex, Claude, Chat):
         if reader.recognises(record):
             return reader()
-    raise Unknown(record.get("type"))
+    raise UnknownRecord(record.get("type"))
 
 
 def _trace_id(reader: Reader, file: Path, first_turn: NewStep) -> str:

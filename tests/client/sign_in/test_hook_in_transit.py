@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import trustme
 
-from sovara_cli.assistants.hook.state_files import Notes
+from sovara_cli.assistants.hook.state_files import HookState
 from tests.assistants.hooks import Hook
 from tests.support.remote_hosts import LESSON, TOKEN, RemoteHosts
 
@@ -85,7 +85,7 @@ def test_a_proxy_that_cannot_be_used_is_named_and_not_bypassed(
 
     assert served(nearby.url) == (False, False)
     assert nearby.asked == []
-    for message in (terminal("status").error["message"], Notes(home).last_error("claude")[1]):
+    for message in (terminal("status").error["message"], HookState(home).last_error("claude")[1]):
         assert ("proxy" in message, "hunter2" in message) == (True, False)
 
 
