@@ -35,8 +35,9 @@ parser.add_argument(
 )
 parser.add_argument("--stock", type=Path, metavar="DIR", help="Keep the corpora here, for reuse.")
 options = parser.parse_args()
-for unknown in set(options.parts) - PARTS.keys():
-    parser.error(f"there is no part {unknown!r}")
+unknown = [part for part in options.parts if part not in PARTS]
+if unknown:
+    parser.error(f"there is no part {unknown[0]!r}")
 
 report = Report()
 with tempfile.TemporaryDirectory(prefix="sovara-bench-") as scratch:

@@ -13,7 +13,7 @@ alert metric log secret certificate network timeout memory disk cluster containe
 version upgrade migration rollback feature flag check verify approve cancel update delete create
 before after never always first daily manual large small old new missing failed slow wrong
 """
-_GLUE = ["the", "a", "of", "to", "and", "for", "with", "when", "is", "in"]
+_FUNCTION_WORDS = ["the", "a", "of", "to", "and", "for", "with", "when", "is", "in"]
 
 
 class Writer:
@@ -29,7 +29,8 @@ class Writer:
     def sentence(self, length):
         words = self._random.choices(self._words, cum_weights=self._weights, k=length)
         return " ".join(
-            self._random.choice(_GLUE) if self._random.random() < 0.3 else word for word in words
+            self._random.choice(_FUNCTION_WORDS) if self._random.random() < 0.3 else word
+            for word in words
         )
 
     def _name(self):

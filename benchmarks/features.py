@@ -1,4 +1,4 @@
-"""Every feature, as each interface calls it. A feature sets the scene, and returns its calls."""
+"""Every feature, as each interface calls it. A feature prepares its data, and returns its calls."""
 
 import json
 from itertools import count
@@ -23,7 +23,7 @@ class Calls(NamedTuple):
     page: str | None = None
 
 
-class Scene:
+class Fixture:
     def __init__(self, project, folder):
         self.project, self.folder = project, folder
         self.writer, self.numbers = Writer(seed="sweep"), count()

@@ -1,9 +1,8 @@
 """Sync, import and export, as whole commands."""
 
 import sys
-from pathlib import Path
 
-from benchmarks.harness import medians, milliseconds, process, stocked
+from benchmarks.harness import SOVARA, medians, milliseconds, process, server_with_lessons
 from tests.support.servers import clean_environment
 
 PLAIN_LOOP = """
@@ -11,13 +10,12 @@ import pathlib, sys, yaml
 for file in pathlib.Path(sys.argv[1]).rglob("*.md"):
     yaml.load(file.read_text().split("---\\n")[1], yaml.CSafeLoader)
 """
-SOVARA = str(Path(sys.executable).with_name("sovara"))
 
 
 def run(report, folder, options):
     seconds = {}
     for size in (10_000, 100_000):
-        with stocked(folder, size, options) as server:
+        with server_with_lessons(folder, size, options) as server:
             environment = clean_environment(
                 SOVARA_SERVER_URL=server.url, SOVARA_API_KEY=server.token, SOVARA_HOME=folder
             )

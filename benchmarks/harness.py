@@ -4,6 +4,7 @@ import json
 import sqlite3
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing
@@ -16,6 +17,8 @@ from benchmarks.corpora import Writer
 from tests.support.corpus import Project
 from tests.support.servers import Server
 
+SOVARA = str(Path(sys.executable).with_name("sovara"))
+
 
 class Report:
     def __init__(self):
@@ -26,7 +29,8 @@ class Report:
 
     def bar(self, name, value, *, at_least=None, at_most=None, detail=""):
         met = value >= at_least if at_most is None else value <= at_most
-        self.misses += not met
+        if not met:
+            self.misses += 1
         wanted = f">= {at_least}" if at_most is None else f"<= {at_most}"
         print(f"{'ok  ' if met else 'MISS'}  {name}: {value:.3f} ({wanted})  {detail}", flush=True)
 
@@ -71,26 +75,26 @@ def process(*arguments, **options):
     return lambda: subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL, **options)
 
 
-def filled(server, name, lessons):
+def project_with_lessons(server, name, lessons):
     project = Project(server.client(), name)
     project.client.create_project(name)
     project.publish_all(lessons)
     return project
 
 
-def serving(folder, database=None, **options):
+def default_server(folder, database=None, **options):
     """A server as users run it, with the default model."""
     return Server(folder, database, SOVARA_EMBEDDING_MODEL="", **options)
 
 
-def stocked(folder, size, options):
+def server_with_lessons(folder, size, options):
     """A server whose project `bench` has that many lessons. Each size is embedded only once."""
     stock = options.stock / str(size)
     if not (stock / "done").exists():
         stock.mkdir(parents=True)
         lessons = Writer(seed=size).lessons(size)
-        with serving(stock) as server:
-            took = milliseconds(lambda: filled(server, "bench", lessons))
+        with default_server(stock) as server:
+            took = milliseconds(lambda: project_with_lessons(server, "bench", lessons))
         print(f"      import, embed and apply {size:,} lessons: {took / 1000:.1f} s", flush=True)
         (stock / "done").touch()
     own = Path(tempfile.mkdtemp(dir=folder))
@@ -99,7 +103,7 @@ def stocked(folder, size, options):
         closing(sqlite3.connect(own / "server.db")) as copy,
     ):
         original.backup(copy)
-    return serving(own)
+    return default_server(own)
 
 
 def megabytes(server):

@@ -10,7 +10,7 @@ from pathlib import Path
 import trustme
 
 from benchmarks.corpora import Writer
-from benchmarks.harness import medians, process, stocked
+from benchmarks.harness import medians, process, server_with_lessons
 from sovara_cli.client import logins
 from sovara_wire.home import Home
 from tests.support.servers import clean_environment
@@ -20,7 +20,7 @@ def run(report, folder, options):
     if shutil.which("node") is None:
         report.note("skipped: node is not installed")
         return
-    with stocked(folder, 10_000, options) as server:
+    with server_with_lessons(folder, 10_000, options) as server:
         tool, prompt, node = _measure(folder, server)
     for name, took, bar in (("tool event", tool, 0.65), ("prompt", prompt, 0.8)):
         detail = f"{took:.1f} ms against {node:.1f} ms"
@@ -31,7 +31,7 @@ def run(report, folder, options):
     issued = authority.issue_cert("127.0.0.1")
     issued.cert_chain_pems[0].write_to_path(folder / "cert.pem")
     issued.private_key_pem.write_to_path(folder / "key.pem")
-    server = stocked(folder, 10_000, options)
+    server = server_with_lessons(folder, 10_000, options)
     server.flags = ["--tls-cert", folder / "cert.pem", "--tls-key", folder / "key.pem"]
     server.url = server.url.replace("http:", "https:")
     with server:

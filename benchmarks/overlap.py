@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from benchmarks.corpora import Writer
-from benchmarks.harness import medians, milliseconds, serving, stocked
+from benchmarks.harness import default_server, medians, milliseconds, server_with_lessons
 from benchmarks.quality import _load
 from sovara_wire.edits import ImportedLesson
 from tests.support.corpus import Project
@@ -19,7 +19,7 @@ _BATCH = 10
 def run(report, folder, options):
     lines = (Path(__file__).parent / "pairs" / "held-out.jsonl").read_text().splitlines()
     pairs = [json.loads(line) for line in lines]
-    with serving(folder) as server, server.client() as client:
+    with default_server(folder) as server, server.client() as client:
         judged = [(pair, _judge(client, pair)) for pair in pairs]
         precision, recall = _scores(judged)
         report.bar("held-out precision", precision, at_least=0.8, detail=f"{len(pairs)} pairs")
@@ -50,14 +50,14 @@ def false_alarms(report, client, options):
 def speed(report, folder, options):
     writer = Writer(seed=6)
 
-    def hinted(count):
-        """Without triggers, which would spare a lesson the search by its hint."""
+    def without_triggers(count):
+        """Triggers would spare a lesson the search by its `when_to_use`."""
         texts = ("title", "when_to_use", "content")
         return [{key: lesson[key] for key in texts} for lesson in writer.lessons(count)]
 
-    with stocked(folder, 10_000, options) as server, server.client() as client:
+    with server_with_lessons(folder, 10_000, options) as server, server.client() as client:
         project = Project(client, "bench")
-        waiting = [_propose(project, hinted(10)) for _ in range(12)]
+        waiting = [_propose(project, without_triggers(10)) for _ in range(12)]
         empty = project.create_proposal()
         full, bare = medians(
             lambda: _overlaps(project, waiting.pop()), lambda: _overlaps(project, empty), rounds=9
@@ -67,7 +67,7 @@ def speed(report, folder, options):
 
     def review_import(client, size):
         project = Project.new(client)
-        saved = _propose(project, hinted(size))
+        saved = _propose(project, without_triggers(size))
         return milliseconds(lambda: _overlaps(project, saved))
 
     with Server(folder) as server, server.client() as client:

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks.corpora import Writer
-from benchmarks.harness import Http, medians, process, stocked
+from benchmarks.harness import Http, medians, process, server_with_lessons
 from sovara_wire import codec
 from tests.support.servers import clean_environment
 
@@ -18,7 +18,7 @@ def run(report, folder, options):
     with ExitStack() as stack:
 
         def publisher(size):
-            http = Http(stack.enter_context(stocked(folder, size, options)), "bench")
+            http = Http(stack.enter_context(server_with_lessons(folder, size, options)), "bench")
             return lambda: http.publish(writer.lesson())
 
         middle = publisher(10_000)

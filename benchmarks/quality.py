@@ -5,7 +5,7 @@ import math
 from functools import partial
 from statistics import mean
 
-from benchmarks.harness import Http, filled, serving
+from benchmarks.harness import Http, default_server, project_with_lessons
 from benchmarks.peers import Bm25, Mem0
 
 
@@ -18,9 +18,9 @@ def run(report, folder, options):
         for file in sorted(options.sets.glob("*/queries.jsonl"))
     }
     scores, silences = [], []
-    with serving(folder) as server:
+    with default_server(folder) as server:
         for name, (lessons, queries) in sets.items():
-            filled(server, name, lessons)
+            project_with_lessons(server, name, lessons)
             ask = partial(_ask, Http(server, name))
             answerable = [query for query in queries if query["relevant"]]
             ours = _ndcg(partial(ask, min_score=0, compact=True), answerable)

@@ -6,7 +6,7 @@ import sys
 from itertools import count
 
 from benchmarks.corpora import Writer
-from benchmarks.harness import Http, medians, megabytes, milliseconds, process, stocked
+from benchmarks.harness import Http, medians, megabytes, milliseconds, process, server_with_lessons
 from benchmarks.peers import Mem0, mem0_environment
 
 _calls = count()
@@ -16,7 +16,7 @@ def run(report, folder, options):
     writer = Writer(seed=2)
     figures = {}
     for size, bar in ((1_000, 4), (10_000, 25), (100_000, None)):
-        with stocked(folder, size, options) as server:
+        with server_with_lessons(folder, size, options) as server:
             search = _searcher(server, writer)
             if bar is None:
                 (ours,) = medians(search, rounds=200)

@@ -17,7 +17,7 @@ _HOSTILE = [
 
 
 def run(report, folder, options):
-    _recall(report)
+    _detection_rate(report)
     _false_alarms(report, "texts made to resemble secrets", HARMLESS)
     if options.texts:
         files = [path for top in options.texts for path in top.rglob("*") if path.is_file()]
@@ -27,10 +27,11 @@ def run(report, folder, options):
     _cost(report)
 
 
-def _recall(report):
+def _detection_rate(report):
     made = [leak for seed in _SEEDS for leak in leaks(seed).values()]
     cases = [(text, leak.pieces) for leak in made for text in escapings(leak.text)]
-    hidden = sum(not any(map(redact(text).__contains__, pieces)) for text, pieces in cases)
+    redacted = [(redact(text), pieces) for text, pieces in cases]
+    hidden = sum(all(piece not in text for piece in pieces) for text, pieces in redacted)
     refused = sum(any(credentials(text)) for text, _ in cases)
     for name, count in (("redacted", hidden), ("refused", refused)):
         detail = f"{count:,} of {len(cases):,}, in {len(made) // len(_SEEDS)} forms"

@@ -10,7 +10,7 @@ from itertools import count
 from types import SimpleNamespace
 
 from benchmarks.corpora import Writer
-from benchmarks.harness import Http, filled, megabytes, milliseconds, serving
+from benchmarks.harness import Http, default_server, megabytes, milliseconds, project_with_lessons
 from sovara_server.indexing.index_cache import MOST_BYTES
 from sovara_wire.lessons import Triggers
 from sovara_wire.limits import MIB
@@ -29,13 +29,15 @@ def run(report, folder, options):
     }
     # The load has a process of its own, so that it shares no interpreter lock with the timing.
     spawn = multiprocessing.get_context("spawn")
-    with serving(folder) as server, ProcessPoolExecutor(1, spawn) as pool:
+    with default_server(folder) as server, ProcessPoolExecutor(1, spawn) as pool:
         address = SimpleNamespace(port=server.port, token=server.token)
         pool.submit(_repeat, _long_lesson, address, "", 0).result()
-        filled(server, "other", Writer(seed=4).lessons(100))
+        project_with_lessons(server, "other", Writer(seed=4).lessons(100))
         for name, (load, size) in loads.items():
             project = f"busy-{next(_calls)}"
-            filled(server, project, Writer(seed=5).lessons(100) + _glob_lessons(size - 100))
+            project_with_lessons(
+                server, project, Writer(seed=5).lessons(100) + _glob_lessons(size - 100)
+            )
             callers = _callers(server, "the same project", project)
             callers |= _callers(server, "another project", "other")
             end = time.monotonic() + QUIET_SECONDS
@@ -123,9 +125,9 @@ def _many_projects(report, folder):
     # The same lessons in each, so that they are embedded only once.
     writer = Writer(seed=6)
     lessons = writer.lessons(100)
-    with serving(folder) as server:
+    with default_server(folder) as server:
         for number in range(200):
-            filled(server, f"project-{number}", lessons)
+            project_with_lessons(server, f"project-{number}", lessons)
             for call in _callers(server, "", f"project-{number}").values():
                 call()
             if number == 0:

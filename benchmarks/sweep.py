@@ -3,17 +3,14 @@
 import json
 import statistics
 import subprocess
-import sys
-from pathlib import Path
 
 from benchmarks.corpora import Writer
-from benchmarks.features import FEATURES, Scene
-from benchmarks.harness import Http, milliseconds, stocked
+from benchmarks.features import FEATURES, Fixture
+from benchmarks.harness import SOVARA, Http, milliseconds, server_with_lessons
 from tests.support.corpus import Project
 from tests.support.servers import clean_environment
 from tests.web.visitors import Visitor
 
-SOVARA = str(Path(sys.executable).with_name("sovara"))
 STAGES = {"100": (100, 0), "10,000": (10_000, 0), "100,000": (100_000, 0), "old": (1_000, 10_000)}
 SLOW_MILLISECONDS = 300
 
@@ -53,20 +50,28 @@ class Interfaces:
         return None if is_job else sum(r.elapsed.total_seconds() for r in responses) * 1_000
 
     def cli(self, calls):
-        return calls.cli and milliseconds(lambda: self._run(calls.cli))
+        if calls.cli is None:
+            return None
+        return milliseconds(lambda: self._run(calls.cli))
 
     def hook(self, calls):
-        event = calls.hook and json.dumps(calls.hook | {"session_id": str(id(calls))}).encode()
-        return event and milliseconds(lambda: self._run(["hook", "claude"], event))
+        if calls.hook is None:
+            return None
+        event = json.dumps(calls.hook | {"session_id": str(id(calls))}).encode()
+        return milliseconds(lambda: self._run(["hook", "claude"], event))
 
     def mcp(self, calls):
-        request = calls.mcp and dict(zip(("name", "arguments"), calls.mcp, strict=True))
-        return request and milliseconds(lambda: self._rpc("tools/call", request))
+        if calls.mcp is None:
+            return None
+        request = dict(zip(("name", "arguments"), calls.mcp, strict=True))
+        return milliseconds(lambda: self._rpc("tools/call", request))
 
     def page(self, calls):
         """Fetching the HTML, without a browser's drawing of it."""
-        url = calls.page is not None and f"{self._visitor.base_url}{calls.page}"
-        return url and milliseconds(lambda: self._visitor.get(url).raise_for_status())
+        if calls.page is None:
+            return None
+        url = f"{self._visitor.base_url}{calls.page}"
+        return milliseconds(lambda: self._visitor.get(url).raise_for_status())
 
     def _run(self, arguments, stdin=b""):
         done = subprocess.run(
@@ -93,12 +98,12 @@ def run(report, folder, options):
     times = {name: {} for name in FEATURES}
     for stage, (size, publications) in STAGES.items():
         (folder / stage).mkdir()
-        with stocked(folder, size, options) as server:
+        with server_with_lessons(folder, size, options) as server:
             http, writer = Http(server, "bench"), Writer(seed="history")
             for _ in range(publications):
                 http.publish(writer.lesson())
             project = Project(server.client(), "bench")
-            scene = Scene(project, folder / stage)
+            scene = Fixture(project, folder / stage)
             project.retrieve("warm up", files=["a"], command="b")
             interfaces = Interfaces(server, project, folder / stage)
             for name, (prepare, _) in FEATURES.items():
@@ -114,7 +119,9 @@ def _measure(interfaces, prepare):
     first = interfaces.python(prepare())
     figures = {}
     for name in INTERFACES:
-        rounds = 1 if first > SLOW_MILLISECONDS else 3 if name in ("cli", "hook") else 5
+        rounds = 3 if name in ("cli", "hook") else 5
+        if first > SLOW_MILLISECONDS:
+            rounds = 1
         if first > 10 * SLOW_MILLISECONDS and name != "cli":
             figures[name] = first if name == "python" else None
             continue
@@ -145,7 +152,9 @@ def _large_move(report, project, size):
 
 def _print(report, times):
     def shown(took):
-        return "" if not took else f"{took:.1f}" if took < 10 else f"{took:,.0f}"
+        if not took:
+            return ""
+        return f"{took:.1f}" if took < 10 else f"{took:,.0f}"
 
     print(f"\n| Feature | {' | '.join(INTERFACES)} |\n|{'---|' * (len(INTERFACES) + 1)}")
     for name, stages in times.items():

@@ -6,25 +6,25 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from types import SimpleNamespace
 
 from benchmarks.corpora import Writer
-from benchmarks.harness import Http, filled, serving
+from benchmarks.harness import Http, default_server, project_with_lessons
 from tests.support import postgres
 
 SECONDS = 4
 
 
 def run(report, folder, options):
-    _measure(report, "SQLite", serving(folder))
+    _measure(report, "SQLite", default_server(folder))
     if postgres.programs() is None:
         report.note("PostgreSQL: skipped, since it is not installed")
         return
     with postgres.Cluster() as cluster:
-        _measure(report, "PostgreSQL", serving(folder, cluster.new_database()))
+        _measure(report, "PostgreSQL", default_server(folder, cluster.new_database()))
 
 
 def _measure(report, name, server):
     # Clients get a process of their own, so that they share no interpreter lock with setting up.
     with server, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as load:
-        filled(server, "bench", Writer(seed=3).lessons(1_000))
+        project_with_lessons(server, "bench", Writer(seed=3).lessons(1_000))
         Http(server, "bench").post("retrieve", text="warm the index up")
         address = SimpleNamespace(port=server.port, token=server.token)
         for work in ("retrievals", "applies"):

@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.files import SOVARA
+from benchmarks.harness import SOVARA
 from tests.support import transcripts
 from tests.support.servers import Server, clean_environment
 

@@ -134,9 +134,11 @@ def error_from_json(fields: dict[str, Any]) -> SovaraError:
     if not (isinstance(code, str) and isinstance(message, str) and "hint" in details):
         raise ValueError("not a sovara error")
     kinds = [SovaraError]
+    # The list grows as it is read, so this visits the whole tree.
     for kind in kinds:
         kinds.extend(kind.__subclasses__())
-    error = next((kind for kind in kinds if kind.code == code), SovaraError)(message, **details)
+    matching = next((kind for kind in kinds if kind.code == code), SovaraError)
+    error = matching(message, **details)
     error.code = code
     return error
 

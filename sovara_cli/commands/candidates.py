@@ -74,4 +74,4 @@ def propose(app: App, path: str) -> None:
     resemble.
     """
     result = app.client.propose_candidates(app.project, path=path)
-    app.show(result, lambda: render.placed(result, app.scope))
+    app.show(result, lambda: render.proposed_candidates(result, app.scope))

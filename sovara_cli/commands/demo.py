@@ -52,16 +52,16 @@ _LESSONS = [
 def demo(app: App) -> None:
     """Watch the whole loop run. Your own lessons are not touched."""
     with tempfile.TemporaryDirectory(prefix="sovara-demo-") as folder:
-        stage = _Stage(app, Path(folder))
+        runner = _Runner(app, Path(folder))
         try:
-            _play(stage)
+            _run_steps(runner)
         finally:
-            local_server.stop(stage.home)
+            local_server.stop(runner.home)
     ending = "\nThat was a throw-away home. Start your own: sovara projects create --name NAME"
-    app.show({"steps": stage.steps}, lambda: ending)
+    app.show({"steps": runner.steps}, lambda: ending)
 
 
-class _Stage:
+class _Runner:
     def __init__(self, app: App, folder: Path) -> None:
         self.app, self.folder, self.home = app, folder, Home(folder / "home")
         self.steps: list[dict[str, Any]] = []
@@ -101,12 +101,12 @@ class _Stage:
         return output
 
 
-def _play(stage: _Stage) -> None:
+def _run_steps(runner: _Runner) -> None:
     def read(pattern: str, output: str) -> str:
         return str(re.findall(pattern, output)[0])
 
     proposal, revision = r"proposal (\w{8})", r"revision (\w{8})"
-    run, proposals = stage.run, "lessons proposals"
+    run, proposals = runner.run, "lessons proposals"
     run("A project holds lessons and their history.", "projects create --name demo")
     imported = run("Every edit goes into a proposal, an import too.", "lessons import rules.jsonl")
     run("Applying a proposal publishes it.", f"{proposals} apply {read(proposal, imported)}")

@@ -38,7 +38,8 @@ def _report(found: Diagnosis) -> str:
     for problem in found.problems:
         label = click.style(f"{problem.assistant or 'Problem'}:", fg="red", bold=True)
         rows.append(f"{label} {line(problem.message)}")
-        rows += [f"  Fix: {line(problem.fix)}"] if problem.fix else []
+        if problem.fix:
+            rows.append(f"  Fix: {line(problem.fix)}")
     if found.ok:
         unused = (state for state in found.assistants if state.installed and state.fix)
         rows += ["No problems found.", *(state.fix or "" for state in unused)]
@@ -48,6 +49,8 @@ def _report(found: Diagnosis) -> str:
 def _row(state: AssistantState) -> tuple[str, ...]:
     error = ""
     if last := state.last_error:
-        error = when(last.at) + (f" (since recovered) {line(last.message, 50)}" * last.recovered)
+        error = when(last.at)
+        if last.recovered:
+            error += f" (since recovered) {line(last.message, 50)}"
     fired = when(state.last_fired) if state.last_fired else "never"
     return state.assistant, "yes" if state.installed else "no", fired, error

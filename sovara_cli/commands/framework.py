@@ -42,13 +42,19 @@ def _project_option() -> click.Option:
     )
 
 
+def _common_options(takes_project: bool) -> list[click.Option]:
+    if takes_project:
+        return [_project_option(), _json_option()]
+    return [_json_option()]
+
+
 class Command(click.Command):
     def __init__(
         self, *args: Any, example: str, output: type | str, project: bool, **kwargs: Any
     ) -> None:
         super().__init__(*args, **kwargs)
         self.example, self.output = example, output
-        self.params += [_project_option()] * project + [_json_option()]
+        self.params += _common_options(project)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         from sovara_cli.commands.output_fields import shape
@@ -68,7 +74,7 @@ class Group(click.Group):
     ) -> None:
         super().__init__(*args, **kwargs)
         self.example, self.lazy = example, lazy
-        self.params += [_project_option()] * project + [_json_option()]
+        self.params += _common_options(project)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*self.commands, *self.lazy]

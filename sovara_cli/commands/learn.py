@@ -63,7 +63,7 @@ def reflect(app: App) -> None:
 @click.option("-p", "--path", default="", help="The folder for that lesson.")
 @click.option("--content", help="Its text, in place of the answer as written.")
 @click.option("--title", help="Its title. Default: the start of its text.")
-@click.option("--when-to-use", help="Its hint. Default: its text. The question is never copied.")
+@click.option("--when-to-use", help="Its situation. Default: its text, never the question.")
 @options.edit
 def gaps(app: App, draft: str | None, **flags: Any) -> None:
     """List answers that people liked and that no lesson supported."""

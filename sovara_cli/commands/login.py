@@ -19,7 +19,7 @@ from sovara_wire.home import Home
 from sovara_wire.projects import Identity
 
 _LONGEST_INPUT = 4_096
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 class SignedIn(Struct):
@@ -58,7 +58,7 @@ def login(app: App, url: str, with_token: bool, allow_http: bool) -> None:
     if not allow_http:
         settings.refuse_plain_http(url, home)
     token = _read_token(url, with_token)
-    with Client(url, token, allow_http=allow_http, timeout=_PATIENCE_SECONDS) as client:
+    with Client(url, token, allow_http=allow_http, timeout=_TIMEOUT_SECONDS) as client:
         user, hook_token = client.status().user, None
         try:
             hook_token = client.derive_token().token
@@ -127,7 +127,7 @@ def _read_token(url: str, from_stdin: bool) -> str:
             "There is no terminal to ask for the token on.",
             hint="Pass --with-token, and the token on stdin.",
         )
-    typed = _unwrapped(typed)
+    typed = _token_from_json(typed)
     if len(typed) > _LONGEST_INPUT or len(typed.split()) != 1:
         raise Usage(
             "The input is not one token." if typed.strip() else "No token was given.",
@@ -136,7 +136,7 @@ def _read_token(url: str, from_stdin: bool) -> str:
     return typed.strip()
 
 
-def _unwrapped(typed: str) -> str:
+def _token_from_json(typed: str) -> str:
     """The commands that make a token print JSON into a file or a pipe."""
     with suppress(ValueError, RecursionError):
         match json.loads(typed):

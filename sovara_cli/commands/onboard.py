@@ -61,7 +61,7 @@ _shared_options = together(
 @_shared_options
 @click.option("-y", "--yes", is_flag=True, help="Ask nothing, and propose the rule files.")
 def onboard(app: App, names: tuple[str, ...], dry_run: bool, remove: bool, yes: bool) -> None:
-    """Have this repository's coding assistants recall and propose lessons.
+    """Have this repository's coding assistants retrieve and propose lessons.
 
     It picks or creates the project (by default, named after the folder), writes
     .sovara.toml, and adds the hook, the MCP server, the skill and a short block of
@@ -71,14 +71,14 @@ def onboard(app: App, names: tuple[str, ...], dry_run: bool, remove: bool, yes: 
     nothing, and imports only with --yes.
     """
     root = working_root()
-    asks = not (yes or dry_run) and sys.stdin is not None and sys.stdin.isatty()
+    interactive = not (yes or dry_run) and sys.stdin is not None and sys.stdin.isatty()
     with chdir(root):
         if remove:
-            result = _remove(app, root, names, dry_run, asks)
+            result = _remove(app, root, names, dry_run, interactive)
         else:
-            result = _install(app, root, names, dry_run, asks)
-            _offer_import(app, root, result, yes, asks)
-    app.show(result, lambda: _onboarded(result, listed=asks))
+            result = _install(app, root, names, dry_run, interactive)
+            _offer_import(app, root, result, yes, interactive)
+    app.show(result, lambda: _onboarded(result, listed=interactive))
 
 
 @command(
@@ -92,9 +92,11 @@ def onboard(app: App, names: tuple[str, ...], dry_run: bool, remove: bool, yes: 
 def install_skill(
     app: App, names: tuple[str, ...], dry_run: bool, remove: bool, user: bool
 ) -> None:
-    """Install only the skill that teaches assistants to recall and propose lessons."""
+    """Install only the skill that teaches assistants to retrieve and propose lessons."""
     root = Path.home() if user else working_root()
-    assistants = supported.chosen(names or tuple(ASSISTANTS) * remove, root)
+    if remove and not names:
+        names = tuple(ASSISTANTS)
+    assistants = supported.chosen(names, root)
     plan, skills = Plan(root, Home()), [part for each in assistants for part in each.skill]
     if remove:
         plan.remove(skills, keeping=[])
@@ -106,39 +108,43 @@ def install_skill(
     app.show(result, lambda: _changes(result, done=not dry_run))
 
 
-def _install(app: App, root: Path, names: tuple[str, ...], dry_run: bool, asks: bool) -> Onboarded:
+def _install(
+    app: App, root: Path, names: tuple[str, ...], dry_run: bool, interactive: bool
+) -> Onboarded:
     home = Home()
     plan, assistants = Plan(root, home), supported.chosen(names, root)
     for assistant in assistants:
         plan.add(assistant.parts(root))
     typed, choice = app.optional_project, settings.chosen_server(home)
-    if typed is None and asks:
+    if typed is None and interactive:
         if known := ", ".join(project.name for project in app.client.projects().projects):
             app.notice(f"Projects: {known}")
         name = click.prompt("Project to use or create", default=line(root.name), err=True)
     else:
         name = root.name if typed is None else typed
     found = server_setup.find_project(app.client, typed, name)
-    name, server = found.name if found else name, choice.url if choice else "local"
+    if found:
+        name = found.name
+    server = choice.url if choice else "local"
     plan.add([(settings.REPOSITORY_FILE, ProjectChoice(name, server))])
     result = Onboarded(str(root), [each.name for each in assistants], plan.changes(), dry_run)
     result.project, result.server, result.new_project = name, server, found is None
     if dry_run:
         return result
-    if asks:
+    if interactive:
         _confirm(app, result)
     if found is None:
         result.project = app.client.create_project(name).name
         plan.add([(settings.REPOSITORY_FILE, ProjectChoice(result.project, server))])
     plan.write()
     if choice:
-        _equip_hook(app, choice, home)
+        _give_hook_a_token(app, choice, home)
     if not shutil.which("sovara"):
         app.notice("sovara is not on PATH, so assistants can't run it yet.")
     return result
 
 
-def _equip_hook(app: App, choice: settings.Choice, home: Home) -> None:
+def _give_hook_a_token(app: App, choice: settings.Choice, home: Home) -> None:
     if choice.url not in logins.read(home):
         app.notice(
             "Where SOVARA_SERVER_URL and SOVARA_API_KEY don't reach the hook, it needs "
@@ -150,7 +156,7 @@ def _equip_hook(app: App, choice: settings.Choice, home: Home) -> None:
         app.notice(f"Assistants' hooks got no token of their own: {error.message}")
 
 
-def _offer_import(app: App, root: Path, result: Onboarded, yes: bool, asks: bool) -> None:
+def _offer_import(app: App, root: Path, result: Onboarded, yes: bool, interactive: bool) -> None:
     project = result.project or ""
     try:
         rules = server_setup.RuleFiles(root, app.notice)
@@ -159,13 +165,17 @@ def _offer_import(app: App, root: Path, result: Onboarded, yes: bool, asks: bool
             return
         result.importable_lessons = len(rules.lessons)
         question = f"Propose the {counted(len(rules.lessons), 'lesson')} in the rule files here?"
-        if not result.dry_run and (yes or (asks and click.confirm(question, True, err=True))):
+        if not result.dry_run and (
+            yes or (interactive and click.confirm(question, True, err=True))
+        ):
             result.imported = rules.propose(app.client, project)
     except SovaraError as error:
         app.notice(f"The rule files can't be imported: {error.message} {error.hint or ''}")
 
 
-def _remove(app: App, root: Path, names: tuple[str, ...], dry_run: bool, asks: bool) -> Onboarded:
+def _remove(
+    app: App, root: Path, names: tuple[str, ...], dry_run: bool, interactive: bool
+) -> Onboarded:
     plan, leaving = Plan(root, Home()), supported.chosen(names or tuple(ASSISTANTS), root)
     staying = [each for each in ASSISTANTS.values() if each not in leaving and plan.has_hooks(each)]
     parts: FileParts = [part for each in leaving for part in each.possible_parts()]
@@ -173,7 +183,7 @@ def _remove(app: App, root: Path, names: tuple[str, ...], dry_run: bool, asks: b
         parts.append((settings.REPOSITORY_FILE, ProjectChoice()))
     plan.remove(parts, keeping=[part for each in staying for part in each.parts(root)])
     result = Onboarded(str(root), [each.name for each in leaving], plan.changes(), dry_run)
-    if asks:
+    if interactive:
         _confirm(app, result)
     if not dry_run:
         plan.write()
@@ -191,13 +201,15 @@ def _project(result: Onboarded) -> list[str]:
     if result.project is None:
         return []
     server = "the local server" if result.server == "local" else result.server
-    return [f"Project {bold(line(result.project))}{' (new)' * result.new_project}, on {server}."]
+    new = " (new)" if result.new_project else ""
+    return [f"Project {bold(line(result.project))}{new}, on {server}."]
 
 
 def _changes(result: Installed, *, done: bool) -> str:
     if not result.changes:
         return f"Nothing to change in {line(result.root)}."
-    rows = [f"  {change.action}{'d' * done} {line(change.file)}" for change in result.changes]
+    past_tense = "d" if done else ""
+    rows = [f"  {change.action}{past_tense} {line(change.file)}" for change in result.changes]
     heading = f"{'In' if done else 'To change in'} {line(result.root)}"
     return "\n".join([f"{heading}, for {', '.join(result.assistants)}:", *rows])
 

@@ -31,7 +31,7 @@ def proposals() -> None:
     """Read, review and publish proposed changes."""
 
 
-def _on_proposal(name: str, output: type, flags: str = "") -> Callable[[Any], Any]:
+def _proposal_command(name: str, output: type, flags: str = "") -> Callable[[Any], Any]:
     example = f"sovara lessons proposals {name} 7be2 {flags}".rstrip()
     return together(
         command(name, under=proposals, example=example, output=output),
@@ -64,13 +64,13 @@ def create(app: App, **flags: Any) -> None:
     _show(app, app.client.create_proposal(app.project, **flags))
 
 
-@_on_proposal("show", Proposal)
+@_proposal_command("show", Proposal)
 def show(app: App, proposal_id: str) -> None:
     """Show a proposal and its last review and test."""
     _show(app, app.client.proposal(app.project, proposal_id))
 
 
-@_on_proposal("diff", Diff)
+@_proposal_command("diff", Diff)
 @click.option(
     "--format",
     "style",
@@ -95,14 +95,14 @@ def diff(app: App, proposal_id: str, style: str | None) -> None:
         app.show(found, lambda: render.diff(found, app.scope))
 
 
-@_on_proposal("conflicts", Conflicts)
+@_proposal_command("conflicts", Conflicts)
 def conflicts(app: App, proposal_id: str) -> None:
     """List a proposal's conflicts with production."""
     found = app.client.conflicts(app.project, proposal_id)
     app.show(found, lambda: render.conflicts(found, app.scope))
 
 
-@_on_proposal("resolve", Proposal, "--take production")
+@_proposal_command("resolve", Proposal, "--take production")
 @click.option("--take", type=click.Choice(get_args(Side)), help="The side that wins each conflict.")
 @click.option(
     "--resolutions-file",
@@ -126,7 +126,7 @@ def resolve(app: App, proposal_id: str, resolutions_file: str | None, **flags: A
     app.show(found, lambda: render.resolved(found, app.scope))
 
 
-@_on_proposal("rebase", Proposal)
+@_proposal_command("rebase", Proposal)
 @options.expected_revisions
 def rebase(app: App, proposal_id: str, **guards: Any) -> None:
     """Move onto current production, so that edits see newer lessons.
@@ -137,7 +137,7 @@ def rebase(app: App, proposal_id: str, **guards: Any) -> None:
     app.show(found, lambda: render.resolved(found, app.scope))
 
 
-@_on_proposal("rename", Proposal, '--title "Shorter refund window"')
+@_proposal_command("rename", Proposal, '--title "Shorter refund window"')
 @click.option("--title", required=True, help="The new title.")
 @options.expected_revision
 @options.allow_secret
@@ -146,7 +146,7 @@ def rename(app: App, proposal_id: str, **flags: Any) -> None:
     _show(app, app.client.rename_proposal(app.project, proposal_id, **flags))
 
 
-@_on_proposal("comment", Proposal, '--body "Finance agreed to 14 days."')
+@_proposal_command("comment", Proposal, '--body "Finance agreed to 14 days."')
 @click.option("--body", required=True, help="The comment.")
 @options.expected_revision
 @options.allow_secret
@@ -156,14 +156,14 @@ def comment(app: App, proposal_id: str, **flags: Any) -> None:
     app.show(found, lambda: f"Commented on proposal {found.proposal_id[:8]}.")
 
 
-@_on_proposal("timeline", Timeline)
+@_proposal_command("timeline", Timeline)
 def timeline(app: App, proposal_id: str) -> None:
     """List a proposal's edits, reviews and comments, oldest first."""
     found = app.client.timeline(app.project, proposal_id)
     app.show(found, lambda: render.timeline(found))
 
 
-@_on_proposal("close", Proposal, '--reason "Too broad"')
+@_proposal_command("close", Proposal, '--reason "Too broad"')
 @click.option("--reason", help="Why. Later reflections take it into account.")
 @options.allow_secret
 @options.expected_revision
@@ -172,7 +172,7 @@ def close(app: App, proposal_id: str, **guard: Any) -> None:
     _show(app, app.client.close_proposal(app.project, proposal_id, **guard))
 
 
-@_on_proposal("reopen", Proposal)
+@_proposal_command("reopen", Proposal)
 @options.expected_revision
 def reopen(app: App, proposal_id: str, **guard: Any) -> None:
     """Reopen a closed proposal."""

@@ -70,7 +70,7 @@ def test(app: App, proposal_id: str, **flags: Any) -> int:
     """
     with job_bar("Testing", hidden=app.json) as advance:
         found = app.client.test(app.project, proposal_id, on_progress=advance, **flags)
-    app.show(found, lambda: reviews.gate(found))
+    app.show(found, lambda: reviews.proposal_test(found))
     return CHECK_FOUND_SOMETHING if found.verdict == "failed" else 0
 
 

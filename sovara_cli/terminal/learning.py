@@ -64,7 +64,11 @@ def candidates(found: list[Candidate]) -> str:
 
 
 def captured(result: Captured, scope: str) -> str:
-    parts = [safe(result.summary), candidates(result.candidates) or "No lessons."]
+    parts = [
+        safe(result.summary),
+        candidates(result.candidates) or "No lessons.",
+        _dropped(result.dropped),
+    ]
     if result.unchanged:
         parts.append(
             f"{counted(len(result.unchanged), 'trace')} had not grown since the last capture, "
@@ -72,16 +76,16 @@ def captured(result: Captured, scope: str) -> str:
         )
     if any(candidate.state == "undecided" for candidate in result.candidates):
         parts.append(next_step("Choose those to keep", f"sovara candidates use ID{scope}"))
-    return "\n\n".join(filter(None, [*parts[:2], _dropped(result.dropped), *parts[2:]]))
+    return "\n\n".join(filter(None, parts))
 
 
-def placed(result: Placed, scope: str) -> str:
+def proposed_candidates(result: Placed, scope: str) -> str:
     rows = [
         f"{short(each.candidate_id)}  {each.action.replace('_', ' ')}  "
         + (safe(each.reason) if each.reason else f"lesson {short(each.lesson_id)}")
         for each in result.placements
     ]
-    return "\n".join([*rows, _read_it(result.proposal_id, scope) or "No proposal was needed."])
+    return "\n".join([*rows, _diff_command(result.proposal_id, scope) or "No proposal was needed."])
 
 
 def flagged(found: Flagged) -> str:
@@ -103,7 +107,7 @@ def reflected(result: Reflected, scope: str) -> str:
         _dropped(result.dropped),
         result.test.summary if result.test else "",
         safe(result.outcome),
-        "" if result.applied else _read_it(result.proposal_id, scope),
+        "" if result.applied else _diff_command(result.proposal_id, scope),
     ]
     return "\n".join(filter(None, parts))
 
@@ -118,8 +122,12 @@ def gaps(found: Gaps) -> str:
 
 
 def _step(step: Step, in_full: bool) -> str:
-    marks = [coloured("error")] * step.error + [f"marked {step.feedback}"] * bool(step.feedback)
-    head = " ".join([bold(step.step), dim(line(step.name or step.kind, 30)), *marks])
+    words = [bold(step.step), dim(line(step.name or step.kind, 30))]
+    if step.error:
+        words.append(coloured("error"))
+    if step.feedback:
+        words.append(f"marked {step.feedback}")
+    head = " ".join(words)
     if in_full:
         return "\n".join([head, *(indent(safe(text)) for text in (step.text, step.output) if text)])
     failure = (
@@ -162,7 +170,7 @@ def _dropped(dropped: list[Dropped]) -> str:
     )
 
 
-def _read_it(proposal_id: str | None, scope: str) -> str:
+def _diff_command(proposal_id: str | None, scope: str) -> str:
     if proposal_id is None:
         return ""
     command = f"sovara lessons proposals diff {proposal_id[:8]}{scope}"

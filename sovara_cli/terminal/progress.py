@@ -9,7 +9,9 @@ import click
 
 from sovara_wire.retrieval import ModelStatus
 
-_STALLED_SECONDS, _SILENT_HUB_SECONDS = 10, 3
+_STALLED_SECONDS = 10
+_SILENT_HUB_SECONDS = 3
+_SECONDS_BEFORE_A_BAR = 0.5
 
 
 def follow_download(poll: Callable[[], ModelStatus]) -> None:
@@ -40,7 +42,11 @@ def job_bar(label: str, *, hidden: bool) -> Iterator[Callable[[int, int], None]]
 
         def advance(done: int, total: int) -> None:
             nonlocal bar
-            if hidden or time.monotonic() - started < 0.5 or not sys.stderr.isatty():
+            if (
+                hidden
+                or time.monotonic() - started < _SECONDS_BEFORE_A_BAR
+                or not sys.stderr.isatty()
+            ):
                 return
             bar = bar or stack.enter_context(
                 click.progressbar(length=100, label=label, file=sys.stderr, show_eta=False)
@@ -48,4 +54,5 @@ def job_bar(label: str, *, hidden: bool) -> Iterator[Callable[[int, int], None]]
             bar.update(max(99 * done // max(total, 1) - bar.pos, 0))
 
         yield advance
+        # `advance` stops at 99%, so this is what fills the bar.
         advance(100, 99)

@@ -28,9 +28,10 @@ def status(shown: Status) -> str:
             f"{line(chosen.name)}: {counted(chosen.lessons, 'lesson')} at revision "
             f"{short(chosen.revision_id)}, {counted(chosen.open_proposals, 'open proposal')}"
         )
+    local = "local, " if shown.local else ""
     return fields(
         [
-            ("Server", f"{shown.server} ({'local, ' * shown.local}version {line(shown.version)})"),
+            ("Server", f"{shown.server} ({local}version {line(shown.version)})"),
             ("User", f"{line(shown.user.name)} ({line(shown.user.role)})"),
             ("Project", project),
             ("Embeddings", _model(shown.model)),

@@ -72,7 +72,7 @@ def proposal(shown: Proposal) -> str:
             ("Revision", shown.revision_id),
             ("Production", shown.production_revision_id),
             ("Review", reviews.review(shown.review) if shown.review else "none yet"),
-            ("Test", reviews.gate(shown.test) if shown.test else None),
+            ("Test", reviews.proposal_test(shown.test) if shown.test else None),
         ]
     )
     return f"{bold(line(shown.title))}\n{details}"

@@ -25,21 +25,22 @@ def review(shown: Review) -> str:
         changed = f"{len(shown.retrieval_diff):,} of {counted(shown.cases, 'case')}"
         rows += [f"\nRetrieval changes for {changed}.", *map(_change, shown.retrieval_diff)]
     return "\n".join(
-        [*rows, dim(safe(shown.model_review.message) + _use(shown.model_review.model))]
+        [*rows, dim(safe(shown.model_review.message) + _token_usage(shown.model_review.model))]
     )
 
 
-def gate(shown: ProposalTest) -> str:
-    rows = [
-        coloured(shown.verdict) + shown.summary.removeprefix(shown.verdict) + _STALE * shown.stale
-    ]
+def proposal_test(shown: ProposalTest) -> str:
+    stale = _STALE if shown.stale else ""
+    rows = [coloured(shown.verdict) + shown.summary.removeprefix(shown.verdict) + stale]
     for case in shown.changed:
         word = coloured("fixed" if case.passed_with else "broken")
         rows += [
             f"{word}  {short(case.case_id)}  {line(case.input, room(20))}",
             indent(safe(case.reason)),
         ]
-    return "\n".join([*rows, *([dim(_use(shown.model).strip())] if shown.model else [])])
+    if shown.model:
+        rows.append(dim(_token_usage(shown.model).strip()))
+    return "\n".join(rows)
 
 
 def cases(found: Cases) -> str:
@@ -57,16 +58,16 @@ def cases(found: Cases) -> str:
 
 
 def _expects(case: Case) -> str:
-    return ", ".join(
-        [
-            *(f"+{key[:8]}" for key in case.must_retrieve),
-            *(f"-{key[:8]}" for key in case.must_not_retrieve),
-            *["no lesson"] * case.retrieves_nothing,
-            *(f'"{text}"' for text in case.contains),
-            *[f"/{case.pattern}/"] * bool(case.pattern),
-            *[f"judged: {case.judge}"] * bool(case.judge),
-        ]
-    )
+    parts = [f"+{key[:8]}" for key in case.must_retrieve]
+    parts += [f"-{key[:8]}" for key in case.must_not_retrieve]
+    if case.retrieves_nothing:
+        parts.append("no lesson")
+    parts += [f'"{text}"' for text in case.contains]
+    if case.pattern:
+        parts.append(f"/{case.pattern}/")
+    if case.judge:
+        parts.append(f"judged: {case.judge}")
+    return ", ".join(parts)
 
 
 def _change(change: RetrievalChange) -> str:
@@ -93,7 +94,7 @@ def _side_by_side(pair: list[Excerpt]) -> str:
     return indent("\n".join([bold(head), *body]), "    ")
 
 
-def _use(use: ModelUse | None) -> str:
+def _token_usage(use: ModelUse | None) -> str:
     if use is None:
         return ""
     return f" {line(use.name)}: {use.input_tokens:,} tokens in, {use.output_tokens:,} out."

@@ -51,7 +51,8 @@ def markdown(result: Synced) -> str:
     room = _COMMENT_CHARACTERS - sum(map(len, parts))
     for shown, change in enumerate(result.changes):
         block = _fenced(_as_diff(change, result.files), "diff")
-        if (room := room - len(block)) < 0:
+        room -= len(block)
+        if room < 0:
             parts.append(f"…and {len(result.changes) - shown:,} more.")
             break
         parts.append(block)

@@ -98,10 +98,10 @@ _CELL_START = re.compile(r"""(?:^|[|"])[ `*]*$""")
 _CELL_END = re.compile(r"""`?(?:[ ]*+(?:[|\t\r\n"]|\\+[nrt"]|\Z)|[ ]{2})""")
 _NETRC = re.compile(r"(?:^[\s\d>#+?|:-]*|netrc[:\d-]+\s*|\blogin\s+\S+\s+)$")
 # What a longer value holds beyond this changes no verdict.
-_JUDGED = 300
+_LONGEST_JUDGED = 300
 
 
-class _Named(NamedTuple):
+class _NamedValue(NamedTuple):
     """A name and its value. `link` is what joins them, and `before` the line up to the name."""
 
     text: str
@@ -134,10 +134,12 @@ class _Named(NamedTuple):
 
 
 def named_secrets(text: str, lower: str) -> Iterator[Span]:
-    for keyword in filter(lower.__contains__, KEYWORDS):
+    for keyword in KEYWORDS:
         done = 0
         for position in occurrences(lower, keyword):
-            after = position >= done and _AFTER_KEYWORD.match(text, position + len(keyword))
+            if position < done:
+                continue
+            after = _AFTER_KEYWORD.match(text, position + len(keyword))
             if not after:
                 continue
             name = _name(text, position, after.end("rest"))
@@ -186,17 +188,17 @@ def kind_of_name(name: str) -> str | None:
 
 
 def _secret_after(text: str, name: str, kind: str, after: re.Match[str]) -> Span | None:
-    found = _VALUE.match(text, after.end(), after.end() + _JUDGED)
+    found = _VALUE.match(text, after.end(), after.end() + _LONGEST_JUDGED)
     if not found:
         return None
     start, end = _extent(found)
     if end - start < 4:
         return None
     before = line_before(text, after.end("rest") - len(name))
-    named = _Named(text, before, name, after, start, end, is_quoted=bool(found["quoted"]))
+    named = _NamedValue(text, before, name, after, start, end, is_quoted=bool(found["quoted"]))
     if not _is_secret(named, kind) or is_placeholder(named.value):
         return None
-    if found.end() == after.end() + _JUDGED:
+    if found.end() == after.end() + _LONGEST_JUDGED:
         start, end = _extent(_VALUE.match(text, after.end()) or found)
     return Span(start, end, "password" if _PASSWORD.search(name.lower()) else "named-secret")
 
@@ -210,7 +212,7 @@ def _extent(found: re.Match[str]) -> tuple[int, int]:
     return found.start("bare"), found.start("bare") + len(value)
 
 
-def _is_secret(named: _Named, kind: str) -> bool:
+def _is_secret(named: _NamedValue, kind: str) -> bool:
     """The less the syntax says that this is a literal value, the more the value itself must."""
     name, value, link = named.name, named.value, named.link
     if name.startswith("-") and link["space"]:
@@ -235,7 +237,7 @@ def _is_secret(named: _Named, kind: str) -> bool:
     return named.is_literal or _is_mixed(value) or _is_line_of_settings(named)
 
 
-def _is_secret_without_sign(named: _Named, kind: str) -> bool:
+def _is_secret_without_sign(named: _NamedValue, kind: str) -> bool:
     value = named.value
     if named.name == "requirepass":
         return not named.is_word_in_prose
@@ -249,7 +251,7 @@ def _is_secret_without_sign(named: _Named, kind: str) -> bool:
     return kind != "key" and bool(is_one_word) and looks_random(value)
 
 
-def _is_pair(named: _Named) -> bool:
+def _is_pair(named: _NamedValue) -> bool:
     """Whether the name and the value are two cells of a row, or the arguments of a call."""
     if named.link["comma"]:
         return named.before.rstrip("\\\"' ").endswith("(")
@@ -268,7 +270,7 @@ def is_secret_in_a_cell(value: str, kind: str) -> bool:
     return _is_mixed(value) and not _TECHNICAL.fullmatch(value)
 
 
-def _is_code(named: _Named) -> bool:
+def _is_code(named: _NamedValue) -> bool:
     value = named.value
     if named.is_quoted:
         return False
@@ -283,12 +285,12 @@ def _is_code(named: _Named) -> bool:
     return is_assigned and bool(_IDENTIFIER.fullmatch(value)) and not looks_random(value)
 
 
-def _is_part_of_a_path(named: _Named) -> bool:
+def _is_part_of_a_path(named: _NamedValue) -> bool:
     """As in an image's name and tag, a host and its port, or an ARN."""
     return named.link["sign"] == ":" and not named.is_quoted and named.before.endswith(("/", ":"))
 
 
-def _names_a_secret(named: _Named) -> bool:
+def _names_a_secret(named: _NamedValue) -> bool:
     """Whether the value is the name of a field or of a stored secret, such as "db-password"."""
     if named.is_setting or not re.fullmatch(r"[A-Za-z_./-]+", named.value):
         return False
@@ -299,7 +301,7 @@ def _is_mixed(value: str) -> bool:
     return len(value) >= 6 and mixes_letters_and_digits(value) and not _DESCRIPTION.fullmatch(value)
 
 
-def _is_password_statement(named: _Named) -> bool:
+def _is_password_statement(named: _NamedValue) -> bool:
     """As SQL and .netrc files write one."""
     if named.is_quoted:
         is_sql = named.name.isupper() or named.before.endswith("with ")
@@ -310,7 +312,7 @@ def _is_password_statement(named: _Named) -> bool:
     return "login" in nearby and ("machine" in nearby or "default" in nearby)
 
 
-def _is_line_of_settings(named: _Named) -> bool:
+def _is_line_of_settings(named: _NamedValue) -> bool:
     """Whether a bare word is all that follows the name, on a line that is no code or sentence."""
     value, sign = named.value, named.link["sign"] or "="
     if len(value) < 6 or named.is_word_in_prose or named.name.startswith(("self.", "this.")):

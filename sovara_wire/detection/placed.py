@@ -82,11 +82,14 @@ _PASSWORD_ARGUMENTS = {
 def placed_secrets(text: str, lower: str) -> Iterator[Span]:
     yield from _in_urls(text)
     yield from _in_headers(text, lower)
-    for found in _GO_DSN.finditer(text) if "@tcp(" in text else ():
-        if not is_placeholder(found[1]):
-            yield Span(*found.span(1), "url-password")
+    if "@tcp(" in text:
+        for found in _GO_DSN.finditer(text):
+            if not is_placeholder(found[1]):
+                yield Span(*found.span(1), "url-password")
     for starts, pattern in _PASSWORD_ARGUMENTS.items():
-        for start in filter(lower.__contains__, starts):
+        for start in starts:
+            if start not in lower:
+                continue
             for found in _matches(text, lower, start, pattern):
                 span = Span(*found.span("secret"), "password")
                 if not (is_placeholder(found["secret"]) or is_word_in_prose(text, *span[:2])):
@@ -94,7 +97,9 @@ def placed_secrets(text: str, lower: str) -> Iterator[Span]:
 
 
 def _in_urls(text: str) -> Iterator[Span]:
-    for found in _URL.finditer(text) if "@" in text else ():
+    if "@" not in text:
+        return
+    for found in _URL.finditer(text):
         if found["token"]:
             is_web = text.endswith(("http", "https"), 0, found.start())
             if is_web and looks_random(found["token"]) and not is_placeholder(found["token"]):

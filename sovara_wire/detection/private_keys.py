@@ -23,7 +23,7 @@ _LAST_LINE = re.compile(r"[A-Za-z0-9+/=]{1,15}(?=\Z|[\n\"']|\\)")
 
 
 def private_keys(text: str) -> Iterator[Span]:
-    if not any(map(text.__contains__, ("PRIVATE KEY", _PUTTY, *_BODY_STARTS))):
+    if not any(sign in text for sign in ("PRIVATE KEY", _PUTTY, *_BODY_STARTS)):
         return
     for block in _blocks(text):
         body = [part for part in block if not part["label"]]
@@ -53,7 +53,7 @@ def _blocks(text: str) -> Iterator[list[re.Match[str]]]:
 def _is_private(part: re.Match[str]) -> bool:
     if part["label"]:
         return "PRIVATE" in part[0].upper()
-    return any(map(part[0][:40].__contains__, _BODY_STARTS))
+    return any(start in part[0][:40] for start in _BODY_STARTS)
 
 
 def _end(text: str, block: list[re.Match[str]]) -> int:

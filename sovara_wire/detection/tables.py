@@ -22,14 +22,15 @@ _RULE = re.compile(r"[-+=|: ?]++")
 
 
 def secrets_in_columns(text: str, lower: str) -> Iterator[Span]:
-    for keyword in filter(lower.__contains__, KEYWORDS):
+    for keyword in KEYWORDS:
         done = 0
         for position in occurrences(lower, keyword):
             if position < done or not _HEADING_END.match(text, position + len(keyword)):
                 continue
             earliest = max(0, position - _LONGEST_HEADINGS)
             before = _BEFORE_THE_LINE.match(text, earliest, position)
-            start, done = before.end() if before else earliest, _line(text, position)[0]
+            start = before.end() if before else earliest
+            done = _line(text, position)[0]
             for separator in _SEPARATORS:
                 headings = _cells(text[start:done], separator)
                 if len(headings) > 1 and (columns := _secret_columns(headings)):
