@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from benchmarks.corpora import Writer
-from sovara_cli.exporting.export import export
+from sovara_cli.formats.folders.exporting import export
 from sovara_wire import codec
 from sovara_wire.cases import NewCase
 from sovara_wire.edits import ImportedLesson

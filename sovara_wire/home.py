@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from sovara_wire.atomic_write import replacing
 from sovara_wire.errors import StorageFull
 
 
@@ -79,15 +80,8 @@ class Home:
 
 def write_private(path: Path, text: str) -> None:
     """Replace a file in one step, readable by this user alone from its first byte."""
-    draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}.tmp")
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            file.write(text)
-        draft.replace(path)
-    finally:
-        # After a failure it may hold a token.
-        draft.unlink(missing_ok=True)
+    with replacing(path, private=True) as draft:
+        draft.write(text.encode())
 
 
 def take_lock(path: Path, timeout: float) -> int | None:

@@ -14,7 +14,7 @@ from sovara_cli.assistants.transcripts.locations import claude_folder
 from sovara_cli.assistants.transcripts.transcript import SESSION_ID
 from sovara_cli.client.api import Client
 from sovara_cli.client.child_process import run_within
-from sovara_cli.formats import findings
+from sovara_cli.files import findings
 from sovara_wire import codec
 from sovara_wire.errors import Invalid, Locked
 from sovara_wire.learning import Brief, Captured, Findings

@@ -3,10 +3,13 @@
 import subprocess
 from pathlib import Path
 
+from sovara_cli.files.git import as_text, run_git
 from sovara_wire.errors import Invalid
 from sovara_wire.sync import ABBREVIATED, KNOWN_ANCESTORS, Commit
 
+# How `git ls-files -t --stage` marks a submodule, and a file outside a sparse checkout.
 _SUBMODULE = "160000"
+_NOT_CHECKED_OUT = "S"
 
 
 class Checkout:
@@ -26,14 +29,15 @@ class Checkout:
         """A file that git never checked out must not pass for one that was deleted."""
         if self.commit is None or not missing:
             return
-        for entry in self._git("ls-files", "-t", "--stage", "-z").stdout.split("\0")[:-1]:
+        listed = self._git("ls-files", "-t", "--stage", "-z").stdout
+        for entry in as_text(listed).split("\0")[:-1]:
             details, _, name = entry.partition("\t")
             tag, kind, *_ = details.split()
             if kind == _SUBMODULE:
                 had_files = any(file.startswith(f"{name}/") for file in missing)
                 is_absent = had_files and not (self._folder / name / ".git").exists()
             else:
-                is_absent = tag == "S" and name in missing
+                is_absent = tag == _NOT_CHECKED_OUT and name in missing
             if is_absent:
                 raise Invalid(
                     f"{name} is not checked out, so a sync would remove its lessons.",
@@ -51,7 +55,7 @@ class Checkout:
                 "place, pass --allow-diverged once.",
             )
         ours, theirs = self.commit.id[:8], published.id[:8]
-        if self._git("rev-parse", "--is-shallow-repository").stdout.strip() == "true":
+        if self._git("rev-parse", "--is-shallow-repository").stdout.strip() == b"true":
             raise Invalid(
                 f"This shallow clone can't tell whether {ours} is newer than {theirs}, "
                 "which was synced last.",
@@ -72,25 +76,24 @@ class Checkout:
             if self.commit is not None and self._is_ancestor(commit, "HEAD"):
                 listed = self._git("diff", *flags, commit, "--", ":(top,icase)*.md").stdout
                 if listed:
-                    deleted[commit] = listed.split("\0")[:-1]
+                    deleted[commit] = as_text(listed).split("\0")[:-1]
         return deleted
 
     def _head(self) -> Commit | None:
         listed = self._git("rev-list", f"--max-count={KNOWN_ANCESTORS + 1}", "HEAD", "--")
         if listed.returncode == 0:
-            head, *ancestors = listed.stdout.split()
+            head, *ancestors = as_text(listed.stdout).split()
             return Commit(head, [ancestor[:ABBREVIATED] for ancestor in ancestors])
         if self._git("rev-parse", "--git-dir").returncode == 0:
             return None  # It has no commit yet.
-        raise Invalid(f"git can't read the repository: {listed.stderr.strip()}")
+        raise Invalid(f"git can't read the repository: {as_text(listed.stderr).strip()}")
 
     def _is_ancestor(self, older: str, newer: str) -> bool:
         return self._git("merge-base", "--is-ancestor", older, newer).returncode == 0
 
-    def _git(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        command = ["git", "-C", str(self._folder), *arguments]
+    def _git(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         try:
-            return subprocess.run(command, capture_output=True, text=True, errors="replace")
+            return run_git(self._folder, *arguments, check=False)
         except FileNotFoundError as error:
             raise Invalid(
                 "git is not installed, and sync needs it to put commits in order."

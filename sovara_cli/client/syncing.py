@@ -34,8 +34,8 @@ class Syncing(Editing, Examining):
     ) -> Synced:
         """Merge a folder of Markdown lessons into production under `path`."""
         from sovara_cli.client.git_order import Checkout
-        from sovara_cli.formats.repository import source_name
-        from sovara_cli.formats.synced_folder import SyncedFolder
+        from sovara_cli.files.repository import source_name
+        from sovara_cli.formats.folders.synced_folder import SyncedFolder
 
         if (require_pass and mode != "apply") or (agent and not require_pass):
             raise Usage("--run needs --require-pass, which needs --apply.")

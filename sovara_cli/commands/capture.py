@@ -5,8 +5,8 @@ import click
 from sovara_cli.assistants.session_fork import capture_by_asking
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
-from sovara_cli.formats import findings
-from sovara_cli.formats.text_files import read_text
+from sovara_cli.files import findings
+from sovara_cli.files.text import read_text
 from sovara_cli.terminal import learning as render
 from sovara_cli.terminal.progress import job_bar
 from sovara_wire import limits

@@ -7,7 +7,7 @@ import click
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, group, split_ids
-from sovara_cli.formats.case_files import read_cases
+from sovara_cli.files.cases import read_cases
 from sovara_cli.terminal import reviews as render
 from sovara_cli.terminal.text import indent, safe
 from sovara_wire import limits

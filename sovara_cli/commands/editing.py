@@ -10,7 +10,7 @@ import click
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, split_ids, together
-from sovara_cli.formats.text_files import read_text, with_plain_newlines
+from sovara_cli.files.text import read_text, with_plain_newlines
 from sovara_cli.terminal import proposals as render
 from sovara_wire import codec, limits
 from sovara_wire.edits import Saved

@@ -13,14 +13,15 @@ import msgspec
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
+from sovara_cli.files.text import read_text
 from sovara_cli.formats import markdown
-from sovara_cli.formats.text_files import read_text
+from sovara_cli.formats.shared.format import unknown_field
 from sovara_cli.terminal import proposals as render
 from sovara_wire import limits
 from sovara_wire.edits import Saved
 from sovara_wire.errors import Invalid, SovaraError, Usage
 from sovara_wire.home import Home, write_private
-from sovara_wire.lessons import Lesson
+from sovara_wire.lessons import FIELDS, Lesson
 
 
 @command("edit", example="sovara lessons edit 3f9a1c07", output=Saved)
@@ -90,16 +91,19 @@ def _patch(lesson: Lesson, file: Path) -> list[dict[str, Any]]:
     typed = markdown.parse(read_text(file, limits.REQUEST_BYTES), str(file), _refuse_unknown)
     if typed.lesson_id not in (None, lesson.lesson_id):
         raise Invalid("A lesson's id can't be changed.", hint="Copy it with `sovara lessons cp`.")
-    typed.lesson_id, typed.origin = lesson.lesson_id, typed.origin or lesson.origin
+    typed.origin = typed.origin or lesson.origin
     if typed.path is None or typed.path.strip("/") == lesson.path.strip("/"):
         typed.path = lesson.path
-    return [
-        {"op": "replace", "path": f"/{name}", "value": msgspec.to_builtins(getattr(typed, name))}
-        for name in Lesson.__struct_fields__
-        if getattr(typed, name) != getattr(lesson, name)
-    ]
+    patch = []
+    for field in FIELDS:
+        value = getattr(typed, field.name)
+        if value != field.value_in(lesson):
+            patch.append(
+                {"op": "replace", "path": f"/{field.name}", "value": msgspec.to_builtins(value)}
+            )
+    return patch
 
 
-def _refuse_unknown(notice: str) -> NoReturn:
+def _refuse_unknown(location: str, name: str) -> NoReturn:
     """To pass over a misspelt field would be to lose what was typed in it."""
-    raise Invalid(notice.rpartition(".md: ")[2].replace(", and is ignored", ""))
+    raise Invalid(f"{unknown_field(name)}.")

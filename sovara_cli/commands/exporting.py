@@ -7,8 +7,8 @@ import click
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
-from sovara_cli.exporting.export import Exported, export
-from sovara_cli.exporting.formats import FORMATS
+from sovara_cli.formats.folders.exporting import Exported, export
+from sovara_cli.formats.registry import EXPORTS
 from sovara_cli.terminal import exports as render
 
 
@@ -22,7 +22,7 @@ from sovara_cli.terminal import exports as render
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(list(FORMATS)),
+    type=click.Choice(list(EXPORTS)),
     default="markdown",
     help="Default: markdown.",
 )

@@ -8,7 +8,8 @@ import click
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
-from sovara_cli.formats.sources import read_lessons
+from sovara_cli.formats.folders.importing import read_lessons
+from sovara_cli.formats.registry import FORMATS
 from sovara_cli.terminal import proposals as render
 from sovara_wire.edits import Imported
 
@@ -38,9 +39,7 @@ def import_files(
 ) -> None:
     """Propose the lessons in files, or in the rule files found in a repository.
 
-    It reads CLAUDE.md, AGENTS.md, GEMINI.md, copilot-instructions.md and .cursorrules (a
-    lesson a section); .mdc, .instructions.md and .claude/rules files; an AgentsMesh
-    lessons.json; CSV; and sovara's own Markdown and JSON Lines.
+    It reads {formats}.
 
     A CSV row or JSON line has title, content and when_to_use, and may have id, path,
     triggers and always. One bad JSON line refuses the import. Importing again updates what
@@ -56,5 +55,9 @@ def import_files(
         length=len(lessons), label="Importing", file=sys.stderr, hidden=quiet
     ) as bar:
         result = app.client.import_lessons(project, lessons, on_progress=bar.update, **flags)
-    result.skipped[:0] = skipped
+    result.skipped = skipped + result.skipped
     app.show(result, lambda: render.imported(result, app.scope))
+
+
+_READ = "; ".join(each.description for each in FORMATS if each.read)
+import_files.help = str(import_files.help).format(formats=_READ)

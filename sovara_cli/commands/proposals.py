@@ -8,7 +8,7 @@ import click
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, group, together
-from sovara_cli.formats.text_files import read_text
+from sovara_cli.files.text import read_text
 from sovara_cli.terminal import proposals as render
 from sovara_wire import codec, limits
 from sovara_wire.changes import Side
@@ -84,7 +84,7 @@ def diff(app: App, proposal_id: str, style: str | None) -> None:
     """
     found = app.client.diff(app.project, proposal_id)
     if style == "patch":
-        from sovara_cli.formats.patch import as_patch
+        from sovara_cli.terminal.json_patch import as_patch
 
         if found.conflicts:
             app.notice("The proposal has conflicts; this patch takes the proposal's side.")

@@ -9,8 +9,8 @@ import click
 
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, together
-from sovara_cli.formats.repository import path_in_repository
-from sovara_cli.formats.text_files import read_text
+from sovara_cli.files.repository import path_in_repository
+from sovara_cli.files.text import read_text
 from sovara_cli.terminal import answers as render
 from sovara_wire import limits
 from sovara_wire.errors import Usage

@@ -60,12 +60,16 @@ def sync(
     """
     if check and publish:
         raise click.UsageError("Give --check or --apply, not both.")
-    mode: Mode = "check" if check else "apply" if publish else "propose"
+    mode: Mode = "propose"
+    if check:
+        mode = "check"
+    elif publish:
+        mode = "apply"
     result = app.client.sync(app.project, folder, mode=mode, notice=app.notice, **flags)
     if style is None:
         app.show(result, lambda: render.text(result, app.scope))
+    elif style == "markdown":
+        app.print(render.markdown(result))
     else:
-        app.print(
-            render.markdown(result) if style == "markdown" else render.text(result, app.scope)
-        )
+        app.print(render.text(result, app.scope))
     return CHECK_FOUND_SOMETHING if check and result.changes else 0

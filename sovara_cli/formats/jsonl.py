@@ -1,14 +1,21 @@
 """JSON Lines: one lesson a line."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
-from sovara_cli.formats.front_matter import field_name
-from sovara_cli.formats.text_files import with_plain_newlines
+from sovara_cli.files.text import field_name, read_start
+from sovara_cli.formats.shared.format import (
+    Format,
+    NotCarried,
+    OneFile,
+    SourceFile,
+)
 from sovara_wire import codec
 from sovara_wire.edits import FILE_FIELDS, ImportedLesson
 from sovara_wire.errors import Invalid
+from sovara_wire.lessons import Lesson
 
 _FIELDS = {*FILE_FIELDS, "id"}
 _OUR_KEY = re.compile(r'" *when[ _-]?to[ _-]?use *"\s*:', re.IGNORECASE)
@@ -16,28 +23,41 @@ _SHAPE = (
     "JSON Lines has one whole object on each line, with no list around them and no comments: "
     '{"title": "...", "content": "...", "when_to_use": "..."}'
 )
+# Valid inside a JSON string, but many readers of lines would break the line there.
+_LINE_BREAKS = ("\x85", "\u2028", "\u2029")
 
 
-def read(text: str, name: str, notice: Callable[[str], None]) -> Iterator[ImportedLesson]:
+def detect(file: Path) -> bool:
+    return file.suffix.lower() == ".jsonl" and holds_lessons(file)
+
+
+def holds_lessons(file: Path) -> bool:
+    return _OUR_KEY.search(read_start(file)) is not None
+
+
+def read(file: SourceFile) -> Iterator[ImportedLesson]:
     ignored: set[str] = set()
-    for number, line in enumerate(with_plain_newlines(text).split("\n"), 1):
+    for number, line in enumerate(file.text.split("\n"), 1):
         if not line.strip():
             continue
-        location = f"{name}, line {number}"
+        location = file.at(number)
         try:
             record = codec.decode(line, dict[str, Any], "The lesson")
             fields = {field_name(key): value for key, value in record.items() if value is not None}
             for unknown in sorted(fields.keys() - _FIELDS - ignored):
                 ignored.add(unknown)
-                notice(f"{location}: the field {unknown!r} is not a lesson's, and is ignored.")
+                file.ignore_field(location, unknown)
             yield _lesson({key: fields[key] for key in fields.keys() & _FIELDS}, location)
         except Invalid as error:
             error.hint = error.hint or _SHAPE
             raise error.at(location) from error
 
 
-def holds_lessons(start: str) -> bool:
-    return _OUR_KEY.search(start) is not None
+def render(lessons: Sequence[Lesson], not_carried: NotCarried) -> str:
+    text = "".join(f"{codec.encode(lesson).decode()}\n" for lesson in lessons)
+    for letter in _LINE_BREAKS:
+        text = text.replace(letter, f"\\u{ord(letter):04x}")
+    return text
 
 
 def _lesson(fields: dict[str, Any], location: str) -> ImportedLesson:
@@ -46,3 +66,15 @@ def _lesson(fields: dict[str, Any], location: str) -> ImportedLesson:
             raise Invalid("id must be text or a whole number.", field="id")
         fields["source_key"] = str(key)
     return codec.convert({**fields, "location": location}, ImportedLesson, "The lesson")
+
+
+FORMAT = Format(
+    name="jsonl",
+    description="sovara's JSON Lines",
+    read=read,
+    export=OneFile("lessons.jsonl", render),
+    detect=detect,
+    usual_names=("*.jsonl",),
+    is_native=True,
+    has_ids=True,
+)

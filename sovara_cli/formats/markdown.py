@@ -1,20 +1,28 @@
 """sovara's own Markdown: one lesson a file, as front matter and content. It round-trips exactly."""
 
 import re
-from collections.abc import Callable
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import msgspec
 
-from sovara_cli.formats import front_matter
-from sovara_cli.formats.text_files import with_plain_newlines
+from sovara_cli.files.text import read_start, with_plain_newlines
+from sovara_cli.formats.shared import front_matter
+from sovara_cli.formats.shared.format import (
+    FilePerLesson,
+    Format,
+    NotCarried,
+    OnUnknownField,
+    SourceFile,
+)
 from sovara_wire import codec
 from sovara_wire.edits import FILE_FIELDS, ImportedLesson
 from sovara_wire.errors import Invalid
-from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.lessons import EDITABLE_FIELDS, FIELDS, Field, Lesson
 
-_PROSE = ("title", "when_to_use", "description", "content")
+_PROSE = (*(field.name for field in FIELDS if field.kind == "prose"), "description")
+# These open the front matter. The others follow in the order of the table of fields.
+_FIRST_KEYS = ("id", "title", "when_to_use", "path", "always")
 _BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
 _HEADING = re.compile(r"#{1,6}[ \t]+(.+)")
 _LATE_FRONT_MATTER = re.compile(r"(?:.*\n){1,5}---\n(?:.*\n){0,5}when_to_use:")
@@ -23,43 +31,55 @@ _OUR_FRONT_MATTER = re.compile(
 )
 
 
+def detect(file: Path) -> bool:
+    # A skill has a when_to_use too.
+    if file.suffix.lower() != ".md" or file.name == "SKILL.md":
+        return False
+    return _OUR_FRONT_MATTER.match(with_plain_newlines(read_start(file))) is not None
+
+
+def has_suffix(file: Path) -> bool:
+    return file.suffix.lower() in (".md", ".markdown")
+
+
+def read(file: SourceFile) -> list[ImportedLesson]:
+    lesson = parse(file.text, file.name, file.ignore_field)
+    if lesson.path is None:
+        lesson.path = file.folder
+    return [lesson]
+
+
+def render_in_folder(lesson: Lesson, folder: str, not_carried: NotCarried) -> str:
+    return render(lesson, with_path=folder != lesson.path)
+
+
 def render(lesson: Lesson, *, with_path: bool = False) -> str:
     """`with_path` is for a file whose folder doesn't spell the lesson's path."""
+    fields: dict[str, Any] = dict.fromkeys(_FIRST_KEYS)
+    for field in FIELDS:
+        if field.name != "content":
+            fields[field.name] = _to_yaml(field, field.value_in(lesson))
+    fields["id"] = lesson.lesson_id or None
+    fields["path"] = f"/{lesson.path}" if with_path else None
     # Editors and git change line endings and the space around a text, so those are spelt out.
     before, body, after = _edges(lesson.content)
-    fields = {
-        "id": lesson.lesson_id,
-        "title": lesson.title,
-        "when_to_use": lesson.when_to_use,
-        "path": f"/{lesson.path}" if with_path else None,
-        "always": lesson.always,
-        "triggers": _without_empty(lesson.triggers),
-        "origin": lesson.origin,
-        "source": lesson.source,
-        "source_key": lesson.source_key,
-        "provenance": [_without_empty(evidence) for evidence in lesson.provenance],
-    }
     if "\r" in body:
         fields["content"], body = lesson.content, ""
     else:
-        fields |= {"content_starts": before, "content_ends": after}
-    return front_matter.dump(_without_empty(fields)) + (f"\n{body}\n" if body else "")
+        fields |= {"content_starts": before or None, "content_ends": after or None}
+    front = front_matter.dump({key: value for key, value in fields.items() if value is not None})
+    return f"{front}\n{body}\n" if body else front
 
 
-def parse(text: str, name: str, notice: Callable[[str], None]) -> ImportedLesson:
+def parse(text: str, name: str, on_unknown: OnUnknownField) -> ImportedLesson:
     """`path` is None unless the front matter gives one, and `location` is `name`."""
     try:
-        return _lesson(with_plain_newlines(text), name, notice)
+        return _lesson(with_plain_newlines(text), name, on_unknown)
     except Invalid as error:
         raise error.at(name) from error
 
 
-def is_lesson(start: str) -> bool:
-    """Whether a file that starts so is in this format, and not just any Markdown."""
-    return _OUR_FRONT_MATTER.match(with_plain_newlines(start)) is not None
-
-
-def _lesson(text: str, name: str, notice: Callable[[str], None]) -> ImportedLesson:
+def _lesson(text: str, name: str, on_unknown: OnUnknownField) -> ImportedLesson:
     document = front_matter.split(text)
     if document.front is None and _LATE_FRONT_MATTER.match(text):
         raise Invalid("It has text above its front matter.", hint="Start the file with the ---.")
@@ -77,14 +97,43 @@ def _lesson(text: str, name: str, notice: Callable[[str], None]) -> ImportedLess
     if "id" in fields:
         fields["lesson_id"] = fields.pop("id")
     for unknown in sorted(fields.keys() - FILE_FIELDS):
-        notice(f"{name}: the field {unknown!r} is not a lesson's, and is ignored.")
+        on_unknown(name, unknown)
         del fields[unknown]
-    always = fields.get("always", "false")
-    fields["always"] = front_matter.TRUTHS.get(str(always).lower(), always)
-    if isinstance(triggers := fields.setdefault("triggers", Triggers()), dict):
-        given = _without_empty(triggers).items()
-        fields["triggers"] = {kind: [one] if isinstance(one, str) else one for kind, one in given}
+    for field in EDITABLE_FIELDS:
+        if field.name in fields:
+            fields[field.name] = _from_yaml(field, fields[field.name])
+        elif field.kind != "folder":
+            # The file shows the whole lesson, so deleting a line resets that field.
+            fields[field.name] = field.default
     return codec.convert({**fields, "location": name}, ImportedLesson, "Its front matter")
+
+
+def _to_yaml(field: Field, value: Any) -> Any:
+    """None for a value that is left out."""
+    if field.kind == "triggers":
+        return _without_empty(value) or None
+    if field.kind == "provenance":
+        return [_without_empty(evidence) for evidence in value] or None
+    if field.kind == "switch":
+        return value if value or field.default else None
+    if field.kind == "list":
+        return list(value) or None
+    return value or None
+
+
+def _from_yaml(field: Field, value: Any) -> Any:
+    """Front matter is loaded as text. What has the wrong shape is left for `convert` to refuse."""
+    if field.kind == "switch":
+        return front_matter.TRUTHS.get(str(value).lower(), value)
+    if field.kind == "list":
+        return _as_list(value)
+    if field.kind == "triggers" and isinstance(value, dict):
+        return {kind: _as_list(patterns) for kind, patterns in _without_empty(value).items()}
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
 
 
 def _edges(text: str) -> tuple[str, str, str]:
@@ -97,3 +146,15 @@ def _edges(text: str) -> tuple[str, str, str]:
 def _without_empty(fields: Any) -> dict[str, Any]:
     plain = fields if isinstance(fields, dict) else msgspec.structs.asdict(fields)
     return {key: list(v) if isinstance(v, tuple) else v for key, v in plain.items() if v}
+
+
+FORMAT = Format(
+    name="markdown",
+    description="sovara's Markdown",
+    read=read,
+    export=FilePerLesson(".md", render_in_folder),
+    detect=detect,
+    detect_if_named=has_suffix,
+    usual_names=("*.md",),
+    is_native=True,
+)

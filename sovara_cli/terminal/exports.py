@@ -1,6 +1,6 @@
 """An export's result as text."""
 
-from sovara_cli.exporting.export import Exported
+from sovara_cli.formats.folders.exporting import Exported
 from sovara_cli.terminal.text import line, short
 from sovara_wire.wording import counted
 

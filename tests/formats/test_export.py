@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from sovara_cli.exporting.formats import FORMATS
-from sovara_cli.formats.lesson_folder import MANIFEST
+from sovara_cli.formats.folders.lesson_folder import MANIFEST
+from sovara_cli.formats.registry import EXPORTS
 from tests.support.corpus import numbered
 
 OUT = Path("out")
@@ -40,11 +40,11 @@ def test_two_lessons_with_one_title_both_survive(sovara, project):
 
 def test_exporting_twice_gives_the_same_bytes_and_formats_share_a_folder(sovara, project):
     project.publish_all(numbered(3, path="a/b"))
-    for name in FORMATS:
+    for name in EXPORTS:
         assert sovara("lessons export out --format", name)["removed"] == 0
     first = tree()
 
-    for name in FORMATS:
+    for name in EXPORTS:
         assert sovara("lessons export out --format", name)["written"] == 0
         assert sovara("lessons export other --format", name)["written"] > 0
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from sovara_cli.exporting.export import export
-from sovara_cli.formats.sources import read_lessons
+from sovara_cli.formats.folders.exporting import export
+from sovara_cli.formats.folders.importing import read_lessons
 from sovara_wire.lessons import Evidence, Triggers
 from tests.support.corpus import Project, numbered
 

@@ -7,8 +7,9 @@ from pathlib import PurePosixPath, PureWindowsPath
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from sovara_cli.exporting.formats import FORMATS
-from sovara_cli.exporting.names import file_names
+from sovara_cli.formats.folders.exporting import could_write
+from sovara_cli.formats.folders.file_names import for_lessons
+from sovara_cli.formats.registry import EXPORTS
 from sovara_wire.lessons import Lesson
 
 AWKWARD = ["CON", "nul.txt", "com¹", "aux .x", "README", "readme.md", ".git", "GIT~1", "a.", "..."]
@@ -34,13 +35,13 @@ def alike(name):
 @example([("a", ["a", "b"]), ("A", ["A", "B"]), ("a", ["A", "c"])], 1)
 def test_names_are_safe_and_distinct_everywhere(entries, step):
     lessons = [lesson(number, *entry, step) for number, entry in enumerate(entries)]
-    names = file_names(lessons, ".md")
+    names = for_lessons(lessons, ".md")
 
     above = {str(folder) for name in names for folder in PurePosixPath(name).parents}
     assert len({alike(name) for name in [*names, *above]}) == len(lessons) + len(above)
     for name in names:
         assert len(name.encode()) <= 200
-        assert FORMATS["markdown"].could_write(name)
+        assert could_write(EXPORTS["markdown"], name)
         assert PurePosixPath(name).name.lower() != "readme.md"
         for part in name.split("/"):
             assert re.fullmatch(r'(?!\.)[^\x00-\x1f<>:"\\|?*\u200c]+(?<![. ])', part)
@@ -51,9 +52,9 @@ def test_names_are_safe_and_distinct_everywhere(entries, step):
 @example([("t", ["support"]), ("t", ["Support"])])
 def test_a_name_stays_when_other_lessons_arrive(entries):
     lessons = [lesson(number, *entry) for number, entry in enumerate(entries)]
-    alone = file_names(lessons[:1], ".md")
+    alone = for_lessons(lessons[:1], ".md")
 
-    assert file_names(lessons, ".md", alone)[:1] == alone
+    assert for_lessons(lessons, ".md", alone)[:1] == alone
 
 
 def test_names_are_readable():
@@ -62,7 +63,7 @@ def test_names_are_readable():
         lesson(2, "हिंदी 返金"),
     ]
 
-    assert file_names(lessons, ".md") == [
+    assert for_lessons(lessons, ".md") == [
         "Support/EU & UK/refunds-the-30-day-rule-00000001.md",
         "हिंदी-返金-00000002.md",
     ]

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sovara_cli.formats.finding import rule_files
-from sovara_cli.formats.fitting import pieces
-from sovara_cli.formats.lesson_folder import MANIFEST
-from sovara_cli.formats.sources import read_lessons
+from sovara_cli.formats.folders.discovery import rule_files
+from sovara_cli.formats.folders.importing import read_lessons
+from sovara_cli.formats.folders.lesson_folder import MANIFEST
+from sovara_cli.formats.shared.length_limits import pieces
 from sovara_wire import limits
 from sovara_wire.errors import Invalid, NotFound
 from sovara_wire.lessons import Evidence, Triggers

@@ -21,6 +21,7 @@ from sqlalchemy.exc import DBAPIError
 from sovara_server.store import schema, tables
 from sovara_server.store.database import WHOLE_DATABASE, Database
 from sovara_server.store.sql import InsertUnlessPresent, refresh_statistics
+from sovara_wire.atomic_write import replacing
 from sovara_wire.errors import Invalid, NotFound
 
 FORMAT = "sovara-backup"
@@ -50,7 +51,7 @@ def back_up(database: Database, file: Path) -> Counter[str]:
     if not file.parent.is_dir():
         raise NotFound(f"There is no folder {file.parent}.")
     counts: Counter[str] = Counter()
-    with database.read() as connection, _replacing(file.resolve()) as out:
+    with database.read() as connection, _writing_durably(file.resolve()) as out:
         out.write(msgspec.json.encode(Header(FORMAT, schema.known_version(connection))) + b"\n")
         for table in _stored_tables(connection).values():
             for rows in _batches(connection, table):
@@ -153,21 +154,17 @@ def _batches(connection: Connection, table: Table) -> Iterator[list[dict[str, An
 
 
 @contextmanager
-def _replacing(file: Path) -> Iterator[gzip.GzipFile]:
+def _writing_durably(file: Path) -> Iterator[gzip.GzipFile]:
     """The file appears whole and on disk, readable by its owner alone, or not at all."""
-    descriptor, draft = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
     try:
-        with os.fdopen(descriptor, "wb") as raw:
+        with replacing(file, private=True) as raw:
             with gzip.GzipFile("", "wb", 3, raw, mtime=0) as out:
                 yield out
             raw.flush()
             os.fsync(raw.fileno())
-        Path(draft).replace(file)
         _sync_folder(file.parent)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(file)) from error
-    finally:
-        Path(draft).unlink(missing_ok=True)
 
 
 def _sync_folder(folder: Path) -> None:

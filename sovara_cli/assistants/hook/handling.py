@@ -13,7 +13,7 @@ from sovara_cli.assistants.hook.hosts import HOSTS, real_host
 from sovara_cli.assistants.hook.post import is_responsive, post
 from sovara_cli.assistants.hook.state_files import BACK_OFF_SECONDS, RESET, HookState
 from sovara_cli.client import local_server, settings
-from sovara_cli.formats.repository import path_in_repository
+from sovara_cli.files.repository import path_in_repository
 from sovara_wire import limits
 from sovara_wire.errors import Invalid, NotSignedIn, SovaraError, Unreachable
 from sovara_wire.home import Home

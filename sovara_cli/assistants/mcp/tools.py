@@ -11,8 +11,8 @@ from sovara_cli.assistants.mcp import arguments
 from sovara_cli.client.api import Client
 from sovara_cli.client.editing import LessonOptions
 from sovara_cli.client.reading import RetrieveOptions
-from sovara_cli.formats import findings
-from sovara_cli.formats.repository import path_in_repository
+from sovara_cli.files import findings
+from sovara_cli.files.repository import path_in_repository
 from sovara_wire.edits import Saved
 from sovara_wire.errors import Invalid, Usage
 from sovara_wire.lessons import Evidence, Triggers

@@ -5,7 +5,7 @@ import os
 from hashlib import sha256
 from pathlib import Path
 
-from sovara_cli.exporting.disk import digest
+from sovara_cli.files.disk import digest
 from sovara_wire.home import Home, write_private
 
 

@@ -15,7 +15,7 @@ import tomlkit
 from markdown_it import MarkdownIt
 
 from sovara_cli.assistants.setup.json_text import JsonText
-from sovara_cli.formats.sections import BLOCK_BEGIN, BLOCK_END
+from sovara_cli.formats.shared.sections import BLOCK_BEGIN, BLOCK_END
 
 PLUGIN = Path(__file__).parent.parent / "plugin"
 # Valid in sh and every PowerShell, unlike `||`, and harmless in cmd. One entry may meet them all.

@@ -11,8 +11,8 @@ from tomlkit.exceptions import TOMLKitError
 
 from sovara_cli.assistants.setup.originals import Originals
 from sovara_cli.assistants.setup.supported import Assistant, FileParts
-from sovara_cli.exporting.disk import Disk
-from sovara_cli.formats.repository import repository_root
+from sovara_cli.files.disk import Disk
+from sovara_cli.files.repository import repository_root
 from sovara_wire.errors import Invalid
 from sovara_wire.home import Home
 

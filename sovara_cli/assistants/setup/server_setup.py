@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sovara_cli.client import logins, settings
 from sovara_cli.client.api import Client
-from sovara_cli.formats.finding import rule_files
-from sovara_cli.formats.sources import read_lessons
+from sovara_cli.formats.folders.discovery import rule_files
+from sovara_cli.formats.folders.importing import read_lessons
 from sovara_wire.edits import Imported, ImportedLesson, Skipped
 from sovara_wire.errors import NotFound
 from sovara_wire.home import Home

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sovara_cli.assistants.transcripts.transcript import Transcript
-from sovara_cli.formats.repository import repository_root
+from sovara_cli.files.repository import repository_root
 from sovara_wire.errors import Invalid, NotFound
 
 

@@ -1,1 +1,0 @@
-"""Writing lessons out as files."""

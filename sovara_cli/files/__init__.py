@@ -1,0 +1,1 @@
+"""The user's files and repositories. Files that hold lessons are in `formats`."""

@@ -1,0 +1,33 @@
+"""The JSON in which an agent reports what it learned from a run."""
+
+from typing import Any
+
+from sovara_cli.files.text import field_name
+from sovara_wire import codec
+from sovara_wire.learning import Findings
+
+
+def read(text: str, name: str) -> Findings:
+    # Models often put a code fence or a sentence around the object.
+    start = text.index("{") if "{" in text else 0
+    end = text.rindex("}") + 1 if "}" in text else len(text)
+    return convert(codec.decode(text[start:end], dict[str, Any], name), name)
+
+
+def convert(given: dict[str, Any], name: str) -> Findings:
+    fields = _fields(given)
+    if isinstance(candidates := fields.get("candidates"), list):
+        fields["candidates"] = [_candidate(c) if isinstance(c, dict) else c for c in candidates]
+    return codec.convert(fields, Findings, name)
+
+
+def _candidate(given: dict[str, Any]) -> dict[str, Any]:
+    fields = _fields(given)
+    # Step 3 is as often written 3 as "3". But 6.1 and 6.10 are one number, so those need quotes.
+    if isinstance(steps := fields.get("steps"), list):
+        fields["steps"] = [str(step) if type(step) is int else step for step in steps]
+    return fields
+
+
+def _fields(given: dict[str, Any]) -> dict[str, Any]:
+    return {field_name(key): value for key, value in given.items() if value is not None}

@@ -1,0 +1,1 @@
+"""Whole folders of lesson files: finding, importing, exporting and syncing them."""

@@ -1,0 +1,128 @@
+"""Discovering the files in a folder or a repository that hold lessons."""
+
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from sovara_cli.files.git import run_git
+from sovara_cli.files.repository import repository_root
+from sovara_cli.formats import markdown, registry
+from sovara_cli.formats.folders import lesson_folder
+from sovara_cli.formats.shared.format import Format
+
+Skip = Callable[[Path, str], None]
+Detect = Callable[[Path], Format | None]
+_NEVER_ENTERED = {".git", "node_modules", "site-packages", ".venv", "__pycache__"}
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
+
+class Found(NamedTuple):
+    file: Path
+    format: Format
+    export: Path | None = None
+    """The exported folder that it lies in."""
+
+
+def rule_files(folder: Path) -> list[Path]:
+    """The files in which a repository keeps rules for coding assistants."""
+    walked = Tree(folder).walk(lambda *_: None, registry.detect_rule_file)
+    return [found.file for found in walked if found.format.is_rule_file]
+
+
+class Tree:
+    """A folder that is being imported. Nothing outside it is read."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.repository = repository_root(self.folder)
+
+    def walk(self, skip: Skip, detect: Detect = registry.detect) -> Iterator[Found]:
+        def unreadable(error: OSError) -> None:
+            skip(Path(error.filename), f"it can't be read: {error.strerror}")
+
+        exports: dict[Path, Path | None] = {}
+        for walked, subfolders, names in os.walk(self.folder, onerror=unreadable):
+            place = Path(walked)
+            export = place if lesson_folder.MANIFEST in names else exports.get(place.parent)
+            exports[place] = export
+            if export == place and (lessons := _exported_lessons(place, skip)):
+                subfolders.clear()
+                yield from lessons
+                continue
+            subfolders[:] = [
+                name for name in sorted(subfolders) if self._enters(place / name, skip)
+            ]
+            files = [place / name for name in sorted(names) if place / name not in self._ignored]
+            yield from self._detect_files(files, export, skip, detect)
+
+    def why_not_followed(self, file: Path) -> str | None:
+        """Why a link or an `@path` to the file is not followed."""
+        target = Path(os.path.realpath(file))
+        if not target.is_relative_to(self.folder):
+            return "leads out of the imported folder"
+        if ".git" in target.relative_to(self.folder).parts:
+            return "leads into .git"
+        if self._ignored.intersection([target, *target.parents]):
+            return "leads to a file that git ignores"
+        return None if os.path.isfile(target) else "leads to no file"  # noqa: PTH113
+
+    def _detect_files(
+        self,
+        files: list[Path],
+        export: Path | None,
+        skip: Skip,
+        detect: Detect,
+    ) -> Iterator[Found]:
+        others, has_lessons = [], False
+        for file in files:
+            if file.is_symlink() and (reason := self.why_not_followed(file)):
+                if registry.has_usual_name(file):
+                    skip(file, f"the link {reason}")
+            elif detected := detect(file):
+                if detected is markdown.FORMAT:
+                    has_lessons = True
+                yield Found(file, detected, export)
+            elif lesson_folder.is_lesson_name(file.name):
+                others.append(file)
+        if has_lessons:
+            for file in others:
+                skip(file, "it has no when_to_use in its front matter; name the file to import it")
+
+    def _enters(self, folder: Path, skip: Skip) -> bool:
+        if folder.name in _NEVER_ENTERED or folder in self._ignored:
+            return False
+        if folder.is_symlink():
+            if registry.TOOL_FOLDERS.intersection(folder.relative_to(self.folder).parts):
+                skip(folder, "it is a link to a folder")
+            return False
+        if os.path.lexists(folder / ".git"):
+            skip(folder, "it is a repository of its own; name it to import it")
+            return False
+        return not any(os.path.lexists(folder / mark) for mark in _ENVIRONMENT_MARKS)
+
+    @cached_property
+    def _ignored(self) -> set[Path]:
+        flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        try:
+            listed = run_git(self.folder, "ls-files", *flags).stdout
+        except (OSError, subprocess.CalledProcessError):
+            return set()
+        # The folder itself was asked for, whatever git thinks of it.
+        return {self.folder / name for name in os.fsdecode(listed).split("\0")} - {self.folder}
+
+
+def _exported_lessons(folder: Path, skip: Skip) -> list[Found]:
+    """All of a Markdown export, whatever its folders are called; none of another format's."""
+    if (folder / ".git").exists():
+        return []
+    notices: list[str] = []
+    files = [folder / name for name in lesson_folder.lesson_files(folder, notices.append)]
+    if not any(registry.detect(file) is markdown.FORMAT for file in files):
+        return []
+    for notice in notices:
+        skip(folder, notice)
+    others = {file: registry.detect(file) for file in files if registry.detect_rule_file(file)}
+    return [Found(file, others.get(file) or markdown.FORMAT, folder) for file in files]

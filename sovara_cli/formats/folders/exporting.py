@@ -1,0 +1,111 @@
+"""Exporting: from one revision's lessons to files in a folder."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sovara_cli.client.api import Client
+from sovara_cli.client.reading import ReadOptions
+from sovara_cli.files.disk import Disk, folder_of
+from sovara_cli.formats import markdown, registry
+from sovara_cli.formats.folders import file_names, manifest, updating
+from sovara_cli.formats.shared.format import FilePerLesson, NotCarried, OneFile
+from sovara_wire.errors import Invalid
+from sovara_wire.lessons import Lesson, Listing
+
+
+class Exported(Struct, kw_only=True):
+    revision_id: str
+    directory: str
+    format: str
+    lessons: int
+    written: int
+    unchanged: int
+    removed: int
+    kept: list[str]
+    not_carried: dict[str, int]
+
+
+def export(
+    client: Client,
+    project: str,
+    directory: str,
+    format_name: str = "markdown",
+    path: str = "",
+    **read: Unpack[ReadOptions],
+) -> Exported:
+    disk, layout = _disk(directory), registry.EXPORTS[format_name]
+    project_id = client.status(project).project.project_id  # type: ignore[union-attr]
+    listing = client.ls(project, path, recursive=True, with_content=True, **read)
+    lessons = [
+        lesson.shown_as(Lesson, path=lesson.path.removeprefix(listing.path))
+        for lesson in listing.lessons
+    ]
+    before, not_carried = manifest.load(disk), NotCarried(empty_folders=_empty_folders(listing))
+    is_own = partial(could_write, layout)
+    earlier = [name for name in before.files if is_own(name)]
+    files = {name: text.encode() for name, text in _render(layout, lessons, earlier, not_carried)}
+    update = updating.plan(disk, before, files, is_own)
+    after, written = updating.carry_out(disk, before, files, update, is_own)
+    # Sync reads Markdown alone, and needs to know which revision the files show.
+    if format_name == markdown.FORMAT.name:
+        after = replace(
+            after, project_id=project_id, revision_id=listing.revision_id, path=listing.path
+        )
+    manifest.save(disk, after)
+    return Exported(
+        revision_id=listing.revision_id,
+        directory=directory,
+        format=format_name,
+        lessons=len(lessons),
+        written=written,
+        unchanged=len(files) - written,
+        removed=len(update.remove),
+        kept=sorted(update.keep),
+        not_carried={part: count for part, count in sorted(not_carried.items()) if count},
+    )
+
+
+def could_write(layout: FilePerLesson | OneFile, name: str) -> bool:
+    """Whether an export could have given a file this name. A manifest may list any other."""
+    if isinstance(layout, OneFile):
+        return name == layout.name
+    found = file_names.id_and_suffix(name)
+    return found is not None and found[1] == layout.suffix and file_names.is_safe(name)
+
+
+def _render(
+    layout: FilePerLesson | OneFile,
+    lessons: list[Lesson],
+    earlier: list[str],
+    not_carried: NotCarried,
+) -> Iterator[tuple[str, str]]:
+    """The name and the text of each file."""
+    if isinstance(layout, OneFile):
+        yield layout.name, layout.render(lessons, not_carried)
+        return
+    names = file_names.for_lessons(lessons, layout.suffix, earlier)
+    for lesson, name in zip(lessons, names, strict=True):
+        yield name, layout.render(lesson, folder_of(name), not_carried)
+
+
+def _disk(directory: str) -> Disk:
+    # Path("") is the working directory, so an unset shell variable would fill that.
+    if not directory:
+        raise Invalid("The name of the folder to export to is blank.")
+    folder = Path(directory)
+    if folder.exists() and not folder.is_dir():
+        raise Invalid(f"{directory} is not a folder.", hint="Name a folder for the files to go in.")
+    return Disk(folder)
+
+
+def _empty_folders(listing: Listing) -> int:
+    paths = {lesson.path for lesson in listing.lessons}
+    return len(
+        set(listing.folders)
+        - {above for path in paths for above in file_names.folder_and_parents(path)}
+    )

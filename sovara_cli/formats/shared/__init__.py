@@ -1,0 +1,1 @@
+"""What several formats are built from. Nothing here knows any one format."""

@@ -1,0 +1,25 @@
+"""What a format couldn't carry of a lesson."""
+
+from sovara_wire.lessons import FIELDS, TRIGGER_KINDS, Lesson
+
+
+def parts_not_carried(lesson: Lesson, **carried: object) -> list[str]:
+    """The parts that the lesson has, but for those that `carried` gives with the same value.
+
+    A writer names only what it wrote, so a field that it doesn't know is reported.
+    """
+    return [name for name, value in _parts(lesson).items() if carried.get(name) != value]
+
+
+def _parts(lesson: Lesson) -> dict[str, object]:
+    # Every lesson has an ID and an origin, and every format carries its content.
+    parts: dict[str, object] = {"lesson_id": lesson.lesson_id, "origin": lesson.origin}
+    for field in FIELDS:
+        value = field.value_in(lesson)
+        if field.name not in ("content", "triggers") and value != field.default:
+            # A source and the key within it count as one part.
+            parts["source" if field.name == "source_key" else field.name] = value
+    for kind in TRIGGER_KINDS:
+        if patterns := kind.value_in(lesson):
+            parts[f"{kind.singular}_triggers"] = patterns
+    return parts
