@@ -2,17 +2,92 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from sovara_wire.lessons import Lesson
+from sovara_wire.lessons import FIELDS, PROSE_FIELDS, TRIGGER_KINDS, Field, Lesson
 
-TEXT_FIELDS = ("title", "when_to_use", "content")
 CONTEXT_LINES = 2
 _WORD = re.compile(r"\w+|\s+|.")
 # Aligning takes a bit of memory for each pair of words.
 _MOST_PAIRS = 400_000_000
+# A change of folder is shown as a move. What a person can edit comes before where it came from.
+_COMPARED = (
+    *PROSE_FIELDS,
+    *(field for field in FIELDS if field.editable and field.kind not in ("prose", "folder")),
+    *(field for field in FIELDS if not field.editable and field.kind != "prose"),
+)
+
+
+class FieldChange(NamedTuple):
+    """A field's lines on each side, and those that only one side has."""
+
+    field: Field
+    old: list[str]
+    new: list[str]
+    removed: list[str]
+    added: list[str]
+
+
+def changed_fields(before: Lesson | None, after: Lesson | None) -> list[FieldChange]:
+    """Each field that differs. None stands for a lesson that is absent on that side."""
+    if before is not None and after is not None:
+        return _compare(before, after)
+    changes = []
+    for field in _COMPARED:
+        # The title heads the change, and nobody chose the origin.
+        if field.name == "title" or not field.editable:
+            continue
+        old, new = field_lines(field, before), field_lines(field, after)
+        if old or new:
+            changes.append(FieldChange(field, old, new, removed=old, added=new))
+    return changes
+
+
+def _compare(before: Lesson, after: Lesson) -> list[FieldChange]:
+    # Slow to import, and most commands show no diff.
+    from deepdiff import DeepDiff
+
+    # DeepDiff is slow to walk values that are equal, and a diff may hold thousands of lessons.
+    changes = {}
+    for field in _COMPARED:
+        if field.value_in(before) != field.value_in(after):
+            old, new = field_lines(field, before), field_lines(field, after)
+            changes[field.name] = FieldChange(field, old, new, removed=[], added=[])
+    # As keys, lines are matched in linear time. Aligning them is left to `runs`.
+    report = DeepDiff(
+        {name: dict.fromkeys(change.old) for name, change in changes.items()},
+        {name: dict.fromkeys(change.new) for name, change in changes.items()},
+        view="tree",
+        threshold_to_diff_deeper=0,
+        ignore_private_variables=False,
+    )
+    for level in report.get("dictionary_item_removed", ()):
+        name, line = level.path(output_format="list")
+        changes[name].removed.append(line)
+    for level in report.get("dictionary_item_added", ()):
+        name, line = level.path(output_format="list")
+        changes[name].added.append(line)
+    return list(changes.values())
+
+
+def field_lines(field: Field, lesson: Lesson | None) -> list[str]:
+    """Any field, as the lines that a diff shows."""
+    if lesson is None:
+        return []
+    value = field.value_in(lesson)
+    if field.kind == "prose":
+        return list(value.split("\n"))
+    if field.kind == "triggers":
+        return [
+            f"{kind.singular} {pattern}"
+            for kind in TRIGGER_KINDS
+            for pattern in kind.value_in(lesson)
+        ]
+    if field.kind == "provenance":
+        return [as_text(msgspec.to_builtins(entry)) for entry in value]
+    return field.to_lines(value)
 
 
 def runs(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str], list[str]]]:
@@ -35,22 +110,6 @@ def word_runs(old: str, new: str) -> list[tuple[bool, str, str]]:
     return [(same, "".join(theirs), "".join(ours)) for same, theirs, ours in runs(before, after)]
 
 
-def listed_fields(lesson: Lesson | None) -> dict[str, list[str]]:
-    """Each field that is not prose, as the lines that it shows."""
-    if lesson is None:
-        return {}
-    triggers = msgspec.structs.asdict(lesson.triggers).items()
-    return {
-        "triggers": [f"{kind[:-1]} {pattern}" for kind, group in triggers for pattern in group],
-        "always": ["on"] * lesson.always,
-        "provenance": [as_text(msgspec.to_builtins(entry)) for entry in lesson.provenance],
-        **{
-            name: [value] if (value := getattr(lesson, name)) else []
-            for name in ("origin", "source", "source_key")
-        },
-    }
-
-
 def as_text(value: Any) -> str:
     """One side of a conflict, given as JSON would have it."""
     if value is None:
@@ -59,4 +118,7 @@ def as_text(value: Any) -> str:
         return f"{value['title']}, in {value['path'] or '/'}\n{value['content']}"
     if isinstance(value, dict):
         return ", ".join(f"{key} {item}" for key, item in value.items() if item)
-    return (value if isinstance(value, str) else msgspec.json.encode(value).decode()) or "/"
+    if isinstance(value, str):
+        # Only the root folder's path is empty.
+        return value or "/"
+    return msgspec.json.encode(value).decode()

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType
 
 from sovara_wire.codec import Request
-from sovara_wire.lessons import Evidence, Origin, Triggers
+from sovara_wire.lessons import EDITABLE_FIELDS, Evidence, Origin, Triggers
 
 WHOLE_ID = re.compile("[0-9a-f]{16}")
 
@@ -17,14 +17,22 @@ class Edit(Request, kw_only=True):
     allow_secret: bool = False
 
 
-class CreateLesson(Edit, kw_only=True):
-    title: str
-    content: str
-    when_to_use: str
+class NewLesson(Edit, kw_only=True):
+    """The optional fields of a lesson that is created or taught."""
+
     path: str = ""
     triggers: Triggers = Triggers()
     always: bool = False
     provenance: tuple[Evidence, ...] = ()
+
+    def lesson_fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in EDITABLE_FIELDS}
+
+
+class CreateLesson(NewLesson, kw_only=True):
+    title: str
+    content: str
+    when_to_use: str
 
 
 class UpdateLesson(Edit, kw_only=True):

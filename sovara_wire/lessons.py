@@ -102,13 +102,17 @@ class Field(Struct, frozen=True, kw_only=True):
     def value_in(self, lesson: LessonHead) -> Any:
         return getattr(lesson, self.name)
 
+    def to_lines(self, value: Any) -> list[str]:
+        """Each text that the value holds. Not for `triggers` as a whole, or for `provenance`."""
+        if not value:
+            return []
+        if self.kind == "switch":
+            return ["on"]
+        return list(value) if self.kind == "list" else [value]
+
     def to_text(self, value: Any) -> str:
         """The value of one of `INPUTS`, as a form or a spreadsheet's cell holds it."""
-        if self.kind == "switch":
-            return "on" if value else ""
-        if self.kind == "list":
-            return "\n".join(value)
-        return value or ""
+        return "\n".join(self.to_lines(value))
 
     def from_text(self, text: str) -> Any:
         """The inverse of `to_text`. A list has one item on each line."""
@@ -225,6 +229,7 @@ FIELDS = (
         name="provenance",
         label="Evidence",
         kind="provenance",
+        limit=limits.NOTE,
         most_items=limits.PROVENANCE,
         merge="set",
     ),
@@ -288,6 +293,17 @@ def _inputs() -> tuple[Field, ...]:
 
 # What one flag, input of a form, cell of a spreadsheet or MCP argument can hold.
 INPUTS = _inputs()
+
+# What a lesson's page and `lessons get` list beside its text and folder. Switches come first.
+DETAILS = (
+    *(field for field in INPUTS if field.kind == "switch"),
+    *(field for field in INPUTS if field.kind not in ("switch", "folder") and not field.required),
+)
+# Content is long, so it follows the other prose in a form and in a diff.
+PROSE_FIELDS = (
+    *(field for field in FIELDS if field.kind == "prose" and field.name != "content"),
+    FIELDS_BY_NAME["content"],
+)
 
 
 def fields_from_inputs(values: Mapping[Field, Any]) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from sovara_wire import limits
 from sovara_wire.codec import Request
 from sovara_wire.credentials import redact
-from sovara_wire.edits import Edit
-from sovara_wire.lessons import Evidence, PageSize, Triggers
+from sovara_wire.edits import NewLesson
+from sovara_wire.lessons import PageSize
 
 StepKind = Literal["user", "assistant", "tool", "retrieval", "system"]
 Label = Literal["success", "failure", "unresolved"]
@@ -98,16 +98,12 @@ class Annotate(OfTrace, kw_only=True):
     feedback: Thumb | None = None
 
 
-class Teach(Edit, kw_only=True):
+class Teach(NewLesson, kw_only=True):
     trace: str
     step: str
     content: str
     title: str | None = None
     when_to_use: str | None = None
-    path: str = ""
-    triggers: Triggers = Triggers()
-    always: bool = False
-    provenance: tuple[Evidence, ...] = ()
 
 
 def cleaned(step: NewStep) -> NewStep:

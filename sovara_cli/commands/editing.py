@@ -1,7 +1,7 @@
 """The commands that edit lessons. Each saves to a proposal."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,25 +15,49 @@ from sovara_cli.terminal import proposals as render
 from sovara_wire import codec, limits
 from sovara_wire.edits import Saved
 from sovara_wire.errors import NotFound, TooLarge, Usage
-from sovara_wire.lessons import Evidence, Triggers
+from sovara_wire.lessons import INPUTS, Evidence, Field, fields_from_inputs
 
 _IDS = re.compile(r"[0-9a-fA-F, ]{4,}")
-lesson_options = together(
-    click.option("--title", help="A short name for it."),
-    click.option("--content", help="The rule or fact."),
-    click.option(
-        "--content-file",
-        metavar="FILE",
-        help="Read the content here, with line endings as LF; - is stdin.",
-    ),
-    click.option("--when-to-use", help="The situation, in the words that an agent would see."),
-    click.option("-p", "--path", help="Its folder. Missing folders are created."),
+_SWITCHES = [field for field in INPUTS if field.kind == "switch"]
+_content_file = click.option(
+    "--content-file",
+    metavar="FILE",
+    help="Read the content here, with line endings as LF; - is stdin.",
+)
+
+
+def _option(field: Field) -> Callable[[Any], Any]:
+    option = click.option(
+        *field.flags,
+        field.argument_name,
+        multiple=field.kind == "list",
+        metavar=field.metavar,
+        help=field.flag_help,
+    )
+    return together(option, _content_file) if field.name == "content" else option
+
+
+def _switch(field: Field) -> Callable[[Any], Any]:
+    return click.option(*field.flags, field.argument_name, is_flag=True, help=field.flag_help)
+
+
+def _on_or_off(field: Field) -> Callable[[Any], Any]:
+    flag = field.flags[-1]
+    return click.option(
+        f"{flag}/--no-{flag.removeprefix('--')}",
+        field.argument_name,
+        default=None,
+        help=f"{field.flag_help.removesuffix('.')}, or stop.",
+    )
+
+
+_lesson_options = together(
+    *(_option(field) for field in INPUTS if field.kind not in ("list", "switch")),
     click.option("--trace-id", help="The run that taught this."),
     click.option("--step", help="The step of that run, such as 3 or 6.3.1."),
-    click.option("--trigger-file", multiple=True, metavar="GLOB", help="Files that call for it."),
-    click.option("--trigger-cmd", multiple=True, metavar="RE", help="Commands that call for it."),
-    click.option("--trigger-kw", multiple=True, metavar="PHRASE", help="Words that call for it."),
+    *(_option(field) for field in INPUTS if field.kind == "list"),
 )
+new_lesson_options = together(_lesson_options, *map(_switch, _SWITCHES))
 _transfer_options = together(
     click.argument("places", nargs=-1, required=True, metavar="[SRC] DST"),
     click.option("-i", "--ids", metavar="ID[,ID]", help="These lessons, in place of a folder."),
@@ -47,8 +71,7 @@ _transfer_options = together(
     '  --content "Refunds close after 30 days." --when-to-use "A customer wants money back"',
     output=Saved,
 )
-@lesson_options
-@click.option("--always", is_flag=True, help="Deliver it with every answer.")
+@new_lesson_options
 @options.edit
 def create(app: App, **flags: Any) -> None:
     """Propose a new lesson.
@@ -56,10 +79,9 @@ def create(app: App, **flags: Any) -> None:
     --title, --when-to-use, and --content or --content-file are required.
     """
     fields = lesson_fields(flags)
-    for name in ("title", "content", "when_to_use"):
-        if fields[name] is None:
-            raise click.UsageError(f"Missing option '--{name.replace('_', '-')}'.")
-    fields["path"] = fields["path"] or ""
+    for field in INPUTS:
+        if field.required and field.name not in fields:
+            raise click.UsageError(f"Missing option '{field.flags[-1]}'.")
     _show(app, app.client.create(app.project, **fields))
 
 
@@ -69,11 +91,11 @@ def create(app: App, **flags: Any) -> None:
     output=Saved,
 )
 @click.argument("lesson_id", metavar="ID")
-@lesson_options
+@_lesson_options
 @click.option(
     "--remove-trigger", "remove_triggers", multiple=True, metavar="PATTERN", help="Drop a trigger."
 )
-@click.option("--always/--no-always", default=None, help="Deliver it with every answer, or stop.")
+@together(*map(_on_or_off, _SWITCHES))
 @click.option("--patch", metavar="FILE", help="An RFC 6902 patch of the lesson; - is stdin.")
 @options.edit
 def update(app: App, lesson_id: str, patch: str | None, **flags: Any) -> None:
@@ -150,17 +172,18 @@ def revert(app: App, revision: str, **flags: Any) -> None:
 
 
 def lesson_fields(flags: dict[str, Any]) -> dict[str, Any]:
+    """The client's arguments for these flags, without the lesson's fields that were not given."""
     fields = dict(flags)
     if (file := fields.pop("content_file")) is not None:
         if fields["content"] is not None:
             raise click.UsageError("Give --content or --content-file, not both.")
         fields["content"] = _read_content(file)
     trace_id, step = fields.pop("trace_id"), fields.pop("step")
-    fields["provenance"] = () if (trace_id, step) == (None, None) else (Evidence(trace_id, step),)
-    fields["triggers"] = Triggers(
-        *(fields.pop(f"trigger_{kind}") for kind in ("file", "cmd", "kw"))
-    )
-    return fields
+    if trace_id is not None or step is not None:
+        fields["provenance"] = (Evidence(trace_id, step),)
+    values = {field: fields.pop(field.argument_name) for field in INPUTS}
+    given = {field: value for field, value in values.items() if value is not None}
+    return fields | fields_from_inputs(given)
 
 
 def _read_content(file: str) -> str:

@@ -10,7 +10,7 @@ from sovara_cli.assistants.transcripts.importing import ImportedTrace, import_tr
 from sovara_cli.assistants.transcripts.locations import newest_in_repository
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
-from sovara_cli.commands.editing import lesson_fields, lesson_options
+from sovara_cli.commands.editing import lesson_fields, new_lesson_options
 from sovara_cli.commands.framework import command, group
 from sovara_cli.terminal import learning as render
 from sovara_cli.terminal import proposals
@@ -97,8 +97,7 @@ def probe(app: App, trace: str, step: str | None) -> None:
     output=Saved,
 )
 @click.argument("trace", required=False, metavar="TRACE")
-@lesson_options
-@click.option("--always", is_flag=True, help="Deliver it with every answer.")
+@new_lesson_options
 @options.edit
 def teach(app: App, trace: str | None, **flags: Any) -> None:
     """Propose a lesson tied to one step of a trace.
@@ -108,8 +107,7 @@ def teach(app: App, trace: str | None, **flags: Any) -> None:
     """
     trace, step = trace or flags["trace_id"], flags["step"]
     fields = lesson_fields(flags | {"trace_id": None, "step": None})
-    if None in (trace, step, fields["content"]):
+    if None in (trace, step, fields.get("content")):
         raise click.UsageError("Give TRACE, --step and --content.")
-    fields["path"] = fields["path"] or ""
     saved = app.client.teach(app.project, trace, step, **fields)
     app.show(saved, lambda: proposals.saved(saved, app.scope))

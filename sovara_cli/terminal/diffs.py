@@ -7,7 +7,7 @@ import click
 
 from sovara_cli.terminal.text import bold, dim, fields, folder, indent, line, safe, short
 from sovara_wire.changes import Change, Conflict, FolderChange, Side
-from sovara_wire.diffing import CONTEXT_LINES, TEXT_FIELDS, as_text, listed_fields, runs, word_runs
+from sovara_wire.diffing import CONTEXT_LINES, as_text, changed_fields, runs, word_runs
 from sovara_wire.lessons import Lesson
 
 _KIND_COLOURS = {"added": "green", "updated": "cyan", "moved": "magenta", "removed": "red"}
@@ -40,41 +40,18 @@ def conflict(shown: Conflict) -> str:
 
 
 def _changed_fields(before: Lesson | None, after: Lesson | None) -> Iterator[tuple[str, str]]:
-    for name in TEXT_FIELDS:
-        old, new = (getattr(side, name) if side else None for side in (before, after))
-        if old != new and (name != "title" or (before and after)):
-            yield name, "\n".join(_line_diff(old, new))
-    yield from _other_fields(before, after)
+    for changed in changed_fields(before, after):
+        if changed.field.kind == "prose":
+            rows = list(_line_diff(changed.old, changed.new))
+        else:
+            rows = [_signed("-", row) for row in changed.removed]
+            rows += [_signed("+", row) for row in changed.added]
+            if before and after:
+                rows.sort()
+        yield changed.field.name, "\n".join(rows or [dim("reordered")])
 
 
-def _other_fields(before: Lesson | None, after: Lesson | None) -> Iterator[tuple[str, str]]:
-    old, new = listed_fields(before), listed_fields(after)
-    if before is None or after is None:
-        sign = "+" if after else "-"
-        for name in ("triggers", "always", "provenance"):
-            yield name, "\n".join(_signed(sign, value) for value in (old | new)[name])
-        return
-    if old == new:
-        return
-    from deepdiff import DeepDiff
-
-    report = DeepDiff(
-        {name: set(values) for name, values in old.items()},
-        {name: set(values) for name, values in new.items()},
-        view="tree",
-    )
-    rows: dict[str, list[str]] = {}
-    for sign, kind in (("-", "set_item_removed"), ("+", "set_item_added")):
-        for level in report.get(kind, ()):
-            value = level.t1 if sign == "-" else level.t2
-            rows.setdefault(level.path(output_format="list")[0], []).append(_signed(sign, value))
-    for name in new:
-        if old[name] != new[name]:
-            yield name, "\n".join(sorted(rows.get(name, [dim("reordered")])))
-
-
-def _line_diff(old: str | None, new: str | None) -> Iterator[str]:
-    before, after = ([] if text is None else text.split("\n") for text in (old, new))
+def _line_diff(before: list[str], after: list[str]) -> Iterator[str]:
     for same, removed, added in runs(before, after):
         if same and len(removed) > 2 * CONTEXT_LINES + 1:
             removed = [*removed[:CONTEXT_LINES], "…", *removed[-CONTEXT_LINES:]]
@@ -82,7 +59,8 @@ def _line_diff(old: str | None, new: str | None) -> Iterator[str]:
             yield from (dim(f"  {safe(row)}") for row in removed)
         elif len(removed) == len(added):
             pairs = [_word_diff(*pair) for pair in zip(removed, added, strict=True)]
-            yield from (pair[side] for side in (0, 1) for pair in pairs)
+            yield from (old for old, _ in pairs)
+            yield from (new for _, new in pairs)
         else:
             yield from (_signed("-", row) for row in removed)
             yield from (_signed("+", row) for row in added)

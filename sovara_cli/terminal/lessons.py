@@ -1,7 +1,7 @@
 """Lessons, listings, answers and history."""
 
 import click
-from msgspec import UNSET, structs
+from msgspec import UNSET
 
 from sovara_cli.terminal import diffs
 from sovara_cli.terminal.text import (
@@ -18,20 +18,18 @@ from sovara_cli.terminal.text import (
     when,
 )
 from sovara_wire.changes import History
-from sovara_wire.lessons import Evidence, Lesson, Lessons, Listing
+from sovara_wire.lessons import DETAILS, Evidence, Field, Lesson, Lessons, Listing
 from sovara_wire.wording import counted
 
 
 def lesson(shown: Lesson) -> str:
     source = " ".join(filter(None, (shown.source, shown.source_key and f"({shown.source_key})")))
-    triggers = structs.asdict(shown.triggers).items()
     details = fields(
         [
             ("ID", click.style(shown.lesson_id, fg="yellow")),
             ("Folder", folder(shown.path)),
             ("Use when", safe(shown.when_to_use)),
-            ("Always on", "yes" if shown.always else None),
-            *((kind.capitalize(), "\n".join(map(safe, group))) for kind, group in triggers),
+            *((field.label, _detail(field, shown)) for field in DETAILS),
             ("Origin", safe(f"{shown.origin} from {source}" if source else shown.origin)),
             ("Evidence", "\n".join(map(_evidence, shown.provenance))),
         ]
@@ -85,8 +83,16 @@ def history(found: History) -> str:
             for entry in found.publications
         )
         body = table(("Revision", "Published", "By", "Changes", "Proposal", "Title"), rows)
-    more = f"\nThere are more: pass --before {found.next_cursor}" if found.next_cursor else ""
-    return body + dim(more) * bool(more)
+    if found.next_cursor:
+        body += dim(f"\nThere are more: pass --before {found.next_cursor}")
+    return body
+
+
+def _detail(field: Field, shown: Lesson) -> str:
+    value = field.value_in(shown)
+    if field.kind == "switch":
+        return "yes" if value else ""
+    return "\n".join(map(safe, field.to_lines(value)))
 
 
 def _evidence(evidence: Evidence) -> str:

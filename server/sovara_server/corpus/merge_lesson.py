@@ -1,6 +1,5 @@
 """Three-way merging of one lesson."""
 
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 from msgspec.structs import astuple
@@ -11,7 +10,7 @@ from sovara_server.corpus.merge_text import merge_lines
 from sovara_server.corpus.settlement import Settlement
 from sovara_wire.changes import Conflict
 from sovara_wire.errors import Invalid
-from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.lessons import FIELDS, Field, Lesson, Triggers
 
 T = TypeVar("T")
 
@@ -25,8 +24,8 @@ def merge_lesson(
 ) -> Lesson | None:
     """Combine two descendants of one lesson, field by field. None means absent.
 
-    A field changed on one side takes that change, and identical changes agree. Content
-    merges by line; triggers and provenance merge as sets. What still clashes, or would
+    A field changed on one side takes that change, and identical changes agree. Otherwise
+    the field's `merge` rule applies: by line, or as a set. What still clashes, or would
     be invalid once merged, or is an edit against a removal, goes to the settlement.
     Taking a side there decides only the lines that clash.
     """
@@ -38,14 +37,15 @@ def merge_lesson(
         conflict = _whole_conflict(base, production, proposed)
         return production if settlement.side(conflict) == "production" else proposed
     fields = {}
-    for name in validation.FIELD_RULES:
+    for field in FIELDS:
+        name = field.name
         old, theirs, ours = (getattr(lesson, name) for lesson in (base, production, proposed))
         if theirs in (old, ours):
             fields[name] = ours
         elif ours == old:
             fields[name] = theirs
         else:
-            take_production, take_proposal, is_clean = _choices(name, old, theirs, ours)
+            take_production, take_proposal, is_clean = _choices(field, old, theirs, ours)
             conflict = Conflict(
                 lesson_id=base.lesson_id,
                 field=name,
@@ -82,21 +82,25 @@ def _whole_conflict(
     )
 
 
-def _choices(name: str, base: Any, theirs: Any, ours: Any) -> tuple[Any, Any, bool]:
+def _choices(field: Field, base: Any, theirs: Any, ours: Any) -> tuple[Any, Any, bool]:
     """A field's value if production wins, and if the proposal does; and whether it merged."""
-    is_clean = True
-    if name == "content":
-        for_them, for_us, is_clean = merge_lines(base, theirs, ours)
-    elif name in _SET_MERGES:
-        for_them = for_us = _SET_MERGES[name](base, theirs, ours)
-    else:
+    if field.merge == "whole":
         return theirs, ours, False
-    return _valid_or(name, for_them, theirs), _valid_or(name, for_us, ours), is_clean
+    for_them: Any
+    for_us: Any
+    is_clean = True
+    if field.merge == "lines":
+        for_them, for_us, is_clean = merge_lines(base, theirs, ours)
+    elif field.kind == "triggers":
+        for_them = for_us = _merge_triggers(base, theirs, ours)
+    else:
+        for_them = for_us = _merge_sets(base, theirs, ours)
+    return _valid_or(field, for_them, theirs), _valid_or(field, for_us, ours), is_clean
 
 
-def _valid_or(name: str, merged: Any, unmerged: Any) -> Any:
+def _valid_or(field: Field, merged: Any, unmerged: Any) -> Any:
     try:
-        return validation.FIELD_RULES[name](merged)
+        return validation.check_field(field, merged)
     except Invalid:
         return unmerged
 
@@ -108,9 +112,3 @@ def _merge_sets(base: tuple[T, ...], theirs: tuple[T, ...], ours: tuple[T, ...])
 
 def _merge_triggers(base: Triggers, theirs: Triggers, ours: Triggers) -> Triggers:
     return Triggers(*map(_merge_sets, astuple(base), astuple(theirs), astuple(ours)))
-
-
-_SET_MERGES: dict[str, Callable[[Any, Any, Any], Any]] = {
-    "triggers": _merge_triggers,
-    "provenance": _merge_sets,
-}

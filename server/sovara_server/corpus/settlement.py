@@ -8,7 +8,7 @@ from sovara_server.corpus.ids import quoted
 from sovara_wire import codec
 from sovara_wire.changes import Conflict, Side
 from sovara_wire.errors import Invalid
-from sovara_wire.lessons import Lesson
+from sovara_wire.lessons import FIELDS_BY_NAME, Lesson
 
 _FIELD_TYPES = get_type_hints(Lesson)
 Resolutions = dict[str, dict[str, Any]]
@@ -95,4 +95,4 @@ def _value(key: str, field: str, value: Any) -> Any:
             raise Invalid(f'The {field} of {key} must be "production" or "proposal".')
         return value
     typed = codec.convert(value, _FIELD_TYPES[field], f"The {field} of {key}")
-    return validation.FIELD_RULES[field](typed)
+    return validation.check_field(FIELDS_BY_NAME[field], typed)

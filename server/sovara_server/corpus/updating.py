@@ -11,21 +11,25 @@ from sovara_server.corpus.ids import quoted
 from sovara_wire import codec, limits
 from sovara_wire.edits import UpdateLesson
 from sovara_wire.errors import Invalid, NotFound, over_limit
-from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.lessons import EDITABLE_FIELDS, Lesson, Triggers
 
-_REPLACED = ("title", "content", "when_to_use", "path", "always")
 _LARGEST_LESSON = 4 * limits.MIB
 
 
 def revised(lesson: Lesson, update: UpdateLesson) -> Lesson:
-    given = {name: getattr(update, name) for name in _REPLACED}
-    kept_triggers = _without(lesson.triggers, set(update.remove_triggers))
-    lesson = replace(
-        lesson,
-        triggers=validation.unite_triggers(kept_triggers, update.triggers),
-        provenance=validation.unite(lesson.provenance, update.provenance),
-        **{name: value for name, value in given.items() if value is not None},
-    )
+    lesson = replace(lesson, triggers=_without(lesson.triggers, set(update.remove_triggers)))
+    changed: dict[str, Any] = {}
+    for field in EDITABLE_FIELDS:
+        old, given = field.value_in(lesson), getattr(update, field.name)
+        if given is None:
+            continue
+        if field.kind == "triggers":
+            changed[field.name] = validation.unite_triggers(old, given)
+        elif field.merge == "set":
+            changed[field.name] = validation.unite(old, given)
+        else:
+            changed[field.name] = given
+    lesson = replace(lesson, **changed)
     return validation.checked(_patched(lesson, update.patch) if update.patch else lesson)
 
 

@@ -3,23 +3,61 @@
 import re
 from collections.abc import Callable, Iterable
 from hashlib import blake2b
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any, TypeVar, assert_never
+
+from msgspec.structs import astuple
 
 from sovara_server.corpus import paths, patterns
 from sovara_server.corpus.ids import quoted
 from sovara_wire import limits
 from sovara_wire.errors import Invalid, over_limit
-from sovara_wire.lessons import Evidence, Lesson, Triggers
+from sovara_wire.lessons import (
+    FIELDS,
+    FIELDS_BY_NAME,
+    TRIGGER_KINDS,
+    Evidence,
+    Field,
+    Lesson,
+    Triggers,
+)
 
 T = TypeVar("T")
 _STEP = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){0,15}")
 _VISIBLE = re.compile(r"[^\s\u00ad\u200b-\u200f\u2060\ufeff]")
+_NO_TRIGGERS = Triggers()
+_PATTERN_CHECKS: dict[str, Callable[[str], object]] = {
+    "files": patterns.check_glob,
+    "commands": patterns.check_command,
+    "keywords": patterns.check_keyword,
+}
 
 
 def checked(lesson: Lesson) -> Lesson:
     """The lesson in its stored form, or an error that names the field at fault."""
-    fields = {name: check(getattr(lesson, name)) for name, check in FIELD_RULES.items()}
+    fields = {field.name: check_field(field, getattr(lesson, field.name)) for field in FIELDS}
     return Lesson(lesson_id=lesson.lesson_id, **fields)
+
+
+def check_field(field: Field, value: Any) -> Any:
+    """The value in its stored form. Decoding has already checked its type."""
+    match field.kind:
+        case "prose":
+            return check_text(field.name, value, field.limit)
+        case "value":
+            return _optional(field.name, value, field.limit)
+        case "folder":
+            return paths.normalise(value)
+        case "switch":
+            return bool(value)
+        case "list":
+            return _check_items(field, unite(value))
+        case "triggers":
+            return check_triggers(value)
+        case "provenance":
+            return check_provenance(value)
+        case _:
+            assert_never(field.kind)
 
 
 def check_text(field: str, text: str, limit: int) -> str:
@@ -45,31 +83,34 @@ def check_name(field: str, name: str) -> str:
 
 
 def check_triggers(triggers: Triggers) -> Triggers:
+    if triggers == _NO_TRIGGERS:
+        return triggers
     distinct = unite_triggers(triggers)
-    every = (*distinct.files, *distinct.commands, *distinct.keywords)
-    if len(every) > limits.TRIGGERS:
-        raise over_limit("The lesson", len(every), limits.TRIGGERS, "triggers")
-    for pattern in every:
-        check_text("A trigger", pattern, limits.PATTERN)
+    _check_items(FIELDS_BY_NAME["triggers"], tuple(chain(*astuple(distinct))))
     choices = sum(patterns.read_glob(glob).choices for glob in distinct.files)
     if choices > limits.GLOB_CHOICES:
         raise over_limit("The lesson", choices, limits.GLOB_CHOICES, "choices in its globs' braces")
-    for glob in distinct.files:
-        patterns.check_glob(glob)
-    for command in distinct.commands:
-        patterns.check_command(command)
-    for phrase in distinct.keywords:
-        patterns.check_keyword(phrase)
+    for kind in TRIGGER_KINDS:
+        for pattern in getattr(distinct, kind.name):
+            _PATTERN_CHECKS[kind.name](pattern)
     return distinct
 
 
+def _check_items(field: Field, items: tuple[str, ...]) -> tuple[str, ...]:
+    if len(items) > field.most_items:
+        raise over_limit("The lesson", len(items), field.most_items, field.name)
+    for item in items:
+        check_text(field.item, item, field.limit)
+    return items
+
+
 def check_provenance(provenance: tuple[Evidence, ...]) -> tuple[Evidence, ...]:
-    distinct = unite(provenance)
-    if len(distinct) > limits.PROVENANCE:
-        raise over_limit("provenance", len(distinct), limits.PROVENANCE, "entries")
+    field, distinct = FIELDS_BY_NAME["provenance"], unite(provenance)
+    if len(distinct) > field.most_items:
+        raise over_limit("provenance", len(distinct), field.most_items, "entries")
     for evidence in distinct:
         _optional("trace_id", evidence.trace_id, limits.REFERENCE)
-        _optional("note", evidence.note, limits.NOTE)
+        _optional("note", evidence.note, field.limit)
         if evidence.trace_id is None and evidence.step is not None:
             raise Invalid("A step needs a trace ID.", field="provenance")
         if evidence.trace_id is None and evidence.note is None:
@@ -86,30 +127,13 @@ def _optional(field: str, text: str | None, limit: int) -> str | None:
     return None if text is None else check_text(field, text, limit)
 
 
-FIELD_RULES: dict[str, Callable[[Any], Any]] = {
-    "title": lambda text: check_text("title", text, limits.TITLE),
-    "content": lambda text: check_text("content", text, limits.CONTENT),
-    "when_to_use": lambda text: check_text("when_to_use", text, limits.WHEN_TO_USE),
-    "path": paths.normalise,
-    "triggers": check_triggers,
-    "always": bool,
-    "origin": str,
-    "source": lambda text: _optional("source", text, limits.REFERENCE),
-    "source_key": lambda text: _optional("source_key", text, limits.REFERENCE),
-    "provenance": check_provenance,
-}
-
-
 def unite(*groups: Iterable[T]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(item for group in groups for item in group))
 
 
 def unite_triggers(*groups: Triggers) -> Triggers:
-    return Triggers(
-        unite(*(group.files for group in groups)),
-        unite(*(group.commands for group in groups)),
-        unite(*(group.keywords for group in groups)),
-    )
+    by_kind = zip(*map(astuple, groups), strict=True)
+    return Triggers(*(unite(*lists) for lists in by_kind))
 
 
 def without_spacing(text: str) -> str:

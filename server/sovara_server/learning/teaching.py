@@ -30,12 +30,11 @@ def teach(call: ProjectCall, engine: Engine, request: Teach) -> Saved:
         trace = find_trace(connection, call, request.trace)
         step = find_step(connection, trace, request.step)[1]
     fields = {
+        **request.lesson_fields(),
         **_words(request.content, request.title, request.when_to_use),
         "provenance": (Evidence(trace.trace_id, step.step), *request.provenance),
-        "path": request.path,
         # Checked here, so that they are not compiled under the write lock.
         "triggers": validation.check_triggers(request.triggers),
-        "always": request.always,
     }
     return save(call, request, lambda corpus: _taught(corpus, fields), on_saved=engine.embed_soon)
 
@@ -76,13 +75,13 @@ def draft_gap(call: ProjectCall, engine: Engine, request: DraftGap) -> Saved:
     return save(call, request, produce, on_saved=engine.embed_soon)
 
 
-def _words(content: str, title: str | None, hint: str | None) -> dict[str, str]:
+def _words(content: str, title: str | None, when_to_use: str | None) -> dict[str, str]:
     """Nothing is taken from the trace, whose words may be private, and which expires."""
     validation.check_text("content", content, limits.CONTENT)
     return {
         "content": content,
         "title": titles.headline(content) if title is None else title,
-        "when_to_use": titles.situation(content) if hint is None else hint,
+        "when_to_use": titles.situation(content) if when_to_use is None else when_to_use,
     }
 
 

@@ -11,6 +11,7 @@ from sovara_server.store.snapshot import StoredSnapshot
 from sovara_wire import endpoints
 from sovara_wire.edits import Saved, UpdateLesson
 from sovara_wire.errors import Invalid
+from sovara_wire.lessons import EDITABLE_FIELDS, Lesson
 from sovara_wire.upkeep import MergeLessons
 
 
@@ -22,14 +23,20 @@ def merge_lessons(call: ProjectCall, request: MergeLessons) -> Saved:
         loser, keeper = lookup.find_lessons(corpus, [request.loser, request.keeper])
         if loser.lesson_id == keeper.lesson_id:
             raise Invalid("A lesson can't be merged into itself.", hint="Name two lessons.")
-        gains = UpdateLesson(
-            triggers=loser.triggers,
-            provenance=loser.provenance,
-            always=loser.always or keeper.always,
-        )
+        gains = _gains(loser)
         overlay = edits.put(corpus, keeper, revised(keeper, gains))
         overlay.lessons |= edits.remove_lessons([loser]).lessons
         summary = f"Merge {quoted(loser.title)} into {quoted(keeper.title)}"
         return Draft(overlay, summary, {"lesson_id": keeper.lesson_id}, reuses_provenance=True)
 
     return save(call, request, produce)
+
+
+def _gains(loser: Lesson) -> UpdateLesson:
+    """The keeper gains every item of the loser's sets, and each switch that it has on."""
+    gained = {}
+    for field in EDITABLE_FIELDS:
+        value = field.value_in(loser)
+        if field.merge == "set" or (field.kind == "switch" and value):
+            gained[field.name] = value
+    return UpdateLesson(**gained)

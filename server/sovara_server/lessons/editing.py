@@ -29,9 +29,7 @@ from sovara_wire.lessons import Lesson
 @serves(endpoints.CREATE_LESSON)
 def create_lesson(call: ProjectCall, engine: Engine, request: CreateLesson) -> Saved:
     """Propose a new lesson."""
-    given = ("title", "content", "when_to_use", "path", "triggers", "always", "provenance")
-    fields = {name: getattr(request, name) for name in given}
-    lesson = validation.checked(Lesson(lesson_id=new_id(), **fields))
+    lesson = validation.checked(Lesson(lesson_id=new_id(), **request.lesson_fields()))
     summary, reply = f"Add {quoted(lesson.title)}", {"lesson_id": lesson.lesson_id}
 
     def produce(corpus: StoredSnapshot) -> Draft:

@@ -2,13 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterator
-from itertools import chain
 
 import regex
-from msgspec import structs
 
 from sovara_server.corpus.ids import quoted
 from sovara_server.proposals.preview import MergedProposal
+from sovara_wire.diffing import field_lines
+from sovara_wire.lessons import EDITABLE_FIELDS, PROSE_FIELDS
 from sovara_wire.reviews import Finding, Severity
 
 _JOINING = (
@@ -33,6 +33,11 @@ _HIDDEN = regex.compile(rf"(?={_UNSEEN})(?:{'|'.join(_NEEDED)}|({_UNSEEN}))", re
 # These reorder text, or spell out a text of their own.
 _DECEPTIVE = regex.compile(r"[\u202a-\u202e\u2066-\u2069\U000e0000-\U000e01ef]")
 _NAMED = 3
+_SCANNED = (
+    *PROSE_FIELDS,
+    *(field for field in EDITABLE_FIELDS if field.kind not in ("prose", "provenance")),
+)
+_CALLED = {"when_to_use": "hint", "path": "folder"}
 
 
 def hidden_characters(text: str) -> list[str]:
@@ -44,20 +49,15 @@ def hidden_characters(text: str) -> list[str]:
 
 def invisible_characters(merged_proposal: MergedProposal) -> Iterator[Finding]:
     for lesson in merged_proposal.rewritten():
-        fields = {
-            "title": lesson.title,
-            "hint": lesson.when_to_use,
-            "content": lesson.content,
-            "folder": lesson.path,
-            "triggers": " ".join(chain.from_iterable(structs.astuple(lesson.triggers))),
-        }
-        for field, text in fields.items():
+        for field in _SCANNED:
+            text = "\n".join(field_lines(field, lesson))
             if found := hidden_characters(text):
                 severity: Severity = "error" if _DECEPTIVE.search("".join(found)) else "warning"
                 named = ", ".join(map(_name, found[:_NAMED])) + " and more" * (len(found) > _NAMED)
                 message = (
                     f"{quoted(lesson.title)} has invisible or direction-changing characters in its "
-                    f"{field}: {named}. Agents read them and reviewers can't, so remove them."
+                    f"{_CALLED.get(field.name, field.name)}: {named}. "
+                    "Agents read them and reviewers can't, so remove them."
                 )
                 yield Finding("invisible_characters", severity, [lesson.lesson_id], message)
 

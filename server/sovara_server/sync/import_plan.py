@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -13,9 +14,10 @@ from sovara_server.sync import renamed_files
 from sovara_wire import limits
 from sovara_wire.edits import ImportedLesson, Skipped
 from sovara_wire.errors import Invalid, TooLarge
-from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.lessons import FIELDS, FIELDS_BY_NAME, Lesson, Triggers
 
 Incoming = tuple[ImportedLesson, Lesson]
+_KEPT_IF_OMITTED = [each.name for each in FIELDS if each.kept_if_omitted]
 
 
 @dataclass
@@ -26,21 +28,13 @@ class ImportPlan:
 
 
 def as_new_lesson(item: ImportedLesson) -> Lesson:
-    triggers = item.triggers or Triggers()
-    lesson = Lesson(
-        lesson_id=new_id(),
-        title=item.title,
-        content=item.content,
-        when_to_use=item.when_to_use,
-        path=item.path or "",
-        triggers=_sifted(triggers)[0] if item.drop_bad_triggers else triggers,
-        always=bool(item.always),
-        origin=item.origin or "imported",
-        source=item.source,
-        source_key=item.source_key,
-        provenance=item.provenance,
-    )
-    return validation.checked(lesson)
+    fields: dict[str, Any] = {"origin": "imported"}
+    for name in FIELDS_BY_NAME:
+        if (value := getattr(item, name)) is not None:
+            fields[name] = value
+    if item.drop_bad_triggers and item.triggers is not None:
+        fields["triggers"] = _usable_triggers(item.triggers)[0]
+    return validation.checked(Lesson(lesson_id=new_id(), **fields))
 
 
 def dropped_triggers(incoming: list[Incoming]) -> list[Skipped]:
@@ -48,7 +42,7 @@ def dropped_triggers(incoming: list[Incoming]) -> list[Skipped]:
         Skipped(item.location, f"a trigger is left out. {reason}")
         for item, lesson in incoming
         if item.drop_bad_triggers and item.triggers and item.triggers != lesson.triggers
-        for reason in _sifted(item.triggers)[1]
+        for reason in _usable_triggers(item.triggers)[1]
     ]
 
 
@@ -127,7 +121,7 @@ def _identified(item: ImportedLesson, lesson: Lesson) -> Lesson:
         raise error.at(item.location) from error
 
 
-def _sifted(triggers: Triggers) -> tuple[Triggers, list[str]]:
+def _usable_triggers(triggers: Triggers) -> tuple[Triggers, list[str]]:
     """The triggers that a lesson can have, and why it can't have each of the others."""
     with suppress(Invalid):
         return validation.check_triggers(triggers), []
@@ -145,7 +139,6 @@ def _sifted(triggers: Triggers) -> tuple[Triggers, list[str]]:
 
 
 def _updated(old: Lesson, item: ImportedLesson, new: Lesson) -> Lesson:
-    optional = ("path", "triggers", "always", "origin")
-    kept = {name: getattr(old, name) for name in optional if getattr(item, name) is None}
+    kept = {name: getattr(old, name) for name in _KEPT_IF_OMITTED if getattr(item, name) is None}
     provenance = validation.check_provenance(old.provenance + new.provenance)
     return replace(new, lesson_id=old.lesson_id, provenance=provenance, **kept)

@@ -13,7 +13,7 @@ from sovara_server.corpus.settlement import Settlement
 from sovara_server.sync.file_matching import File, match_files
 from sovara_wire.changes import Conflict, Side
 from sovara_wire.errors import Duplicate
-from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.lessons import EDITABLE_FIELDS, FIELDS_BY_NAME, Lesson
 from sovara_wire.sync import Drift
 
 BaseChanges = dict[str, File | None]
@@ -109,15 +109,14 @@ def _steps(
 
 def differences(file: File, version: Lesson | None) -> int:
     if version is None:
-        return len(validation.FIELD_RULES)
-    return sum(
-        getattr(version, name) != getattr(file.lesson, name) for name in validation.FIELD_RULES
-    )
+        return len(FIELDS_BY_NAME)
+    return sum(getattr(version, name) != getattr(file.lesson, name) for name in FIELDS_BY_NAME)
 
 
 def _as_plain_file(twin: Lesson) -> Lesson:
     """The base for a file that merely says what a lesson says: it takes nothing from it."""
-    return replace(twin, triggers=Triggers(), always=False, provenance=())
+    optional = (each for each in EDITABLE_FIELDS if not each.required and each.name != "path")
+    return replace(twin, **{each.name: each.default for each in optional})
 
 
 def _continuing(base: Lesson, lesson: Lesson) -> Lesson:
@@ -133,7 +132,7 @@ def _drift(file: File, served: Lesson | None) -> list[Drift]:
     key = file.lesson.lesson_id
     fields = [
         name
-        for name in validation.FIELD_RULES
+        for name in FIELDS_BY_NAME
         if served and getattr(served, name) != getattr(file.lesson, name)
     ]
     return [Drift(file.name, key, lesson_change(key, LessonEdit(file.lesson, served)).kind, fields)]

@@ -5,10 +5,9 @@ from typing import Any, cast
 import msgspec
 
 from sovara_server.corpus import validation
-from sovara_server.web import line_breaks
+from sovara_server.web import diffs, line_breaks
 from sovara_server.web.visit import Visit
 from sovara_wire.changes import Conflict, Side
-from sovara_wire.diffing import TEXT_FIELDS
 
 _TEXT = "-text"
 
@@ -23,7 +22,7 @@ def chosen(visit: Visit, conflicts: list[Conflict]) -> dict[str, dict[str, Any]]
     for conflict in conflicts:
         name = field_name(conflict)
         choice = visit.form.get(name)
-        if choice == "own" and conflict.field in TEXT_FIELDS:
+        if choice == "own" and diffs.can_be_rewritten(conflict):
             value: Any = line_breaks.as_meant(
                 visit.field(name + _TEXT), conflict.outcome("proposal")
             )

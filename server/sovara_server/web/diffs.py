@@ -8,8 +8,8 @@ import msgspec
 
 from sovara_wire import diffing
 from sovara_wire.changes import Conflict, LessonChange
-from sovara_wire.diffing import CONTEXT_LINES, TEXT_FIELDS
-from sovara_wire.lessons import Lesson
+from sovara_wire.diffing import CONTEXT_LINES
+from sovara_wire.lessons import PROSE_FIELDS
 
 Pieces = list[tuple[bool, str]]
 """Stretches of text, each with whether to mark it as changed."""
@@ -21,16 +21,11 @@ class Row(NamedTuple):
 
 
 def changed_fields(change: LessonChange) -> Iterator[tuple[str, list[Row]]]:
-    before, after = change.before, change.after
-    for name in TEXT_FIELDS:
-        old, new = _lines(before, name), _lines(after, name)
-        if old != new and (name != "title" or (before and after)):
-            yield name, list(_rows(old, new))
-    was, now = diffing.listed_fields(before), diffing.listed_fields(after)
-    # A lesson that comes or goes has its origin and its evidence shown apart.
-    for name in now if before and after else ("triggers", "always"):
-        if was.get(name, []) != now.get(name, []):
-            yield name, list(_rows(was.get(name, []), now.get(name, [])))
+    is_update = change.before is not None and change.after is not None
+    for changed in diffing.changed_fields(change.before, change.after):
+        # A lesson that comes or goes has its evidence shown apart, with links.
+        if is_update or changed.field.kind != "provenance":
+            yield changed.field.name, list(_rows(changed.old, changed.new))
 
 
 def sides(conflict: Conflict) -> dict[str, Pieces]:
@@ -46,8 +41,9 @@ def sides(conflict: Conflict) -> dict[str, Pieces]:
     }
 
 
-def _lines(lesson: Lesson | None, name: str) -> list[str]:
-    return str(getattr(lesson, name)).split("\n") if lesson else []
+def can_be_rewritten(conflict: Conflict) -> bool:
+    """Whether the page offers a box for a text that neither side has."""
+    return any(field.name == conflict.field for field in PROSE_FIELDS)
 
 
 def _rows(old: list[str], new: list[str]) -> Iterator[Row]:
@@ -72,10 +68,10 @@ def _plain(lines: list[str]) -> Pieces:
 def _words(old: str, new: str) -> tuple[Pieces, Pieces]:
     # A space between two changed words joins them, so that a phrase is marked as one.
     runs = diffing.word_runs(old, new)
-    flagged = [
-        (not same or (theirs == " " and 0 < at < len(runs) - 1), theirs, ours)
-        for at, (same, theirs, ours) in enumerate(runs)
-    ]
+    flagged = []
+    for at, (same, theirs, ours) in enumerate(runs):
+        is_inner_space = theirs == " " and 0 < at < len(runs) - 1
+        flagged.append((not same or is_inner_space, theirs, ours))
     removed: Pieces = []
     added: Pieces = []
     for changed, group in groupby(flagged, key=lambda run: run[0]):

@@ -2,22 +2,36 @@
 
 from typing import Any
 
+import msgspec
+
 from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.lessons import editing, reading
 from sovara_server.web import line_breaks
 from sovara_server.web.visit import Visit
 from sovara_wire.errors import Invalid, NotFound
-from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.lessons import (
+    BLANK_LESSON,
+    INPUTS,
+    PROSE_FIELDS,
+    Field,
+    Lesson,
+    TriggerKind,
+    fields_from_inputs,
+)
 
-_TRIGGERS = Triggers.__struct_fields__
-_BLANK = Lesson(lesson_id="", title="", when_to_use="", content="")
+# Lists stand side by side, between the texts and the switches.
+_LAYOUT = {
+    "texts": [*PROSE_FIELDS, *(field for field in INPUTS if field.kind in ("folder", "value"))],
+    "lists": [field for field in INPUTS if field.kind == "list"],
+    "switches": [field for field in INPUTS if field.kind == "switch"],
+}
 
 
 def show_new(visit: Visit) -> None:
     visit.require(editing.create_lesson)
-    values = _as_form(_BLANK) | {"path": visit.query("path")}
-    visit.render("editor", lesson=None, values=values | visit.form, news=None)
+    values = _as_form(BLANK_LESSON) | {"path": visit.query("path")}
+    visit.render("editor", lesson=None, values=values | visit.form, news=None, **_LAYOUT)
 
 
 def show(visit: Visit, lesson: str) -> None:
@@ -33,27 +47,24 @@ def show(visit: Visit, lesson: str) -> None:
     values, news = _as_form(now), None
     if visit.form:
         _, then = _read(visit, lesson, visit.field("revision"))
-        values |= _touched(visit, then)
+        values |= {field.input_name: text for field, text in _touched(visit, then).items()}
         news = lesson_change(now.lesson_id, LessonEdit(then, now)) if then != now else None
-    return visit.render("editor", lesson=now, revision=revision, values=values, news=news)
+    return visit.render(
+        "editor", lesson=now, revision=revision, values=values, news=news, **_LAYOUT
+    )
 
 
 def create(visit: Visit) -> None:
-    given = {name: visit.field(name) for name in ("title", "when_to_use", "content", "path")}
-    saved = visit.ask(
-        editing.create_lesson,
-        **given,
-        triggers={kind: _lines(visit.field(kind)) for kind in _TRIGGERS},
-        always=bool(visit.form.get("always")),
-        allow_secret=visit.allows_secret,
-    )
+    values = {field: field.from_text(_typed(visit, field)) for field in INPUTS}
+    fields = msgspec.to_builtins(fields_from_inputs(values))
+    saved = visit.ask(editing.create_lesson, **fields, allow_secret=visit.allows_secret)
     visit.go_to_proposal(saved)
 
 
 def update(visit: Visit, lesson: str) -> None:
     visit.require(editing.update_lesson)
     revision, then = _read(visit, lesson, visit.field("revision"))
-    patch = [_operation(then, name, typed) for name, typed in _touched(visit, then).items()]
+    patch = [_operation(then, field, typed) for field, typed in _touched(visit, then).items()]
     if not patch:
         raise Invalid("Nothing was changed, so no proposal was opened.")
     guarded = {"expected_revision": revision, "allow_secret": visit.allows_secret}
@@ -66,31 +77,29 @@ def _read(visit: Visit, lesson: str, at: str | None = None) -> tuple[str, Lesson
 
 
 def _as_form(lesson: Lesson) -> dict[str, str]:
-    """What a browser sends back when nothing is touched."""
-    areas = {kind: "\n".join(getattr(lesson.triggers, kind)) for kind in _TRIGGERS}
-    areas |= {"when_to_use": lesson.when_to_use, "content": lesson.content}
-    return {
-        "title": line_breaks.in_input(lesson.title),
-        "path": line_breaks.in_input(lesson.path),
-        "always": "on" * lesson.always,
-        **{name: line_breaks.in_textarea(text) for name, text in areas.items()},
-    }
+    return {field.input_name: _shown(lesson, field) for field in INPUTS}
 
 
-def _touched(visit: Visit, lesson: Lesson) -> dict[str, str]:
-    shown = _as_form(lesson)
-    # A box that is not ticked is not sent.
-    typed = {name: visit.field(name) for name in shown if name != "always"}
-    typed["always"] = visit.form.get("always", "")
-    return {name: text for name, text in typed.items() if text != shown[name]}
+def _shown(lesson: Lesson, field: Field) -> str:
+    """What a browser sends back when the input is not touched."""
+    text = field.to_text(field.value_in(lesson))
+    return line_breaks.in_input(text) if field.rows == 1 else line_breaks.in_textarea(text)
 
 
-def _operation(lesson: Lesson, name: str, typed: str) -> dict[str, Any]:
-    if name in _TRIGGERS:
-        return {"op": "replace", "path": f"/triggers/{name}", "value": _lines(typed)}
-    value = bool(typed) if name == "always" else line_breaks.as_meant(typed, getattr(lesson, name))
-    return {"op": "replace", "path": f"/{name}", "value": value}
+def _typed(visit: Visit, field: Field) -> str:
+    if field.kind == "switch":
+        # A box that is not ticked is not sent.
+        return visit.form.get(field.input_name, "")
+    return visit.field(field.input_name)
 
 
-def _lines(typed: str) -> list[str]:
-    return [line for line in typed.split("\n") if line.strip()]
+def _touched(visit: Visit, lesson: Lesson) -> dict[Field, str]:
+    typed = {field: _typed(visit, field) for field in INPUTS}
+    return {field: text for field, text in typed.items() if text != _shown(lesson, field)}
+
+
+def _operation(lesson: Lesson, field: Field, typed: str) -> dict[str, Any]:
+    if field.kind == "prose":
+        typed = line_breaks.as_meant(typed, field.value_in(lesson))
+    path = f"/triggers/{field.name}" if isinstance(field, TriggerKind) else f"/{field.name}"
+    return {"op": "replace", "path": path, "value": field.from_text(typed)}

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from sovara_server.access.browser_sessions import PAGES
 from sovara_server.web import chart, diffs, text
 from sovara_wire import __version__
+from sovara_wire.lessons import DETAILS
 from sovara_wire.wording import counted
 
 _SPANS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
@@ -33,7 +34,8 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals.update(static=f"{PAGES}/static", version=__version__)
+_TEMPLATES.globals.update(static=f"{PAGES}/static", version=__version__, detail_fields=DETAILS)
+_TEMPLATES.tests.update(rewritable=diffs.can_be_rewritten)
 _TEMPLATES.filters.update(
     visible=text.visible,
     markdown=text.markdown,

@@ -8,10 +8,12 @@ from urllib.parse import urlencode
 from sovara_server.access import projects
 from sovara_server.web.visit import Visit
 from sovara_wire.errors import NotAllowed, NotSignedIn, SovaraError
+from sovara_wire.lessons import INPUTS
 
 # Where a sign-in may lead, after the pages' root. It has no dot segment, so it stays below it.
 _RETURN_PATH = re.compile(r"/p(/(?!(\.|%2e){1,2}(/|\?|$))[\w%.~-]+)+(\?[\w%.~=&+-]*)?", re.A | re.I)
-_TYPED = re.compile(r"title|when_to_use|content|keywords|files|commands|body|reason|.+-text")
+_LESSON_TEXTS = [field.input_name for field in INPUTS if field.kind not in ("folder", "switch")]
+_TYPED = re.compile("|".join([*_LESSON_TEXTS, "body", "reason", ".+-text"]))
 
 
 def enter(visit: Visit) -> None:

@@ -3,20 +3,19 @@
 Fields are flat and never nullable, since some hosts refuse a schema with references or unions.
 """
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, cast
 
-from msgspec import UNSET, Meta, UnsetType, field, json
+from msgspec import UNSET, Meta, UnsetType, defstruct, field, json
 
 from sovara_wire.codec import Request
 from sovara_wire.learning import Suggestion
+from sovara_wire.lessons import FIELDS_BY_NAME, INPUTS
 
+T = TypeVar("T", bound="Writing")
 LessonId = Annotated[str, Meta(description="A lesson's ID, or a unique prefix of it.")]
 ProposalId = Annotated[str, Meta(description="A proposal's ID, or a unique prefix of it.")]
-Folder = Annotated[str, Meta(description="A folder of lessons, such as support/refunds.")]
-Title = Annotated[str, Meta(description="A short name for the lesson.")]
-Content = Annotated[str, Meta(description="The whole rule or fact, with its reason.")]
-Hint = Annotated[str, Meta(description="The situation, in the words that an agent would see.")]
-Always = Annotated[bool, Meta(description="Deliver it with every answer. Rarely right.")]
+Folder = Annotated[str, Meta(description=FIELDS_BY_NAME["path"].mcp_help)]
 Guard = Annotated[
     str,
     Meta(
@@ -72,34 +71,39 @@ class Editing(Arguments, kw_only=True):
 
 
 class Writing(Editing, kw_only=True):
-    trigger_files: Annotated[
-        tuple[str, ...], Meta(description="Globs of files that call for it, such as db/**/*.sql.")
-    ] = ()
-    trigger_commands: Annotated[
-        tuple[str, ...], Meta(description="RE2 patterns of commands that call for it.")
-    ] = ()
-    trigger_keywords: Annotated[tuple[str, ...], Meta(description="Phrases that call for it.")] = ()
     trace_id: Annotated[str, Meta(description="The run or session that taught this.")] = ""
     step: Annotated[str, Meta(description="The step of that run, such as 3 or 6.3.1.")] = ""
     note: Annotated[str, Meta(description="What happened, and who confirmed the lesson.")] = ""
 
 
+def _with_lesson_fields(*, is_update: bool) -> Callable[[type[T]], type[T]]:
+    """Adds an argument for each of a lesson's `INPUTS`."""
+    added: list[Any] = []
+    for each in INPUTS:
+        kind: Any = {"switch": bool, "list": tuple[str, ...]}.get(each.kind, str)
+        described = Annotated[kind, Meta(description=each.mcp_help)]
+        if each.required and not is_update:
+            added.append((each.argument_name, described))
+        elif each.default is None or (is_update and each.kind != "list"):
+            added.append((each.argument_name, described | UnsetType, UNSET))
+        else:
+            added.append((each.argument_name, described, each.default))
+
+    def extend(base: type[T]) -> type[T]:
+        return cast(type[T], defstruct(base.__name__, added, bases=(base,), kw_only=True))
+
+    return extend
+
+
+@_with_lesson_fields(is_update=False)
 class Create(Writing, kw_only=True):
-    title: Title
-    content: Content
-    when_to_use: Hint
-    path: Folder = ""
-    always: Always = False
+    pass
 
 
+@_with_lesson_fields(is_update=True)
 class Update(Writing, kw_only=True):
     lesson_id: LessonId
     expected_revision: Guard
-    title: Title | UnsetType = UNSET
-    content: Content | UnsetType = UNSET
-    when_to_use: Hint | UnsetType = UNSET
-    path: Folder | UnsetType = UNSET
-    always: Always | UnsetType = UNSET
     remove_triggers: Annotated[tuple[str, ...], Meta(description="Triggers to drop.")] = ()
 
 

@@ -9,13 +9,12 @@ from msgspec.structs import asdict
 
 from sovara_cli.assistants.mcp import arguments
 from sovara_cli.client.api import Client
-from sovara_cli.client.editing import LessonOptions
 from sovara_cli.client.reading import RetrieveOptions
 from sovara_cli.files import findings
 from sovara_cli.files.repository import path_in_repository
 from sovara_wire.edits import Saved
 from sovara_wire.errors import Invalid, Usage
-from sovara_wire.lessons import Evidence, Triggers
+from sovara_wire.lessons import INPUTS, Evidence, fields_from_inputs
 from sovara_wire.retrieval import Answer
 
 INSTRUCTIONS = """\
@@ -34,7 +33,6 @@ include a credential.
 4. Show the user its diff. No tool publishes: nothing changes until the user applies the proposal.\
 """
 _LISTED = ("lesson_id", "title", "when_to_use", "path")
-_REPLACED = ("title", "content", "when_to_use", "path", "always")
 _ANSWER_CHARACTERS = 24_000
 
 
@@ -73,7 +71,7 @@ def get_lesson(client: Client, project: str, given: arguments.Get) -> object:
 def propose_lesson(client: Client, project: str, given: arguments.Create) -> object:
     """Propose a new lesson, once the user has confirmed it and retrieve_lessons shows that none
     covers it. Nothing is published."""
-    return _next_step(client.create(project, **_replaced(given), **_additions(given)))
+    return _next_step(client.create(project, **_lesson_fields(given)))
 
 
 def propose_update(client: Client, project: str, given: arguments.Update) -> object:
@@ -81,7 +79,7 @@ def propose_update(client: Client, project: str, given: arguments.Update) -> obj
     triggers and provenance add. Refused if the lesson has changed since. Nothing is published."""
     if to_builtins(given).keys() <= {*arguments.Remove.__struct_fields__}:
         raise Usage("Nothing to change was given.", hint="Pass the fields that should change.")
-    fields: dict[str, Any] = {**_replaced(given), **_additions(given)}
+    fields = _lesson_fields(given)
     fields |= {
         "remove_triggers": given.remove_triggers,
         "expected_revision": given.expected_revision,
@@ -171,17 +169,15 @@ def _as_text(answer: Answer) -> str:
     return "\n".join([lessons, *answer.notices, f"revision_id: {answer.revision_id}"])
 
 
-def _replaced(given: arguments.Create | arguments.Update) -> dict[str, Any]:
-    return {name: value for name in _REPLACED if (value := getattr(given, name)) is not UNSET}
-
-
-def _additions(given: arguments.Writing) -> LessonOptions:
+def _lesson_fields(given: arguments.Writing) -> dict[str, Any]:
+    values = {field: getattr(given, field.argument_name) for field in INPUTS}
+    fields = fields_from_inputs(
+        {field: value for field, value in values.items() if value is not UNSET}
+    )
     evidence = Evidence(given.trace_id or None, given.step or None, given.note or None)
-    return {
-        "proposal": given.proposal or None,
-        "triggers": Triggers(given.trigger_files, given.trigger_commands, given.trigger_keywords),
-        "provenance": () if evidence == Evidence() else (evidence,),
-    }
+    if evidence != Evidence():
+        fields["provenance"] = (evidence,)
+    return fields | {"proposal": given.proposal or None}
 
 
 def _next_step(saved: Saved) -> object:
