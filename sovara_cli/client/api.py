@@ -1,7 +1,7 @@
 """The Python API that the CLI itself uses."""
 
-from sovara_cli.client.evidence import Examining
 from sovara_cli.client.learning import Learning
+from sovara_cli.client.reviews import Examining
 from sovara_cli.client.syncing import Syncing
 from sovara_cli.client.tracing import Tracing
 from sovara_cli.client.transport import project_route, segment

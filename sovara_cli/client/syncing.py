@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sovara_cli.client.editing import Editing
-from sovara_cli.client.evidence import Agent, Examining
+from sovara_cli.client.reviews import Agent, Examining
 from sovara_cli.client.transport import project_route
 from sovara_wire.errors import MergeConflict, NotOpen, StaleRevision, SyncMoved, Usage
 from sovara_wire.sync import Mode, Scope, Sync, Synced, SyncState, Take

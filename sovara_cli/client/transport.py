@@ -61,7 +61,7 @@ class Transport:
             if not allow_http:
                 settings.refuse_plain_http(self._remote.url, self._home)
         elif choice := settings.chosen_server(self._home):
-            from sovara_cli.client.credentials import token_for
+            from sovara_cli.client.saved_token import token_for
 
             settings.refuse_plain_http(choice.url, self._home)
             self._remote = Remote(choice.url, token_for(choice))

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from sovara_cli.client.agent_command import ask_command
-from sovara_cli.client.evidence import Agent
+from sovara_cli.client.reviews import Agent
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, together
