@@ -7,6 +7,7 @@ import pytest
 
 from sovara_cli.formats.folders.lesson_folder import MANIFEST
 from sovara_cli.formats.registry import EXPORTS
+from sovara_cli.formats.shared.format import OneFile
 from tests.support.corpus import numbered
 
 OUT = Path("out")
@@ -48,7 +49,9 @@ def test_exporting_twice_gives_the_same_bytes_and_formats_share_a_folder(sovara,
         assert sovara("lessons export out --format", name)["written"] == 0
         assert sovara("lessons export other --format", name)["written"] > 0
 
-    assert len(first) == 3 * 3 + 4 + 1
+    counts = [1 if isinstance(layout, OneFile) else 3 for layout in EXPORTS.values()]
+    assert len(first.keys() - {MANIFEST}) == sum(counts)
+    assert MANIFEST in first
     assert tree() == tree(Path("other")) == first
 
 
