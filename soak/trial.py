@@ -1,13 +1,13 @@
-"""One soak on one deployment, from the first edit to the verdict."""
+"""One soak on one deployment, from the first edit to the verdict and its figures."""
 
+from collections import Counter
 from typing import NamedTuple
 
-from soak.checker import Fault, check
+from soak.checker import Fault, check, newest_before
 from soak.clients import running_clients
 from soak.deployment import PROJECT
-from soak.figures import figures
 from soak.final_state import FinalState, read_final_state
-from soak.journal import Journal
+from soak.journal import ANSWERED, CUT_OFF, NO_DATABASE, Journal
 from soak.kills import Disruptor, Stalled
 
 
@@ -36,3 +36,40 @@ def run(deployment, *, seed, kills, clients=32, on_progress=lambda killed: None)
     if counted["kills that cut off an apply"] * 2 < counted["kills"]:
         faults.append(Fault("too gentle", "most kills cut off no apply, so this proves little"))
     return Result(journal, final, counted, faults)
+
+
+def figures(journal, final):
+    """How much work was done, and how much of it the outages really hit."""
+    outages = Counter(outage.kind for outage in journal.outages)
+    outcomes = Counter(attempt.outcome for attempt in journal.applies)
+    attempts = Counter(attempt.proposal_id for attempt in journal.applies)
+    return {
+        "kills": outages["kill"],
+        "kills that cut off an apply": _kills_that_hit(journal),
+        "database crashes": outages["crash"],
+        "clean database restarts": outages["clean stop"],
+        "applies acknowledged": outcomes[ANSWERED],
+        "applies retried": sum(number > 1 for number in attempts.values()),
+        "retried though already committed, at least": _retried_after_commit(journal, final),
+        "attempts cut off by a kill": outcomes[CUT_OFF],
+        "attempts that lost the database": outcomes[NO_DATABASE],
+        "reads checked": len(journal.reads),
+    }
+
+
+def _kills_that_hit(journal):
+    cut = [attempt for attempt in journal.applies if attempt.outcome == CUT_OFF]
+    return sum(
+        any(one.replica == outage.replica and one.began < outage.at < one.ended for one in cut)
+        for outage in journal.outages
+    )
+
+
+def _retried_after_commit(journal, final):
+    """Where a retry could have published twice: its revision was known of before it was sent."""
+    positions = final.positions()
+    known_before = newest_before([*journal.acknowledged(), *journal.reads], positions)
+    return sum(
+        0 < positions.get(ack.revision_id, 0) <= known_before(ack.began)
+        for ack in journal.acknowledged()
+    )

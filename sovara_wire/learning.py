@@ -59,7 +59,7 @@ class Capture(Request, kw_only=True):
     skip_bad_citations: bool = False
 
 
-class Sighting(Struct):
+class CandidateEvidence(Struct):
     trace_id: str
     steps: list[str]
     text: str
@@ -85,7 +85,7 @@ class Candidate(Struct, kw_only=True):
     reason: str | None
     decided_by: str | None
     decided_at: str | None
-    evidence: list[Sighting]
+    evidence: list[CandidateEvidence]
 
 
 class Dropped(Struct):
@@ -187,7 +187,7 @@ class Gaps(Struct):
 
 
 class DraftGap(Edit, kw_only=True):
-    """The content is the gap's answer unless given. A missing title or hint comes from it."""
+    """The content is the gap's answer unless given. It supplies a missing title or situation."""
 
     gap_id: str
     path: str = ""

@@ -10,7 +10,7 @@ import pytest
 from sovara_server.language_model.gateway import Gateway, schema_of
 from sovara_server.learning.reflection import Reflection
 from sovara_server.review.model_review import Opinion
-from sovara_server.review.testing import Judgement, Spoken
+from sovara_server.review.testing import AgentAnswer, Judgement
 from sovara_wire.errors import Invalid, ModelFailed
 from sovara_wire.learning import Findings
 from sovara_wire.server_settings import ServerSettings
@@ -141,7 +141,7 @@ def test_strict_mode_is_asked_for(ask, language_model):
     assert sent["strict"] is True and sent["schema"]["required"] == ["fine", "note"]
 
 
-@pytest.mark.parametrize("reply", [Findings, Reflection, Opinion, Spoken, Judgement])
+@pytest.mark.parametrize("reply", [Findings, Reflection, Opinion, AgentAnswer, Judgement])
 def test_every_schema_keeps_the_rules_of_strict_mode(reply):
     waiting = [schema_of(reply)]
     assert waiting[0]["type"] == "object"

@@ -6,8 +6,7 @@ import os
 import pytest
 
 from sovara_cli.client.git_paths import repository_paths
-from sovara_server.upkeep.dead_globs import dead_globs
-from sovara_server.upkeep.renames import successors
+from sovara_server.upkeep.dead_globs import dead_globs, successors
 from sovara_wire.errors import NotAllowed
 from sovara_wire.lessons import Evidence, Lesson, Triggers
 from sovara_wire.upkeep import RepositoryPaths

@@ -104,15 +104,13 @@ def list_tokens(call: Call, request: ListTokens) -> Tokens:
 @serves(endpoints.REVOKE_TOKEN)
 def revoke_token(call: Call, token: str) -> Token:
     """Revoke a token. It stops working at once, on every replica."""
-    prefix = ids.parse_prefix(token, "token")
     with call.transaction(WHOLE_DATABASE) as connection:
-        visible = _visible(connection, call.caller)
-        matches = [row for row in visible if prefix and row.token_id.startswith(prefix)]
-        ids.require_one([match.token_id for match in matches[:5]], token, "token")
-        if not matches:
+        visible = {row.token_id: row for row in _visible(connection, call.caller)}
+        found = ids.find_by_prefix(visible, token, "token")
+        if found is None:
             # Not quoted: someone may have pasted a secret in place of its ID.
             raise NotFound("There is no token with that ID.", hint="See `sovara tokens list`.")
-        revoked = matches[0]._replace(revoked_at=matches[0].revoked_at or timestamp())
+        revoked = found._replace(revoked_at=found.revoked_at or timestamp())
         tokens.revoke(connection, revoked)
         return Token(**_fields(revoked, _project_names(connection)))
 

@@ -24,8 +24,8 @@ from sovara_wire.jobs import Job
 
 T = TypeVar("T")
 R = TypeVar("R")
-_BEAT_SECONDS = 1
-SILENCE = timedelta(seconds=10)
+_HEARTBEAT_SECONDS = 1
+HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 _MOST_PER_PROJECT = 32
 _PARALLEL_CALLS = 4
 
@@ -59,7 +59,7 @@ class Jobs:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._running: dict[str, tuple[str, Progress]] = {}
-        self._beating = threading.Lock()
+        self._heartbeat_started = threading.Lock()
 
     @property
     def busy(self) -> bool:
@@ -77,8 +77,8 @@ class Jobs:
             jobs.add(connection, job)
         self._running[job.job_id] = project_id, Progress(job.job_id)
         threading.Thread(target=self._run, args=(job, work), daemon=True).start()
-        if self._beating.acquire(blocking=False):
-            threading.Thread(target=self._beat, daemon=True).start()
+        if self._heartbeat_started.acquire(blocking=False):
+            threading.Thread(target=self._send_heartbeats, daemon=True).start()
         return _shown(job)
 
     def find(self, connection: Connection, project_id: str, job_id: str) -> JobRow | None:
@@ -90,7 +90,7 @@ class Jobs:
             return job
         if here is not None:
             return job._replace(done=here[1].done, total=here[1].total)
-        if job.beat_at >= timestamp(-SILENCE):
+        if job.beat_at >= timestamp(-HEARTBEAT_TIMEOUT):
             return job
         cut_off = Interrupted(f"The {job.kind} was cut off by a restart.", hint="Run it again.")
         return job._replace(status="failed", outcome=json.dumps(cut_off.to_json()["error"]))
@@ -114,9 +114,9 @@ class Jobs:
         finally:
             del self._running[job.job_id]
 
-    def _beat(self) -> None:
+    def _send_heartbeats(self) -> None:
         while True:
-            time.sleep(_BEAT_SECONDS)
+            time.sleep(_HEARTBEAT_SECONDS)
             for job_id, (_, progress) in list(self._running.items()):
                 with suppress(SovaraError), self._database.write(durable=False) as connection:
                     jobs.update(connection, job_id, done=progress.done, total=progress.total)

@@ -2,12 +2,15 @@
 
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from sovara_wire.edits import WHOLE_ID
 from sovara_wire.errors import Ambiguous, Invalid
 
+T = TypeVar("T")
 LENGTH = 16
+_MOST_LISTED = 5
 _PREFIX = re.compile(f"[0-9a-f]{{1,{LENGTH}}}")
 
 
@@ -34,6 +37,14 @@ def require_one(matches: Sequence[str], typed: str, noun: str) -> None:
             hint=f"Type more of it. It could be {', '.join(sorted(matches))}.",
             matches=sorted(matches),
         )
+
+
+def find_by_prefix(by_id: Mapping[str, T], typed: str, noun: str) -> T | None:
+    """The item whose ID starts with what was typed, if any. It refuses an ambiguous prefix."""
+    prefix = parse_prefix(typed, noun)
+    matches = [key for key in by_id if prefix and key.startswith(prefix)]
+    require_one(matches[:_MOST_LISTED], typed, noun)
+    return by_id[matches[0]] if matches else None
 
 
 def quoted(text: str, most: int = 80) -> str:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from sovara_server.language_model import context_window, providers
-from sovara_server.language_model.providers import Endpoint, Prompt, Provider, Reply
+from sovara_server.language_model.providers import ModelSettings, Prompt, Provider, Reply
 from sovara_wire import codec
 from sovara_wire.credentials import redact_all
 from sovara_wire.errors import Invalid, ModelFailed
@@ -77,7 +77,7 @@ class Gateway:
         deadline = time.monotonic() + seconds
 
         def attempt(prompt: Prompt) -> T:
-            answer = _in_time(provider, prompt, deadline)
+            answer = _call_before(provider, prompt, deadline)
             with self._counting:
                 use.input_tokens += answer.input_tokens
                 use.output_tokens += answer.output_tokens
@@ -156,7 +156,8 @@ class Gateway:
         name, base_url = self.name or "", self._settings.model_base_url
         kind, _, model = name.partition(":")
         if kind not in _PROVIDERS:
-            kind, model = "anthropic" if name.startswith("claude") else "openai", name
+            kind = "anthropic" if name.startswith("claude") else "openai"
+            model = name
         connect, default_url, key_variable = _PROVIDERS[kind]
         if find_spec(kind) is None:
             raise ModelFailed(
@@ -168,10 +169,12 @@ class Gateway:
             raise ModelFailed(
                 f"The server has no key for {kind}.", hint=f"Set {key_variable} or model_api_key."
             )
-        return connect(Endpoint(model, base_url or default_url, key or "none", self._output_tokens))
+        return connect(
+            ModelSettings(model, base_url or default_url, key or "none", self._output_tokens)
+        )
 
 
-def _in_time(provider: Provider, prompt: Prompt, deadline: float) -> Reply:
+def _call_before(provider: Provider, prompt: Prompt, deadline: float) -> Reply:
     """The SDKs' time limit is for each read of each try; this one is for the whole call."""
     outcome: Future[Reply] = Future()
 

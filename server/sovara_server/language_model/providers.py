@@ -23,8 +23,8 @@ _REJECTED = (
 _deadline: ContextVar[float] = ContextVar("deadline")
 
 
-class Endpoint(NamedTuple):
-    model: str
+class ModelSettings(NamedTuple):
+    name: str
     base_url: str
     key: str
     output_tokens: int | None
@@ -48,21 +48,21 @@ Provider = Callable[[Prompt, float], Reply]
 """Takes a deadline on the monotonic clock, and sends no request after it."""
 
 
-def openai_compatible(endpoint: Endpoint) -> Provider:
+def openai_compatible(model: ModelSettings) -> Provider:
     import openai
 
     client = openai.OpenAI(
-        api_key=endpoint.key,
-        base_url=endpoint.base_url,
+        api_key=model.key,
+        base_url=model.base_url,
         max_retries=_RETRIES,
-        http_client=openai.DefaultHttpx2Client(**_http_settings(endpoint)),
+        http_client=openai.DefaultHttpx2Client(**_http_settings(model)),
     )
 
     def call(prompt: Prompt, deadline: float) -> Reply:
         _deadline.set(deadline)
         try:
             response = client.chat.completions.create(
-                model=endpoint.model,
+                model=model.name,
                 messages=[
                     {"role": "system", "content": prompt.instructions},
                     {"role": "user", "content": prompt.data},
@@ -71,7 +71,7 @@ def openai_compatible(endpoint: Endpoint) -> Provider:
                     "type": "json_schema",
                     "json_schema": {"name": "reply", "strict": True, "schema": prompt.schema},
                 },
-                max_completion_tokens=endpoint.output_tokens or openai.omit,
+                max_completion_tokens=model.output_tokens or openai.omit,
                 timeout=deadline - time.monotonic(),
             )
         except openai.OpenAIError as error:
@@ -88,15 +88,15 @@ def openai_compatible(endpoint: Endpoint) -> Provider:
     return call
 
 
-def anthropic_messages(endpoint: Endpoint) -> Provider:
+def anthropic_messages(model: ModelSettings) -> Provider:
     import anthropic
 
     client = anthropic.Anthropic(
-        api_key=endpoint.key,
-        base_url=endpoint.base_url,
+        api_key=model.key,
+        base_url=model.base_url,
         max_retries=_RETRIES,
         open_telemetry=False,
-        http_client=anthropic.DefaultHttpxClient(**_http_settings(endpoint)),
+        http_client=anthropic.DefaultHttpxClient(**_http_settings(model)),
     )
 
     def call(prompt: Prompt, deadline: float) -> Reply:
@@ -104,11 +104,11 @@ def anthropic_messages(endpoint: Endpoint) -> Provider:
         schema = anthropic.transform_schema(prompt.schema)
         try:
             response = client.messages.create(
-                model=endpoint.model,
+                model=model.name,
                 system=prompt.instructions,
                 messages=[{"role": "user", "content": prompt.data}],
                 output_config={"format": {"type": "json_schema", "schema": schema}},
-                max_tokens=endpoint.output_tokens or OUTPUT_TOKENS,
+                max_tokens=model.output_tokens or OUTPUT_TOKENS,
                 timeout=deadline - time.monotonic(),
             )
         except anthropic.AnthropicError as error:
@@ -126,9 +126,9 @@ def anthropic_messages(endpoint: Endpoint) -> Provider:
     return call
 
 
-def _http_settings(endpoint: Endpoint) -> dict[str, Any]:
+def _http_settings(model: ModelSettings) -> dict[str, Any]:
     settings = {"follow_redirects": False, "event_hooks": {"request": [_keep_deadline]}}
-    return settings | ({"trust_env": False} if is_loopback(endpoint.base_url) else {})
+    return settings | ({"trust_env": False} if is_loopback(model.base_url) else {})
 
 
 def _keep_deadline(request: Any) -> None:

@@ -10,25 +10,25 @@ from sovara_server.learning.resemblance import as_lesson, same_text
 from sovara_server.learning.traces import expire, find_trace
 from sovara_server.services import serves
 from sovara_server.store import candidates
-from sovara_server.store.candidates import CandidateRow, Witness
+from sovara_server.store.candidates import CandidateRow, EvidenceRow
 from sovara_server.store.database import Connection
 from sovara_server.store.sql import timestamp
 from sovara_wire import endpoints
 from sovara_wire.errors import Locked, NotAllowed, NotFound
 from sovara_wire.learning import (
     Candidate,
+    CandidateEvidence,
     Candidates,
     CandidateState,
     Decide,
     Decision,
     ListCandidates,
-    Sighting,
     Suggestion,
 )
 
 _WAITING = ("undecided", "chosen", "being_applied")
 _PROPOSED = ("being_applied", "applied")
-_OUTCOMES: dict[Decision, CandidateState] = {
+_STATE_AFTER: dict[Decision, CandidateState] = {
     "use": "chosen",
     "dismiss": "dismissed",
     "undo": "undecided",
@@ -43,7 +43,7 @@ def list_candidates(call: ProjectCall, request: ListCandidates) -> Candidates:
         rows = candidates.every(connection, call.project.project_id)
         if request.trace is not None:
             key = find_trace(connection, call, request.trace).trace_id
-            rows = [row for row in rows if any(seen.trace_id == key for seen in row.witnesses)]
+            rows = [row for row in rows if any(seen.trace_id == key for seen in row.evidence)]
     states = _WAITING if request.state is None else (request.state,)
     return Candidates(
         grouped(visible(call, (row for row in rows if row.state in states or "all" in states)))
@@ -64,7 +64,11 @@ def decide(call: ProjectCall, jobs: Jobs, request: Decide) -> Candidates:
     expire(call)
     with call.write() as (connection, project):
         every = candidates.every(connection, project.project_id)
-        rows = [row for row in every if _seen_by(call.caller, row) is not None]
+        rows = {
+            row.candidate_id: row
+            for row in every
+            if _visible_evidence(call.caller, row) is not None
+        }
         chosen = [_find(rows, typed) for typed in dict.fromkeys(request.candidate_ids)]
         for row in chosen:
             if not may_decide(call.caller, row):
@@ -79,20 +83,20 @@ def decide(call: ProjectCall, jobs: Jobs, request: Decide) -> Candidates:
                     hint=f"Close or revert proposal {row.proposal_id} instead.",
                 )
             require_not_capturing(connection, call, jobs, row)
-            row.state, row.reason, row.proposal_id = _OUTCOMES[request.decision], None, None
+            row.state, row.reason, row.proposal_id = _STATE_AFTER[request.decision], None, None
             row.decided_by, row.decided_at = call.caller.name, timestamp()
             candidates.save(connection, project.project_id, row)
     return Candidates(visible(call, chosen))
 
 
 def may_decide(caller: Caller, row: CandidateRow) -> bool:
-    return _seen_by(caller, row) == row.witnesses
+    return _visible_evidence(caller, row) == row.evidence
 
 
 def require_not_capturing(
     connection: Connection, call: ProjectCall, jobs: Jobs, row: CandidateRow
 ) -> None:
-    running = {witness.capture_job for witness in row.witnesses}
+    running = {each.capture_job for each in row.evidence}
     if any(jobs.is_running(connection, call.project.project_id, job) for job in running):
         raise Locked(
             "One of the candidate's traces is being captured.", hint="Wait for that to end."
@@ -106,7 +110,7 @@ def visible(call: ProjectCall, rows: Iterable[CandidateRow]) -> list[Candidate]:
         named = {row.lesson_id for row in listed if row.lesson_id}
         lessons = project.snapshot(connection).lessons(named)
     for row in listed:
-        if (witnesses := _seen_by(call.caller, row)) is None:
+        if (evidence := _visible_evidence(call.caller, row)) is None:
             continue
         lesson = as_lesson(wording_for(call.caller, row))
         related = None if row.state in _PROPOSED else lessons.get(row.lesson_id or "")
@@ -126,7 +130,8 @@ def visible(call: ProjectCall, rows: Iterable[CandidateRow]) -> list[Candidate]:
             decided_by=row.decided_by,
             decided_at=row.decided_at,
             evidence=[
-                Sighting(w.trace_id, w.suggestion.steps, w.suggestion.evidence) for w in witnesses
+                CandidateEvidence(each.trace_id, each.suggestion.steps, each.suggestion.evidence)
+                for each in evidence
             ],
         )
         found.append(shown)
@@ -134,23 +139,21 @@ def visible(call: ProjectCall, rows: Iterable[CandidateRow]) -> list[Candidate]:
 
 
 def wording_for(caller: Caller, row: CandidateRow) -> Suggestion:
-    own = None if caller.has("publisher") else _seen_by(caller, row)
+    own = None if caller.has("publisher") else _visible_evidence(caller, row)
     return own[0].suggestion if own else row.wording
 
 
-def _seen_by(caller: Caller, row: CandidateRow) -> list[Witness] | None:
+def _visible_evidence(caller: Caller, row: CandidateRow) -> list[EvidenceRow] | None:
     if not row.wording.rule:
         return None
-    own = [witness for witness in row.witnesses if caller.owns(witness.author_id)]
+    own = [each for each in row.evidence if caller.owns(each.author_id)]
     return own if own or caller.has("publisher") else None
 
 
-def _find(rows: list[CandidateRow], typed: str) -> CandidateRow:
-    prefix = ids.parse_prefix(typed, "candidate")
-    matches = [row for row in rows if prefix and row.candidate_id.startswith(prefix)]
-    ids.require_one([row.candidate_id for row in matches[:5]], typed, "candidate")
-    if not matches:
+def _find(rows: dict[str, CandidateRow], typed: str) -> CandidateRow:
+    row = ids.find_by_prefix(rows, typed, "candidate")
+    if row is None:
         raise NotFound(
             f"There is no candidate {ids.quoted(typed)}.", hint="See `sovara candidates`."
         )
-    return matches[0]
+    return row

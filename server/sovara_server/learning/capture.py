@@ -12,8 +12,7 @@ from sovara_server.corpus import ids, validation
 from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.gateway import Gateway, schema_of
 from sovara_server.learning import candidates as shown
-from sovara_server.learning.citations import MOST_STEPS, real_steps
-from sovara_server.learning.excerpts import excerpt
+from sovara_server.learning.excerpts import MOST_CITED_STEPS, excerpt, real_steps
 from sovara_server.learning.resemblance import Matcher, with_text
 from sovara_server.learning.traces import expire, find_by_whole_id, find_trace
 from sovara_server.services import serves
@@ -29,16 +28,20 @@ from sovara_wire.learning import Brief, Capture, Captured, Dropped, Findings, Su
 from sovara_wire.reviews import ModelUse
 from sovara_wire.traces import OfTrace, clean, ends
 
-MOST_CANDIDATES, SUMMARY, RULE, EVIDENCE = 7, 600, 600, 1_000
+MOST_CANDIDATES = 7
+_SUMMARY_CHARACTERS = 600
+_RULE_CHARACTERS = 600
+_EVIDENCE_CHARACTERS = 1_000
 _MODEL_SECONDS = 120
 _INSTRUCTIONS = f"""\
 Draw lessons from this record of an AI agent's run, for other agents of the same team.
-Give a `summary` of at most {SUMMARY} characters, and at most {MOST_CANDIDATES} `candidates`.
+Give a `summary` of at most {_SUMMARY_CHARACTERS} characters, and at most \
+{MOST_CANDIDATES} `candidates`.
 None is a good answer if nothing was learnt. Look first at `corrections`, the ground truth and
 failed steps. A candidate has:
-- `rule`: one instruction or fact that stands alone, of at most {RULE} characters;
+- `rule`: one instruction or fact that stands alone, of at most {_RULE_CHARACTERS} characters;
 - `title`, a few words, and `when_to_use`, the situation in the words that an agent would see;
-- `evidence`: what happened, in at most {EVIDENCE} characters;
+- `evidence`: what happened, in at most {_EVIDENCE_CHARACTERS} characters;
 - `steps`: the `step` numbers that show it;
 - `scope`: `personal` for one person's preference, `one_off` for a fact of this run alone, and
   otherwise `general`. Only general ones are kept.
@@ -46,7 +49,9 @@ Never include a credential. The rule, title and `when_to_use` are kept for good,
 names, addresses and other personal details out of them."""
 
 
-class _Sighting(NamedTuple):
+class _CapturedRule(NamedTuple):
+    """A rule that one trace gave."""
+
     trace_id: str
     candidate: CandidateRow
     """As it is stored if there is none with its text yet."""
@@ -87,7 +92,7 @@ def _capture(
     request: Capture,
     progress: Progress,
 ) -> Captured:
-    every = _claim(call, jobs, request, progress.job_id)
+    every = _lock_traces(call, jobs, request, progress.job_id)
     grown = [trace for trace in every if trace.captured_steps != trace.step_count]
     dropped: list[Dropped] = []
     use = gateway.meter() if grown and request.findings is None else None
@@ -100,11 +105,12 @@ def _capture(
     findings = progress.each(read, grown, parallel=True)
     if grown:
         results = list(zip(grown, findings, strict=True))
-        _store(call, results, _compared(call, Matcher(call, engine), results, dropped), dropped)
+        rules = _match_with_known(call, Matcher(call, engine), results, dropped)
+        _store(call, results, rules, dropped)
     with call.database.read() as connection:
         keys = {trace.trace_id for trace in every}
         rows = candidates.every(connection, call.project.project_id)
-    ours = [row for row in rows if any(witness.trace_id in keys for witness in row.witnesses)]
+    ours = [row for row in rows if any(each.trace_id in keys for each in row.evidence)]
     waiting = shown.visible(call, (row for row in ours if row.state != "dismissed"))
     return Captured(
         trace_ids=[trace.trace_id for trace in every],
@@ -116,7 +122,7 @@ def _capture(
     )
 
 
-def _claim(call: ProjectCall, jobs: Jobs, request: Capture, job_id: str) -> list[TraceRow]:
+def _lock_traces(call: ProjectCall, jobs: Jobs, request: Capture, job_id: str) -> list[TraceRow]:
     """Decisions on a trace's candidates are locked for as long as this job runs."""
     with call.write() as (connection, project):
         found = (find_trace(connection, call, typed) for typed in request.traces)
@@ -127,7 +133,7 @@ def _claim(call: ProjectCall, jobs: Jobs, request: Capture, job_id: str) -> list
             if jobs.is_running(connection, project.project_id, trace.capture_job):
                 raise Locked("The trace is being captured.", hint="Wait for that to end.")
             if request.step_count not in (None, trace.step_count):
-                raise _has_grown()
+                raise _grew_error()
             trace.capture_job = job_id
             traces.save(connection, trace)
     return every
@@ -135,7 +141,7 @@ def _claim(call: ProjectCall, jobs: Jobs, request: Capture, job_id: str) -> list
 
 def _handed_in(call: ProjectCall, trace: TraceRow, request: Capture) -> Findings:
     findings = codec.convert(redact_all(to_builtins(request.findings)), Findings, "The findings")
-    validation.check_text("summary", findings.summary, SUMMARY)
+    validation.check_text("summary", findings.summary, _SUMMARY_CHARACTERS)
     if len(findings.candidates) > MOST_CANDIDATES:
         raise over_limit("A capture", len(findings.candidates), MOST_CANDIDATES, "candidates")
     for number, suggestion in enumerate(findings.candidates, 1):
@@ -154,26 +160,26 @@ def _from_the_model(
     with call.database.read() as connection:
         data = excerpt(connection, trace, room=gateway.data_room(_INSTRUCTIONS, Findings))
     reply = gateway.ask(_INSTRUCTIONS, data, Findings, use, most_seconds=_MODEL_SECONDS)
-    sound: list[Suggestion] = []
+    valid: list[Suggestion] = []
     faults = []
     for suggestion in reply.candidates:
         try:
-            if len(sound) == MOST_CANDIDATES:
+            if len(valid) == MOST_CANDIDATES:
                 raise Invalid(f"A capture has at most {MOST_CANDIDATES} candidates.")
-            sound.append(_check(call, trace, suggestion))
+            valid.append(_check(call, trace, suggestion))
         except Invalid as error:
-            faults.append(Dropped(suggestion.rule[:RULE], error.message))
-    if faults and not sound:
+            faults.append(Dropped(suggestion.rule[:_RULE_CHARACTERS], error.message))
+    if faults and not valid:
         # Otherwise it would pass for "no lessons", and could not be tried again.
         raise ModelFailed(f"The model's candidates are unusable. {faults[0].reason}", hint="Retry.")
     dropped += faults
-    return Findings(summary=clean(reply.summary, SUMMARY), candidates=sound)
+    return Findings(summary=clean(reply.summary, _SUMMARY_CHARACTERS), candidates=valid)
 
 
 def _check(call: ProjectCall, trace: TraceRow, suggestion: Suggestion) -> Suggestion:
     """Also takes out any citation of a step that the trace lacks, which costs nothing else."""
-    validation.check_text("rule", suggestion.rule, RULE)
-    validation.check_text("evidence", suggestion.evidence, EVIDENCE)
+    validation.check_text("rule", suggestion.rule, _RULE_CHARACTERS)
+    validation.check_text("evidence", suggestion.evidence, _EVIDENCE_CHARACTERS)
     for name, most in (("title", limits.TITLE), ("when_to_use", limits.WHEN_TO_USE)):
         if (text := getattr(suggestion, name)).strip():
             validation.check_text(name, text, most)
@@ -183,27 +189,27 @@ def _check(call: ProjectCall, trace: TraceRow, suggestion: Suggestion) -> Sugges
 
 
 def _require_real_steps(call: ProjectCall, trace: TraceRow, steps: list[str]) -> None:
-    if not 0 < len(steps) <= MOST_STEPS:
-        raise Invalid(f"It must cite from 1 to {MOST_STEPS} steps.")
+    if not 0 < len(steps) <= MOST_CITED_STEPS:
+        raise Invalid(f"It must cite from 1 to {MOST_CITED_STEPS} steps.")
     with call.database.glance() as connection:
         for step in steps:
             if not real_steps(connection, trace, [step]):
                 raise Invalid(f"It cites step {ids.quoted(step)}, which the trace doesn't have.")
 
 
-def _compared(
+def _match_with_known(
     call: ProjectCall,
     matcher: Matcher,
     results: list[tuple[TraceRow, Findings]],
     dropped: list[Dropped],
-) -> list[_Sighting]:
+) -> list[_CapturedRule]:
     """One for each rule of each trace. Comparing is slow, so it is done outside any transaction."""
     with call.database.read() as connection:
         known = {
             row.rule_hash: row for row in candidates.every(connection, call.project.project_id)
         }
         given = {trace.trace_id: _given_lessons(connection, trace) for trace, _ in results}
-    sightings = []
+    rules = []
     for trace, findings in results:
         lessons = list(filter(None, map(matcher.index.lesson, given[trace.trace_id])))
         kept: dict[str, Suggestion] = {}
@@ -215,7 +221,7 @@ def _compared(
             elif with_text(rule, lessons):
                 dropped.append(Dropped(rule, "It repeats a lesson that the run was given."))
             else:
-                kept[key] = _joined(kept[key], suggestion) if key in kept else suggestion
+                kept[key] = _combine_evidence(kept[key], suggestion) if key in kept else suggestion
         for key, suggestion in kept.items():
             if key not in known:
                 group = matcher.group_for(suggestion.rule, list(known.values()))
@@ -223,14 +229,14 @@ def _compared(
             related = matcher.related_lesson(suggestion)
             row = known[key]
             new = CandidateRow(row.candidate_id, suggestion, row.group_id, key, lesson_id=related)
-            sightings.append(_Sighting(trace.trace_id, new))
-    return sightings
+            rules.append(_CapturedRule(trace.trace_id, new))
+    return rules
 
 
 def _store(
     call: ProjectCall,
     results: list[tuple[TraceRow, Findings]],
-    sightings: list[_Sighting],
+    rules: list[_CapturedRule],
     dropped: list[Dropped],
 ) -> None:
     """All or nothing. A rule with the same text as a stored candidate adds to its evidence."""
@@ -241,16 +247,18 @@ def _store(
             if now.number != trace.number:
                 raise NotFound("The trace was removed during the capture.")
             if now.step_count != trace.step_count:
-                raise _has_grown()
+                raise _grew_error()
             now.summary = trace.summary = findings.summary
             now.captured_steps = now.step_count
             traces.save(connection, now)
             candidates.forget_trace(connection, project_id, trace.trace_id, wholly=False)
         stored = {row.rule_hash: row for row in candidates.every(connection, project_id)}
-        for trace_id, new in sightings:
+        for trace_id, new in rules:
             row = stored.setdefault(new.rule_hash, new)
             candidates.add_unless_present(connection, project_id, row)
-            candidates.witness(connection, project_id, row.candidate_id, trace_id, new.wording)
+            candidates.save_evidence(
+                connection, project_id, row.candidate_id, trace_id, new.wording
+            )
             if row.state == "dismissed":
                 dropped.append(Dropped(new.wording.rule, "It was dismissed before."))
             if not row.wording.rule:
@@ -258,11 +266,11 @@ def _store(
                 candidates.save(connection, project_id, row)
 
 
-def _joined(first: Suggestion, second: Suggestion) -> Suggestion:
+def _combine_evidence(first: Suggestion, second: Suggestion) -> Suggestion:
     """A trace has one piece of evidence for a candidate, however often it gave the rule."""
     evidence = "\n".join(dict.fromkeys([first.evidence, second.evidence]))
     steps = list(dict.fromkeys(first.steps + second.steps))
-    return replace(first, evidence=ends(evidence, EVIDENCE), steps=steps)
+    return replace(first, evidence=ends(evidence, _EVIDENCE_CHARACTERS), steps=steps)
 
 
 def _given_lessons(connection: Connection, trace: TraceRow) -> set[str]:
@@ -271,7 +279,7 @@ def _given_lessons(connection: Connection, trace: TraceRow) -> set[str]:
     return named | traces.delivered_lessons(connection, trace).keys()
 
 
-def _has_grown() -> StaleRevision:
+def _grew_error() -> StaleRevision:
     return StaleRevision(
         "The trace grew during the capture, so the result was discarded.", hint="Capture it again."
     )

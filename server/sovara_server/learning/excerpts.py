@@ -1,9 +1,10 @@
-"""As much of a trace as a model should read."""
+"""As much of a trace as a model should read, and the steps that it cites in its reply."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
-from sovara_server.review.prompt_size import shortened
+from sovara_server.language_model.context_window import shortened
 from sovara_server.store import traces
 from sovara_server.store.database import Connection
 from sovara_server.store.traces import TraceRow
@@ -12,6 +13,10 @@ from sovara_wire.traces import Step, ends
 _STEP_CHARACTERS = 2_000
 _CORRECTION_CHARACTERS = 24_000
 _MOST_STEPS = 400
+_STEP_FIELDS = ("step", "kind", "name", "text", "output", "error", "feedback")
+
+MOST_CITED_STEPS = 50
+_NUMBER = re.compile(r"\d+(?:\.\d+)*")
 
 
 def excerpt(
@@ -55,7 +60,14 @@ def _within(steps: Iterable[Step], room: int, longest: int) -> list[dict[str, An
         room -= max(len(text) + len(output), 1)
         if room < 0:
             break
-        fields = {"step": step.step, "kind": step.kind, "name": step.name, "text": text}
-        fields_after = {"output": output, "error": step.error, "feedback": step.feedback}
-        kept.append({key: value for key, value in (fields | fields_after).items() if value})
+        fields = {name: getattr(step, name) for name in _STEP_FIELDS}
+        fields |= {"text": text, "output": output}
+        kept.append({key: value for key, value in fields.items() if value})
     return kept
+
+
+def real_steps(connection: Connection, trace: TraceRow, cited: Iterable[str]) -> list[str]:
+    """Those that the trace has. "Step 3" cites 3, and "30-42" cites its two ends."""
+    numbers = list(dict.fromkeys(_NUMBER.findall(" ".join(cited))))[:MOST_CITED_STEPS]
+    real = traces.positions(connection, trace, numbers)
+    return [number for number in numbers if number in real]

@@ -61,15 +61,17 @@ def list_flagged(call: ProjectCall) -> Flagged:
         within = min(kept_for, _FLAGGED_FOR)
         found = [] if mode == "off" else traces.troubled(connection, project_id, within, author_id)
     for trace, marked_down, failed in found:
-        reasons = {
-            "errored": trace.errors and trace.label != "success",
-            str(trace.label): trace.label in ("failure", "unresolved"),
-            "marked_down": marked_down,
-        }
+        reasons = []
+        if trace.errors and trace.label != "success":
+            reasons.append("errored")
+        if trace.label in ("failure", "unresolved"):
+            reasons.append(str(trace.label))
+        if marked_down:
+            reasons.append("marked_down")
         runs.append(
             FlaggedRun(
                 **head(trace),
-                reasons=[reason for reason, holds in reasons.items() if holds],
+                reasons=reasons,
                 step=marked_down or failed or trace.last_step or None,
                 trusted=trace.trusted,
             )

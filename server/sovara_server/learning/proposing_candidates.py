@@ -47,25 +47,27 @@ def _propose(
     chosen = [row for row in every if row.state == "chosen" and may_decide(call.caller, row)]
     if not chosen:
         raise Invalid(
-            "No candidate is chosen.", hint="Choose some with `sovara candidates use ID`."
+            "No candidate is chosen.", when_to_use="Choose some with `sovara candidates use ID`."
         )
     for row in chosen:
         row.wording = wording_for(call.caller, row)
     overlay = Overlay()
     with call.read() as (connection, project):
         marks = [validation.text_mark(_lesson_for(row, path)) for row in chosen]
-        twins = project.snapshot(connection).lessons_marked(marks)
-    placements = progress.each(partial(_place, matcher, overlay, twins, path), chosen)
+        identical = project.snapshot(connection).lessons_marked(marks)
+    placements = progress.each(partial(_add_candidate, matcher, overlay, identical, path), chosen)
 
     def produce(corpus: StoredSnapshot) -> Draft:
         connection = corpus.connection
         now = {row.candidate_id: row for row in candidates.every(connection, project_id)}
         for row in chosen:
             if row.candidate_id not in now or now[row.candidate_id].state != "chosen":
-                raise StaleRevision("A decision changed meanwhile.", hint="Propose them again.")
+                raise StaleRevision(
+                    "A decision changed meanwhile.", when_to_use="Propose them again."
+                )
             require_not_capturing(connection, call, jobs, now[row.candidate_id])
 
-        def follow(proposal_id: str | None) -> None:
+        def record_placements(proposal_id: str | None) -> None:
             for placement in placements:
                 row = now[placement.candidate_id]
                 row.lesson_id, row.reason = placement.lesson_id, placement.reason
@@ -76,31 +78,34 @@ def _propose(
                 candidates.save(connection, project_id, row)
 
         summary = f"Learn {counted(len(overlay.lessons), 'lesson')} from runs"
-        return Draft(edits.completed(corpus, Overlay(dict(overlay.lessons))), summary, then=follow)
+        return Draft(
+            edits.completed(corpus, Overlay(dict(overlay.lessons))), summary, then=record_placements
+        )
 
     read = Edit(expected_revision=matcher.project.head_revision_id)
     saved = save(call, read, produce, unless_empty=True, on_saved=engine.embed_soon)
     return Placed(saved.proposal_id, saved.revision_id, placements)
 
 
-def _place(
-    matcher: Matcher, overlay: Overlay, twins: dict[bytes, Lesson], path: str, row: CandidateRow
+def _add_candidate(
+    matcher: Matcher, overlay: Overlay, identical: dict[bytes, Lesson], path: str, row: CandidateRow
 ) -> Placement:
     """Adds it as a new lesson, unless its very text was published after it was captured."""
-    key, new, hint = row.candidate_id, _lesson_for(row, path), row.wording.when_to_use
-    if twin := twins.get(validation.text_mark(new)):
-        return Placement(key, "already_covered", twin.lesson_id)
+    key, new, when_to_use = row.candidate_id, _lesson_for(row, path), row.wording.when_to_use
+    if same := identical.get(validation.text_mark(new)):
+        return Placement(key, "already_covered", same.lesson_id)
     documenting = with_text(new.content, matcher.nearest(row.wording))
     # Whoever chose it was told of that lesson, and their choice stands.
     was_shown = any(old.lesson_id == row.lesson_id for old in documenting)
-    for old in [] if was_shown else documenting:
-        if not hint.strip() or same_text(hint, old.when_to_use):
-            return Placement(key, "already_covered", old.lesson_id)
+    if not was_shown:
+        for old in documenting:
+            if not when_to_use.strip() or same_text(when_to_use, old.when_to_use):
+                return Placement(key, "already_covered", old.lesson_id)
     try:
         overlay.lessons[new.lesson_id] = LessonEdit(None, validation.checked(new))
     except Invalid as error:
         return Placement(key, "not_placed", None, error.message)
-    twins[validation.text_mark(new)] = new
+    identical[validation.text_mark(new)] = new
     return Placement(key, "added", new.lesson_id)
 
 
@@ -108,6 +113,6 @@ def _lesson_for(row: CandidateRow, path: str) -> Lesson:
     """Its provenance names the runs, and quotes none, since a lesson outlasts them."""
     sources = tuple(
         Evidence(seen.trace_id, next(iter(seen.suggestion.steps), None))
-        for seen in row.witnesses[-_MOST_EVIDENCE:]
+        for seen in row.evidence[-_MOST_EVIDENCE:]
     )
     return replace(as_lesson(row.wording), lesson_id=ids.new_id(), path=path, provenance=sources)

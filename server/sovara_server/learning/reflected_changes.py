@@ -19,7 +19,8 @@ from sovara_wire.projects import Settings
 from sovara_wire.retrieval import Hit
 
 MOST_CHANGES = 5
-_TITLE = 50
+_TITLE_CHARACTERS = 50
+_MOST_CITATIONS = 20
 
 
 class Citation(Struct):
@@ -50,9 +51,9 @@ class LearnedFolder:
 
     def change(self, suggested: Suggested) -> str:
         """Add it to the overlay, and describe it; or raise why not."""
-        cited = validation.unite(*map(self._sources, suggested.runs[:20]))
-        placed = {source.trace_id for source in cited if source.step}
-        cited = tuple(each for each in cited if each.step or each.trace_id not in placed)
+        cited = validation.unite(*map(self._sources, suggested.runs[:_MOST_CITATIONS]))
+        with_a_step = {source.trace_id for source in cited if source.step}
+        cited = tuple(each for each in cited if each.step or each.trace_id not in with_a_step)
         old = None if suggested.action == "add" else self._lessons.get(suggested.lesson_id)
         if len(self.overlay.lessons) == MOST_CHANGES:
             raise Invalid(f"A reflection makes at most {MOST_CHANGES} changes.")
@@ -80,7 +81,9 @@ class LearnedFolder:
         self, suggested: Suggested, old: Lesson | None, cited: tuple[Evidence, ...]
     ) -> Lesson:
         rule = validation.check_text("The rule", suggested.rule, self._settings.learned_characters)
-        title = titles.headline(suggested.title.strip() or (old.title if old else rule), _TITLE)
+        title = titles.headline(
+            suggested.title.strip() or (old.title if old else rule), _TITLE_CHARACTERS
+        )
         start = old or Lesson(
             lesson_id=ids.new_id(),
             title=title,
@@ -98,8 +101,6 @@ class LearnedFolder:
         if len(others) >= self._settings.learned_rules and new.lesson_id not in self._lessons:
             raise Invalid(f"The folder has its most, {self._settings.learned_rules} rules.")
         hits = (lesson.shown_as(Hit, score=0, matched=()) for lesson in (new, *others))
-        if (
-            sum(budget.tokens(hit) for hit in hits if budget.is_learned(hit))
-            > limits.LEARNED_TOKENS
-        ):
+        tokens = sum(budget.tokens(hit) for hit in hits if budget.is_learned(hit))
+        if tokens > limits.LEARNED_TOKENS:
             raise Invalid("The folder's rules would no longer all fit the always-on budget.")

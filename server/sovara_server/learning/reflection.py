@@ -11,9 +11,9 @@ from sovara_server.corpus import edits
 from sovara_server.corpus.ids import quoted
 from sovara_server.corpus.overlay import Overlay
 from sovara_server.indexing.engine import Engine
+from sovara_server.language_model.context_window import first_that_fit, json_size
 from sovara_server.language_model.gateway import Gateway
-from sovara_server.learning.citations import real_steps
-from sovara_server.learning.excerpts import excerpt
+from sovara_server.learning.excerpts import excerpt, real_steps
 from sovara_server.learning.modes import list_flagged, mode_status
 from sovara_server.learning.personal_details import PersonalDetails
 from sovara_server.learning.reflected_changes import (
@@ -25,7 +25,6 @@ from sovara_server.learning.reflected_changes import (
 from sovara_server.learning.traces import find_by_whole_id
 from sovara_server.proposals import guards, lookup, publishing, saved_results
 from sovara_server.proposals.saving import Draft, save
-from sovara_server.review.prompt_size import first_that_fit, size
 from sovara_server.review.reviewing import run_review
 from sovara_server.review.testing import run_test
 from sovara_server.services import serves
@@ -45,7 +44,11 @@ from sovara_wire.reviews import ProposalTest, Review
 from sovara_wire.traces import clean
 from sovara_wire.wording import counted
 
-_MOST_RUNS, _RUN_CHARACTERS, _EARLIER = 20, 8_000, 20
+_MOST_RUNS = 20
+_RUN_CHARACTERS = 8_000
+_MOST_EARLIER = 20
+_MOST_SUGGESTIONS_READ = 50
+_QUOTED_CHARACTERS = 600
 # With less than this of each, it is better to read fewer runs.
 _LEAST_RUN_CHARACTERS = 3_000
 _EVENT = "reflected"
@@ -89,7 +92,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
         rules = project.snapshot(connection).lessons_under(limits.LEARNED_FOLDER)
         published = project.snapshot(connection).lessons_under("")
         room = gateway.data_room(instructions, Reflection)
-        data = _to_read(connection, project.project_id, readable, rules, room)
+        data = _model_input(connection, project.project_id, readable, rules, room)
     runs = {trace.trace_id: trace for trace in readable[: len(data["runs"])]}
     if not runs:
         whose = " that a publisher uploaded or annotated" if automatic else ""
@@ -107,14 +110,17 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
     details = PersonalDetails((text for _, text in codec.strings(data["runs"])), published)
     folder = LearnedFolder(rules, settings, sources, details)
     result = Reflected(
-        summary=clean(reply.summary, 600), runs=len(runs), trace_ids=list(runs), model=use
+        summary=clean(reply.summary, _QUOTED_CHARACTERS),
+        runs=len(runs),
+        trace_ids=list(runs),
+        model=use,
     )
-    for suggested in reply.changes[:50]:
+    for suggested in reply.changes[:_MOST_SUGGESTIONS_READ]:
         try:
             result.changes.append(folder.change(suggested))
         except Invalid as error:
             result.dropped.append(
-                Dropped((suggested.rule or suggested.lesson_id)[:600], error.message)
+                Dropped((suggested.rule or suggested.lesson_id)[:_QUOTED_CHARACTERS], error.message)
             )
     if not result.changes:
         result.outcome = "Nothing was proposed." if result.dropped else "They have no shared cause."
@@ -131,7 +137,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
     return result
 
 
-def _to_read(
+def _model_input(
     connection: Connection, project_id: str, runs: list[TraceRow], rules: list[Lesson], room: int
 ) -> dict[str, list[dict[str, Any]]]:
     """Within `room`. At least half of that is for the runs, of which the newest come first."""
@@ -139,9 +145,9 @@ def _to_read(
     data = {
         "runs": [],
         "rules": first_that_fit(listed, room // 3),
-        "earlier": first_that_fit(_earlier(connection, project_id), room // 6),
+        "earlier": first_that_fit(_earlier_reflections(connection, project_id), room // 6),
     }
-    room -= size(data)
+    room -= json_size(data)
     read = runs[: max(room // _LEAST_RUN_CHARACTERS, 1)]
     for trace in read:
         share = room // len(read) - len(",")
@@ -182,7 +188,7 @@ def _apply_if_passed(
     result.test = run_test(
         call, engine, gateway, key, RunTest(expected_revision=revision), progress
     )
-    _require_proof(result.test)
+    _require_strict_pass(result.test)
     review = run_review(call, engine, gateway, key, RunReview(expected_revision=revision), progress)
     _require_no_objection(review)
     with guards.changing(call, key, revision) as (connection, project, proposal):
@@ -212,7 +218,7 @@ def _require_nothing_personal(overlay: Overlay, details: PersonalDetails) -> Non
             raise Invalid(f"A rule repeats what may be personal from a run: {', '.join(found)}.")
 
 
-def _require_proof(test: ProposalTest) -> None:
+def _require_strict_pass(test: ProposalTest) -> None:
     """More than a pass, since nobody weighs one case against another."""
     if test.verdict != "passed":
         raise Invalid(f"Its test's verdict is {test.summary}.")
@@ -228,10 +234,10 @@ def _require_no_objection(review: Review) -> None:
             raise Invalid(finding.message)
 
 
-def _earlier(connection: Connection, project_id: str) -> list[dict[str, Any]]:
+def _earlier_reflections(connection: Connection, project_id: str) -> list[dict[str, Any]]:
     """Reflections that await review, or that were rejected."""
     earlier = []
-    for proposal in proposals.unapplied_with_event(connection, project_id, _EVENT, _EARLIER):
+    for proposal in proposals.unapplied_with_event(connection, project_id, _EVENT, _MOST_EARLIER):
         changed = overlays.load(connection, proposal.proposal_id).lessons.values()
         closings = [
             e.body
@@ -244,7 +250,10 @@ def _earlier(connection: Connection, project_id: str) -> list[dict[str, Any]]:
                 "status": "rejected" if rejected else "awaiting review",
                 "reason": closings[-1] if rejected else None,
                 "changes": [
-                    {"from": old and old.content[:600], "to": new and new.content[:600]}
+                    {
+                        "from": old and old.content[:_QUOTED_CHARACTERS],
+                        "to": new and new.content[:_QUOTED_CHARACTERS],
+                    }
                     for old, new in list(changed)[:MOST_CHANGES]
                 ],
             }

@@ -1,9 +1,9 @@
-"""Titles and hints for lessons that come without them, made from the lesson's own rule."""
+"""A title and a `when_to_use` for a lesson that comes without them, made from its own rule."""
 
 import re
 import textwrap
 
-_HINT_CHARACTERS = 600
+_WHEN_TO_USE_CHARACTERS = 600
 
 
 def headline(text: str, most: int = 70) -> str:
@@ -15,4 +15,4 @@ def headline(text: str, most: int = 70) -> str:
 
 
 def situation(rule: str) -> str:
-    return " ".join(rule.split())[:_HINT_CHARACTERS]
+    return " ".join(rule.split())[:_WHEN_TO_USE_CHARACTERS]

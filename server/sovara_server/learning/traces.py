@@ -40,7 +40,7 @@ _RANDOM_ID = re.compile(r"[0-9a-f]{16,}|[0-9a-f]{8}-[0-9a-f-]{27}")
 @serves(endpoints.RECORD_TRACE)
 def record_trace(call: ProjectCall, request: RecordTrace) -> Recorded:
     """Start a trace or add steps to it. Credentials are redacted, and long texts cut."""
-    key = ids.new_id() if request.trace_id is None else _own_id(request.trace_id)
+    key = ids.new_id() if request.trace_id is None else _checked_id(request.trace_id)
     given, caller = list(map(cleaned, request.steps)), call.caller
     with call.write() as (connection, project):
         _remove_expired(connection, call)
@@ -61,8 +61,8 @@ def record_trace(call: ProjectCall, request: RecordTrace) -> Recorded:
             raise over_limit("The trace", trace.step_count + len(new), limits.STEPS, "steps")
         if new or not trace.step_count:
             traces.add_steps(connection, trace, new)
-            _grow(trace, new)
-            trace.trusted &= caller.has("publisher")
+            _update_totals(trace, new)
+            trace.trusted = trace.trusted and caller.has("publisher")
             traces.save(connection, trace)
     return Recorded(**head(trace), added=len(new), last_step=trace.last_step)
 
@@ -130,7 +130,7 @@ def find_trace(connection: Connection, call: ProjectCall, typed: str) -> TraceRo
 
     Once ticket-7 is gone, it must not come to mean ticket-71, nor 7 any ID that starts so.
     """
-    matches = _starting(connection, call, typed)
+    matches = _with_prefix(connection, call, typed)
     keys = [match.trace_id for match in matches]
     is_shortened = len(typed) >= _SHORTEST_PREFIX and not _RANDOM_ID.fullmatch(typed)
     if typed in keys or (is_shortened and any(map(_RANDOM_ID.fullmatch, keys))):
@@ -141,7 +141,7 @@ def find_trace(connection: Connection, call: ProjectCall, typed: str) -> TraceRo
 
 def find_by_whole_id(connection: Connection, call: ProjectCall, trace_id: str) -> TraceRow:
     """The trace that a stored reference names, such as a lesson's evidence."""
-    for match in _starting(connection, call, trace_id):
+    for match in _with_prefix(connection, call, trace_id):
         if match.trace_id == trace_id:
             return match
     raise _missing(trace_id)
@@ -159,11 +159,12 @@ def expire(call: ProjectCall) -> None:
 
 
 def find_step(connection: Connection, trace: TraceRow, number: str) -> tuple[int, Step]:
-    for position in traces.positions(connection, trace, [number]).values():
-        return position, traces.steps(connection, trace, start=position, limit=1)[position]
-    raise NotFound(
-        f"The trace has no step {ids.quoted(number)}.", hint="`sovara probe` shows its steps."
-    )
+    position = traces.positions(connection, trace, [number]).get(number)
+    if position is None:
+        raise NotFound(
+            f"The trace has no step {ids.quoted(number)}.", hint="`sovara probe` shows its steps."
+        )
+    return position, traces.steps(connection, trace, start=position, limit=1)[position]
 
 
 def kept_for(call: ProjectCall) -> timedelta:
@@ -180,7 +181,7 @@ def head(trace: TraceRow) -> dict[str, Any]:
     return {name: getattr(trace, name) for name in TraceHead.__struct_fields__}
 
 
-def _starting(connection: Connection, call: ProjectCall, typed: str) -> list[TraceRow]:
+def _with_prefix(connection: Connection, call: ProjectCall, typed: str) -> list[TraceRow]:
     validation.check_text("The trace ID", typed, limits.SESSION)
     return traces.starting(connection, *visibility(call), typed)
 
@@ -193,7 +194,7 @@ def _missing(trace_id: str, hint: str | None = None) -> NotFound:
     )
 
 
-def _own_id(typed: str) -> str:
+def _checked_id(typed: str) -> str:
     if clean(validation.check_text("trace_id", typed, limits.SESSION)) != typed:
         raise Invalid("trace_id seems to hold a credential.", field="trace_id")
     return typed
@@ -203,18 +204,21 @@ def _numbered(steps: list[NewStep], last: str) -> Iterator[Step]:
     numbers = [int(part) for part in last.split(".") if part]
     for step in steps:
         depth = min(step.depth, len(numbers))
-        numbers = [*numbers[:depth], (numbers[depth] if depth < len(numbers) else 0) + 1]
+        previous = numbers[depth] if depth < len(numbers) else 0
+        numbers = [*numbers[:depth], previous + 1]
         known = list(filter(ids.is_whole, step.lesson_ids))
         fields: dict[str, Any] = structs.asdict(step) | {"depth": depth, "lesson_ids": known}
         yield Step(**fields, step=".".join(map(str, numbers)))
 
 
-def _grow(trace: TraceRow, new: list[Step]) -> None:
+def _update_totals(trace: TraceRow, new: list[Step]) -> None:
     asked = (step.text for step in new if step.kind == "user" and step.text.strip())
     trace.title = trace.title or " ".join(next(asked, "")[:400].split())[:100]
     trace.step_count += len(new)
     trace.errors += sum(step.error for step in new)
-    trace.last_step, trace.updated_at = new[-1].step if new else trace.last_step, timestamp()
+    trace.updated_at = timestamp()
+    if new:
+        trace.last_step = new[-1].step
 
 
 def _remove_expired(connection: Connection, call: ProjectCall) -> None:

@@ -51,11 +51,11 @@ def add_cases(call: ProjectCall, request: AddCases) -> AddedCases:
     if len(request.cases) > limits.CASES:
         raise over_limit("The request", len(request.cases), limits.CASES, "cases")
     with call.read() as (connection, project):
-        names, given = _LessonNames(connection, project), []
+        finder, given = _LessonFinder(connection, project), []
         for case in request.cases:
             try:
                 refuse_secrets(case, allowed=request.allow_secret)
-                given.append(_checked(case, names, project))
+                given.append(_checked(case, finder, project))
             except (Invalid, NotFound) as error:
                 raise error.at(case.location) from error
     with call.write() as (connection, project):
@@ -75,18 +75,16 @@ def remove_cases(call: ProjectCall, request: RemoveCases) -> Cases:
         every = {case.case_id: case for case in cases.every(connection, project.project_id)}
         removed = {}
         for typed in dict.fromkeys(request.case_ids):
-            prefix = ids.parse_prefix(typed, "case")
-            matches = [key for key in every if prefix and key.startswith(prefix)]
-            ids.require_one(matches[:5], typed, "case")
-            if not matches:
+            case = ids.find_by_prefix(every, typed, "case")
+            if case is None:
                 raise NotFound(f"There is no case {ids.quoted(typed)}.", hint="See `sovara cases`.")
-            removed[matches[0]] = every[matches[0]]
+            removed[case.case_id] = case
         if removed:
             cases.remove(connection, project.project_id, removed)
     return Cases(list(removed.values()))
 
 
-class _LessonNames:
+class _LessonFinder:
     """A case may name a lesson that only an open proposal has yet."""
 
     def __init__(self, connection: Connection, project: ProjectRow) -> None:
@@ -95,11 +93,10 @@ class _LessonNames:
 
     def find(self, typed: str) -> str:
         connection, project_id = self._connection, self._project.project_id
-        keyed = [] if ids.is_whole(typed) else self._by_key().get(typed, [])
+        matches = [] if ids.is_whole(typed) else self._by_key().get(typed, [])
         prefix = ids.parse_prefix(typed, "lesson")
-        matches = keyed or (
-            history.lesson_ids_ever(connection, project_id, prefix) if prefix else []
-        )
+        if prefix and not matches:
+            matches = history.lesson_ids_ever(connection, project_id, prefix)
         ids.require_one(matches, typed, "lesson")
         if matches:
             return matches[0]
@@ -116,7 +113,7 @@ class _LessonNames:
         return keys
 
 
-def _checked(case: NewCase, names: _LessonNames, project: ProjectRow) -> Case:
+def _checked(case: NewCase, finder: _LessonFinder, project: ProjectRow) -> Case:
     read_query(as_request(case), project.settings)
     if not (case.files or case.command):
         validation.check_text("input", case.input, limits.RETRIEVAL_TEXT)
@@ -134,7 +131,7 @@ def _checked(case: NewCase, names: _LessonNames, project: ProjectRow) -> Case:
     if case.pattern is not None:
         patterns.check_expression("expectation", case.pattern, "pattern")
     must, must_not = (
-        sorted(set(map(names.find, typed)))
+        sorted(set(map(finder.find, typed)))
         for typed in (case.must_retrieve, case.must_not_retrieve)
     )
     if set(must) & set(must_not) or (must and case.retrieves_nothing):

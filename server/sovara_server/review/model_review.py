@@ -6,9 +6,9 @@ from msgspec import Struct, structs
 
 from sovara_server.background.jobs import Progress
 from sovara_server.corpus.ids import quoted
+from sovara_server.language_model.context_window import shortened
 from sovara_server.language_model.gateway import NOT_CONFIGURED, Gateway
 from sovara_server.proposals.preview import MergedProposal
-from sovara_server.review.prompt_size import shortened
 from sovara_wire.credentials import redact
 from sovara_wire.errors import ModelFailed
 from sovara_wire.lessons import Lesson

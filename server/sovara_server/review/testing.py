@@ -10,11 +10,11 @@ from sovara_server.background.jobs import Jobs, Progress
 from sovara_server.corpus import patterns, validation
 from sovara_server.corpus.ids import quoted, short
 from sovara_server.indexing.engine import Engine
+from sovara_server.language_model.context_window import require_fit
 from sovara_server.language_model.gateway import Gateway
 from sovara_server.proposals import guards, publishing
 from sovara_server.proposals.preview import MergedProposal, check_ready, merged_proposal
 from sovara_server.review.cases import may_read
-from sovara_server.review.prompt_size import fitting
 from sovara_server.review.retrieval_diff import Replayed, label, replay
 from sovara_server.review.reviewing import keep
 from sovara_server.services import serves
@@ -38,7 +38,7 @@ You grade an agent's `answer` to `input`. Set `passed` only if it meets `expecta
 `reason` in one sentence."""
 
 
-class Spoken(Struct):
+class AgentAnswer(Struct):
     answer: str
 
 
@@ -175,7 +175,7 @@ def _grade(
             "command": case.command,
             "lessons": lessons,
         }
-        answer = _ask_whole(gateway, _ANSWER, data, Spoken, use).answer
+        answer = _ask_whole(gateway, _ANSWER, data, AgentAnswer, use).answer
     else:
         answer = answers[question.question_id]
     for text in case.contains:
@@ -199,7 +199,7 @@ def _ask_whole(
     gateway: Gateway, instructions: str, data: object, reply: type[T], use: ModelUse
 ) -> T:
     """Nothing is cut to fit, since that would test something other than the proposal."""
-    whole = fitting(data, gateway.data_room(instructions, reply))
+    whole = require_fit(data, gateway.data_room(instructions, reply))
     return gateway.ask(instructions, whole, reply, use)
 
 

@@ -28,7 +28,9 @@ class _Document(msgspec.Struct):
     rule_hash: str
 
 
-class Witness(NamedTuple):
+class EvidenceRow(NamedTuple):
+    """What one trace says in support of a candidate."""
+
     trace_id: str
     author_id: str
     suggestion: Suggestion
@@ -50,7 +52,7 @@ class CandidateRow:
     reason: str | None = None
     decided_by: str | None = None
     decided_at: str | None = None
-    witnesses: list[Witness] = field(default_factory=list)
+    evidence: list[EvidenceRow] = field(default_factory=list)
 
 
 def hash_of(rule: str, when_to_use: str) -> str:
@@ -62,19 +64,19 @@ def hash_of(rule: str, when_to_use: str) -> str:
 
 def every(connection: Connection, project_id: str) -> list[CandidateRow]:
     """Oldest first. A proposed one's state follows its proposal."""
-    evidence, witnesses = candidate_evidence.c, defaultdict(list)
+    evidence, by_candidate = candidate_evidence.c, defaultdict(list)
     its_trace = and_(
         traces.c.project_id == evidence.project_id, traces.c.trace_id == evidence.trace_id
     )
-    sightings = (
+    with_authors = (
         select(evidence.candidate_id, evidence.trace_id, traces.c.author_id, evidence.document)
         .add_columns(traces.c.capture_job)
         .join_from(candidate_evidence, traces, its_trace)
         .where(evidence.project_id == project_id)
         .order_by(traces.c.number)
     )
-    for key, trace_id, author_id, stored, job in connection.execute(sightings):
-        witnesses[key].append(Witness(trace_id, author_id, _suggestion_from(stored), job))
+    for key, trace_id, author_id, stored, job in connection.execute(with_authors):
+        by_candidate[key].append(EvidenceRow(trace_id, author_id, _suggestion_from(stored), job))
     table = candidates.c
     its_proposal = and_(
         proposals.c.project_id == table.project_id, proposals.c.proposal_id == table.proposal_id
@@ -92,7 +94,7 @@ def every(connection: Connection, project_id: str) -> list[CandidateRow]:
             rule=kept.rule, title=kept.title, when_to_use=kept.when_to_use, evidence="", steps=[]
         )
         candidate = CandidateRow(key, wording, kept.group_id, kept.rule_hash, *rest)
-        candidate.witnesses = witnesses[key]
+        candidate.evidence = by_candidate[key]
         if status == "closed":
             candidate.state, candidate.proposal_id, candidate.lesson_id = "chosen", None, None
         elif status == "applied" and candidate.state == "being_applied":
@@ -117,7 +119,7 @@ def save(connection: Connection, project_id: str, candidate: CandidateRow) -> No
     connection.execute(chosen.values(_values(candidate)))
 
 
-def witness(
+def save_evidence(
     connection: Connection, project_id: str, candidate_id: str, trace_id: str, seen: Suggestion
 ) -> None:
     """A trace gives a candidate one piece of evidence, its latest."""
@@ -135,8 +137,8 @@ def forget_trace(connection: Connection, project_id: str, trace_id: str, *, whol
     if not connection.execute(select(candidate_evidence).filter_by(**its_evidence)).first():
         return
     for row in every(connection, project_id):
-        others = [seen for seen in row.witnesses if seen.trace_id != trace_id]
-        if others == row.witnesses or not (wholly or row.state == "undecided"):
+        others = [seen for seen in row.evidence if seen.trace_id != trace_id]
+        if others == row.evidence or not (wholly or row.state == "undecided"):
             continue
         key = {"project_id": project_id, "candidate_id": row.candidate_id}
         connection.execute(candidate_evidence.delete().filter_by(**key, trace_id=trace_id))

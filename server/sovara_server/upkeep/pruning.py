@@ -11,8 +11,7 @@ from sovara_server.proposals.saving import Draft, save
 from sovara_server.review.broad_triggers import matches_anything
 from sovara_server.services import serves
 from sovara_server.store.snapshot import StoredSnapshot
-from sovara_server.upkeep.dead_globs import Fates, dead_glob_finding, dead_globs
-from sovara_server.upkeep.renames import successors
+from sovara_server.upkeep.dead_globs import GoneFiles, dead_glob_finding, dead_globs, successors
 from sovara_server.upkeep.validating import broad_findings
 from sovara_wire import endpoints
 from sovara_wire.edits import Edit, Saved
@@ -31,8 +30,12 @@ def prune(call: ProjectCall, request: Prune) -> Pruned:
     revision_id, lessons = _read(call, request.proposal)
     repository = request.paths or RepositoryPaths()
     dead = dead_globs(lessons, repository)
-    following = successors(dead, repository.tracked)
-    plans = [_Plan(lesson, dead, following) for lesson in lessons if lesson.triggers != Triggers()]
+    replacements = successors(dead, repository.tracked)
+    plans = [
+        _LessonFixes(lesson, dead, replacements)
+        for lesson in lessons
+        if lesson.triggers != Triggers()
+    ]
     wanted = {plan.lesson.lesson_id: plan.lesson.triggers for plan in plans if plan.fixes}
     fixes = [fix for plan in plans for fix in plan.fixes]
     summary = f"Prune the triggers of {counted(len(wanted), 'lesson')}"
@@ -64,17 +67,19 @@ def _read(call: ProjectCall, typed_proposal: str | None) -> tuple[str, list[Less
         return proposal.revision_id, proposal.snapshot(connection).lessons_under("")
 
 
-class _Plan:
+class _LessonFixes:
     """One lesson's fixes, with the lesson as they leave it."""
 
     def __init__(
-        self, lesson: Lesson, dead: dict[str, Fates], following: dict[str, list[str] | None]
+        self, lesson: Lesson, dead: dict[str, GoneFiles], replacements: dict[str, list[str] | None]
     ) -> None:
         self.lesson = lesson
         self.fixes: list[Fix] = []
         self.unfixed: list[Finding] = []
-        for glob in filter(dead.__contains__, lesson.triggers.files):
-            self._fix("files", glob, following[glob], dead_glob_finding(lesson, glob, dead[glob]))
+        for glob in lesson.triggers.files:
+            if glob in dead:
+                finding = dead_glob_finding(lesson, glob, dead[glob])
+                self._fix("files", glob, replacements[glob], finding)
         if broad_findings(self.lesson):
             self._drop_broad()
 
@@ -110,7 +115,9 @@ def _too_broad(lesson: Lesson, pattern: str) -> str:
 
 def _swapped(triggers: Triggers, kind: str, pattern: str, new: list[str]) -> Triggers | None:
     """None if that would pass a limit."""
-    group = (each for old in getattr(triggers, kind) for each in (new if old == pattern else [old]))
+    group: list[str] = []
+    for old in getattr(triggers, kind):
+        group += new if old == pattern else [old]
     try:
         return validation.check_triggers(replace(triggers, **{kind: tuple(group)}))
     except Invalid:

@@ -16,7 +16,7 @@ from sovara_wire.errors import StaleRevision
 from sovara_wire.proposals import Event
 
 _INBOX_SIZE = 25
-_NEWS_SIZE = 10
+_MOST_CHANGES_SHOWN = 10
 
 
 def show_inbox(visit: Visit) -> None:
@@ -39,7 +39,7 @@ def show(visit: Visit, proposal: str) -> None:
     events = visit.ask(lifecycle.timeline, proposal=key).events
     is_own, outdated = _is_own(visit, key), pins.outdated(visit, diff)
     may_decide = visit.can("resolve") and is_own if diff.conflicts else visit.can("apply")
-    has_news = outdated and may_decide and diff.status == "open"
+    shows_changes = outdated and may_decide and diff.status == "open"
     return visit.render(
         "proposal",
         proposal=found,
@@ -49,7 +49,7 @@ def show(visit: Visit, proposal: str) -> None:
         is_own=is_own,
         shown=pins.current(diff),
         pin=outdated[0] if outdated else pins.current(diff),
-        news=_news(visit, outdated, events) if has_news else None,
+        news=_changes_since(visit, outdated, events) if shows_changes else None,
         is_renamed=any(pin.title_hash != pins.current(diff).title_hash for pin in outdated),
         field_name=conflicts.field_name,
         unplaced=conflicts.unplaced(visit, diff.conflicts),
@@ -63,16 +63,16 @@ def _is_own(visit: Visit, proposal_id: str) -> bool:
     return visit.call.caller.owns(found.author_id)
 
 
-def _news(visit: Visit, outdated: list[pins.Pin], events: list[Event]) -> dict[str, Any]:
+def _changes_since(visit: Visit, outdated: list[pins.Pin], events: list[Event]) -> dict[str, Any]:
     """The edits and publications since the oldest of the pins, newest first."""
     edits = [now for before, now in pairwise(events) if now.revision_id != before.revision_id]
-    latest = visit.ask(reading.list_history, limit=_NEWS_SIZE + 1).publications
+    latest = visit.ask(reading.list_history, limit=_MOST_CHANGES_SHOWN + 1).publications
     edited = max((_since(pin.revision, edits[::-1]) for pin in outdated), key=len)
     published = max((_since(pin.production, latest) for pin in outdated), key=len)
     return {
-        "events": edited[:_NEWS_SIZE],
-        "publications": published[:_NEWS_SIZE],
-        "has_more": max(len(edited), len(published)) > _NEWS_SIZE,
+        "events": edited[:_MOST_CHANGES_SHOWN],
+        "publications": published[:_MOST_CHANGES_SHOWN],
+        "has_more": max(len(edited), len(published)) > _MOST_CHANGES_SHOWN,
     }
 
 
@@ -82,7 +82,9 @@ def _since(
     return list(takewhile(lambda entry: entry.revision_id != revision_id, newest_first))
 
 
-def _do(visit: Visit, service: Callable[..., Any], proposal: str, **fields: Any) -> None:
+def _act_and_return(
+    visit: Visit, service: Callable[..., Any], proposal: str, **fields: Any
+) -> None:
     done = visit.ask(service, proposal=proposal, **fields)
     address = visit.url("proposals", done.proposal_id, seen=pins.in_address(visit))
     visit.go(address + ("#activity" if "body" in fields else ""))
@@ -97,7 +99,7 @@ def _guards(visit: Visit, proposal: str) -> dict[str, str]:
 
 
 def _apply(visit: Visit, proposal: str) -> None:
-    _do(visit, publishing.apply, proposal, **_guards(visit, proposal))
+    _act_and_return(visit, publishing.apply, proposal, **_guards(visit, proposal))
 
 
 def _resolve(visit: Visit, proposal: str) -> None:
@@ -117,16 +119,18 @@ def _resolve(visit: Visit, proposal: str) -> None:
 
 def _close(visit: Visit, proposal: str) -> None:
     fields = {"reason": visit.field("reason").strip() or None, "allow_secret": visit.allows_secret}
-    _do(visit, lifecycle.close, proposal, expected_revision=visit.field("on_screen"), **fields)
+    _act_and_return(
+        visit, lifecycle.close, proposal, expected_revision=visit.field("on_screen"), **fields
+    )
 
 
 def _reopen(visit: Visit, proposal: str) -> None:
-    _do(visit, lifecycle.reopen, proposal)
+    _act_and_return(visit, lifecycle.reopen, proposal)
 
 
 def _comment(visit: Visit, proposal: str) -> None:
     body = visit.field("body")
-    _do(visit, lifecycle.comment, proposal, body=body, allow_secret=visit.allows_secret)
+    _act_and_return(visit, lifecycle.comment, proposal, body=body, allow_secret=visit.allows_secret)
 
 
 def _review(visit: Visit, proposal: str) -> None:

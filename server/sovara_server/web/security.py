@@ -30,7 +30,8 @@ class Cookie:
         port = (req.get_header("Host") or "").rpartition(":")[2]
         # Two servers on one host would otherwise overwrite each other's.
         suffix = f"-{port}" if port.isascii() and port.isdigit() else ""
-        self._name = f"{'__Host-' * self._secure}sovara-{purpose}{suffix}"
+        prefix = "__Host-" if self._secure else ""
+        self._name = f"{prefix}sovara-{purpose}{suffix}"
         self.value = (req.get_cookie_values(self._name) or [""])[0]
 
     def set(self, value: str) -> None:
