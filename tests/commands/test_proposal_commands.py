@@ -5,6 +5,7 @@ import msgspec
 import pytest
 
 from tests.support.refusals import nothing_saved, refused
+from tests.support.terminal import spawn
 
 
 @pytest.fixture
@@ -150,3 +151,19 @@ def test_only_strict_turns_a_review_s_errors_into_exit_6(proposals, project):
     strict = proposals(f"review {draft} --strict")
     assert strict.code == 6
     assert '"verdict":"errors"' in strict.stdout
+
+
+def test_a_script_can_read_and_resolve_a_conflict_with_stdin_closed(project, signed_in):
+    key = project.publish("Timeout", "timeout 10 s")
+    first, second = (project.update(key, content=f"timeout {n} s").proposal_id for n in (20, 30))
+
+    assert spawn("lessons proposals apply", first, **signed_in).code == 0
+    refused = spawn("lessons proposals apply", second, **signed_in)
+    assert (refused.code, refused.error["code"]) == (3, "merge_conflict")
+    [conflict] = refused.error["conflicts"]
+    values = [conflict[side] for side in ("base", "production", "proposal")]
+    assert values == ["timeout 10 s", "timeout 20 s", "timeout 30 s"]
+
+    assert spawn("lessons proposals resolve --take proposal", second, **signed_in).code == 0
+    assert spawn("lessons proposals apply", second, **signed_in).code == 0
+    assert project.get(key).content == "timeout 30 s"

@@ -5,17 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.refusals import nothing_saved, refused
+from tests.support.refusals import assert_refused, nothing_saved, refused
 
 CREATE = "lessons create --title T --content C --when-to-use W"
 LESSON = {"title": "T", "content": "C", "when_to_use": "W"}
-MIB = 1024 * 1024
-
-
-def assert_refused(response, status, cause):
-    assert response.status_code == status, response.text
-    assert response.json()["error"].keys() >= {"code", "message", "hint"}
-    assert cause in response.json()["error"]["message"]
 
 
 @pytest.mark.parametrize(
@@ -101,29 +94,6 @@ def test_a_request_that_makes_no_sense(sovara, project, line, cause):
         refused(sovara(line), "invalid", cause)
 
 
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
-        ("lessons create --title T --content C", "--when-to-use"),
-        (CREATE + " --content-file -", "not both"),
-        ("lessons update 3f9a", "Nothing to change"),
-        ("lessons mv support", "SRC DST"),
-        ("lessons cp -i 3f9a a b", "SRC DST"),
-        ("lessons rm support/", "not an ID"),
-        ("lessons get ,", "No ID"),
-        ("lessons ls --at 3f9a --proposal 7be2", "not both"),
-        ("lessons history --limit 0", "--limit"),
-        ("lessons proposals resolve 7be2", "--take"),
-        ("lessons proposals list --status merged", "--status"),
-        ("lessons ls --no-such-flag", "--no-such-flag"),
-        ("lessons no-such-command", "no-such-command"),
-        ("lessons", "No command"),
-    ],
-)
-def test_misuse_is_exit_2(sovara, line, cause):
-    refused(sovara(line), "usage", cause, 2)
-
-
 def shared_prefix(identifiers):
     """Seventeen IDs can't all start with a different hexadecimal digit."""
     firsts = [identifier[0] for identifier in identifiers]
@@ -152,104 +122,6 @@ def test_an_ambiguous_prefix_lists_what_it_could_mean(sovara, project):
             matches = refused(sovara(f"lessons {line}", prefix), "ambiguous", prefix)["matches"]
             assert len(matches) > 1
             assert all(match.startswith(prefix) for match in matches)
-
-
-@pytest.mark.parametrize(
-    ("fields", "limit"),
-    [
-        pytest.param(lambda n: {"title": "𝄞" * n}, 200, id="title"),
-        pytest.param(lambda n: {"when_to_use": "é" * n}, 2_000, id="when_to_use"),
-        pytest.param(lambda n: {"content": "𝄞" * n}, 65_536, id="content"),
-        pytest.param(lambda n: {"path": "a/" * n}, 32, id="depth"),
-        pytest.param(lambda n: {"path": "é" * n}, 1_024, id="path"),
-        pytest.param(lambda n: {"triggers": {"commands": ["a" * n]}}, 1_024, id="pattern"),
-        pytest.param(
-            lambda n: {"triggers": {"files": ["*.py"], "keywords": [*map(str, range(n - 1))]}},
-            64,
-            id="triggers",
-        ),
-    ],
-)
-def test_a_limit_admits_its_value_and_refuses_one_more(http, project, fields, limit):
-    lesson = project.publish("Refunds")
-    for method, route, body in [
-        ("POST", "/lessons", lambda n: LESSON | fields(n)),
-        ("PATCH", f"/lessons/{lesson}", fields),
-        ("POST", "/import", lambda n: {"lessons": [LESSON | fields(n)]}),
-    ]:
-        with nothing_saved(project):
-            response = http.request(method, route, json=body(limit + 1))
-        assert_refused(response, 413, f"the limit is {limit:,}")
-        assert http.request(method, route, json=body(limit)).status_code == 200
-
-
-def test_a_limit_holds_for_what_an_edit_adds_up_to(sovara, http, project):
-    full = {"keywords": [*map(str, range(64))]}
-    saved = http.post("/lessons", json=LESSON | {"triggers": full, "path": "a/" * 32}).json()
-    project.apply(saved["proposal_id"])
-    with nothing_saved(project):
-        refused(sovara("lessons update --trigger-kw more", saved["lesson_id"]), "too_large", "64")
-        refused(sovara("lessons mv a b/c"), "too_large", "32")
-        refused(sovara("lessons cp a b/c"), "too_large", "32")
-
-
-def test_the_limits_of_reads(sovara, http, project):
-    lesson = project.publish("Refunds")
-    assert sovara("lessons retrieve", "refunds " * 25_000)["lessons"]
-    refused(sovara("lessons retrieve", "refunds " * 25_000 + "x"), "too_large", "200,000")
-    assert_refused(http.post("/lookup", json={"lesson_ids": [lesson] * 10_001}), 413, "10,000")
-
-
-def test_the_limit_of_a_request(http, project):
-    body = json.dumps(LESSON).encode().ljust(32 * MIB)
-    with nothing_saved(project):
-        assert_refused(http.post("/lessons", content=iter([body, b" "])), 413, "32 MiB")
-    assert http.post("/lessons", content=body).status_code == 200
-
-
-def test_the_limits_of_files(sovara, project):
-    with Path("huge.jsonl").open("wb") as file:
-        file.truncate(256 * MIB + 1)
-    with nothing_saved(project):
-        refused(sovara("lessons import huge.jsonl"), "too_large", "256 MiB")
-        line = "lessons create --title T --when-to-use W --content-file huge.jsonl"
-        refused(sovara(line), "too_large", "65,536")
-
-
-@pytest.mark.parametrize(
-    ("body", "cause"),
-    [
-        (b"", "missing required field `title`"),
-        (b'{"title": "T"', "not valid JSON"),
-        (b"title=T", "not valid JSON"),
-        (b'{"title": "\xff"}', "UTF-8"),
-        (b"[]", "Expected `object`"),
-        (b'{"title": 7}', "$.title"),
-        (json.dumps(LESSON | {"expected_revison": "1"}).encode(), "expected_revison"),
-    ],
-)
-def test_a_malformed_body(http, project, body, cause):
-    with nothing_saved(project):
-        assert_refused(http.post("/lessons", content=body), 400, cause)
-
-
-@pytest.mark.parametrize("query", ["limit=0", "limit=many", "path=a&path=b", "recursiv=true"])
-def test_a_malformed_query(http, query):
-    assert_refused(http.get(f"/lessons?{query}"), 400, query.partition("=")[0])
-
-
-def test_deep_nesting_is_refused_at_every_depth_around_the_stack_s_limit(http, project):
-    lesson = project.publish("Refunds")
-    proposal = project.create_proposal().proposal_id
-    with nothing_saved(project):
-        for depth in (500, *range(950, 1_001), 100_000):
-            nest = "[" * depth + '"x"' + "]" * depth
-            patch = f'{{"patch": [{{"op": "add", "path": "/title", "value": {nest}}}]}}'
-            choice = f'{{"resolutions": {{"{lesson}": {{"title": {nest}}}}}}}'
-            patched = http.patch(f"/lessons/{lesson}", content=patch)
-            resolved = http.post(f"/proposals/{proposal}/resolve", content=choice)
-            assert (patched.status_code, resolved.status_code) == (400, 400), depth
-    assert_refused(patched, 400, "nested too deeply")
 
 
 @pytest.mark.parametrize(

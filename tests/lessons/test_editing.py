@@ -199,3 +199,16 @@ def test_a_guard_on_production_is_stale_only_if_what_the_edit_touches_changed(so
     with nothing_saved(project):
         refused(sovara(f"lessons update {changed} {guard}"), "stale_revision", "changed since", 3)
     assert sovara(f"lessons update {untouched} {guard}")["lesson_id"] == untouched
+
+
+def test_a_second_lesson_with_the_same_title_overwrites_nothing(sovara):
+    create = "lessons create --title 'Refund window' --when-to-use Refunds --path support/"
+    for content in ("14 days", "30 days"):
+        saved = sovara(create, "--content", content)
+        assert sovara("lessons proposals apply", saved["proposal_id"]).code == 0
+
+    lessons = sovara("lessons ls support")["lessons"]
+    assert sorted((lesson["title"], lesson["content"]) for lesson in lessons) == [
+        ("Refund window", "14 days"),
+        ("Refund window", "30 days"),
+    ]

@@ -1,5 +1,7 @@
 """A stale revision guard is refused, says what is current, and changes nothing."""
 
+import json
+
 import pytest
 
 from sovara_wire.edits import ImportedLesson
@@ -136,3 +138,40 @@ def test_a_lesson_that_never_existed_is_not_found_rather_than_stale(project, key
 def test_a_read_of_an_unknown_revision_is_stale(project, key):
     with pytest.raises(StaleRevision, match="no revision"):
         project.update(key, title="U", expected_revision="0" * 16)
+
+
+@pytest.fixture
+def overtaken(project):
+    """A lesson as it was read, just before someone else changed it."""
+    read = project.get(project.publish("Timeout", "10 s"))
+    project.land(project.update(read.lesson_id, content="20 s"))
+    return read
+
+
+def test_an_update_from_a_stale_read_is_refused(sovara, project, overtaken):
+    guard = f"--expected-revision {overtaken.revision_id}"
+    outcome = sovara(f"lessons update {overtaken.lesson_id} --content '30 s' {guard}")
+
+    assert (outcome.code, outcome.error["code"]) == (3, "stale_revision")
+    assert project.get(overtaken.lesson_id).content == "20 s"
+    assert project.proposals().proposals == []
+
+
+def send_chunked(http, method, path, body):
+    encoded = json.dumps(body).encode()
+    response = http.request(method, path, content=iter([encoded[:9], encoded[9:]]))
+    assert response.request.headers["Transfer-Encoding"] == "chunked"
+    return response
+
+
+def test_guards_hold_in_a_chunked_body(http, project, overtaken):
+    body = {"content": "30 s", "expected_revision": overtaken.revision_id}
+    refused = send_chunked(http, "PATCH", f"/lessons/{overtaken.lesson_id}", body)
+    assert (refused.status_code, refused.json()["error"]["code"]) == (409, "stale_revision")
+
+    apply = f"/proposals/{project.update(overtaken.lesson_id, content='30 s').proposal_id}/apply"
+    refused = send_chunked(http, "POST", apply, {"expected_production": overtaken.revision_id})
+    assert (refused.status_code, refused.json()["error"]["code"]) == (409, "stale_production")
+    assert project.get(overtaken.lesson_id).content == "20 s"
+
+    assert send_chunked(http, "POST", apply, {"expected_production": project.head()}).is_success

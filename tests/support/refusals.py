@@ -17,3 +17,9 @@ def refused(outcome, code, cause, exit_code=1):
     assert (error["code"], outcome.code, outcome.stdout) == (code, exit_code, ""), error
     assert cause in error["message"]
     return error
+
+
+def assert_refused(response, status, cause):
+    assert response.status_code == status, response.text
+    assert response.json()["error"].keys() >= {"code", "message", "hint"}
+    assert cause in response.json()["error"]["message"]
