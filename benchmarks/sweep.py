@@ -42,7 +42,7 @@ class Interfaces:
 
     def http(self, calls):
         """The requests that the Python call makes, from first byte sent to last received."""
-        responses, hooks = [], self._project.client._http.event_hooks
+        responses, hooks = [], self._project.client._transport.http.event_hooks
         hooks["response"].append(responses.append)
         calls.python()
         hooks["response"].clear()

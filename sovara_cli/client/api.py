@@ -1,83 +1,187 @@
 """The Python API that the CLI itself uses."""
 
-from sovara_cli.client.learning import Learning
-from sovara_cli.client.reviews import Examining
-from sovara_cli.client.syncing import Syncing
-from sovara_cli.client.tracing import Tracing
-from sovara_cli.client.transport import project_route, segment
-from sovara_cli.client.upkeep import Upkeep
+import os
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any, Self, overload
+
+from sovara_cli.client import editing, learning, reading, reviews, syncing, tracing, upkeep
+from sovara_cli.client import projects as on_projects
+from sovara_cli.client import proposals as on_proposals
+from sovara_cli.client.methods import HasMethods, TransportT, method
+from sovara_cli.client.recorder import Recorder, Run
+from sovara_cli.client.sending import Sender
+from sovara_cli.client.settings import Remote, chosen_server, normalise_url, refuse_plain_http
+from sovara_cli.client.transport import BlockingTransport
+from sovara_wire.endpoints import Endpoint, ReplyT, RequestT
 from sovara_wire.errors import Usage
-from sovara_wire.pages import CreateLink, SignInLink
-from sovara_wire.projects import (
-    ChangeSettings,
-    CreateProject,
-    Project,
-    Projects,
-    ProjectStatus,
-    ServerStatus,
-    Settings,
-    Status,
-)
-from sovara_wire.retrieval import ModelStatus
-from sovara_wire.tokens import CreateToken, ListTokens, NewToken, Role, Token, Tokens
+from sovara_wire.home import Home
 
 
-class Client(Tracing, Learning, Syncing, Examining, Upkeep):
+class BaseClient(HasMethods[TransportT]):
+    """All of a client but its transport."""
+
+    _transport_kind: type[TransportT]
+    _subject: Sender
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        home: str | Path | None = None,
+        timeout: float = 300,
+        allow_http: bool = False,
+    ) -> None:
+        """With no `url`, finds its server as the CLI does, and starts the local one if need be.
+
+        `allow_http` lets the token go to `url` over plain HTTP, though it is not loopback.
+        """
+        own_home = Home(home)
+        remote = _find_remote(url, token, own_home, allow_http)
+        self._transport = self._transport_kind(
+            remote.url if remote else "http://127.0.0.1", timeout
+        )
+        self._subject = Sender(self._transport, remote, own_home, timeout)
+
+    @property
+    def is_local(self) -> bool:
+        return self._subject.remote is None
+
+    @overload
+    def call(  # type: ignore[overload-overlap]
+        self: "BaseClient[BlockingTransport]",
+        endpoint: Endpoint[RequestT, ReplyT],
+        request: RequestT | None = None,
+        /,
+        **names: str,
+    ) -> ReplyT: ...
+    @overload
+    def call(
+        self, endpoint: Endpoint[RequestT, ReplyT], request: RequestT | None = None, /, **names: str
+    ) -> Coroutine[Any, Any, ReplyT]: ...
+    def call(self, endpoint: Endpoint[Any, Any], request: Any = None, /, **names: str) -> Any:
+        """Send one request to any of `sovara_wire.endpoints`. `names` fill in its path."""
+        return self._transport.run(self._subject.send(endpoint, request, **names))
+
+    def trace(self, project: str, trace_id: str | None = None) -> Recorder[TransportT]:
+        """Record a run in a `with` block. An exception becomes its last step, and is raised."""
+        run = Run(self._subject, project, trace_id or os.urandom(8).hex())
+        return Recorder(run, self._transport)
+
+    # Projects and tokens
+    projects = method(on_projects.projects)
+    create_project = method(on_projects.create_project)
+    settings = method(on_projects.settings)
+    status = method(on_projects.status)
+    create_token = method(on_projects.create_token)
+    derive_token = method(on_projects.derive_token)
+    tokens = method(on_projects.tokens)
+    revoke_token = method(on_projects.revoke_token)
+    sign_in_link = method(on_projects.sign_in_link)
+    fetch_model = method(on_projects.fetch_model)
+
+    # Reading
+    ls = method(reading.ls)
+    get = method(reading.get)
+    get_many = method(reading.get_many)
+    history = method(reading.history)
+    retrieve = method(reading.retrieve)
+    deliveries = method(reading.deliveries)
+
+    # Editing
+    create = method(editing.create)
+    update = method(editing.update)
+    mkdir = method(editing.mkdir)
+    move = method(editing.move)
+    copy = method(editing.copy)
+    remove = method(editing.remove)
+    revert = method(editing.revert)
+    import_lessons = method(editing.import_lessons)
+    sync = method(syncing.sync)
+
+    # Proposals
+    proposals = method(on_proposals.proposals)
+    create_proposal = method(on_proposals.create_proposal)
+    proposal = method(on_proposals.proposal)
+    diff = method(on_proposals.diff)
+    preview = method(on_proposals.preview)
+    conflicts = method(on_proposals.conflicts)
+    resolve = method(on_proposals.resolve)
+    apply = method(on_proposals.apply)
+    comment = method(on_proposals.comment)
+    timeline = method(on_proposals.timeline)
+    rename_proposal = method(on_proposals.rename_proposal)
+    close_proposal = method(on_proposals.close_proposal)
+    reopen_proposal = method(on_proposals.reopen_proposal)
+
+    # Reviews, tests and cases
+    review = method(reviews.review)
+    test = method(reviews.test)
+    apply_if_passed = method(reviews.apply_if_passed)
+    cases = method(reviews.cases)
+    add_cases = method(reviews.add_cases)
+    remove_cases = method(reviews.remove_cases)
+
+    # Upkeep
+    stats = method(upkeep.stats)
+    validate = method(upkeep.validate)
+    prune = method(upkeep.prune)
+    merge = method(upkeep.merge)
+
+    # Traces
+    record_trace = method(tracing.record_trace)
+    traces = method(tracing.traces)
+    probe = method(tracing.probe)
+    annotate = method(tracing.annotate)
+    remove_trace = method(tracing.remove_trace)
+    teach = method(tracing.teach)
+
+    # Learning
+    capture_brief = method(learning.capture_brief)
+    capture = method(learning.capture)
+    candidates = method(learning.candidates)
+    decide = method(learning.decide)
+    propose_candidates = method(learning.propose_candidates)
+    learning_mode = method(learning.learning_mode)
+    flagged = method(learning.flagged)
+    reflect = method(learning.reflect)
+    gaps = method(learning.gaps)
+    draft_gap = method(learning.draft_gap)
+
+
+class Client(BaseClient[BlockingTransport]):
     """A connection to a sovara server. Threads may share one.
 
     `project` is a name, an ID or an ID's prefix. Every failure is a `SovaraError`.
     """
 
-    def projects(self) -> Projects:
-        return self._send("GET", "/v1/projects", Projects)
+    _transport_kind = BlockingTransport
 
-    def create_project(self, name: str) -> Project:
-        return self._send("POST", "/v1/projects", Project, CreateProject(name=name))
+    def close(self) -> None:
+        self._transport.http.close()
 
-    def settings(self, project: str, **changes: object) -> Settings:
-        """Show a project's defaults, or change some. None puts one back to its default."""
-        route = project_route(project, "settings")
-        if not changes:
-            return self._send("GET", route, Settings)
-        return self._send("PATCH", route, Settings, ChangeSettings(settings=changes))
+    def __enter__(self) -> Self:
+        return self
 
-    def create_token(
-        self, name: str, role: Role, *, project: str | None, expires: str | None = None
-    ) -> NewToken:
-        """With `project=None` it holds in every project. `expires` is such as "90d"."""
-        request = CreateToken(name=name, role=role, project=project, expires=expires)
-        return self._send("POST", "/v1/tokens", NewToken, request)
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
-    def derive_token(self) -> NewToken:
-        """A reader's token that is revoked along with this client's own."""
-        return self._send("POST", "/v1/hook-token", NewToken)
 
-    def tokens(self, *, project: str | None = None) -> Tokens:
-        return self._send("GET", "/v1/tokens", Tokens, ListTokens(project=project))
+def _find_remote(url: str | None, token: str | None, home: Home, allow_http: bool) -> Remote | None:
+    """None stands for the local server."""
+    if (url is None) != (token is None):
+        raise Usage("Give both a URL and a token, or neither.")
+    if allow_http and url is None:
+        raise Usage("allow_http needs the URL that it is for.")
+    if url is not None and token is not None:
+        remote = Remote(normalise_url(url), token.strip())
+        if not allow_http:
+            refuse_plain_http(remote.url, home)
+        return remote
+    if choice := chosen_server(home):
+        from sovara_cli.client.saved_token import token_for
 
-    def revoke_token(self, token_id: str) -> Token:
-        if token_id.startswith("sovara_"):
-            # A URL can end up in a proxy's log.
-            raise Usage("That is the token itself, not its ID.", hint="See `sovara tokens list`.")
-        return self._send("POST", f"/v1/tokens/{segment(token_id)}/revoke", Token)
-
-    def sign_in_link(self, project: str | None = None) -> SignInLink:
-        """A link that signs a browser in to the pages as this client, once, within two minutes."""
-        link = self._send("POST", "/v1/sign-in-links", SignInLink, CreateLink(project=project))
-        return SignInLink(self._server().url + link.url, link.expires_at)
-
-    def fetch_model(self) -> ModelStatus:
-        """Have the server download its embedding model, if need be. Returns at once."""
-        return self._send("POST", "/v1/model", ModelStatus)
-
-    def status(self, project: str | None = None) -> Status:
-        server = self._send("GET", "/v1/status", ServerStatus)
-        return Status(
-            server.version,
-            server.user,
-            server.model,
-            server.language_model,
-            server=self._server().url,
-            local=self.is_local,
-            project=self._send("GET", project_route(project), ProjectStatus) if project else None,
-        )
+        refuse_plain_http(choice.url, home)
+        return Remote(choice.url, token_for(choice))
+    return None

@@ -1,4 +1,4 @@
-"""The client's methods for capture, candidates, reflection and gaps."""
+"""Operations for capture, candidates, reflection and gaps."""
 
 from collections.abc import Sequence
 from typing import Literal, Unpack
@@ -6,9 +6,9 @@ from typing import Literal, Unpack
 from msgspec import to_builtins
 
 from sovara_cli.client.editing import EditOptions
-from sovara_cli.client.jobs import OnProgress, Waiting
-from sovara_cli.client.transport import project_route
-from sovara_wire import codec
+from sovara_cli.client.jobs import OnProgress, run_job
+from sovara_cli.client.sending import Sender
+from sovara_wire import codec, endpoints
 from sovara_wire.credentials import redact_all
 from sovara_wire.edits import Saved
 from sovara_wire.learning import (
@@ -34,88 +34,96 @@ from sovara_wire.projects import LearningMode
 from sovara_wire.traces import OfTrace
 
 
-class Learning(Waiting):
-    def capture_brief(self, project: str, trace: str) -> Brief:
-        """What to ask an agent, so that it can hand in findings of its own."""
-        route = project_route(project, "traces", "brief")
-        return self._send("GET", route, Brief, OfTrace(trace=trace))
+async def capture_brief(sender: Sender, project: str, trace: str) -> Brief:
+    """What to ask an agent, so that it can hand in findings of its own."""
+    return await sender.send(endpoints.CAPTURE_BRIEF, OfTrace(trace=trace), project=project)
 
-    def capture(
-        self,
-        project: str,
-        *traces: str,
-        findings: Findings | None = None,
-        step_count: int | None = None,
-        skip_bad_citations: bool = False,
-        on_progress: OnProgress | None = None,
-    ) -> Captured:
-        """Store an agent's `findings` on one trace, or have the server's model read several."""
-        if findings is not None:
-            findings = codec.convert(redact_all(to_builtins(findings)), Findings, "The findings")
-        request = Capture(
-            traces=list(traces),
-            findings=findings,
-            step_count=step_count,
-            skip_bad_citations=skip_bad_citations,
-        )
-        return self._run_job(
-            project, project_route(project, "capture"), request, Captured, on_progress
-        )
 
-    def candidates(
-        self,
-        project: str,
-        *,
-        state: CandidateState | Literal["all"] | None = None,
-        trace: str | None = None,
-    ) -> Candidates:
-        request = ListCandidates(state=state, trace=trace)
-        return self._send("GET", project_route(project, "candidates"), Candidates, request)
+async def capture(
+    sender: Sender,
+    project: str,
+    *traces: str,
+    findings: Findings | None = None,
+    step_count: int | None = None,
+    skip_bad_citations: bool = False,
+    on_progress: OnProgress | None = None,
+) -> Captured:
+    """Store an agent's `findings` on one trace, or have the server's model read several."""
+    if findings is not None:
+        findings = codec.convert(redact_all(to_builtins(findings)), Findings, "The findings")
+    request = Capture(
+        traces=list(traces),
+        findings=findings,
+        step_count=step_count,
+        skip_bad_citations=skip_bad_citations,
+    )
+    return await run_job(sender, endpoints.CAPTURE, request, Captured, on_progress, project=project)
 
-    def decide(self, project: str, decision: Decision, candidate_ids: Sequence[str]) -> Candidates:
-        request = Decide(candidate_ids=list(candidate_ids), decision=decision)
-        return self._send(
-            "POST", project_route(project, "candidates", "decide"), Candidates, request
-        )
 
-    def propose_candidates(self, project: str, *, path: str = "captured") -> Placed:
-        route = project_route(project, "candidates", "propose")
-        return self._run_job(project, route, ProposeCandidates(path=path), Placed)
+async def candidates(
+    sender: Sender,
+    project: str,
+    *,
+    state: CandidateState | Literal["all"] | None = None,
+    trace: str | None = None,
+) -> Candidates:
+    request = ListCandidates(state=state, trace=trace)
+    return await sender.send(endpoints.LIST_CANDIDATES, request, project=project)
 
-    def learning_mode(self, project: str, mode: LearningMode | None = None) -> ModeStatus:
-        """Show the mode, or set it."""
-        route = project_route(project, "learning", "mode")
-        if mode is None:
-            return self._send("GET", route, ModeStatus)
-        return self._send("POST", route, ModeStatus, ChangeMode(mode=mode))
 
-    def flagged(self, project: str) -> Flagged:
-        return self._send("GET", project_route(project, "learning", "flagged"), Flagged)
+async def decide(
+    sender: Sender, project: str, decision: Decision, candidate_ids: Sequence[str]
+) -> Candidates:
+    request = Decide(candidate_ids=list(candidate_ids), decision=decision)
+    return await sender.send(endpoints.DECIDE, request, project=project)
 
-    def reflect(self, project: str, *, on_progress: OnProgress | None = None) -> Reflected:
-        route = project_route(project, "learning", "reflect")
-        return self._run_job(project, route, None, Reflected, on_progress)
 
-    def gaps(self, project: str) -> Gaps:
-        return self._send("GET", project_route(project, "learning", "gaps"), Gaps)
+async def propose_candidates(sender: Sender, project: str, *, path: str = "captured") -> Placed:
+    return await run_job(
+        sender, endpoints.PROPOSE_CANDIDATES, ProposeCandidates(path=path), Placed, project=project
+    )
 
-    def draft_gap(
-        self,
-        project: str,
-        gap_id: str,
-        *,
-        path: str = "",
-        content: str | None = None,
-        title: str | None = None,
-        when_to_use: str | None = None,
-        **options: Unpack[EditOptions],
-    ) -> Saved:
-        request = DraftGap(
-            gap_id=gap_id,
-            path=path,
-            content=content,
-            title=title,
-            when_to_use=when_to_use,
-            **options,
-        )
-        return self._send("POST", project_route(project, "learning", "gaps"), Saved, request)
+
+async def learning_mode(
+    sender: Sender, project: str, mode: LearningMode | None = None
+) -> ModeStatus:
+    """Show the mode, or set it."""
+    if mode is None:
+        return await sender.send(endpoints.SHOW_MODE, project=project)
+    return await sender.send(endpoints.CHANGE_MODE, ChangeMode(mode=mode), project=project)
+
+
+async def flagged(sender: Sender, project: str) -> Flagged:
+    return await sender.send(endpoints.LIST_FLAGGED, project=project)
+
+
+async def reflect(
+    sender: Sender, project: str, *, on_progress: OnProgress | None = None
+) -> Reflected:
+    return await run_job(sender, endpoints.REFLECT, None, Reflected, on_progress, project=project)
+
+
+async def gaps(sender: Sender, project: str) -> Gaps:
+    return await sender.send(endpoints.LIST_GAPS, project=project)
+
+
+async def draft_gap(
+    sender: Sender,
+    project: str,
+    gap_id: str,
+    *,
+    path: str = "",
+    content: str | None = None,
+    title: str | None = None,
+    when_to_use: str | None = None,
+    **options: Unpack[EditOptions],
+) -> Saved:
+    request = DraftGap(
+        gap_id=gap_id,
+        path=path,
+        content=content,
+        title=title,
+        when_to_use=when_to_use,
+        **options,
+    )
+    return await sender.send(endpoints.DRAFT_GAP, request, project=project)

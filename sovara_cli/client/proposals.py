@@ -1,9 +1,10 @@
-"""The client's methods about proposals."""
+"""Operations about proposals."""
 
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, Unpack
 
 from sovara_cli.client.reading import RetrieveOptions
-from sovara_cli.client.transport import Transport, project_route
+from sovara_cli.client.sending import Sender
+from sovara_wire import endpoints
 from sovara_wire.changes import Side
 from sovara_wire.proposals import (
     Action,
@@ -24,8 +25,6 @@ from sovara_wire.proposals import (
 )
 from sovara_wire.retrieval import Answer, Retrieve
 
-T = TypeVar("T")
-
 
 class Guard(TypedDict, total=False):
     expected_revision: str | None
@@ -45,76 +44,97 @@ class ResolveOptions(Guards, total=False):
     allow_secret: bool
 
 
-class Proposing(Transport):
-    def proposals(self, project: str, *, status: StatusFilter = "open") -> Proposals:
-        """Newest first, and never cut short."""
-        route, request = project_route(project, "proposals"), ListProposals(status=status)
-        return self._get_all(route, Proposals, request, "proposals")
+async def proposals(sender: Sender, project: str, *, status: StatusFilter = "open") -> Proposals:
+    """Newest first, and never cut short."""
+    request = ListProposals(status=status)
+    return await sender.all_pages(endpoints.LIST_PROPOSALS, request, "proposals", project=project)
 
-    def create_proposal(
-        self, project: str, *, title: str | None = None, allow_secret: bool = False
-    ) -> Proposal:
-        request = CreateProposal(title=title, allow_secret=allow_secret)
-        return self._send("POST", project_route(project, "proposals"), Proposal, request)
 
-    def proposal(self, project: str, proposal_id: str) -> Proposal:
-        return self._send("GET", project_route(project, "proposals", proposal_id), Proposal)
+async def create_proposal(
+    sender: Sender, project: str, *, title: str | None = None, allow_secret: bool = False
+) -> Proposal:
+    request = CreateProposal(title=title, allow_secret=allow_secret)
+    return await sender.send(endpoints.CREATE_PROPOSAL, request, project=project)
 
-    def timeline(self, project: str, proposal_id: str) -> Timeline:
-        return self._about(project, proposal_id, "timeline", Timeline)
 
-    def diff(self, project: str, proposal_id: str) -> Diff:
-        return self._about(project, proposal_id, "diff", Diff)
+async def proposal(sender: Sender, project: str, proposal_id: str) -> Proposal:
+    return await sender.send(endpoints.SHOW_PROPOSAL, project=project, proposal=proposal_id)
 
-    def conflicts(self, project: str, proposal_id: str) -> Conflicts:
-        return self._about(project, proposal_id, "conflicts", Conflicts)
 
-    def preview(
-        self,
-        project: str,
-        proposal_id: str,
-        text: str | None = None,
-        **options: Unpack[RetrieveOptions],
-    ) -> Answer:
-        """What `retrieve` would answer once the proposal is applied."""
-        return self._about(project, proposal_id, "preview", Answer, Retrieve(text=text, **options))
+async def timeline(sender: Sender, project: str, proposal_id: str) -> Timeline:
+    return await sender.send(endpoints.TIMELINE, project=project, proposal=proposal_id)
 
-    def rename_proposal(
-        self, project: str, proposal_id: str, title: str, **options: Unpack[TextOptions]
-    ) -> Proposal:
-        return self._about(project, proposal_id, "rename", Proposal, Rename(title=title, **options))
 
-    def comment(
-        self, project: str, proposal_id: str, body: str, **options: Unpack[TextOptions]
-    ) -> Proposal:
-        request = Comment(body=body, **options)
-        return self._about(project, proposal_id, "comments", Proposal, request)
+async def diff(sender: Sender, project: str, proposal_id: str) -> Diff:
+    return await sender.send(endpoints.DIFF, project=project, proposal=proposal_id)
 
-    def close_proposal(
-        self,
-        project: str,
-        proposal_id: str,
-        *,
-        reason: str | None = None,
-        **options: Unpack[TextOptions],
-    ) -> Proposal:
-        return self._about(project, proposal_id, "close", Proposal, Close(reason=reason, **options))
 
-    def reopen_proposal(self, project: str, proposal_id: str, **guard: Unpack[Guard]) -> Proposal:
-        return self._about(project, proposal_id, "reopen", Proposal, Action(**guard))
+async def conflicts(sender: Sender, project: str, proposal_id: str) -> Conflicts:
+    return await sender.send(endpoints.CONFLICTS, project=project, proposal=proposal_id)
 
-    def resolve(
-        self, project: str, proposal_id: str, **options: Unpack[ResolveOptions]
-    ) -> Proposal:
-        """Settle any conflicts, and move the proposal onto current production."""
-        return self._about(project, proposal_id, "resolve", Proposal, Resolve(**options))
 
-    def apply(self, project: str, proposal_id: str, **guards: Unpack[Guards]) -> Applied:
-        """Publish the proposal. Safe to retry."""
-        return self._about(project, proposal_id, "apply", Applied, Apply(**guards))
+async def preview(
+    sender: Sender,
+    project: str,
+    proposal_id: str,
+    text: str | None = None,
+    **options: Unpack[RetrieveOptions],
+) -> Answer:
+    """What `retrieve` would answer once the proposal is applied."""
+    return await sender.send(
+        endpoints.PREVIEW, Retrieve(text=text, **options), project=project, proposal=proposal_id
+    )
 
-    def _about(
-        self, project: str, proposal_id: str, action: str, reply: type[T], request: object = None
-    ) -> T:
-        route = project_route(project, "proposals", proposal_id, action)
-        return self._send("GET" if request is None else "POST", route, reply, request)
+
+async def rename_proposal(
+    sender: Sender, project: str, proposal_id: str, title: str, **options: Unpack[TextOptions]
+) -> Proposal:
+    return await sender.send(
+        endpoints.RENAME, Rename(title=title, **options), project=project, proposal=proposal_id
+    )
+
+
+async def comment(
+    sender: Sender, project: str, proposal_id: str, body: str, **options: Unpack[TextOptions]
+) -> Proposal:
+    request = Comment(body=body, **options)
+    return await sender.send(endpoints.COMMENT, request, project=project, proposal=proposal_id)
+
+
+async def close_proposal(
+    sender: Sender,
+    project: str,
+    proposal_id: str,
+    *,
+    reason: str | None = None,
+    **options: Unpack[TextOptions],
+) -> Proposal:
+    return await sender.send(
+        endpoints.CLOSE, Close(reason=reason, **options), project=project, proposal=proposal_id
+    )
+
+
+async def reopen_proposal(
+    sender: Sender, project: str, proposal_id: str, **guard: Unpack[Guard]
+) -> Proposal:
+    return await sender.send(
+        endpoints.REOPEN, Action(**guard), project=project, proposal=proposal_id
+    )
+
+
+async def resolve(
+    sender: Sender, project: str, proposal_id: str, **options: Unpack[ResolveOptions]
+) -> Proposal:
+    """Settle any conflicts, and move the proposal onto current production."""
+    return await sender.send(
+        endpoints.RESOLVE, Resolve(**options), project=project, proposal=proposal_id
+    )
+
+
+async def apply(
+    sender: Sender, project: str, proposal_id: str, **guards: Unpack[Guards]
+) -> Applied:
+    """Publish the proposal. Safe to retry."""
+    return await sender.send(
+        endpoints.APPLY, Apply(**guards), project=project, proposal=proposal_id
+    )

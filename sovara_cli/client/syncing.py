@@ -4,99 +4,115 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from sovara_cli.client.editing import Editing
-from sovara_cli.client.reviews import Agent, Examining
-from sovara_cli.client.transport import project_route
+from sovara_cli.client.editing import upload_batches
+from sovara_cli.client.reviews import Agent, apply_if_passed
+from sovara_cli.client.sending import Sender
+from sovara_wire import endpoints
 from sovara_wire.errors import MergeConflict, NotOpen, StaleRevision, SyncMoved, Usage
 from sovara_wire.sync import Mode, Scope, Sync, Synced, SyncState, Take
 
 _ATTEMPTS = 5
 
 
-class Syncing(Editing, Examining):
-    def sync(
-        self,
-        project: str,
-        folder: str | Path,
-        *,
-        path: str = "",
-        source: str | None = None,
-        mode: Mode = "propose",
-        take: Take | None = None,
-        replaces: Sequence[str] = (),
-        separate: bool = False,
-        message: str | None = None,
-        allow_secret: bool = False,
-        allow_diverged: bool = False,
-        require_pass: bool = False,
-        agent: Agent | None = None,
-        notice: Callable[[str], None] = lambda text: None,
-    ) -> Synced:
-        """Merge a folder of Markdown lessons into production under `path`."""
-        from sovara_cli.client.git_order import Checkout
-        from sovara_cli.files.repository import source_name
-        from sovara_cli.formats.folders.synced_folder import SyncedFolder
+async def sync(
+    sender: Sender,
+    project: str,
+    folder: str | Path,
+    *,
+    path: str = "",
+    source: str | None = None,
+    mode: Mode = "propose",
+    take: Take | None = None,
+    replaces: Sequence[str] = (),
+    separate: bool = False,
+    message: str | None = None,
+    allow_secret: bool = False,
+    allow_diverged: bool = False,
+    require_pass: bool = False,
+    agent: Agent | None = None,
+    notice: Callable[[str], None] = lambda text: None,
+) -> Synced:
+    """Merge a folder of Markdown lessons into production under `path`."""
+    from sovara_cli.client.git_order import Checkout
+    from sovara_cli.files.repository import source_name
+    from sovara_cli.formats.folders.synced_folder import SyncedFolder
 
-        if (require_pass and mode != "apply") or (agent and not require_pass):
-            raise Usage("--run needs --require-pass, which needs --apply.")
-        files, route = SyncedFolder(folder, notice), project_route(project, "sync")
-        checkout = Checkout(files.place)
-        default_source = source_name(files.place)
-        scope = Scope(source=default_source if source is None else source, path=path)
+    if (require_pass and mode != "apply") or (agent and not require_pass):
+        raise Usage("--run needs --require-pass, which needs --apply.")
+    # Reading files and running git may block.
+    work = sender.transport.work
+    files = await work(lambda: SyncedFolder(folder, notice))
+    checkout = await work(lambda: Checkout(files.place))
+    default_source = await work(lambda: source_name(files.place))
+    scope = Scope(source=default_source if source is None else source, path=path)
 
-        def attempt() -> Synced:
-            state = self._send("GET", route, SyncState, scope)
-            if checkout.precedes(state.applied) or (
-                mode == "propose" and checkout.precedes(state.proposed)
-            ):
-                return Synced(proposal_id=None, revision_id=None, superseded=True)
-            if mode != "check" and not allow_diverged:
-                checkout.require_follows(state.applied)
-            checkout.require_whole(state.files.keys() - files.hashes.keys())
-            lessons, upload_id = files.changed(state.files, path), None
-            export = files.export if lessons else None
-            deleted = checkout.deleted_since(state.other_commits) if lessons else {}
-            # A check saves nothing, so it goes in one request.
-            if mode != "check":
-                upload_id, lessons = self._upload(project, lessons, lambda _: None, allow_secret)
-            request = Sync(
-                source=scope.source,
-                path=path,
-                version=state.version,
-                files=files.hashes,
-                lessons=lessons,
-                upload_id=upload_id,
-                mode="stage" if require_pass else mode,
-                take=take,
-                commit=checkout.commit,
-                exported_at=export.revision_id if export else None,
-                exported_from=export.path + export.subfolder if export else None,
-                folder=default_source,
-                deleted=deleted,
-                replaces=list(replaces),
-                separate=separate,
-                message=message,
-                allow_secret=allow_secret,
+    def request_for(state: SyncState) -> Sync | None:
+        """None if a later commit has been synced already."""
+        if checkout.precedes(state.applied) or (
+            mode == "propose" and checkout.precedes(state.proposed)
+        ):
+            return None
+        if mode != "check" and not allow_diverged:
+            checkout.require_follows(state.applied)
+        checkout.require_whole(state.files.keys() - files.hashes.keys())
+        lessons = files.changed(state.files, path)
+        export = files.export if lessons else None
+        deleted = checkout.deleted_since(state.other_commits) if lessons else {}
+        return Sync(
+            source=scope.source,
+            path=path,
+            version=state.version,
+            files=files.hashes,
+            lessons=lessons,
+            mode="stage" if require_pass else mode,
+            take=take,
+            commit=checkout.commit,
+            exported_at=export.revision_id if export else None,
+            exported_from=export.path + export.subfolder if export else None,
+            folder=default_source,
+            deleted=deleted,
+            replaces=list(replaces),
+            separate=separate,
+            message=message,
+            allow_secret=allow_secret,
+        )
+
+    async def attempt() -> Synced:
+        state = await sender.send(endpoints.SYNC_STATE, scope, project=project)
+        request = await work(lambda: request_for(state))
+        if request is None:
+            return Synced(proposal_id=None, revision_id=None, superseded=True)
+        # A check saves nothing, so it goes in one request.
+        if mode != "check":
+            request.upload_id, request.lessons = await upload_batches(
+                sender, project, request.lessons, lambda _: None, allow_secret
             )
-            result = self._send("POST", route, Synced, request)
-            return self._publish_if_passed(project, result, agent) if require_pass else result
+        result = await sender.send(endpoints.SYNC, request, project=project)
+        return await _publish_if_passed(sender, project, result, agent) if require_pass else result
 
-        # The state is ours, not a guard of the user's, so it is right to read it again.
-        for _ in range(_ATTEMPTS - 1):
-            with suppress(SyncMoved):
-                return attempt()
-        return attempt()
+    # The state is ours, not a guard of the user's, so it is right to read it again.
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(SyncMoved):
+            return await attempt()
+    return await attempt()
 
-    def _publish_if_passed(self, project: str, staged: Synced, agent: Agent | None) -> Synced:
-        if staged.proposal_id is not None:
-            try:
-                applied = self.apply_if_passed(
-                    project, staged.proposal_id, agent=agent, expected_revision=staged.revision_id
-                )
-            except (MergeConflict, NotOpen, StaleRevision) as error:
-                raise SyncMoved(
-                    "Another job or publication overtook this sync during its test.",
-                    hint="Sync again.",
-                ) from error
-            staged.revision_id, staged.applied = applied.revision_id, True
-        return staged
+
+async def _publish_if_passed(
+    sender: Sender, project: str, staged: Synced, agent: Agent | None
+) -> Synced:
+    if staged.proposal_id is not None:
+        try:
+            applied = await apply_if_passed(
+                sender,
+                project,
+                staged.proposal_id,
+                agent=agent,
+                expected_revision=staged.revision_id,
+            )
+        except (MergeConflict, NotOpen, StaleRevision) as error:
+            raise SyncMoved(
+                "Another job or publication overtook this sync during its test.",
+                hint="Sync again.",
+            ) from error
+        staged.revision_id, staged.applied = applied.revision_id, True
+    return staged

@@ -1,213 +1,70 @@
-"""One HTTP exchange, with every way that it can fail turned into a `SovaraError`."""
+"""All of the client's waiting: for the network, the clock and local work.
 
-import os
+Operations are coroutines that wait only through a transport, so each is written once. The
+blocking transport never suspends them, and so needs no event loop.
+"""
+
 import time
-from pathlib import Path
-from typing import Any, Self, TypeVar, cast
-from urllib.parse import quote
+from collections.abc import Callable, Coroutine
+from typing import Any, Protocol, TypeVar, cast
 
 import httpx
-import msgspec
 
-from sovara_cli.client import local_server, settings
 from sovara_cli.client.connecting import http_client
-from sovara_cli.client.settings import Remote
-from sovara_wire import codec, limits
-from sovara_wire.errors import (
-    Invalid,
-    NotFound,
-    NotSignedIn,
-    SovaraError,
-    TooLarge,
-    Unreachable,
-    Usage,
-    error_from_json,
-    over_limit,
-)
-from sovara_wire.home import Home
 
 T = TypeVar("T")
-_RETRY_PAUSES_SECONDS = (0.05, 0.2, 0.5)
-# What a proxy answers when the server's reply didn't reach it.
-_GATEWAY_FAILURES = (502, 503, 504)
+U = TypeVar("U")
 
 
-class _ReplyLost(Unreachable):
-    """The request may have been carried out."""
+class Transport(Protocol):
+    def __init__(self, url: str, timeout: float) -> None: ...
+
+    def run(self, operation: Coroutine[Any, Any, Any]) -> Any:
+        """What a client's method returns: the operation's result, or something to await."""
+
+    async def request(self, method: str, url: str, **options: Any) -> httpx.Response:
+        """Takes and raises what httpx's `request` does."""
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def work(self, function: Callable[[], T]) -> T:
+        """Call something that may block, such as git or the user's agent."""
+
+    async def work_during(
+        self, sending: Coroutine[Any, Any, T], function: Callable[[], U]
+    ) -> tuple[T, U]:
+        """Do both at once. Both have ended by the time that this returns or raises."""
 
 
-class Transport:
-    def __init__(
-        self,
-        url: str | None = None,
-        token: str | None = None,
-        *,
-        home: str | Path | None = None,
-        timeout: float = 300,
-        allow_http: bool = False,
-    ) -> None:
-        """With no `url`, finds its server as the CLI does, and starts the local one if need be.
+class BlockingTransport:
+    def __init__(self, url: str, timeout: float) -> None:
+        self.http = http_client(url, timeout)
 
-        `allow_http` lets the token go to `url` over plain HTTP, though it is not loopback.
-        """
-        if (url is None) != (token is None):
-            raise Usage("Give both a URL and a token, or neither.")
-        if allow_http and url is None:
-            raise Usage("allow_http needs the URL that it is for.")
-        self._home = Home(home)
-        self._remote: Remote | None = None
-        if url is not None and token is not None:
-            self._remote = Remote(settings.normalise_url(url), token.strip())
-            if not allow_http:
-                settings.refuse_plain_http(self._remote.url, self._home)
-        elif choice := settings.chosen_server(self._home):
-            from sovara_cli.client.saved_token import token_for
-
-            settings.refuse_plain_http(choice.url, self._home)
-            self._remote = Remote(choice.url, token_for(choice))
-        self._http = http_client(self._remote.url if self._remote else "http://127.0.0.1", timeout)
-        self._timeout = timeout
-        self._unanswered: dict[tuple[str, str], list[str]] = {}
-        """By project and session, the retrievals that got no answer."""
-
-    @property
-    def is_local(self) -> bool:
-        return self._remote is None
-
-    def close(self) -> None:
-        self._http.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _server(self) -> Remote:
-        if self._remote is not None:
-            return self._remote
-        # Asked for each request, since the local server may have stopped or been replaced.
-        state = local_server.ensure_running(self._home)
-        return Remote(state.url, state.token)
-
-    def _get_all(self, path: str, reply: type[T], request: Any, items: str) -> T:
-        """Follow `next_cursor`, adding each page's `items` to the first's."""
-        whole: Any = self._send("GET", path, reply, request)
-        while whole.next_cursor is not None:
-            request.cursor = whole.next_cursor
-            page: Any = self._send("GET", path, reply, request)
-            getattr(whole, items).extend(getattr(page, items))
-            whole.next_cursor = page.next_cursor
-        return cast(T, whole)
-
-    def _send(
-        self, method: str, path: str, reply: type[T], request: object = None, key: str | None = None
-    ) -> T:
-        """If the reply is lost, sends it again with the same idempotency key."""
-        body = codec.encode({} if request is None else request)
-        if len(body) > limits.REQUEST_BYTES:
-            raise over_limit("The request", len(body), limits.REQUEST_BYTES, "bytes")
-        key = key or new_key()
+    def run(self, operation: Coroutine[Any, Any, T]) -> T:
         try:
-            return self._exchange(method, path, reply, body, key)
-        except _ReplyLost:
-            for seconds in _RETRY_PAUSES_SECONDS:
-                time.sleep(seconds)
-                try:
-                    if method != "GET" and not self._keeps_receipts():
-                        break
-                    return self._exchange(method, path, reply, body, key)
-                except Unreachable as error:
-                    if isinstance(error.__cause__, httpx.TimeoutException):
-                        break
-            raise
+            operation.send(None)
+        except StopIteration as finished:
+            return cast(T, finished.value)
+        operation.close()
+        raise RuntimeError("An operation waited for something other than its transport.")
 
-    def _keeps_receipts(self) -> bool:
-        """The first release ignores idempotency keys, so it would do a write twice."""
-        server = self._exchange("GET", "/v1/status", dict, b"{}", new_key())
-        return not str(server.get("version")).startswith("0.1.")
+    async def request(self, method: str, url: str, **options: Any) -> httpx.Response:
+        return self.http.request(method, url, **options)
 
-    def _exchange(self, method: str, path: str, reply: type[T], body: bytes, key: str) -> T:
-        server = self._server()
-        if not (server.token.isascii() and server.token.isprintable()):
-            raise NotSignedIn("The token holds characters that no token has.")
-        query = msgspec.json.decode(body) if method == "GET" else {}
-        for name, value in query.items():
-            # Every name is far shorter. Past this a URL gets refused with no word of why.
-            if isinstance(value, str) and len(value) > 4 * limits.PATH:
-                raise over_limit(name, len(value), limits.PATH)
-        try:
-            response = self._http.request(
-                method,
-                server.url + path,
-                params=query or None,
-                content=None if method == "GET" else body,
-                headers={"Authorization": f"Bearer {server.token}", "Idempotency-Key": key},
-            )
-        except httpx.InvalidURL as error:
-            raise Invalid(f"The request can't be sent: {error}.") from error
-        except httpx.HTTPError as error:
-            raise _unreachable(server.url, error, method) from error
-        if not response.is_success:
-            raise _refusal(server.url, response)
-        try:
-            return codec.decode_reply(response.content, reply)
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            kind = Unreachable if isinstance(error, msgspec.ValidationError) else _ReplyLost
-            raise kind(
-                f"The reply from {server.url} is cut short or is not sovara's: {error}.",
-                hint="Check the URL, and any proxy in between. If the server has a newer release, "
-                "upgrade sovara here.",
-            ) from error
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
 
+    async def work(self, function: Callable[[], T]) -> T:
+        return function()
 
-def new_key() -> str:
-    return os.urandom(16).hex()
+    async def work_during(
+        self, sending: Coroutine[Any, Any, T], function: Callable[[], U]
+    ) -> tuple[T, U]:
+        # Imported here, since few commands need it and all would pay for it.
+        from concurrent.futures import ThreadPoolExecutor
 
-
-def project_route(project: str, *rest: str) -> str:
-    return "/v1/projects/" + "/".join(map(segment, (project, *rest)))
-
-
-def segment(typed: str) -> str:
-    """A name or an ID as one step of a URL's path, which it can't break out of."""
-    if not typed.strip():
-        raise Invalid("A name or an ID is blank.")
-    codec.encode({"A name or an ID": typed})
-    if "/" in typed or typed in (".", "..") or len(typed) > limits.REFERENCE:
-        raise NotFound(f"Nothing has the name or ID {typed[:80]!r}.")
-    return quote(typed, safe="")
-
-
-def _unreachable(url: str, error: httpx.HTTPError, method: str) -> Unreachable:
-    if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        return Unreachable(
-            f"The certificate of {url} is not trusted: {error}.",
-            hint="If a private CA signed it, set SSL_CERT_FILE to that CA's PEM file.",
-        )
-    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
-        cause = "it timed out" if isinstance(error, httpx.ConnectTimeout) else error
-        return Unreachable(f"Can't connect to {url}: {cause}.", hint="Is the server running?")
-    unsure = (
-        "It may have been carried out; check before you repeat an edit. Apply is safe to retry."
-    )
-    hint = "Try again." if method == "GET" else unsure
-    if isinstance(error, httpx.TimeoutException):
-        # Not sent again, since the caller's time is up.
-        return Unreachable(f"The request to {url} timed out.", hint=hint)
-    return _ReplyLost(f"The connection to {url} broke: {str(error).rstrip('.')}.", hint=hint)
-
-
-def _refusal(url: str, response: httpx.Response) -> SovaraError:
-    try:
-        return error_from_json(msgspec.json.decode(response.content)["error"])
-    except (ValueError, LookupError, TypeError, RecursionError):
-        status = response.status_code
-    kind = {401: NotSignedIn, 403: NotSignedIn, 413: TooLarge}.get(status, Unreachable)
-    if status in _GATEWAY_FAILURES:
-        kind = _ReplyLost
-    what = "a redirect, which is never followed" if response.is_redirect else "a reply not sovara's"
-    return kind(
-        f"{url} answered HTTP {status} {response.reason_phrase}: {what}.",
-        hint="Check the URL, and any proxy in between.",
-    )
+        # The function stays on the caller's thread, since it may read the caller's iterator.
+        with ThreadPoolExecutor(1) as pool:
+            sent = pool.submit(self.run, sending)
+            result = function()
+        return sent.result(), result

@@ -1,9 +1,10 @@
-"""The client's methods that report on lessons and tidy them."""
+"""Operations that report on lessons and tidy them."""
 
 from typing import Unpack
 
 from sovara_cli.client.editing import EditOptions
-from sovara_cli.client.transport import Transport, project_route
+from sovara_cli.client.sending import Sender
+from sovara_wire import endpoints
 from sovara_wire.edits import Saved
 from sovara_wire.upkeep import (
     MergeLessons,
@@ -16,27 +17,32 @@ from sovara_wire.upkeep import (
 )
 
 
-class Upkeep(Transport):
-    def stats(self, project: str) -> Stats:
-        return self._send("GET", project_route(project, "stats"), Stats)
+async def stats(sender: Sender, project: str) -> Stats:
+    return await sender.send(endpoints.LESSON_STATS, project=project)
 
-    def validate(self, project: str, paths: RepositoryPaths | None = None) -> Validation:
-        """Dead globs are found only with `paths`, which `git_paths.repository_paths` gives."""
-        route = project_route(project, "validate")
-        return self._send("POST", route, Validation, Validate(paths=paths))
 
-    def prune(
-        self,
-        project: str,
-        paths: RepositoryPaths | None = None,
-        *,
-        propose: bool = False,
-        **options: Unpack[EditOptions],
-    ) -> Pruned:
-        request = Prune(paths=paths, propose=propose, **options)
-        return self._send("POST", project_route(project, "prune"), Pruned, request)
+async def validate(
+    sender: Sender, project: str, paths: RepositoryPaths | None = None
+) -> Validation:
+    """Dead globs are found only with `paths`, which `git_paths.repository_paths` gives."""
+    return await sender.send(endpoints.VALIDATE, Validate(paths=paths), project=project)
 
-    def merge(self, project: str, loser: str, keeper: str, **options: Unpack[EditOptions]) -> Saved:
-        """The keeper gains the loser's triggers and provenance, and the loser is removed."""
-        request = MergeLessons(loser=loser, keeper=keeper, **options)
-        return self._send("POST", project_route(project, "merge"), Saved, request)
+
+async def prune(
+    sender: Sender,
+    project: str,
+    paths: RepositoryPaths | None = None,
+    *,
+    propose: bool = False,
+    **options: Unpack[EditOptions],
+) -> Pruned:
+    request = Prune(paths=paths, propose=propose, **options)
+    return await sender.send(endpoints.PRUNE, request, project=project)
+
+
+async def merge(
+    sender: Sender, project: str, loser: str, keeper: str, **options: Unpack[EditOptions]
+) -> Saved:
+    """The keeper gains the loser's triggers and provenance, and the loser is removed."""
+    request = MergeLessons(loser=loser, keeper=keeper, **options)
+    return await sender.send(endpoints.MERGE_LESSONS, request, project=project)

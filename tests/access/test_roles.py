@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from sovara_wire.endpoints import ENDPOINTS
+from sovara_wire.endpoints import ENDPOINTS, REVIEW
 from sovara_wire.errors import NotAllowed
 from tests.support.corpus import Project
 from tests.support.runs import failed_run, findings
@@ -108,8 +108,8 @@ class Scene:
         wanted = ENDPOINTS[name].path + str(RULES[name])
         self.names["proposal"] = own.mkdir(f"folder-{uuid.uuid4().hex}").proposal_id
         if "{job}" in wanted:
-            review = "/v1/projects/{project}/proposals/{proposal}/review".format(**self.names)
-            self.names["job"] = own.client._send("POST", review, dict)["job_id"]
+            job = own.client.call(REVIEW, project=own.name, proposal=self.names["proposal"])
+            self.names["job"] = job.job_id
         if re.search("{(trace|candidate|gap)}", wanted):
             self.names["trace"] = trace = failed_run(own, trace_id=self.names["proposal"])
             own.annotate(trace, step="3", feedback="up")

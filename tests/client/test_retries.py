@@ -201,7 +201,7 @@ def test_a_retrieval_that_ends_after_its_caller_gave_up_delivers_nothing(in_proc
     project = Project.new(in_process.client)
     project.publish("Refunds")
     reached, released = threading.Event(), threading.Event()
-    answer, send, late = answering.answer, in_process.client._http.request, []
+    answer, send, late = answering.answer, in_process.client._transport.http.request, []
 
     def answer_late(*arguments):
         reached.set()
@@ -217,7 +217,7 @@ def test_a_retrieval_that_ends_after_its_caller_gave_up_delivers_nothing(in_proc
     with ThreadPoolExecutor() as pool:
         with monkeypatch.context() as slow, pytest.raises(Unreachable):
             slow.setattr(answering, "answer", answer_late)
-            slow.setattr(in_process.client._http, "request", time_out)
+            slow.setattr(in_process.client._transport.http, "request", time_out)
             project.retrieve("refunds", session="one")
         # Just past the client's timeout. There is nothing yet for this request to take back.
         monkeypatch.setattr(sessions.time, "monotonic", lambda: 301)
@@ -268,7 +268,7 @@ def test_deleting_expired_traces_does_not_count_as_the_request(in_process, monke
     with in_process.database.write() as connection:
         connection.execute(text("UPDATE traces SET updated_at = '2000-01-01T00:00:00Z'"))
     monkeypatch.setattr(receipts, "_WAIT_FOR_REPLY_SECONDS", 0)
-    monkeypatch.setattr("sovara_cli.client.transport.new_key", lambda: "one-key")
+    monkeypatch.setattr("sovara_cli.client.sending.new_key", lambda: "one-key")
 
     for _ in range(2):
         with pytest.raises(NotFound):
@@ -287,7 +287,7 @@ def test_a_kept_reply_is_unreadable_in_the_database(server, project):
 
 def test_a_write_whose_reply_died_with_the_server_is_not_done_again(new_database, monkeypatch):
     monkeypatch.setattr(receipts, "_WAIT_FOR_REPLY_SECONDS", 0)
-    monkeypatch.setattr("sovara_cli.client.transport.new_key", lambda: "one-key")
+    monkeypatch.setattr("sovara_cli.client.sending.new_key", lambda: "one-key")
     with closing(InProcessServer(new_database())) as server:
         project = Project.new(server.client)
         project.mkdir("a")

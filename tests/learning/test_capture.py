@@ -9,8 +9,11 @@ from contextlib import closing
 import pytest
 from msgspec import to_builtins
 
+from sovara_cli.client.jobs import run_job
+from sovara_cli.client.methods import method
 from sovara_server.store.database import Database
 from sovara_server.store.tables import metadata
+from sovara_wire import endpoints
 from sovara_wire.errors import Invalid, Locked, ModelFailed, NotAllowed, NotFound, StaleRevision
 from sovara_wire.lessons import Evidence
 from sovara_wire.traces import NewStep
@@ -242,7 +245,8 @@ def test_a_planted_credential_reaches_neither_the_database_nor_the_model(
     language_model.script = lambda *_: to_builtins(findings(f"Use {secret}.")) | {"summary": leak}
     assert project.capture("t").candidates[0].rule == "Use [REDACTED]."
     handed_in = {"traces": [failed_run(project)], "findings": to_builtins(findings(leak))}
-    project.client._run_job(project.name, f"/v1/projects/{project.name}/capture", handed_in, object)
+    # Not `client.capture`, which would redact the findings before the server could.
+    method(run_job)(project.client, endpoints.CAPTURE, handed_in, object, project=project.name)
 
     with closing(Database(server.database)) as database, database.read() as connection:
         stored = [connection.execute(table.select()).all() for table in metadata.tables.values()]

@@ -19,7 +19,7 @@ class InProcessServer:
     def _connect(self):
         api = Api(self.database, ServerSettings(embedding_model=self._embedding_model))
         self.client.close()
-        self.client._http = httpx.Client(transport=httpx.WSGITransport(api.wsgi()))
+        self.client._transport.http = httpx.Client(transport=httpx.WSGITransport(api.wsgi()))
 
     def restart(self):
         """Lose all but the database."""

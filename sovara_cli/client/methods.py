@@ -1,0 +1,39 @@
+"""Offering an operation as a method, which blocks or is awaited as its transport does."""
+
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, cast, overload
+
+from sovara_cli.client.transport import BlockingTransport, Transport
+
+P = ParamSpec("P")
+T = TypeVar("T")
+ResultT = TypeVar("ResultT", covariant=True)
+TransportT = TypeVar("TransportT", bound=Transport)
+
+
+class HasMethods(Generic[TransportT]):
+    _transport: TransportT
+    _subject: object
+    """What each operation is given as its first argument."""
+
+
+class Method(Protocol[P, ResultT]):
+    """Tells type checkers and editors a method's arguments and result, for either transport."""
+
+    @overload
+    def __get__(self, owner: None, kind: type) -> Callable[..., Any]: ...
+    @overload
+    def __get__(self, owner: HasMethods[BlockingTransport], kind: type) -> Callable[P, ResultT]: ...
+    @overload
+    def __get__(
+        self, owner: HasMethods[Any], kind: type
+    ) -> Callable[P, Coroutine[Any, Any, ResultT]]: ...
+
+
+def method(operation: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> Method[P, T]:
+    @wraps(operation)
+    def run(self: HasMethods[Any], /, *arguments: P.args, **options: P.kwargs) -> Any:
+        return self._transport.run(operation(self._subject, *arguments, **options))
+
+    return cast("Method[P, T]", run)

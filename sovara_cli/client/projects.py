@@ -1,0 +1,84 @@
+"""Operations on projects, tokens and the server."""
+
+from sovara_cli.client.sending import Sender
+from sovara_wire import endpoints
+from sovara_wire.errors import Usage
+from sovara_wire.pages import CreateLink, SignInLink
+from sovara_wire.projects import (
+    ChangeSettings,
+    CreateProject,
+    Project,
+    Projects,
+    Settings,
+    Status,
+)
+from sovara_wire.retrieval import ModelStatus
+from sovara_wire.tokens import CreateToken, ListTokens, NewToken, Role, Token, Tokens
+
+
+async def projects(sender: Sender) -> Projects:
+    return await sender.send(endpoints.LIST_PROJECTS)
+
+
+async def create_project(sender: Sender, name: str) -> Project:
+    return await sender.send(endpoints.CREATE_PROJECT, CreateProject(name=name))
+
+
+async def settings(sender: Sender, /, project: str, **changes: object) -> Settings:
+    """Show a project's defaults, or change some. None puts one back to its default."""
+    if not changes:
+        return await sender.send(endpoints.SHOW_SETTINGS, project=project)
+    return await sender.send(
+        endpoints.CHANGE_SETTINGS, ChangeSettings(settings=changes), project=project
+    )
+
+
+async def create_token(
+    sender: Sender, name: str, role: Role, *, project: str | None, expires: str | None = None
+) -> NewToken:
+    """With `project=None` it holds in every project. `expires` is such as "90d"."""
+    request = CreateToken(name=name, role=role, project=project, expires=expires)
+    return await sender.send(endpoints.CREATE_TOKEN, request)
+
+
+async def derive_token(sender: Sender) -> NewToken:
+    """A reader's token that is revoked along with this client's own."""
+    return await sender.send(endpoints.DERIVE_TOKEN)
+
+
+async def tokens(sender: Sender, *, project: str | None = None) -> Tokens:
+    return await sender.send(endpoints.LIST_TOKENS, ListTokens(project=project))
+
+
+async def revoke_token(sender: Sender, token_id: str) -> Token:
+    if token_id.startswith("sovara_"):
+        # A URL can end up in a proxy's log.
+        raise Usage("That is the token itself, not its ID.", hint="See `sovara tokens list`.")
+    return await sender.send(endpoints.REVOKE_TOKEN, token=token_id)
+
+
+async def sign_in_link(sender: Sender, project: str | None = None) -> SignInLink:
+    """A link that signs a browser in to the pages as this client, once, within two minutes."""
+    link = await sender.send(endpoints.CREATE_LINK, CreateLink(project=project))
+    server = await sender.server()
+    return SignInLink(server.url + link.url, link.expires_at)
+
+
+async def fetch_model(sender: Sender) -> ModelStatus:
+    """Have the server download its embedding model, if need be. Returns at once."""
+    return await sender.send(endpoints.FETCH_MODEL)
+
+
+async def status(sender: Sender, project: str | None = None) -> Status:
+    server = await sender.send(endpoints.SERVER_STATUS)
+    url = (await sender.server()).url
+    found = await sender.send(endpoints.PROJECT_STATUS, project=project) if project else None
+    return Status(
+        server.version,
+        server.user,
+        server.model,
+        server.language_model,
+        server=url,
+        local=sender.remote is None,
+        project=found,
+    )
