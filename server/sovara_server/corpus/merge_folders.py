@@ -27,12 +27,13 @@ class FolderMerge:
     def run(self) -> None:
         removed = set(self.overlay.removed_folders())
         departing = sorted(path for path in removed if paths.parent(path) not in removed)
-        # Newcomers go last: production may have moved one between two departing folders.
-        for folder in [path for path in departing if self._merge_departure(path)]:
+        forced = [path for path in departing if self._merge_departure(path)]
+        # What production added goes last: production may have moved it between two departing folders.
+        for folder in forced:
             if (place := self._place_now(folder)) == folder:
-                self._carry(folder)
+                self._include_additions(folder)
             elif place is not None:
-                self._vacate(folder, place)
+                self._remove_moved_folders(folder, place)
         targets = paths.with_ancestors(
             [*self.overlay.created_folders(), *(new.path for new in self._arrivals())]
         )
@@ -46,14 +47,17 @@ class FolderMerge:
         ours, theirs = self.overlay.folders[folder].moved_to, self._place_now(folder)
         if theirs == ours or (theirs == folder and seen == _contents(self.production, folder)):
             return False
-        story = {folder: "changed what is in", None: "removed"}.get(theirs, "moved")
+        if theirs == folder:
+            what_happened = "changed what is in"
+        else:
+            what_happened = "removed" if theirs is None else "moved"
         verb = "removes" if ours is None else "moves"
-        message = f"Production {story} {folder}, which the proposal {verb}."
-        passengers = [old.lesson_id for old in seen.lessons if self._goes_with_folder(old)]
+        message = f"Production {what_happened} {folder}, which the proposal {verb}."
+        moving_with_it = [old.lesson_id for old in seen.lessons if self._goes_with_folder(old)]
         if self.settlement.side(_conflict(folder, message, theirs, ours)) == "production":
-            self._cancel_departure(folder, passengers)
+            self._cancel_departure(folder, moving_with_it)
             return False
-        self._insist(passengers, theirs)
+        self._force_departure(moving_with_it, theirs)
         return True
 
     def _goes_with_folder(self, lesson: Lesson) -> bool:
@@ -61,8 +65,8 @@ class FolderMerge:
         after = self.overlay.lessons.get(lesson.lesson_id, LessonEdit(lesson, lesson)).after
         return (after.path if after else None) == self.overlay.folders[lesson.path].moved_to
 
-    def _cancel_departure(self, folder: str, passengers: list[str]) -> None:
-        for lesson_id in passengers:
+    def _cancel_departure(self, folder: str, moving_with_it: list[str]) -> None:
+        for lesson_id in moving_with_it:
             self._leave_in_place(lesson_id)
         for path, edit in list(self.overlay.folders.items()):
             if path.startswith(folder):
@@ -70,9 +74,9 @@ class FolderMerge:
                 if edit.moved_to and self.overlay.folders.get(edit.moved_to) == CREATED:
                     del self.overlay.folders[edit.moved_to]
 
-    def _insist(self, passengers: list[str], place_now: str | None) -> None:
-        current = self.production.lessons(passengers)
-        for lesson_id in passengers:
+    def _force_departure(self, moving_with_it: list[str], place_now: str | None) -> None:
+        current = self.production.lessons(moving_with_it)
+        for lesson_id in moving_with_it:
             before, after = self.overlay.lessons[lesson_id]
             now = current.get(lesson_id)
             if now is None:
@@ -89,7 +93,7 @@ class FolderMerge:
             else:
                 self.overlay.lessons[lesson_id] = LessonEdit(now, after)
 
-    def _vacate(self, folder: str, place_now: str) -> None:
+    def _remove_moved_folders(self, folder: str, place_now: str) -> None:
         """The folders that production's move made go too, unless something else is in them."""
         places = {
             place_now + path.removeprefix(folder): edit
@@ -99,7 +103,7 @@ class FolderMerge:
         for place in self.production.folders(places) - self.base.folders(places):
             self.overlay.folders.setdefault(place, places[place])
 
-    def _carry(self, folder: str) -> None:
+    def _include_additions(self, folder: str) -> None:
         """Give what production put into the folder the same fate, unless it wouldn't fit there."""
         folders = self.overlay.folders
         there = _contents(self.production, folder)
@@ -127,8 +131,8 @@ class FolderMerge:
     def _merge_arrival(self, folder: str) -> None:
         """The proposal adds to a folder that production has moved or removed."""
         place = self._place_now(folder)
-        story = "removed" if place is None else "moved"
-        message = f"Production {story} {folder}, which the proposal adds to."
+        what_happened = "removed" if place is None else "moved"
+        message = f"Production {what_happened} {folder}, which the proposal adds to."
         if self.settlement.side(_conflict(folder, message, place, folder)) != "production":
             return
 

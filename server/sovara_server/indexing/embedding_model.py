@@ -9,7 +9,7 @@ from sovara_server.search.embedder import Embedder
 from sovara_wire.retrieval import ModelState, ModelStatus
 
 _SILENT_HUB_SECONDS = 3
-_DOWNLOAD_PATIENCE_SECONDS = 30
+_DOWNLOAD_WAIT_SECONDS = 30
 _RETRY_SECONDS = 300
 
 
@@ -35,19 +35,21 @@ class Model:
             due = self._state == "unavailable" and self._age() > _RETRY_SECONDS
             if fetch and (self._state == "not_downloaded" or due):
                 self._start("downloading")
-            return ModelStatus(self._name, self._state, self._reason, *self._progress or (0, 0))
+            received, total = self._progress or (0, 0)
+            return ModelStatus(self._name, self._state, self._reason, received, total)
 
     def embedder(self) -> Embedder | None:
         """Waits for a download only while bytes are arriving, and not for long."""
         if self._embedder is None and self._state != "off":
             with self._changed:
                 self.status(fetch=True)
-                while self._state == "downloading" and (left := self._patience()) > 0:
+                while self._state == "downloading" and (left := self._seconds_left()) > 0:
                     self._changed.wait(left)
         return self._embedder
 
-    def _patience(self) -> float:
-        return (_DOWNLOAD_PATIENCE_SECONDS if self._progress else _SILENT_HUB_SECONDS) - self._age()
+    def _seconds_left(self) -> float:
+        allowed = _DOWNLOAD_WAIT_SECONDS if self._progress else _SILENT_HUB_SECONDS
+        return allowed - self._age()
 
     def _age(self) -> float:
         return time.monotonic() - self._since

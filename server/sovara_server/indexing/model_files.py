@@ -51,17 +51,30 @@ class ModelFiles(NamedTuple):
 
 def on_disk(name: str) -> ModelFiles | None:
     """Without the network. None when the hub's cache lacks the model, or holds a damaged copy."""
-    if Path(name).is_absolute():
-        found = _find(name, lambda file: path if (path := Path(name, file)).is_file() else None)
-        if found is None:
-            raise ModelUnavailable(f"{name} has no model.onnx with a tokenizer.json")
-        return _described(*found)
+    return _in_folder(name) if Path(name).is_absolute() else _in_hub_cache(name)
 
+
+def _in_folder(folder: str) -> ModelFiles:
+    def locate(file: str) -> Path | None:
+        path = Path(folder, file)
+        return path if path.is_file() else None
+
+    found = _find(folder, locate)
+    if found is None:
+        raise ModelUnavailable(f"{folder} has no model.onnx with a tokenizer.json")
+    return _described(*found)
+
+
+def _in_hub_cache(name: str) -> ModelFiles | None:
     def look_up(file: str) -> object:
-        """A path, a mark that the hub has no such file, or None if it was never asked."""
+        """A path, a sentinel if the hub has no such file, or None if it was never asked."""
         return _hub().try_to_load_from_cache(name, file, revision=_revision(name))
 
-    found = _find(name, lambda file: Path(path) if isinstance(path := look_up(file), str) else None)
+    def locate(file: str) -> Path | None:
+        path = look_up(file)
+        return Path(path) if isinstance(path, str) else None
+
+    found = _find(name, locate)
     if found is None or (name != DEFAULT_MODEL and look_up(_POOLING_NAME) is None):
         return None
     for path in filter(None, found):

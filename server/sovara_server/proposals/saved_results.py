@@ -10,14 +10,14 @@ from sovara_wire import codec
 from sovara_wire.errors import GateFailed, GateStale, GateUntested
 from sovara_wire.reviews import ProposalTest, Review
 
-Evidence = TypeVar("Evidence", Review, ProposalTest)
+Result = TypeVar("Result", Review, ProposalTest)
 _COLUMNS = {Review: "review", ProposalTest: "gate"}
 
 
 def saved(
-    connection: Connection, project: ProjectRow, proposal: ProposalRow, kind: type[Evidence]
-) -> Evidence | None:
-    stored = proposals.all_evidence(connection, proposal).get(_COLUMNS[kind])
+    connection: Connection, project: ProjectRow, proposal: ProposalRow, kind: type[Result]
+) -> Result | None:
+    stored = proposals.saved_results(connection, proposal).get(_COLUMNS[kind])
     if stored is None:
         return None
     found = codec.decode(stored, kind, "The saved result")
@@ -29,24 +29,24 @@ def saved(
 
 
 def save(
-    connection: Connection, project: ProjectRow, proposal: ProposalRow, result: Evidence
-) -> Evidence:
+    connection: Connection, project: ProjectRow, proposal: ProposalRow, result: Result
+) -> Result:
     """One that is stale already is kept as such, unless that would replace a fresh one."""
     result.stale = _is_stale(result, project, proposal)
     earlier = saved(connection, project, proposal, type(result))
     if not result.stale or earlier is None or earlier.stale:
         stored = codec.encode(result).decode()
-        proposals.save_evidence(connection, proposal, _COLUMNS[type(result)], stored)
+        proposals.save_result(connection, proposal, _COLUMNS[type(result)], stored)
     return result
 
 
 def seal(connection: Connection, project: ProjectRow, proposal: ProposalRow) -> None:
     """Just before an apply, record which results were stale at that moment."""
-    for column, stored in proposals.all_evidence(connection, proposal).items():
+    for column, stored in proposals.saved_results(connection, proposal).items():
         kind: type[Review | ProposalTest] = Review if column == "review" else ProposalTest
         result: Review | ProposalTest = codec.decode(stored, kind, "The saved result")
         result.stale = _is_stale(result, project, proposal)
-        proposals.save_evidence(connection, proposal, column, codec.encode(result).decode())
+        proposals.save_result(connection, proposal, column, codec.encode(result).decode())
 
 
 def require_pass(connection: Connection, project: ProjectRow, proposal: ProposalRow) -> None:

@@ -1,5 +1,6 @@
 """Fitting an answer into the room that an agent has."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ def tokens(hit: Hit) -> int:
     It counts bytes, since other scripts cost a model more for each letter.
     """
     text = len(f"{hit.title}{hit.when_to_use}{hit.content}".encode())
-    return -(-max(text, len(prompt.entry(hit))) // BYTES_PER_TOKEN)
+    return math.ceil(max(text, len(prompt.entry(hit))) / BYTES_PER_TOKEN)
 
 
 def fit(hits: Iterable[Hit], room: int, *, keep_first: bool) -> Fitted:
@@ -64,14 +65,13 @@ def is_learned(hit: Hit) -> bool:
 def _cut(hit: Hit, room: int) -> Hit:
     size = room * BYTES_PER_TOKEN
     title = _first_bytes(hit.title, size // 2)
-    hint = _first_bytes(hit.when_to_use, size // 4)
-    content = _first_bytes(str(hit.content), size - len(f"{title}{hint}".encode()))
-    cut = replace(hit, title=title, when_to_use=hint, content=content, truncated=True)
+    when_to_use = _first_bytes(hit.when_to_use, size // 4)
+    content = _first_bytes(str(hit.content), size - len(f"{title}{when_to_use}".encode()))
+    cut = replace(hit, title=title, when_to_use=when_to_use, content=content, truncated=True)
     # Its prompt adds tags and escapes. In a budget too small even for those, keep a start.
     excess = len(prompt.entry(cut)) - size
-    return replace(
-        cut, content=content[: max(len(content) - excess, min(len(content) // 8, 16), 1)]
-    )
+    shortest = max(min(len(content) // 8, 16), 1)
+    return replace(cut, content=content[: max(len(content) - excess, shortest)])
 
 
 def _first_bytes(text: str, size: int) -> str:

@@ -15,9 +15,13 @@ from sovara_server.search.words import AS_WRITTEN, FILLER, search_terms
 
 Mask = NDArray[np.bool_]
 Scores = NDArray[np.float32]
+# BM25's usual parameters: how soon repeats of a word stop counting, and how much length costs.
 K1, B = 0.9, 0.75
+# A word in the title, `when_to_use` or keywords counts as this many in the content.
 HEAD_WEIGHT = 2
+# What a word's exact form adds to its stem.
 AS_WRITTEN_WEIGHT = 0.7
+# Each of a query's first few stop words counts as this share of a rare word that nothing matches.
 FILLER_WORTH, MOST_FILLERS = 0.3, 3
 # Past this many times the average, a passage's length costs it no more.
 LONGEST = 2
@@ -99,7 +103,9 @@ class KeywordScorer:
         for query in queries:
             scores, information = np.zeros(len(self._alive), np.float32), 0.0
             found = dict.fromkeys(search_terms(query, fillers=True))
-            for term in (term for term in found if term[0] != FILLER):
+            for term in found:
+                if term[0] == FILLER:
+                    continue
                 if term not in weighed:
                     weighed[term] = self._weigh(term)
                 weight, slots, gains = weighed[term]
@@ -107,7 +113,9 @@ class KeywordScorer:
                 scores[slots] += gains
             # "Tell me about it" is chatter, where "tell" alone would be a search.
             fillers = min(sum(term[0] == FILLER for term in found), MOST_FILLERS)
-            scores /= np.float32(information + fillers * FILLER_WORTH * rare_word or 1)
+            possible = information + fillers * FILLER_WORTH * rare_word
+            if possible:
+                scores /= np.float32(possible)
             yield KeywordMatch(scores, information / rare_word)
 
     def _idf(self, holders: int) -> float:

@@ -7,6 +7,8 @@ from sovara_wire.lessons import Lesson
 PASSAGE_CHARACTERS = 1_500
 SHORT_QUERY_CHARACTERS = 300
 _SHORTEST_SENTENCE = 30
+# A `when_to_use` that filled the model's window would hide the passage from it.
+_EMBEDDED_WHEN_TO_USE = 600
 _SENTENCE_END = re.compile(r"(?<=[.?!])(?=\s)|(?<=[。？！\n])")
 _BLANK_RUN = re.compile(r"\s{16,}")
 
@@ -21,8 +23,7 @@ def head(lesson: Lesson) -> str:
 
 
 def embedded_text(lesson: Lesson, passage: str) -> str:
-    # A hint that filled the model's window would hide the passage from it.
-    return f"{lesson.title}\n{lesson.when_to_use[:600]}\n{passage}"
+    return f"{lesson.title}\n{lesson.when_to_use[:_EMBEDDED_WHEN_TO_USE]}\n{passage}"
 
 
 def sentences(text: str) -> list[str]:
@@ -57,5 +58,7 @@ def _cut_between_words(sentence: str, most: int) -> list[str]:
     parts, start = [], 0
     while len(sentence) - start > most:
         space = sentence.rfind(" ", start + most // 2, start + most)
-        parts.append(sentence[start : (start := space if space > 0 else start + most)])
+        end = space if space > 0 else start + most
+        parts.append(sentence[start:end])
+        start = end
     return [*parts, sentence[start:]]

@@ -29,14 +29,14 @@ def block(hits: list[Hit], withdrawn: list[Withdrawn], left_out: int) -> str:
 def entry(hit: Hit) -> str:
     body = hit.content if isinstance(hit.content, str) else f"Use when: {hit.when_to_use}"
     cut = ' truncated="true"' if hit.truncated else ""
-    text = _inert(f"{hit.title}\n{body.rstrip()}")
+    text = _escaped(f"{hit.title}\n{body.rstrip()}")
     return f'<lesson id="{hit.lesson_id}"{cut}>\n{text}\n</lesson>\n'
 
 
 def withdrawal(lesson: Withdrawn) -> str:
-    title = _inert(lesson.title)
+    title = _escaped(lesson.title)
     return f'<withdrawn id="{lesson.lesson_id}">No longer applies: {title}</withdrawn>\n'
 
 
-def _inert(text: str) -> str:
+def _escaped(text: str) -> str:
     return _OUR_TAGS.sub("&lt;", _HIDDEN.sub("", text))

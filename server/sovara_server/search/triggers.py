@@ -20,7 +20,10 @@ _TRIGGER_BYTES, _NEEDLE_BYTES = 450, 250
 
 
 class Fired(NamedTuple):
+    """A trigger that matched."""
+
     letters: int
+    """How many literal letters it has: the more, the narrower it is."""
     label: str
 
 
@@ -69,15 +72,15 @@ class _Patterns:
 class _Globs(_Patterns):
     def read(self, glob: str) -> list[_Trigger]:
         label = f"file:{glob}"
-        return [_searching(each, label) for each in patterns.read_glob(glob).expressions]
+        return [_pattern_trigger(each, label) for each in patterns.read_glob(glob).expressions]
 
 
 class _Commands(_Patterns):
     def read(self, pattern: str) -> list[_Trigger]:
-        return [_searching(Expression.of(pattern), f"command:{pattern}")]
+        return [_pattern_trigger(Expression.of(pattern), f"command:{pattern}")]
 
 
-def _searching(expression: Expression, label: str) -> _Trigger:
+def _pattern_trigger(expression: Expression, label: str) -> _Trigger:
     return _Trigger(Fired(expression.letters, label), expression.pattern, expression.needles)
 
 

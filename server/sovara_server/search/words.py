@@ -65,14 +65,14 @@ def terms(text: str) -> list[str]:
 def search_terms(text: str, *, fillers: bool = False) -> list[str]:
     """Each word twice: its stem, and its form as written, so that an exact match counts more.
 
-    With `fillers`, stop words are kept too, each behind the mark `FILLER`.
+    With `fillers`, stop words are kept too, each with the prefix `FILLER`.
     """
-    return list(
-        chain.from_iterable(
-            (_cached_terms if len(chunk) <= _LONGEST_CACHED else _chunk_terms)(chunk)[fillers]
-            for chunk in text.split()
-        )
-    )
+    found: list[str] = []
+    for chunk in text.split():
+        read = _cached_terms if len(chunk) <= _LONGEST_CACHED else _chunk_terms
+        without_fillers, with_fillers = read(chunk)
+        found += with_fillers if fillers else without_fillers
+    return found
 
 
 def is_bare_reply(text: str) -> bool:

@@ -34,7 +34,7 @@ class Database:
         self.backend = _backend(location)
         self._schema = schema
         # A scope's lock lasts only while a writer holds it or waits for it.
-        self._turns: WeakValueDictionary[str | None, threading.Lock] = WeakValueDictionary()
+        self._write_locks: WeakValueDictionary[str | None, threading.Lock] = WeakValueDictionary()
         self._finding_turn = threading.Lock()
 
     @contextmanager
@@ -63,10 +63,10 @@ class Database:
         backend = self.backend
         engine = backend.engine if durable else backend.hasty_engine
         with self._finding_turn:
-            turn = self._turns.setdefault(
+            lock = self._write_locks.setdefault(
                 None if backend.has_one_writer else scope, threading.Lock()
             )
-        with turn, _explained(), engine.connect() as connection:
+        with lock, _explained(), engine.connect() as connection:
             backend.begin_write(connection, durable=durable, alone=scope == WHOLE_DATABASE)
             # No migration can start from here until the commit, so the answer stays true.
             self._require_schema(connection)

@@ -45,7 +45,7 @@ _ADD, _ADD_EVENT = proposals.insert(), proposal_events.insert()
 _UPDATE = proposals.update().where(
     proposals.c.project_id == bindparam("project"), proposals.c.proposal_id == bindparam("proposal")
 )
-_EVIDENCE = select(*proposals.c["review", "gate"]).where(
+_SAVED_RESULTS = select(*proposals.c["review", "gate"]).where(
     equal(proposals, "project_id", "proposal_id")
 )
 _CHANGING = ("title", "status", "base_seq", "revision_id", "applied_seq", "events", "updated_at")
@@ -146,13 +146,13 @@ def timeline(connection: Connection, proposal_id: str) -> list[Event]:
     return [Event(*row) for row in connection.execute(statement)]
 
 
-def all_evidence(connection: Connection, proposal: ProposalRow) -> dict[str, str]:
+def saved_results(connection: Connection, proposal: ProposalRow) -> dict[str, str]:
     """Its saved `review` and `gate`, where it has them."""
-    row = connection.execute(_EVIDENCE, vars(proposal)).one()
+    row = connection.execute(_SAVED_RESULTS, vars(proposal)).one()
     return {column: stored for column, stored in row._asdict().items() if stored is not None}
 
 
-def save_evidence(connection: Connection, proposal: ProposalRow, column: str, stored: str) -> None:
+def save_result(connection: Connection, proposal: ProposalRow, column: str, stored: str) -> None:
     connection.execute(_UPDATE, _key(proposal) | {column: stored})
 
 

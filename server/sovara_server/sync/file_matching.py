@@ -23,7 +23,7 @@ class File(NamedTuple):
     lesson: Lesson
 
 
-_EVIDENCE: tuple[Callable[[File], Hashable], ...] = (
+_MATCH_KEYS: tuple[Callable[[File], Hashable], ...] = (
     lambda file: file.given_id and (file.given_id, file.name),
     lambda file: file.given_id,
     lambda file: (file.name, file.lesson.title, file.lesson.content, file.lesson.when_to_use),
@@ -35,7 +35,7 @@ _EVIDENCE: tuple[Callable[[File], Hashable], ...] = (
 
 
 def match_files(old: list[File], new: list[File]) -> dict[str, File]:
-    """For each new file's name, the old file that it continues. Surest evidence first."""
+    """For each new file's name, the old file that it continues. The surest key is tried first."""
     pairs: dict[str, File] = {}
     # An export names the lesson of a file that gave no ID, or another project's.
     given = {file.given_id for file in new}
@@ -51,12 +51,14 @@ def match_files(old: list[File], new: list[File]) -> dict[str, File]:
             if is_free and not _differently_named(file, earlier):
                 pairs[unpaired.pop(file.name).name] = left.pop(earlier.name)
 
-    for key in _EVIDENCE:
+    for key in _MATCH_KEYS:
         groups: dict[Hashable, tuple[list[File], list[File]]] = defaultdict(lambda: ([], []))
         for side, files in enumerate((unpaired, left)):
             for file in files.values():
                 groups[key(file)][side].append(file)
-        for ours, theirs in (group for evidence, group in groups.items() if evidence):
+        for shared, (ours, theirs) in groups.items():
+            if not shared:
+                continue
             if 1 < len(ours) * len(theirs) <= _MOST_TIES:
                 pair(sorted(product(ours, theirs), key=_likeness, reverse=True))
             else:
