@@ -4,7 +4,7 @@ import logging
 import os
 
 from sovara_server.indexing import model_files
-from sovara_server.search.embedder import Embedder
+from sovara_server.indexing.embedder import Embedder
 from sovara_server.search.stopwords import ENGLISH
 
 

@@ -18,7 +18,7 @@ from sqlalchemy import func, select
 
 from sovara_cli.terminal.progress import follow_download
 from sovara_server.indexing import model_files
-from sovara_server.search.embedder import Embedder
+from sovara_server.indexing.embedder import Embedder
 from sovara_server.store.database import Database
 from sovara_server.store.tables import vectors
 from tests.support.corpus import Project, numbered

@@ -9,9 +9,9 @@ import pytest
 import re2
 
 from sovara_server.corpus import patterns
-from sovara_server.indexing import engine, turns
+from sovara_server.indexing import engine, search_queue
+from sovara_server.indexing.embedder import Embedder
 from sovara_server.search import keywords
-from sovara_server.search.embedder import Embedder
 from sovara_wire.lessons import Triggers
 from tests.support.corpus import Project
 from tests.support.in_process import InProcessServer
@@ -163,7 +163,7 @@ def test_merged_text_is_embedded_before_it_is_published(tmp_path, model_folder, 
             assert hit.content == "What to know of Parcels."
 
 
-def test_a_search_that_outlasts_its_turn_keeps_nobody_waiting(monkeypatch):
+def test_a_slow_search_keeps_nobody_waiting(monkeypatch):
     now, waits = [0.0], []
 
     class Clock:
@@ -174,13 +174,13 @@ def test_a_search_that_outlasts_its_turn_keeps_nobody_waiting(monkeypatch):
         waits.append(seconds)
         now[0] += seconds
 
-    monkeypatch.setattr(turns, "time", Clock)
-    one_core = turns.Turns(1)
+    monkeypatch.setattr(search_queue, "time", Clock)
+    one_core = search_queue.SearchQueue(1)
     monkeypatch.setattr(one_core._freed, "wait", wait)
 
-    with one_core.take():
+    with one_core.admitted():
         for _ in range(3):
-            with one_core.take():
+            with one_core.admitted():
                 pass
 
-    assert waits == [turns.TURN_SECONDS]
+    assert waits == [search_queue.LONGEST_WAIT_SECONDS]

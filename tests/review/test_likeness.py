@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sovara_server.indexing import model_files
+from sovara_server.indexing.embedder import Embedder
 from sovara_server.review.likeness import relation
-from sovara_server.search.embedder import Embedder
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,6 @@ from sovara_server.indexing import index_cache
 from sovara_server.indexing.engine import Engine
 from sovara_server.indexing.index_cache import IndexCache
 from sovara_server.process.foreground import open_database
-from sovara_server.search.answering import answer
 from sovara_server.search.index import Index
 from sovara_server.search.query import read_query
 from sovara_server.store.projects import ProjectRow
@@ -65,8 +64,8 @@ def engine(request, tmp_path_factory):
 @given(publications, requests)
 def test_incremental_equals_rebuilt(engine, steps, asked):
     def ask(index):
-        hits = answer(
-            engine, index, asked, read_query(asked, Settings()), ProjectRow("p", "p", 0, "r")
+        hits = engine.answer(
+            index, asked, read_query(asked, Settings()), ProjectRow("p", "p", 0, "r")
         ).lessons
         return {hit.lesson_id: (hit.content, hit.matched) for hit in hits}, [h.score for h in hits]
 
@@ -78,7 +77,7 @@ def test_incremental_equals_rebuilt(engine, steps, asked):
         history.append((index, Index.of(production.values())))
         ask(index)
 
-    # Earlier indexes are checked last, since they share a shelf with all that came after.
+    # Earlier indexes are checked last, since they share a table with all that came after.
     for followed, rebuilt in history:
         (found, scores), (expected, expected_scores) = ask(followed), ask(rebuilt)
         assert found == expected
@@ -92,7 +91,7 @@ def test_dead_slots_are_dropped_in_time():
         index = index.changed({"1": LessonEdit(index.lesson("1"), lesson)}).compacted()
 
     assert index.lesson("1").content == "999"
-    assert len(index.shelf.lessons) < 300
+    assert len(index.table.lessons) < 300
 
 
 def index_of(count):
@@ -117,7 +116,7 @@ class Cached:
 
 
 def test_the_least_recently_used_indexes_go_at_the_bound():
-    cached = Cached(3 * index_of(10).shelf.memory())
+    cached = Cached(3 * index_of(10).table.memory())
     for cached.now, name in enumerate("abcde"):
         cached.put(name, index_of(10))
         cached.cache.get("a")
@@ -129,13 +128,13 @@ def test_an_idle_index_goes_without_a_request(monkeypatch):
     monkeypatch.setattr(index_cache, "_TRIM_INTERVAL_SECONDS", 0.01)
     cached = Cached(index_cache.MOST_BYTES)
     cached.put("a", index_of(1))
-    shelf = weakref.ref(cached.cache.get("a")[1].shelf)
+    table = weakref.ref(cached.cache.get("a")[1].table)
     cached.now = index_cache.IDLE_SECONDS
     cached.put("b", index_of(1))
 
     cached.now += 1
 
-    wait_until(lambda: shelf() is None)
+    wait_until(lambda: table() is None)
     assert cached.kept("ab") == "b"
 
 
@@ -172,7 +171,7 @@ def test_a_dropped_index_is_built_again(tmp_path, monkeypatch):
 def test_the_estimate_of_memory_is_near_the_truth():
     def searched():
         index = Index.of(msgspec.json.decode(stored, type=list[Lesson]))
-        index.shelf.postings()
+        index.table.postings()
         for kind in ("files", "commands", "keywords"):
             index.triggers(kind)
         return index
@@ -185,7 +184,7 @@ def test_the_estimate_of_memory_is_near_the_truth():
     used = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
 
-    assert 0.8 * used < index.shelf.memory() < 2 * used
+    assert 0.8 * used < index.table.memory() < 2 * used
 
 
 def test_a_sized_cache_forgets_the_least_recently_used():

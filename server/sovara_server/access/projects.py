@@ -86,9 +86,9 @@ def show_settings(call: ProjectCall) -> Settings:
 @serves(endpoints.CHANGE_SETTINGS)
 def change_settings(call: ProjectCall, request: ChangeSettings) -> Settings:
     """Change some of a project's defaults."""
-    for unknown in sorted(request.settings.keys() - Settings.__struct_fields__):
+    if unknown := request.settings.keys() - Settings.__struct_fields__:
         raise Invalid(
-            f"There is no setting {ids.quoted(unknown)}.",
+            f"There is no setting {ids.quoted(min(unknown))}.",
             hint=f"The settings are {', '.join(Settings.__struct_fields__)}.",
         )
     if "learning_mode" in request.settings:

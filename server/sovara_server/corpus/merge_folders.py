@@ -28,7 +28,7 @@ class FolderMerge:
         removed = set(self.overlay.removed_folders())
         departing = sorted(path for path in removed if paths.parent(path) not in removed)
         forced = [path for path in departing if self._merge_departure(path)]
-        # What production added goes last: production may have moved it between two departing folders.
+        # Additions go last: production may have moved a lesson between two departing folders.
         for folder in forced:
             if (place := self._place_now(folder)) == folder:
                 self._include_additions(folder)

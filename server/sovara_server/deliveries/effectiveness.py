@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from sovara_server.access.call import ProjectCall
+from sovara_server.corpus.hashes import wording_hash
 from sovara_server.corpus.ids import new_id
 from sovara_server.corpus.validation import digest
 from sovara_server.search.query import Query
@@ -17,18 +18,15 @@ ENOUGH_DELIVERIES = 5
 _VARYING = re.compile(r"\S*[\d/\\]\S*")
 
 
-def wording(lesson: Lesson) -> bytes:
-    """Of what an agent reads. A move, or a new trigger, leaves it the same."""
-    return digest(lesson.title, lesson.content, lesson.when_to_use)
-
-
 def is_ineffective(delivered: int, missed: int) -> bool:
     return missed == delivered >= ENOUGH_DELIVERIES
 
 
 def call_name(query: Query, call_id: str | None) -> str:
     """Some hosts don't name their tool calls, and then the action has to do."""
-    return digest(call_id or "", *([] if call_id else [query.command, *query.files])).hex()
+    if call_id:
+        return digest(call_id).hex()
+    return digest("", query.command, *query.files).hex()
 
 
 def record_failure(
@@ -53,15 +51,16 @@ def reassess(call: ProjectCall, lessons: Iterable[Lesson]) -> None:
     """Keep the project's list of ineffective lessons true. Every request reads it with the head."""
     kept_for = call.project.deliveries_kept_for
     for lesson in lessons:
-        key, mark = lesson.lesson_id, wording(lesson)
+        key, wording = lesson.lesson_id, wording_hash(lesson)
         with call.database.glance() as connection:
-            verdict = is_ineffective(
-                *outcomes.tally(connection, call.project.project_id, key, mark, kept_for)
-            )
+            tally = outcomes.tally(connection, call.project.project_id, key, wording, kept_for)
+        verdict = is_ineffective(*tally)
         if verdict or key in call.project.ineffective:
             with call.write() as (connection, project):
-                others = {other: m for other, m in project.ineffective.items() if other != key}
-                listed = others | ({key: mark} if verdict else {})
+                listed = dict(project.ineffective)
+                listed.pop(key, None)
+                if verdict:
+                    listed[key] = wording
                 projects.save_ineffective(connection, project.project_id, listed)
 
 

@@ -1,14 +1,15 @@
-"""Recording what a session received, and withholding what it has already."""
+"""Recording what an agent's session received, and withholding what it has already."""
 
 import time
 
 from sovara_server.access.call import ProjectCall
+from sovara_server.corpus.hashes import wording_hash
 from sovara_server.corpus.ids import new_id
 from sovara_server.deliveries import effectiveness
-from sovara_server.deliveries.effectiveness import wording
 from sovara_server.search import budget
 from sovara_server.search.index import Index
 from sovara_server.search.query import Query
+from sovara_server.search.ranking import Ranking
 from sovara_server.store import deliveries
 from sovara_server.store.deliveries import Claim, SessionKey
 from sovara_wire.lessons import Lesson
@@ -19,7 +20,7 @@ _MOST_WITHDRAWALS = 10
 _QUEUES = 8
 
 
-class Session:
+class AgentSession:
     def __init__(self, call: ProjectCall, name: str, request: Retrieve) -> None:
         agent, reset = request.call or AgentCall(), request.reset_session
         self._call, self._agent, self._repeats = call, agent, request.repeat
@@ -42,9 +43,9 @@ class Session:
 
     def _has(self, lesson: Lesson) -> bool:
         held = self._held.get(lesson.lesson_id)
-        return held is not None and held.text_mark == wording(lesson)
+        return held is not None and held.text_mark == wording_hash(lesson)
 
-    def gone(self, index: Index, seq: int) -> list[Withdrawn]:
+    def withdrawn(self, index: Index, seq: int) -> list[Withdrawn]:
         """Lessons that it received, and that production has since removed."""
         return [
             Withdrawn(lesson_id, held.title)
@@ -52,12 +53,15 @@ class Session:
             if held.seq <= seq and not index.slots_of(lesson_id)
         ][:_MOST_WITHDRAWALS]
 
-    def note_failure(self, query: Query, triggered: list[Lesson], *, covered: bool) -> None:
-        if self._call.project.settings.outcomes:
-            call_id = self._agent.call_id
-            effectiveness.record_failure(
-                self._call, self._key, query, call_id, triggered, covered=covered
-            )
+    def record_failure(self, ranking: Ranking) -> None:
+        """If the agent's call failed, record that, and the misses of lessons that it had."""
+        if not (self._agent.failed and self._call.project.settings.outcomes):
+            return
+        triggered = [match.lesson for match in ranking.triggered()]
+        covered = bool(triggered or next(ranking.by_text(), None))
+        effectiveness.record_failure(
+            self._call, self._key, ranking.query, self._agent.call_id, triggered, covered=covered
+        )
 
     def deliver(
         self, index: Index, seq: int, query: Query, hits: list[Hit], gone: list[Withdrawn]
@@ -65,14 +69,19 @@ class Session:
         """Record the answer, and return what no parallel request has delivered first."""
         if not (hits or gone) or not self._agent.shown:
             return hits, gone
-        lessons = [index.shelf.lessons[index.slots_of(hit.lesson_id).start] for hit in hits]
+        lessons = [index.table.lessons[index.slots_of(hit.lesson_id).start] for hit in hits]
         agent, key = self._agent, self._key
         # A failure's own call is over, so the next failure of that action is a miss.
         call_name = None if agent.failed else effectiveness.call_name(query, agent.call_id)
         origin = self._call.caller.name, call_name, self._request_id
         claims = sorted(
             Claim(
-                hit.lesson_id, wording(new), new.title, hit.matched[0], budget.tokens(hit), *origin
+                hit.lesson_id,
+                wording_hash(new),
+                new.title,
+                hit.matched[0],
+                budget.tokens(hit),
+                *origin,
             )
             for hit, new in zip(hits, lessons, strict=True)
             if not self._has(new)

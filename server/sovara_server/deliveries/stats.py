@@ -3,7 +3,8 @@
 from datetime import UTC, datetime, timedelta
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.deliveries.effectiveness import ENOUGH_DELIVERIES, is_ineffective, wording
+from sovara_server.corpus.hashes import wording_hash
+from sovara_server.deliveries.effectiveness import ENOUGH_DELIVERIES, is_ineffective
 from sovara_server.services import serves
 from sovara_server.store import usage
 from sovara_server.store.usage import Tally
@@ -61,7 +62,7 @@ def daily_usage(call: ProjectCall) -> list[Day]:
 def _of(
     lesson: Lesson, wordings: dict[bytes, Tally], in_failed_runs: int, outcomes: bool
 ) -> LessonStats:
-    current = wordings.get(wording(lesson), Tally())
+    current = wordings.get(wording_hash(lesson), Tally())
     return LessonStats(
         lesson.lesson_id,
         lesson.title,

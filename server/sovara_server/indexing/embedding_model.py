@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from sovara_server.indexing import model_files
-from sovara_server.search.embedder import Embedder
+from sovara_server.indexing.embedder import Embedder
 from sovara_wire.retrieval import ModelState, ModelStatus
 
 _SILENT_HUB_SECONDS = 3

@@ -2,29 +2,30 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from itertools import chain, islice
 
 from sovara_server.indexing.embedding_model import Model
 from sovara_server.indexing.index_cache import MOST_BYTES, IndexCache
-from sovara_server.indexing.turns import Turns
-from sovara_server.indexing.vectors import vectors_of
-from sovara_server.search import passages
+from sovara_server.indexing.search_queue import SearchQueue
+from sovara_server.indexing.vectors import VectorLoader, vectors_of
+from sovara_server.search import answering, passages
+from sovara_server.search.embeddings import Embeddings
 from sovara_server.search.index import Index
-from sovara_server.search.query import read_query
+from sovara_server.search.query import Query, read_query
 from sovara_server.search.ranking import Ranking
-from sovara_server.search.relevance import Meaning
-from sovara_server.store import deliveries, history, outcomes, projects
+from sovara_server.search.selection import select
+from sovara_server.store import history, projects
 from sovara_server.store.database import Connection, Database
 from sovara_server.store.projects import ProjectRow
 from sovara_wire.errors import Unreachable
 from sovara_wire.lessons import Lesson
 from sovara_wire.projects import Settings
-from sovara_wire.retrieval import Retrieve
+from sovara_wire.retrieval import Answer, Retrieve
 
-_EXPIRY_INTERVAL_SECONDS = 3_600
+_HOUR_SECONDS = 3_600
 
 
 class Engine:
@@ -34,10 +35,11 @@ class Engine:
         self.model = Model(model)
         self._database = database
         self._background = ThreadPoolExecutor(1)
-        self._turns = Turns(os.cpu_count() or 1)
+        self._searches = SearchQueue(os.cpu_count() or 1)
+        self._vectors = VectorLoader(database)
         self._indexes = IndexCache()
-        self._expired: set[str] = set()
-        self._next_expiry = 0.0
+        self._run_this_hour: set[tuple[object, str]] = set()
+        self._hour_ends_at = 0.0
 
     def current(self, project: ProjectRow) -> tuple[ProjectRow, Index]:
         """The index of the given head, or of a later one."""
@@ -53,39 +55,44 @@ class Engine:
             self._indexes.put(project, index)
             return project, index
 
-    def turn(self) -> AbstractContextManager[None]:
-        return self._turns.take()
+    def embeddings(self, index: Index) -> Embeddings | None:
+        """None while the model or the index's vectors are not ready."""
+        embedder = self.model.embedder()
+        if embedder is None:
+            return None
+        rows = self._vectors.rows(index.table, embedder, len(index.alive))
+        return None if rows is None else Embeddings(embedder, rows)
 
-    def meaning(self, index: Index) -> tuple[Meaning | None, str | None]:
-        """The model with the index's vectors, or else why keywords must do."""
-        if embedder := self.model.embedder():
-            shelf, wanted = index.shelf, len(index.alive)
-            rows = shelf.matrix.rows(self._database, embedder, shelf.embedded_texts, wanted)
-            if rows is not None:
-                return Meaning(embedder, rows), None
-            cause = f"lessons are being embedded ({shelf.matrix.filled:,} of {wanted:,} so far)"
-        else:
-            status = self.model.status()
-            cause = f"the embedding model is {status.state}"
-            cause += f" ({status.reason.rstrip('.')})" if status.reason else ""
-        return None, f"Matched by keywords alone: {cause}."
+    def rank(self, index: Index, query: Query, project: ProjectRow) -> tuple[Ranking, str | None]:
+        """Also returns why keywords had to do alone, if they did."""
+        if not query.text:
+            return Ranking(index, query, None, project.ineffective), None
+        embeddings = self.embeddings(index)
+        cause = None if embeddings else self._why_no_embeddings(index)
+        with self._searches.admitted():
+            return Ranking(index, query, embeddings, project.ineffective), cause
+
+    def answer(self, index: Index, request: Retrieve, query: Query, project: ProjectRow) -> Answer:
+        """As for an asker that has received nothing. No delivery is recorded."""
+        ranking, cause = self.rank(index, query, project)
+        selection = select(ranking, request)
+        return answering.answer(ranking, request, selection, project.head_revision_id, cause)
 
     def await_vectors(self, index: Index) -> None:
         """For jobs, which can wait longer than a search."""
-        filled = -1
-        while self.meaning(index)[0] is None and self.model.embedder():
-            if (
-                filled == (filled := index.shelf.matrix.filled)
-                and not index.shelf.matrix.is_filling
-            ):
+        last_count = None
+        while self.embeddings(index) is None and self.model.embedder():
+            count = index.table.vectors.count
+            if count == last_count and not self._vectors.is_loading(index.table):
                 raise Unreachable("The lessons can't be embedded just now.", hint="Try again.")
+            last_count = count
             time.sleep(0.2)
 
     def nearest(self, index: Index, lesson: Lesson, count: int) -> list[Lesson]:
         """The other lessons that read most like it."""
         text = f"{lesson.title} {lesson.content}"[: passages.SHORT_QUERY_CHARACTERS]
         request = Retrieve(text=text, min_score=0)
-        ranking = Ranking(index, read_query(request, Settings()), self.meaning(index)[0], {})
+        ranking = Ranking(index, read_query(request, Settings()), self.embeddings(index), {})
         found = (match.lesson for match in chain(ranking.triggered(), ranking.by_text()))
         return list(
             islice((other for other in found if other.lesson_id != lesson.lesson_id), count)
@@ -114,27 +121,31 @@ class Engine:
         elif listed:
             self._background.submit(self.embed, listed, on_one_core=True)
 
-    def expire_deliveries(self, project: ProjectRow) -> None:
-        """Reads ignore expired rows at once; this frees their space now and then."""
+    def run_hourly(
+        self, chore: Callable[[Database, ProjectRow], None], project: ProjectRow
+    ) -> None:
+        """Run it in the background, unless it has already run for this project in this hour."""
+        now = time.monotonic()
+        if now >= self._hour_ends_at:
+            self._hour_ends_at, self._run_this_hour = now + _HOUR_SECONDS, set()
+        if (chore, project.project_id) not in self._run_this_hour:
+            self._run_this_hour.add((chore, project.project_id))
+            self._background.submit(chore, self._database, project)
 
-        def expire() -> None:
-            kept_for = project.deliveries_kept_for
-            with self._database.write(durable=False) as connection:
-                deliveries.expire(connection, project.project_id, kept_for)
-                outcomes.expire(connection, project.project_id, kept_for)
-
-        if (now := time.monotonic()) >= self._next_expiry:
-            self._next_expiry, self._expired = now + _EXPIRY_INTERVAL_SECONDS, set()
-        if project.project_id not in self._expired:
-            self._expired.add(project.project_id)
-            self._background.submit(expire)
+    def _why_no_embeddings(self, index: Index) -> str:
+        status = self.model.status()
+        if status.state == "ready":
+            done, wanted = index.table.vectors.count, len(index.alive)
+            return f"lessons are being embedded ({done:,} of {wanted:,} so far)"
+        reason = f" ({status.reason.rstrip('.')})" if status.reason else ""
+        return f"the embedding model is {status.state}{reason}"
 
     def _caught_up(self, connection: Connection, project: ProjectRow) -> Index:
         if known := self._indexes.get(project.project_id):
             old, index = known
             if old.head_revision_id == project.head_revision_id:
-                # Previews fill a shelf too, even when nothing is published.
-                return index.compacted() if index.shelf.memory() > MOST_BYTES else index
+                # Previews fill a passage table too, even when nothing is published.
+                return index.compacted() if index.table.memory() > MOST_BYTES else index
             # A restored database reuses numbers, so the ID must match too.
             ancestor = history.revision(connection, project.project_id, old.head_seq)
             if ancestor and ancestor.revision_id == old.head_revision_id:

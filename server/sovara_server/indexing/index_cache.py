@@ -64,7 +64,7 @@ class IndexCache:
         with self._lock:
             # This list also puts off freeing them until the lock is released.
             entries = sorted(self._entries.values(), key=lambda entry: entry.used_at)
-            sizes = [entry.index.shelf.memory() for entry in entries]
+            sizes = [entry.index.table.memory() for entry in entries]
             total, now = sum(sizes), self._clock()
             for entry, size in zip(entries, sizes, strict=True):
                 unused_for = now - entry.used_at

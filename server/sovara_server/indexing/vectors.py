@@ -1,25 +1,28 @@
-"""Lessons' vectors: computed once, kept in the database, and laid out for search."""
+"""Lessons' vectors: computed once, kept in the database, and loaded for search."""
 
 import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from sovara_server.corpus.validation import digest
-from sovara_server.search.embedder import Embedder, Vector
+from sovara_server.indexing.embedder import Embedder
+from sovara_server.search.embeddings import Vector
+from sovara_server.search.passage_table import PassageTable
 from sovara_server.store import vectors
 from sovara_server.store.database import Database
 from sovara_wire.errors import Unreachable
 
 _THREADS = min(os.cpu_count() or 1, 8)
 _BATCH = 500
-_PATIENCE_SECONDS = 10
-TextsOfSlots = Callable[[int, int], list[str]]
+_LONGEST_WAIT_SECONDS = 10
 
 
 def vectors_of(
@@ -42,52 +45,42 @@ def vectors_of(
     return stored.reshape(len(texts), embedder.dimensions).astype(np.float32)
 
 
-class Matrix:
-    """A row for each slot of a shelf. It is filled in the background, when a search needs it."""
+class _Load(NamedTuple):
+    thread: threading.Thread
+    awaited_until: float
 
-    def __init__(self) -> None:
-        self.filled = 0
-        self._rows: Vector = np.empty((0, 0), np.float32)
-        self._filling: tuple[threading.Thread, float] | None = None
+
+class VectorLoader:
+    """Gives a passage table its vectors, in the background, when a search first needs them."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._loads: WeakKeyDictionary[PassageTable, _Load] = WeakKeyDictionary()
         self._starting = threading.Lock()
 
-    @property
-    def is_filling(self) -> bool:
-        return self._filling is not None and self._filling[0].is_alive()
+    def is_loading(self, table: PassageTable) -> bool:
+        load = self._loads.get(table)
+        return load is not None and load.thread.is_alive()
 
-    def memory(self) -> int:
-        return self._rows.nbytes
-
-    def rows(
-        self, database: Database, embedder: Embedder, texts: TextsOfSlots, wanted: int
-    ) -> Vector | None:
+    def rows(self, table: PassageTable, embedder: Embedder, wanted: int) -> Vector | None:
         """None while so many are missing, as after a change of model, that waiting won't do."""
-        for _ in range(2):  # A fill that was under way may end just short of `wanted`.
-            if self.filled >= wanted:
+        for _ in range(2):  # A load that was under way may end just short of `wanted`.
+            if table.vectors.count >= wanted:
                 break
             with self._starting:
-                if self._filling is None or not self._filling[0].is_alive():
-                    arguments = database, embedder, texts, wanted
-                    thread = threading.Thread(target=self._fill, args=arguments, daemon=True)
-                    self._filling = thread, time.monotonic() + _PATIENCE_SECONDS
+                if not self.is_loading(table):
+                    arguments = table, embedder, wanted
+                    thread = threading.Thread(target=self._load, args=arguments, daemon=True)
+                    self._loads[table] = _Load(thread, time.monotonic() + _LONGEST_WAIT_SECONDS)
                     thread.start()
-                thread, deadline = self._filling
-            thread.join(max(deadline - time.monotonic(), 0))
-        return self._rows[:wanted] if self.filled >= wanted else None
+                load = self._loads[table]
+            load.thread.join(max(load.awaited_until - time.monotonic(), 0))
+        return table.vectors.first(wanted)
 
-    def _fill(
-        self, database: Database, embedder: Embedder, texts: TextsOfSlots, wanted: int
-    ) -> None:
+    def _load(self, table: PassageTable, embedder: Embedder, wanted: int) -> None:
         try:
-            while batch := texts(self.filled, min(self.filled + _BATCH, wanted)):
-                end = self.filled + len(batch)
-                if end > len(self._rows):
-                    # Spare rows cost no memory until they are written.
-                    larger = np.empty((2 * wanted, embedder.dimensions), np.float32)
-                    if self.filled:
-                        larger[: self.filled] = self._rows[: self.filled]
-                    self._rows = larger
-                self._rows[self.filled : end] = vectors_of(database, embedder, batch)
-                self.filled = end
+            for start in range(table.vectors.count, wanted, _BATCH):
+                texts = table.embedded_texts(start, min(start + _BATCH, wanted))
+                table.vectors.append(vectors_of(self._database, embedder, texts), wanted)
         except Unreachable as error:
             logging.getLogger("sovara").warning("Embedding paused: %s", error.message)

@@ -9,7 +9,6 @@ from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.merge import Merged
 from sovara_server.indexing.engine import Engine
 from sovara_server.proposals import guards, lookup, publishing
-from sovara_server.search import answering
 from sovara_server.search.index import Index
 from sovara_server.search.query import read_query
 from sovara_server.services import serves
@@ -96,6 +95,6 @@ def preview(call: ProjectCall, engine: Engine, proposal: str, request: Retrieve)
     ahead = merged_proposal(call, engine, proposal)
     outcome = "there is nothing to preview yet"
     publishing.without_conflicts(ahead.merged, ahead.project, ahead.proposal, outcome)
-    answer = answering.answer(engine, ahead.index, request, query, ahead.project)
+    answer = engine.answer(ahead.index, request, query, ahead.project)
     answer.revision_id = ahead.proposal.revision_id
     return answer

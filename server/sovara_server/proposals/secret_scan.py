@@ -115,8 +115,8 @@ def _locate(found: list[tuple[str, str]], fields: list[tuple[str, str]]) -> tupl
             if secret in text:
                 return field, kind
         # An encoded credential is not in the text as it was found, so the field is read alone.
-        for kind, _ in credentials(text):
-            return field, kind
+        if kinds := [kind for kind, _ in credentials(text)]:
+            return field, kinds[0]
     return fields[0][0], found[0][0]
 
 

@@ -8,7 +8,6 @@ from sovara_server.corpus.ids import quoted
 from sovara_server.proposals.preview import MergedProposal
 from sovara_server.review.broad_triggers import broad_triggers
 from sovara_server.review.overlap import MOST_SEARCHES
-from sovara_server.search.answering import answer
 from sovara_server.search.query import read_query
 from sovara_server.search.words import terms
 from sovara_wire.lessons import Lesson, Triggers
@@ -31,8 +30,8 @@ def unrecallable(merged_proposal: MergedProposal) -> Iterator[Finding]:
     for lesson in list(filter(_rests_on_its_hint, merged_proposal.rewritten()))[:MOST_SEARCHES]:
         request = Retrieve(text=lesson.when_to_use, compact=True)
         query = read_query(request, merged_proposal.project.settings)
-        hits = answer(
-            merged_proposal.engine, merged_proposal.index, request, query, merged_proposal.project
+        hits = merged_proposal.engine.answer(
+            merged_proposal.index, request, query, merged_proposal.project
         ).lessons
         if all(hit.lesson_id != lesson.lesson_id for hit in hits):
             rivals = [hit for hit in hits if "always" not in hit.matched]
@@ -55,7 +54,7 @@ def over_broad_hints(merged_proposal: MergedProposal) -> Iterator[Finding]:
 
     @cache
     def says_little(term: str) -> bool:
-        holders, _ = index.shelf.postings().holders(term, index.alive)
+        holders, _ = index.table.postings().holders(term, index.alive)
         return term in _VAGUE_TERMS or len(holders) > max(index.size / 2, _FEWEST_HOLDERS)
 
     for lesson in merged_proposal.rewritten():

@@ -10,7 +10,7 @@ from typing import Literal
 from sovara_server.review.claims import READ_CHARACTERS, Claim, claim
 from sovara_server.review.quantities import disagree
 from sovara_server.search import passages
-from sovara_server.search.embedder import Embedder
+from sovara_server.search.embeddings import TextEmbedder
 
 Relation = Literal["same", "contradicts"]
 _SHARED_ALONE = 0.7
@@ -28,7 +28,7 @@ _MOST_SENTENCES = 40
 _FENCE = "```"
 
 
-def relation(ours: str, theirs: str, embedder: Embedder | None) -> Relation | None:
+def relation(ours: str, theirs: str, embedder: TextEmbedder | None) -> Relation | None:
     """Symmetric, but not transitive. Without an embedder, most paraphrases are unrelated."""
     first, second = claim(ours), claim(theirs)
     shared = _shared(first, second)
@@ -52,13 +52,13 @@ def relation(ours: str, theirs: str, embedder: Embedder | None) -> Relation | No
     return None if not alike else "contradicts" if opposed else "same"
 
 
-def read_alike(ours: str, theirs: str, embedder: Embedder | None) -> bool:
+def read_alike(ours: str, theirs: str, embedder: TextEmbedder | None) -> bool:
     """Whether they are related, or differ in a word, as "Use pip" and "Use uv" do."""
     shared = _shared(claim(ours), claim(theirs))
     return shared >= _SHARED_ALONE or relation(ours, theirs, embedder) is not None
 
 
-def resembles(rule: str, content: str, embedder: Embedder | None) -> bool:
+def resembles(rule: str, content: str, embedder: TextEmbedder | None) -> bool:
     """Looser than `relation`: whether it is worth reading beside the content, or a part of that."""
     parts = dict.fromkeys([content, *passages.sentences(content)[:_MOST_SENTENCES]])
     return any(
@@ -73,7 +73,7 @@ def _shared(first: Claim, second: Claim) -> float:
     )
 
 
-def _meaning(ours: str, theirs: str, embedder: Embedder | None) -> float:
+def _meaning(ours: str, theirs: str, embedder: TextEmbedder | None) -> float:
     """From 0, for unrelated texts or ones that the model can't read, to 1."""
     if embedder is None or not (fluency := min(map(embedder.fluency, (ours, theirs)))):
         return 0.0

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sovara_server.review.claims import READ_CHARACTERS
+from sovara_server.search.embeddings import Embeddings
 from sovara_server.search.index import Index
-from sovara_server.search.relevance import Meaning
 from sovara_server.search.words import terms
 from sovara_wire.lessons import Lesson
 
@@ -21,7 +21,7 @@ _CROWD, _LEAD = 8, 0.45
 
 class Neighbours:
     def __init__(self, index: Index) -> None:
-        self._index, self._postings = index, index.shelf.postings()
+        self._index, self._postings = index, index.table.postings()
         self._holders = cache(lambda term: self._postings.holders(term, index.alive)[0][:_HOLDERS])
 
     def by_words(self, lesson: Lesson) -> list[Lesson]:
@@ -36,12 +36,12 @@ class Neighbours:
         slots, shared = np.unique(holders, return_counts=True)
         return self._best(lesson, slots, shared.astype(np.float32), _BY_WORDS)
 
-    def by_meaning(self, lesson: Lesson, meaning: Meaning) -> list[Lesson]:
+    def by_meaning(self, lesson: Lesson, embeddings: Embeddings) -> list[Lesson]:
         """Those that stand out from the rest of its topic. This reads every stored vector."""
         own = self._index.slots_of(lesson.lesson_id)
-        cosines = np.where(self._index.alive, meaning.rows @ meaning.rows[own.start], -1)
+        cosines = np.where(self._index.alive, embeddings.rows @ embeddings.rows[own.start], -1)
         cosines[own.start : own.stop] = -1
-        usual = meaning.embedder.baseline
+        usual = embeddings.embedder.baseline
         if len(cosines) >= _CROWD:
             usual = max(usual, float(np.partition(cosines, -_CROWD)[-_CROWD]))
         slots = np.flatnonzero(cosines >= usual + _LEAD * (1 - usual))
@@ -52,7 +52,7 @@ class Neighbours:
     ) -> list[Lesson]:
         found: dict[Lesson, None] = {}
         for slot in slots[np.argsort(-scores, kind="stable")]:
-            if (other := self._index.shelf.lessons[slot]).lesson_id != lesson.lesson_id:
+            if (other := self._index.table.lessons[slot]).lesson_id != lesson.lesson_id:
                 found[other] = None
             if len(found) == count:
                 break

@@ -10,9 +10,8 @@ from sovara_server.proposals.preview import MergedProposal
 from sovara_server.review.claims import claim
 from sovara_server.review.likeness import Relation, relation, resembles
 from sovara_server.review.neighbours import Neighbours
-from sovara_server.search.embedder import Embedder
+from sovara_server.search.embeddings import Embeddings, TextEmbedder
 from sovara_server.search.index import Index
-from sovara_server.search.relevance import Meaning
 from sovara_server.search.words import plain_words, terms
 from sovara_server.store import overlays
 from sovara_wire.lessons import Lesson
@@ -39,11 +38,11 @@ def overlaps(merged_proposal: MergedProposal) -> Iterator[Finding]:
     pending = _pending(merged_proposal)
     index = _with(merged_proposal.index, pending)
     merged_proposal.engine.await_vectors(index)
-    meaning, _ = merged_proposal.engine.meaning(index)
-    pairs: list[tuple[Lesson, Lesson, str]] = list(_related(index, changed, meaning))
+    embeddings = merged_proposal.engine.embeddings(index)
+    pairs: list[tuple[Lesson, Lesson, str]] = list(_related(index, changed, embeddings))
     reported = {frozenset((lesson.lesson_id, other.lesson_id)) for lesson, other, _ in pairs}
     for lesson, other in _resembling(
-        merged_proposal, changed, meaning.embedder if meaning else None
+        merged_proposal, changed, embeddings.embedder if embeddings else None
     ):
         if (key := frozenset((lesson.lesson_id, other.lesson_id))) not in reported:
             reported.add(key)
@@ -66,7 +65,7 @@ def similar_pairs(index: Index, lessons: Iterable[Lesson]) -> Iterator[tuple[Les
 
 
 def _resembling(
-    merged_proposal: MergedProposal, changed: list[Lesson], embedder: Embedder | None
+    merged_proposal: MergedProposal, changed: list[Lesson], embedder: TextEmbedder | None
 ) -> Iterator[tuple[Lesson, Lesson]]:
     """A new lesson from a run often corrects an old one, or one sentence of it."""
     learned = [
@@ -82,13 +81,13 @@ def _resembling(
 
 
 def _related(
-    index: Index, lessons: Iterable[Lesson], meaning: Meaning | None
+    index: Index, lessons: Iterable[Lesson], embeddings: Embeddings | None
 ) -> Iterator[tuple[Lesson, Lesson, Relation]]:
     neighbours, reported = Neighbours(index), set()
     for number, lesson in enumerate(lessons):
-        readers: dict[Lesson, Embedder | None] = dict.fromkeys(neighbours.by_words(lesson))
-        if meaning and number < MOST_SEARCHES:
-            readers |= dict.fromkeys(neighbours.by_meaning(lesson, meaning), meaning.embedder)
+        readers: dict[Lesson, TextEmbedder | None] = dict.fromkeys(neighbours.by_words(lesson))
+        if embeddings and number < MOST_SEARCHES:
+            readers |= dict.fromkeys(neighbours.by_meaning(lesson, embeddings), embeddings.embedder)
         for other, embedder in readers.items():
             found = _lesson_relation(lesson, other, embedder)
             pair = frozenset((lesson.lesson_id, other.lesson_id)), found
@@ -97,7 +96,9 @@ def _related(
                 yield lesson, other, found
 
 
-def _lesson_relation(ours: Lesson, theirs: Lesson, embedder: Embedder | None) -> Relation | None:
+def _lesson_relation(
+    ours: Lesson, theirs: Lesson, embedder: TextEmbedder | None
+) -> Relation | None:
     texts = [ours.content, theirs.content]
     if min(len(claim(text).subject) for text in texts) < _FEWEST_TERMS:
         # "30 days" says nothing without its situation.
@@ -138,10 +139,10 @@ def _pending(merged_proposal: MergedProposal) -> dict[Lesson, str]:
 
 def _with(index: Index, lessons: Iterable[Lesson]) -> Index:
     """Unlike `changed`, it keeps every version of a lesson."""
-    arriving = [slot for lesson in lessons for slot in index.shelf.slots(lesson)]
+    arriving = [slot for lesson in lessons for slot in index.table.add(lesson)]
     alive = np.pad(index.alive, (0, max(max(arriving, default=0) + 1 - len(index.alive), 0)))
     alive[arriving] = True
-    return Index(index.shelf, alive)
+    return Index(index.table, alive)
 
 
 def _excerpt(lesson: Lesson, proposal_id: str | None) -> Excerpt:

@@ -7,7 +7,6 @@ from msgspec import UNSET
 from sovara_server.background.jobs import Progress
 from sovara_server.proposals.preview import MergedProposal
 from sovara_server.review.cases import as_request
-from sovara_server.search.answering import answer
 from sovara_server.search.query import read_query
 from sovara_wire.cases import Case
 from sovara_wire.retrieval import Answer
@@ -28,7 +27,7 @@ def replay(merged_proposal: MergedProposal, progress: Progress) -> list[Replayed
         return Replayed(
             case,
             *(
-                answer(merged_proposal.engine, s, request, query, merged_proposal.project)
+                merged_proposal.engine.answer(s, request, query, merged_proposal.project)
                 for s in sides
             ),
         )
@@ -70,8 +69,8 @@ def _is_crowded_out(
     request = as_request(case)
     query = read_query(request, merged_proposal.project.settings)
     request.why_not = lesson_id
-    why = answer(
-        merged_proposal.engine, merged_proposal.index, request, query, merged_proposal.project
+    why = merged_proposal.engine.answer(
+        merged_proposal.index, request, query, merged_proposal.project
     ).why_not
     return why is not UNSET and why.reason == "limit"
 

@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sovara_server.deliveries.effectiveness import wording
+from sovara_server.corpus.hashes import wording_hash
+from sovara_server.search.embeddings import Embeddings
 from sovara_server.search.index import Index
 from sovara_server.search.query import Query
-from sovara_server.search.relevance import Meaning, relevance
+from sovara_server.search.relevance import relevance
 from sovara_server.search.triggers import Fired
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import ScoreParts
 
 ALWAYS_SCORE = 2.0
+# A trigger with this many literal letters scores halfway between the broadest and the narrowest.
 _HALF_NARROW_LETTERS = 10
-_FIRST_LOOK = 64
+_FIRST_BATCH = 64
 # Beside a strong match, a weak one only spends the budget.
 _SHARE_OF_BEST = 0.45
+# What is left of the text score of a lesson that was missed every time that it was delivered.
 _INEFFECTIVE_SHARE = 0.6
 
 
@@ -32,18 +35,23 @@ class Ranking:
     """A text score is at most 1; a trigger scores from 1 to 2, the higher the narrower it is."""
 
     def __init__(
-        self, index: Index, query: Query, meaning: Meaning | None, ineffective: Mapping[str, bytes]
+        self,
+        index: Index,
+        query: Query,
+        embeddings: Embeddings | None,
+        ineffective: Mapping[str, bytes],
     ) -> None:
+        """`ineffective` has, by lesson ID, the hash of each wording that ranks lower."""
         self.index, self.query = index, query
-        self._demoted = [
-            slot
-            for key, mark in ineffective.items()
-            if (lesson := index.lesson(key)) and wording(lesson) == mark
-            for slot in index.slots_of(key)
-        ]
+        self._demoted: list[int] = []
+        for lesson_id, wording in ineffective.items():
+            lesson = index.lesson(lesson_id)
+            if lesson and wording_hash(lesson) == wording:
+                self._demoted += index.slots_of(lesson_id)
         self.inside = index.within(query.path)
         self._fired = self._triggers()
-        self._parts = relevance(index, query.text, meaning) if query.text and index.size else None
+        has_text = query.text and index.size
+        self._parts = relevance(index, query.text, embeddings) if has_text else None
         # Rounded, so that the order doesn't hang on the last bits of a sum.
         self._totals = None if self._parts is None else self._parts.total.round(4)
         self.floor = self._default_floor() if query.min_score is None else query.min_score
@@ -55,10 +63,11 @@ class Ranking:
     def triggered(self) -> list[Match]:
         ranked = []
         for slot, fired in self._fired.items():
-            lesson = self.index.shelf.lessons[slot]
+            lesson = self.index.table.lessons[slot]
             text_score = self.text_score(lesson)
-            labels = dict.fromkeys(label for _, label in sorted(fired, reverse=True))
-            matched = (*labels, *["text"] * self._passes(text_score))
+            matched = tuple(dict.fromkeys(label for _, label in sorted(fired, reverse=True)))
+            if self._passes(text_score):
+                matched += ("text",)
             demoted = slot in self._demoted
             match = Match(lesson, 1.0 if demoted else 1 + _narrowness(fired), matched)
             ranked.append(((-match.score, demoted, -text_score, lesson.lesson_id), match))
@@ -68,25 +77,26 @@ class Ranking:
         """Those above the floor that no trigger fired for. Sorts only as many as are read."""
         if self._totals is None:
             return
-        lessons, totals = self.index.shelf.lessons, self._totals
+        lessons, totals = self.index.table.lessons, self._totals
         slots = np.flatnonzero(self.inside & self._passes(totals))
         if self._demoted:
             # After the floor, so that an ineffective lesson ranks lower but is never hidden.
             totals = totals.copy()
             totals[self._demoted] *= _INEFFECTIVE_SHARE
         seen = {lessons[slot].lesson_id for slot in self._fired}
-        look = _FIRST_LOOK
+        batch_size = _FIRST_BATCH
         while len(slots):
             scores = totals[slots]
-            bar = np.partition(scores, -look)[-look] if len(slots) > look else scores.min()
-            best = zip(
-                (-scores[scores >= bar]).tolist(), slots[scores >= bar].tolist(), strict=True
-            )
-            for negated, lesson_id, slot in sorted((s, lessons[n].lesson_id, n) for s, n in best):
+            place = min(batch_size, len(slots))
+            in_batch = scores >= np.partition(scores, -place)[-place]
+            batch = zip(scores[in_batch].tolist(), slots[in_batch].tolist(), strict=True)
+            ordered = sorted((-score, lessons[slot].lesson_id, slot) for score, slot in batch)
+            for negated_score, lesson_id, slot in ordered:
                 if lesson_id not in seen:
                     seen.add(lesson_id)
-                    yield Match(lessons[slot], round(-negated, 4), ("text",))
-            slots, look = slots[scores < bar], look * 8
+                    yield Match(lessons[slot], round(-negated_score, 4), ("text",))
+            slots = slots[~in_batch]
+            batch_size *= 8
 
     def text_score(self, lesson: Lesson) -> float:
         slots = self.index.slots_of(lesson.lesson_id)
@@ -97,7 +107,8 @@ class Ranking:
         keywords = meaning = 0.0
         if self._parts is not None and self._totals is not None:
             best = slots.start + int(self._totals[slots.start : slots.stop].argmax())
-            keywords, meaning = (round(float(part[best]), 4) for part in self._parts[:2])
+            keywords = round(float(self._parts.keywords[best]), 4)
+            meaning = round(float(self._parts.meaning[best]), 4)
         fired = self._fired.get(slots.start)
         return ScoreParts(keywords, meaning, _narrowness(fired) if fired else None, self.floor)
 
@@ -111,14 +122,16 @@ class Ranking:
         return (score > 0) & (score >= self.floor)
 
     def _triggers(self) -> dict[int, list[Fired]]:
-        query, shelf = self.query, self.index.shelf
+        query, table = self.query, self.index.table
         commands = [query.command] if query.command else []
-        everything = [*filter(None, [query.text]), *commands, *query.files]
+        everything = [text for text in (query.text, query.command, *query.files) if text]
         subjects = {"files": query.files, "commands": commands, "keywords": everything}
         fired = defaultdict(list)
         for kind, texts in subjects.items():
-            for slot, trigger in self.index.triggers(kind).fired(texts) if texts else ():
-                if self.index.has(slot) and shelf.lessons[slot].path.startswith(query.path):
+            if not texts:
+                continue
+            for slot, trigger in self.index.triggers(kind).fired(texts):
+                if self.index.has(slot) and table.lessons[slot].path.startswith(query.path):
                     fired[slot].append(trigger)
         return fired
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from sovara_server.corpus import validation
 from sovara_server.corpus.ids import new_id
+from sovara_server.corpus.synced_files import BaseChanges, File
 from sovara_server.store import rows
 from sovara_server.store.sql import chunks, equal, execute_many
 from sovara_server.store.tables import (
@@ -20,8 +21,6 @@ from sovara_server.store.tables import (
     sync_scopes,
     sync_sources,
 )
-from sovara_server.sync.file_matching import File
-from sovara_server.sync.sync_plan import BaseChanges
 from sovara_wire.sync import Commit
 
 

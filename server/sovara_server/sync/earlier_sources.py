@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
-from sovara_server.sync.file_matching import File, are_alike, match_files
+from sovara_server.corpus.synced_files import File
+from sovara_server.sync.file_matching import are_alike, match_files
 
 # Unrelated folders have files of these names, often in much the same words.
 _COMMON_NAMES = {"index", "_index", "readme", "overview", "intro", "introduction", "summary"}

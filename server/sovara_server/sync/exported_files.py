@@ -4,7 +4,7 @@ import shlex
 
 from sovara_server.corpus import ids, paths
 from sovara_server.corpus.overlay import Snapshot
-from sovara_server.sync.file_matching import File
+from sovara_server.corpus.synced_files import File
 from sovara_server.sync.sync_plan import SyncPlan
 from sovara_wire.changes import Conflict
 from sovara_wire.errors import Invalid, MergeConflict

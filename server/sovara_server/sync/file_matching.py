@@ -3,24 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from itertools import product
-from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
+from sovara_server.corpus.synced_files import File
 from sovara_wire.lessons import Lesson
 
 _SIMILAR_PERCENT = 60
 _MOST_COMPARISONS = 250_000
 _MOST_TIES = 2_500
 _COMPARED_CHARACTERS = 2_000
-
-
-class File(NamedTuple):
-    name: str
-    hash: str
-    given_id: str | None
-    """The ID that the file states, which may be another project's."""
-    lesson: Lesson
 
 
 _MATCH_KEYS: tuple[Callable[[File], Hashable], ...] = (

@@ -12,11 +12,11 @@ from itertools import product
 
 from sovara_server.corpus import ids, paths
 from sovara_server.corpus.overlay import Snapshot
+from sovara_server.corpus.synced_files import File
 from sovara_server.store import syncs
 from sovara_server.store.database import Connection
 from sovara_server.store.syncs import ScopeKey
 from sovara_server.sync.earlier_sources import look_alike
-from sovara_server.sync.file_matching import File
 from sovara_server.sync.sync_plan import SyncPlan
 from sovara_wire.errors import Ambiguous, Invalid, NotFound
 from sovara_wire.sync import Commit, Sync

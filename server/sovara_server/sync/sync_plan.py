@@ -10,14 +10,13 @@ from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.merge_lesson import merge_lesson
 from sovara_server.corpus.overlay import FolderEdit, LessonEdit, Overlay, Snapshot
 from sovara_server.corpus.settlement import Settlement
-from sovara_server.sync.file_matching import File, match_files
+from sovara_server.corpus.synced_files import BaseChanges, File
+from sovara_server.sync.file_matching import match_files
 from sovara_wire.changes import Conflict, Side
 from sovara_wire.errors import Duplicate
 from sovara_wire.lessons import EDITABLE_FIELDS, FIELDS_BY_NAME, Lesson
 from sovara_wire.sync import Drift
 
-BaseChanges = dict[str, File | None]
-"""By lesson ID: its file from now on, or None once it has none."""
 Original = Callable[[File], Lesson | None]
 """The version of this project's lesson that a file was exported from, if it was."""
 
@@ -140,10 +139,12 @@ def _drift(file: File, served: Lesson | None) -> list[Drift]:
 
 def _complete(production: Snapshot, plan: SyncPlan, root: str) -> None:
     overlay = plan.overlay
-    for lesson, twin in edits.duplicates(production, overlay):
+    if pairs := edits.duplicates(production, overlay):
+        lesson, twin = pairs[0]
+        other = plan.files.get(twin.lesson_id)
+        where = f", which is {other}" if other else ""
         raise Duplicate(
-            f"It {edits.duplicate_reason(lesson, twin)}"
-            + (f", which is {other}." if (other := plan.files.get(twin.lesson_id)) else "."),
+            f"It {edits.duplicate_reason(lesson, twin)}{where}.",
             hint="Remove one of the two, or make them differ.",
         ).at(plan.files[lesson.lesson_id])
     needed = {lesson.path for lesson in overlay.results()}

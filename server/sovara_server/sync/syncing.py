@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import changes, ids, paths, validation
+from sovara_server.corpus.synced_files import File
 from sovara_server.indexing.engine import Engine
 from sovara_server.proposals import lookup, publishing, saving
 from sovara_server.proposals.secret_scan import SecretCheck, refuse_secrets
@@ -17,7 +18,6 @@ from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
 from sovara_server.store.syncs import Pending, ScopeKey
 from sovara_server.sync import exported_files, uploading
-from sovara_server.sync.file_matching import File
 from sovara_server.sync.import_plan import Incoming
 from sovara_server.sync.other_sources import OtherSources, Source
 from sovara_server.sync.sync_plan import SyncPlan, differences, plan_sync

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import paths
+from sovara_server.corpus.hashes import wording_hash
 from sovara_server.corpus.ids import quoted, short
-from sovara_server.deliveries.effectiveness import is_ineffective, wording
+from sovara_server.deliveries.effectiveness import is_ineffective
 from sovara_server.indexing.engine import Engine
 from sovara_server.review.broad_triggers import broad_triggers
 from sovara_server.review.overlap import similar_pairs
@@ -59,7 +60,7 @@ def _ineffective(
     lessons: list[Lesson], tallies: dict[str, dict[bytes, Tally]]
 ) -> Iterator[Finding]:
     for lesson in lessons:
-        tally = tallies.get(lesson.lesson_id, {}).get(wording(lesson), Tally())
+        tally = tallies.get(lesson.lesson_id, {}).get(wording_hash(lesson), Tally())
         if is_ineffective(tally.deliveries, tally.misses):
             message = (
                 f"All {tally.deliveries:,} deliveries of {quoted(lesson.title)} were followed by "

@@ -1,9 +1,8 @@
 """Production's lessons: folders, search, what an agent would get, and one lesson."""
 
 from sovara_server.corpus import paths
-from sovara_server.deliveries import recipients
+from sovara_server.deliveries import recipients, retrieving
 from sovara_server.lessons import editing, reading
-from sovara_server.search import answering
 from sovara_server.web.visit import PAGE_SIZE, Visit
 from sovara_wire.errors import NotFound
 from sovara_wire.retrieval import Hit, ScoreParts
@@ -27,7 +26,7 @@ def show_folder(visit: Visit) -> None:
 
 def _search(visit: Visit, text: str, path: str) -> list[Hit]:
     options = {"compact": True, "explain": True, "min_score": 0, "limit": _FOUND}
-    hits = visit.ask(answering.retrieve, text=text, path=path, **options).lessons
+    hits = visit.ask(retrieving.retrieve, text=text, path=path, **options).lessons
     # Always-on lessons lead every answer, whatever was asked.
     fitting = (hit for hit in hits if not hit.always or _text_score(hit) > 0)
     return sorted(fitting, key=_text_score, reverse=True)[:_FOUND]
@@ -44,7 +43,7 @@ def show_retrieval(visit: Visit) -> None:
     if text or file or command:
         files = [file] if file else []
         answer = visit.ask(
-            answering.retrieve, text=text, files=files, command=command, explain=True
+            retrieving.retrieve, text=text, files=files, command=command, explain=True
         )
     visit.render("retrieve", answer=answer)
 

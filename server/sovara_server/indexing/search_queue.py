@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-TURN_SECONDS = 0.1
+LONGEST_WAIT_SECONDS = 0.1
 
 
-class Turns:
-    """A search that outlasts its turn runs on, but no longer keeps another waiting."""
+class SearchQueue:
+    """Lets `count` searches run at once. A slow one runs on, but soon stops counting."""
 
     def __init__(self, count: int) -> None:
         self._count = count
@@ -17,17 +17,17 @@ class Turns:
         self._freed = threading.Condition()
 
     @contextmanager
-    def take(self) -> Iterator[None]:
-        turn, latest_start = object(), time.monotonic() + TURN_SECONDS
+    def admitted(self) -> Iterator[None]:
+        search, latest_start = object(), time.monotonic() + LONGEST_WAIT_SECONDS
         with self._freed:
             while (wait := min(self._next_free(), latest_start) - time.monotonic()) > 0:
                 self._freed.wait(wait)
-            self._ends[turn] = time.monotonic() + TURN_SECONDS
+            self._ends[search] = time.monotonic() + LONGEST_WAIT_SECONDS
         try:
             yield
         finally:
             with self._freed:
-                del self._ends[turn]
+                del self._ends[search]
                 self._freed.notify()
 
     def _next_free(self) -> float:

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sovara_server.indexing.model_files import ModelFiles, Pooling
 from sovara_server.search import stopwords
+from sovara_server.search.embeddings import Vector
 from sovara_server.search.words import fold
 
-Vector = NDArray[np.float32]
 MOST_TOKENS = 256
 _WORDS = re.compile(r"[^\W\d_]{2,}")
 _POOLINGS: dict[Pooling, Callable[[Vector], Vector]] = {
@@ -21,6 +20,9 @@ _POOLINGS: dict[Pooling, Callable[[Vector], Vector]] = {
     "max": lambda states: states.max(axis=0),
     "last": lambda states: states[-1],
 }
+# A text is read not at all if the model knows the first share of its letters or less, and in full
+# from the second.
+_UNREADABLE_SHARE, _READABLE_SHARE = 0.3, 0.6
 _UNRELATED = (
     "The train leaves the station at noon.",
     "Whisk two eggs with a little sugar.",
@@ -42,28 +44,30 @@ class Embedder:
         # Requests run in parallel already, and one short text gains little from more threads.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(
+        self._network = onnxruntime.InferenceSession(
             str(files.network), options, providers=["CPUExecutionProvider"]
         )
-        self._inputs = [expected.name for expected in self._session.get_inputs()]
+        self._inputs = [expected.name for expected in self._network.get_inputs()]
         tokenizer = Tokenizer.from_file(str(files.tokenizer))
         tokenizer.padding, tokenizer.truncation = None, Truncation(MOST_TOKENS)
         self._tokenizer = tokenizer.compile()
         vocabulary = self._tokenizer.get_vocab()
         self._english_only = sum(map(str.isascii, vocabulary)) > 0.8 * len(vocabulary)
         # A search often comes for a lesson just saved, and a review asks each case twice.
-        self.embed = lru_cache(maxsize=256)(self._embed)
+        self._cached = lru_cache(maxsize=256)(self._embed)
         probes = np.array([self.embed(text) for text in _UNRELATED])
         self.dimensions: int = probes.shape[1]
         self.baseline = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
-        """The cosine of unrelated texts, which differs widely from model to model."""
+
+    def embed(self, text: str) -> Vector:
+        return self._cached(text)
 
     def _embed(self, text: str) -> Vector:
         """One text a call: a quantised model's vectors would depend on the rest of a batch."""
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
         inputs = {name: feed.get(name, np.zeros_like(ids)) for name in self._inputs}
-        states = self._session.run(None, inputs)[0][0]
+        states = self._network.run(None, inputs)[0][0]
         vector: Vector = self._pool(states) if states.ndim > 1 else states
         return vector / max(np.linalg.norm(vector), np.float32(1e-9))
 
@@ -85,9 +89,10 @@ class Embedder:
             return 1.0
         known = (word for word in words if word.isascii() and self._knows(word))
         share = sum(map(len, known)) / max(sum(map(len, words)), 1)
-        return min(max((share - 0.3) / 0.3, 0.0), 1.0)
+        fluency = (share - _UNREADABLE_SHARE) / (_READABLE_SHARE - _UNREADABLE_SHARE)
+        return min(max(fluency, 0.0), 1.0)
 
     def _knows(self, word: str) -> bool:
-        return len(self._tokenizer.encode(word, add_special_tokens=False).ids) <= 1 + (
-            len(word) > 5
-        )
+        """An unknown word falls apart into many tokens."""
+        most_tokens = 2 if len(word) > 5 else 1
+        return len(self._tokenizer.encode(word, add_special_tokens=False).ids) <= most_tokens

@@ -1,0 +1,94 @@
+"""Every passage of every version of a project's lessons, each in a numbered slot. It only grows.
+
+Keywords and triggers are indexed when a search first needs them, by that search and for its own
+slots alone. It never waits for what another request is indexing.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+
+from sovara_server.search import passages
+from sovara_server.search.embeddings import PassageVectors
+from sovara_server.search.keywords import Mask, Postings
+from sovara_server.search.triggers import TriggerIndex
+from sovara_wire.lessons import Lesson, Triggers
+
+# What Python's objects take, beside their text.
+_TABLE_BYTES, _LESSON_BYTES = 10_000, 1_200
+
+
+class PassageTable:
+    def __init__(self) -> None:
+        self.lessons: list[Lesson] = []
+        self.passages: list[str] = []
+        self.versions: defaultdict[str, list[range]] = defaultdict(list)
+        self.by_folder: defaultdict[str, list[int]] = defaultdict(list)
+        self.always: list[int] = []
+        self.vectors = PassageVectors()
+        self._triggers = {kind: TriggerIndex(kind) for kind in Triggers.__struct_fields__}
+        self._postings = Postings()
+        # For the postings and each kind of trigger, a byte a slot says whether it is indexed.
+        self._indexed = {part: bytearray() for part in ("postings", *self._triggers)}
+        self._lesson_bytes = 0
+        self._adding = threading.Lock()
+
+    def add(self, lesson: Lesson) -> range:
+        """The slots of its passages. A version that is here already keeps those that it has."""
+        pieces = passages.passages(lesson)
+        size = _LESSON_BYTES + len(msgspec.json.encode(lesson))
+        if len(pieces) > 1:
+            size += len(lesson.content)
+        with self._adding:
+            for known in reversed(self.versions[lesson.lesson_id]):
+                if self.lessons[known.start] == lesson:
+                    return known
+            slots = range(len(self.lessons), len(self.lessons) + len(pieces))
+            for indexed in self._indexed.values():
+                indexed.extend(bytes(len(pieces)))
+            self._lesson_bytes += size
+            self.passages += pieces
+            self.lessons += [lesson] * len(pieces)
+            self.versions[lesson.lesson_id].append(slots)
+            self.by_folder[lesson.path] += slots
+            if lesson.always:
+                self.always.append(slots.start)
+            return slots
+
+    def postings(self, wanted: Mask | None = None) -> Postings:
+        """With at least the wanted slots in it; by default, all."""
+        if wanted is None:
+            wanted = np.ones(len(self.lessons), np.bool_)
+        for slot in self._unindexed("postings", wanted):
+            self._postings.add(slot, passages.head(self.lessons[slot]), self.passages[slot])
+        return self._postings
+
+    def triggers(self, kind: str, wanted: Mask) -> TriggerIndex:
+        """A lesson's triggers are filed under its first slot."""
+        for slot in self._unindexed(kind, wanted):
+            lesson = self.lessons[slot]
+            if slot == 0 or lesson is not self.lessons[slot - 1]:
+                self._triggers[kind].add(slot, getattr(lesson.triggers, kind))
+        return self._triggers[kind]
+
+    def _unindexed(self, part: str, wanted: Mask) -> Iterator[int]:
+        """Each counts as indexed once the caller has dealt with it, so callers share the work."""
+        indexed = self._indexed[part]
+        done = np.frombuffer(indexed[: len(wanted)], np.bool_)
+        for slot in np.flatnonzero(wanted & ~done).tolist():
+            if not indexed[slot]:
+                yield slot
+                indexed[slot] = True
+
+    def memory(self) -> int:
+        """An estimate, in bytes."""
+        triggers = sum(index.memory for index in self._triggers.values())
+        searched = self._postings.memory() + self.vectors.memory() + triggers
+        return _TABLE_BYTES + self._lesson_bytes + searched
+
+    def embedded_texts(self, start: int, end: int) -> list[str]:
+        pairs = zip(self.lessons[start:end], self.passages[start:end], strict=False)
+        return [passages.embedded_text(*pair) for pair in pairs]

@@ -1,0 +1,54 @@
+"""Why a lesson is not in an answer."""
+
+from itertools import islice
+
+from sovara_server.corpus import ids, paths
+from sovara_server.search.index import Index
+from sovara_server.search.ranking import Ranking
+from sovara_server.search.selection import Selection
+from sovara_wire.errors import NotFound
+from sovara_wire.lessons import Lesson
+from sovara_wire.retrieval import WhyNot
+
+
+def why_not(typed_id: str, ranking: Ranking, selection: Selection) -> WhyNot:
+    lesson = _find_lesson(ranking.index, typed_id)
+    reason, message = _reason(lesson, ranking, selection)
+    return WhyNot(lesson.lesson_id, reason, message, ranking.parts(lesson))
+
+
+def _find_lesson(index: Index, typed: str) -> Lesson:
+    prefix = ids.parse_prefix(typed, "lesson")
+    keys = (key for key in list(index.table.versions) if prefix and key.startswith(prefix))
+    found = list(islice(filter(None, map(index.lesson, keys)), 5))
+    ids.require_one([lesson.lesson_id for lesson in found], typed, "lesson")
+    if not found:
+        raise NotFound(
+            f"There is no lesson {ids.quoted(typed)} to retrieve.",
+            hint="It was removed, or its proposal is not applied yet; `proposals preview` "
+            "searches with a proposal.",
+        )
+    return found[0]
+
+
+def _reason(lesson: Lesson, ranking: Ranking, selection: Selection) -> tuple[str, str]:
+    query, key, score = ranking.query, lesson.lesson_id, ranking.text_score(lesson)
+    reason = next((entry.reason for entry in selection.left_out if entry.lesson_id == key), None)
+    if any(hit.lesson_id == key for hit in selection.hits):
+        return "returned", "It is in the answer."
+    if not lesson.path.startswith(query.path):
+        return "path", f"It is in {paths.shown(lesson.path)}, outside {query.path}."
+    if selection.is_withheld(lesson):
+        return "delivered", "This session has already received it."
+    if reason == "always_budget":
+        return reason, f"Other always-on lessons filled their {query.always_tokens:,} tokens."
+    if reason == "token_budget":
+        return reason, f"It matched, but did not fit in {query.max_tokens:,} tokens."
+    if reason == "limit" or (score > 0 and score >= ranking.floor):
+        return "limit", f"It matched, but the limit of {query.limit} went to better matches."
+    if not query.text:
+        return "no_trigger", "None of its triggers matched, and there is no text to score."
+    return "below_floor", (
+        f"None of its triggers matched, and its text score {score:.3f} is under the floor "
+        f"of {ranking.floor:.3f}. Word its hint as this situation reads, or add a trigger."
+    )
