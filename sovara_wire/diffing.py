@@ -1,6 +1,7 @@
 """What differs between two lessons, for the terminal and the pages alike."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ _COMPARED = (
 
 
 class FieldChange(NamedTuple):
-    """A field's lines on each side, and those that only one side has."""
+    """A field's lines on each side, and the entries that only one side has."""
 
     field: Field
     old: list[str]
@@ -50,26 +51,38 @@ def _compare(before: Lesson, after: Lesson) -> list[FieldChange]:
     from deepdiff import DeepDiff
 
     # DeepDiff is slow to walk values that are equal, and a diff may hold thousands of lessons.
-    changes = {}
-    for field in _COMPARED:
-        if field.value_in(before) != field.value_in(after):
-            old, new = field_lines(field, before), field_lines(field, after)
-            changes[field.name] = FieldChange(field, old, new, removed=[], added=[])
-    # As keys, lines are matched in linear time. Aligning them is left to `runs`.
+    fields = [field for field in _COMPARED if field.value_in(before) != field.value_in(after)]
     report = DeepDiff(
-        {name: dict.fromkeys(change.old) for name, change in changes.items()},
-        {name: dict.fromkeys(change.new) for name, change in changes.items()},
+        {field.name: _entries(field, before) for field in fields},
+        {field.name: _entries(field, after) for field in fields},
         view="tree",
+        # By default it reports a field whole once most of it differs, and skips keys like __this.
         threshold_to_diff_deeper=0,
         ignore_private_variables=False,
     )
-    for level in report.get("dictionary_item_removed", ()):
-        name, line = level.path(output_format="list")
-        changes[name].removed.append(line)
-    for level in report.get("dictionary_item_added", ()):
-        name, line = level.path(output_format="list")
-        changes[name].added.append(line)
-    return list(changes.values())
+    found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for difference, levels in report.items():
+        for level in levels:
+            name, entry = level.path(output_format="list")
+            found[name][difference].append(entry)
+    return [
+        FieldChange(
+            field,
+            field_lines(field, before),
+            field_lines(field, after),
+            removed=found[field.name]["dictionary_item_removed"],
+            added=found[field.name]["dictionary_item_added"],
+        )
+        for field in fields
+        if field.name in found
+    ]
+
+
+def _entries(field: Field, lesson: Lesson) -> dict[str, int]:
+    """Each with its position. As keys they are matched in linear time, which lists are not."""
+    # Prose is one entry, since `runs` aligns its lines much faster.
+    entries = [field.value_in(lesson)] if field.kind == "prose" else field_lines(field, lesson)
+    return {entry: position for position, entry in enumerate(entries)}
 
 
 def field_lines(field: Field, lesson: Lesson | None) -> list[str]:

@@ -133,7 +133,7 @@ def mv(app: App, places: tuple[str, ...], ids: str | None, **flags: Any) -> None
 
     DST becomes the folder's new path. Where DST exists, SRC's contents join it.
     """
-    with _hinting("Pass -i to move lessons by ID.", ids is None and _IDS.fullmatch(places[0])):
+    with _adding_hint("Pass -i to move lessons by ID.", _names_an_id(places, ids)):
         _show(app, app.client.move(app.project, **_transfer(places, ids), **flags))
 
 
@@ -144,7 +144,7 @@ def cp(app: App, places: tuple[str, ...], ids: str | None, **flags: Any) -> None
 
     DST becomes the copy's path. Where DST exists, the copies join it. Copies get new IDs.
     """
-    with _hinting("Pass -i to copy lessons by ID.", ids is None and _IDS.fullmatch(places[0])):
+    with _adding_hint("Pass -i to copy lessons by ID.", _names_an_id(places, ids)):
         _show(app, app.client.copy(app.project, **_transfer(places, ids), **flags))
 
 
@@ -158,7 +158,7 @@ def rm(app: App, target: str, recursive: bool, **flags: Any) -> None:
         raise Usage(f"{target} is a folder's path, not an ID.", hint="Pass -r to remove a folder.")
     flags |= {"path": target} if recursive else {"lesson_ids": split_ids(target)}
     mistaken = not recursive and not _IDS.fullmatch(target)
-    with _hinting("Pass -r to remove a folder.", mistaken):
+    with _adding_hint("Pass -r to remove a folder.", mistaken):
         _show(app, app.client.remove(app.project, **flags))
 
 
@@ -203,8 +203,12 @@ def _transfer(places: tuple[str, ...], ids: str | None) -> dict[str, Any]:
     return {"to": places[-1], **what}
 
 
+def _names_an_id(places: tuple[str, ...], ids: str | None) -> bool:
+    return ids is None and _IDS.fullmatch(places[0]) is not None
+
+
 @contextmanager
-def _hinting(hint: str, wanted: object) -> Iterator[None]:
+def _adding_hint(hint: str, wanted: bool) -> Iterator[None]:
     """Adds to the hint when something isn't found, for an ID and a path that were mixed up."""
     try:
         yield
