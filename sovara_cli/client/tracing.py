@@ -126,7 +126,7 @@ async def teach(
     when_to_use: str | None = None,
     **options: Unpack[CreateOptions],
 ) -> Saved:
-    """Propose a lesson tied to a step. A missing title or hint comes from the step."""
+    """Propose a lesson tied to a step. A missing title or when_to_use is from the content."""
     request = Teach(
         trace=trace, step=step, content=content, title=title, when_to_use=when_to_use, **options
     )
