@@ -102,8 +102,8 @@ def probe(app: App, trace: str, step: str | None) -> None:
 def teach(app: App, trace: str | None, **flags: Any) -> None:
     """Propose a lesson tied to one step of a trace.
 
-    --step and --content are required. A missing title or hint comes from the content, and
-    nothing is copied from the trace. No model is used.
+    --step and --content are required. A missing --title or --when-to-use comes from the
+    content, and nothing is copied from the trace. No model is used.
     """
     trace, step = trace or flags["trace_id"], flags["step"]
     fields = lesson_fields(flags | {"trace_id": None, "step": None})

@@ -72,8 +72,8 @@ def test_from_a_failed_run_to_a_lesson_that_fixes_it(
     assert project.tree() == []
     example = Path(support_agent.__file__)
     for flags in ([], ["--run", f"{sys.executable} {example} --test"]):
-        gate = sovara("lessons proposals test", proposal, *flags)
-        assert gate["summary"] == "passed: 1 of 1 with it, 0 without"
+        test = sovara("lessons proposals test", proposal, *flags)
+        assert test["summary"] == "passed: 1 of 1 with it, 0 without"
     acting("publisher").apply_if_passed(proposal)
 
     next_run = subprocess.check_output(

@@ -18,7 +18,7 @@ from tests.support.in_process import InProcessServer
 from tests.support.model import SEPARATOR, Proposal, Refused, Tree
 
 RUNS, SEED = int(os.environ.get("MODEL_RUNS", 55)), int(os.environ.get("MODEL_SEED", 0))
-HINT = "Always"
+WHEN_TO_USE = "Always"
 
 # Few values, so that edits collide. A pick is an index into whatever exists by then.
 FOLDERS = ["a/", "b/", "a/a/", "a/b/", "b/a/", "c/", "c/b/a/"]
@@ -117,7 +117,7 @@ class Histories(RuleBasedStateMachine):
     @rule(slot=targets, title=titles, content=contents, path=paths)
     def create(self, slot, title, content, path):
         new = model.lesson(title, content, path)
-        fields = {"title": title, "content": content, "when_to_use": HINT, "path": path}
+        fields = {"title": title, "content": content, "when_to_use": WHEN_TO_USE, "path": path}
         self.edit(slot, lambda p: p.view.create(new), "create", **fields)
 
     def update(self, slot, key, fields, **request):
@@ -188,7 +188,7 @@ class Histories(RuleBasedStateMachine):
         if sum(one["source_key"] == key for one in view.lessons.values()) < 2:
             new = model.lesson(title, content, path, key)
             item = ImportedLesson(
-                title=title, content=content, when_to_use=HINT, path=path, source_key=key
+                title=title, content=content, when_to_use=WHEN_TO_USE, path=path, source_key=key
             )
             self.edit(slot, lambda p: p.view.import_lesson(new), "import_lessons", [item])
 

@@ -46,9 +46,9 @@ def review_with(weights, folder):
     with llama_server(weights, folder / "llama.log") as url:
         model = {"SOVARA_MODEL": f"openai:{weights.stem}", "SOVARA_MODEL_BASE_URL": url}
         with Server(folder, **model, OPENAI_API_KEY="none") as server, server.client() as client:
-            project, hint = Project.new(client), "A customer wants money back"
-            project.publish("Old limit", "Escalate refunds above $200.", hint)
-            saved = project.propose("New limit", "Escalate refunds above $500.", hint)
+            project, when_to_use = Project.new(client), "A customer wants money back"
+            project.publish("Old limit", "Escalate refunds above $200.", when_to_use)
+            saved = project.propose("New limit", "Escalate refunds above $500.", when_to_use)
             return project.review(saved.proposal_id)
 
 

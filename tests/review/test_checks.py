@@ -10,7 +10,7 @@ from sovara_wire.lessons import Triggers
 from tests.support.corpus import Project, numbered
 from tests.support.credentials import fake_credentials
 
-HINT = "A customer wants money back"
+WHEN_TO_USE = "A customer wants money back"
 LOW, HIGH = "Escalate refunds above $200", "Escalate refunds above $500"
 
 
@@ -28,8 +28,8 @@ def imported(project, lessons):
 
 
 def test_a_contradiction_is_shown_side_by_side_and_neither_is_removed(sovara, project):
-    published = project.publish("Old limit", LOW, HINT)
-    saved = project.propose("New limit", HIGH, HINT)
+    published = project.publish("Old limit", LOW, WHEN_TO_USE)
+    saved = project.propose("New limit", HIGH, WHEN_TO_USE)
 
     (finding,) = findings(project, saved)
     shown = sovara.text("lessons proposals review", saved.proposal_id)
@@ -41,14 +41,16 @@ def test_a_contradiction_is_shown_side_by_side_and_neither_is_removed(sovara, pr
 
 
 def test_a_pair_within_the_proposal_is_reported_once(project):
-    saved = project.propose("Limit", LOW, HINT)
-    project.propose("Ceiling", "Escalate any refund over $200.", HINT, proposal=saved.proposal_id)
+    saved = project.propose("Limit", LOW, WHEN_TO_USE)
+    project.propose(
+        "Ceiling", "Escalate any refund over $200.", WHEN_TO_USE, proposal=saved.proposal_id
+    )
     assert codes(project, saved) == ["near_duplicate"]
 
 
 def test_other_proposals_count_while_they_are_open(project):
-    theirs = project.propose("Old limit", LOW, HINT).proposal_id
-    saved = project.propose("New limit", HIGH, HINT)
+    theirs = project.propose("Old limit", LOW, WHEN_TO_USE).proposal_id
+    saved = project.propose("New limit", HIGH, WHEN_TO_USE)
 
     (finding,) = findings(project, saved)
 
@@ -56,30 +58,30 @@ def test_other_proposals_count_while_they_are_open(project):
         (HIGH, None),
         (LOW, theirs),
     ]
-    assert project.titles(HINT) == []
+    assert project.titles(WHEN_TO_USE) == []
     project.close_proposal(theirs)
     assert codes(project, saved) == []
 
 
 def test_a_lesson_that_another_proposal_only_renames_is_shown_as_published(project):
-    project.update(project.publish("Old limit", LOW, HINT), title="Renamed")
-    (finding,) = findings(project, project.propose("New limit", HIGH, HINT))
+    project.update(project.publish("Old limit", LOW, WHEN_TO_USE), title="Renamed")
+    (finding,) = findings(project, project.propose("New limit", HIGH, WHEN_TO_USE))
     assert (finding.pair[1].title, finding.pair[1].proposal_id) == ("Old limit", None)
 
 
 def test_a_lesson_does_not_contradict_what_it_replaces(project):
-    lesson = project.publish("Limit", LOW, HINT)
+    lesson = project.publish("Limit", LOW, WHEN_TO_USE)
     assert codes(project, project.update(lesson, content=HIGH)) == []
 
 
 @pytest.mark.parametrize(
-    ("hint", "expected"),
+    ("when_to_use", "expected"),
     [("Editing YAML files", ["contradiction"]), ("Editing Python files", [])],
 )
 @pytest.mark.parametrize("rule", ["Indent blocks with {} spaces.", "{} spaces"])
-def test_rules_for_different_situations_may_differ(project, rule, hint, expected):
+def test_rules_for_different_situations_may_differ(project, rule, when_to_use, expected):
     project.publish("Narrow", rule.format(2), "Editing YAML files")
-    assert codes(project, project.propose("Wide", rule.format(4), hint)) == expected
+    assert codes(project, project.propose("Wide", rule.format(4), when_to_use)) == expected
 
 
 def test_the_embedder_finds_a_paraphrase(model_server):
@@ -107,7 +109,7 @@ def test_a_shared_topic_is_no_paraphrase_where_many_lessons_have_it(model_server
         assert "near_duplicate" not in codes(crowded, crowded.create(**ours))
 
 
-def test_a_lesson_that_its_own_hint_does_not_find(project):
+def test_a_lesson_that_its_own_when_to_use_does_not_find(project):
     project.publish_all(numbered(20, when_to_use="Parcel is late", title="Late parcel"))
     saved = project.propose("Couriers", "Phone the depot and ask for the driver.", "Parcel is late")
     (finding,) = findings(project, saved, "unrecallable")
@@ -121,7 +123,7 @@ def test_a_lesson_that_its_own_hint_does_not_find(project):
 @pytest.mark.parametrize(
     ("code", "fields"),
     [
-        ("broad_trigger", {"when_to_use": HINT, "triggers": Triggers(files=("**/*",))}),
+        ("broad_trigger", {"when_to_use": WHEN_TO_USE, "triggers": Triggers(files=("**/*",))}),
         ("broad_hint", {"when_to_use": "Always, for any task"}),
         ("no_condition", {"when_to_use": "Never use floats"}),
         ("no_condition", {"when_to_use": "Count money in cents"}),
@@ -153,7 +155,7 @@ def test_a_secret_is_reported_until_production_has_it(project, field):
     assert "secret" in codes(project, project.update(saved.lesson_id, **other))
 
 
-def test_a_hint_of_words_that_most_lessons_have_is_broad(project):
+def test_a_when_to_use_of_words_that_most_lessons_have_is_broad(project):
     project.publish_all(numbered(60, title="Acme"))
     assert "broad_hint" in codes(project, project.propose("Pears", when_to_use="Acme"))
     assert "broad_hint" not in codes(project, project.propose("Plums", when_to_use="Acme orchard"))
@@ -163,7 +165,7 @@ def test_a_hint_of_words_that_most_lessons_have_is_broad(project):
     ("character", "severity"), [("\u200b", "warning"), ("\u202e", "error"), ("\U000e0041", "error")]
 )
 def test_invisible_characters_are_named(project, character, severity):
-    (finding,) = findings(project, project.propose("Limit", f"{LOW}{character}.", HINT))
+    (finding,) = findings(project, project.propose("Limit", f"{LOW}{character}.", WHEN_TO_USE))
     assert (finding.code, finding.severity) == ("invisible_characters", severity)
     assert f"content: U+{ord(character):04X}" in finding.message
 
@@ -185,10 +187,10 @@ def test_joiners_pass_only_where_a_script_or_an_emoji_needs_them(text, hidden):
 
 
 def test_a_large_import_is_capped_without_hiding_the_rarer_finding(project):
-    project.publish("Old limit", LOW, HINT)
+    project.publish("Old limit", LOW, WHEN_TO_USE)
     twins = numbered(MOST_SEARCHES, content="Phone the depot first.", always=True)
     saved = imported(
-        project, [*twins, {"title": "New limit", "content": HIGH, "when_to_use": HINT}]
+        project, [*twins, {"title": "New limit", "content": HIGH, "when_to_use": WHEN_TO_USE}]
     )
     found = codes(project, saved)
     assert found.count("near_duplicate") == MOST_OF_A_KIND

@@ -64,12 +64,12 @@ def test_the_model_answers_and_judges(project, language_model):
 
     language_model.script = script
 
-    gate = project.test(project.update(lesson, content="Refund within 14 days.").proposal_id)
+    test = project.test(project.update(lesson, content="Refund within 14 days.").proposal_id)
 
-    assert gate.summary == "failed: 1 of 2 with it, 2 without"
-    assert [case.reason for case in gate.changed] == ['With it, the judge says "Wrong window.".']
+    assert test.summary == "failed: 1 of 2 with it, 2 without"
+    assert [case.reason for case in test.changed] == ['With it, the judge says "Wrong window.".']
     # Two answers and two judgements; the case that retrieves the same is asked once.
-    assert (len(language_model.requests), gate.model.input_tokens) == (5, 500)
+    assert (len(language_model.requests), test.model.input_tokens) == (5, 500)
 
 
 def test_a_result_for_a_revision_that_moved_on_is_saved_as_stale(project, language_model):

@@ -24,17 +24,19 @@ LONG_CONTENT_TOKENS = limits.DEFAULT_TOKENS // 2
 MOST_OF_A_KIND = 50
 
 
-def conflicts(merged_proposal: MergedProposal) -> Iterator[Finding]:
-    for conflict in merged_proposal.merged.conflicts:
+def conflicts(merged: MergedProposal) -> Iterator[Finding]:
+    for conflict in merged.merged.conflicts:
         lesson_ids = [] if conflict.lesson_id is UNSET else [conflict.lesson_id]
         yield Finding("conflict", "error", lesson_ids, conflict.message)
 
 
-def new_secrets(merged_proposal: MergedProposal) -> Iterator[Finding]:
+def new_secrets(merged: MergedProposal) -> Iterator[Finding]:
     """Saving refuses these, unless it was told not to, or an earlier release saved them."""
-    for lesson in merged_proposal.rewritten():
-        found, edit = _secrets_in(lesson), merged_proposal.merged.overlay.lessons[lesson.lesson_id]
-        if found and (added := found - _secrets_in(edit.before)):
+    for lesson in merged.rewritten():
+        added = _secrets_in(lesson)
+        if added:
+            added -= _secrets_in(merged.merged.overlay.lessons[lesson.lesson_id].before)
+        if added:
             # Not by its title, which may be where the secret is.
             message = (
                 f"Lesson {short(lesson.lesson_id)} seems to hold a secret ({min(added)[0]}). "
@@ -47,18 +49,18 @@ def _secrets_in(lesson: Lesson | None) -> set[tuple[str, str]]:
     return set(credentials("\n".join(text for _, text in codec.strings(lesson))))
 
 
-def hints_that_repeat_the_title(merged_proposal: MergedProposal) -> Iterator[Finding]:
-    for lesson in merged_proposal.rewritten():
+def when_to_use_repeats_title(merged: MergedProposal) -> Iterator[Finding]:
+    for lesson in merged.rewritten():
         if set(terms(lesson.when_to_use)) <= {*terms(lesson.title), "use"}:
             message = (
-                f"The hint of {quoted(lesson.title)} only repeats its title. "
+                f"The when_to_use of {quoted(lesson.title)} only repeats its title. "
                 "Describe the situation in the words that an agent would see."
             )
             yield Finding("hint_repeats_title", "warning", [lesson.lesson_id], message)
 
 
-def overlong_content(merged_proposal: MergedProposal) -> Iterator[Finding]:
-    for lesson in merged_proposal.rewritten():
+def overlong_content(merged: MergedProposal) -> Iterator[Finding]:
+    for lesson in merged.rewritten():
         size = len(lesson.content.encode()) // budget.BYTES_PER_TOKEN
         if size > LONG_CONTENT_TOKENS:
             message = (
@@ -68,11 +70,11 @@ def overlong_content(merged_proposal: MergedProposal) -> Iterator[Finding]:
             yield Finding("long_content", "warning", [lesson.lesson_id], message)
 
 
-def always_on_budget(merged_proposal: MergedProposal) -> Iterator[Finding]:
-    if not any(lesson.always for lesson in merged_proposal.rewritten()):
+def always_on_budget(merged: MergedProposal) -> Iterator[Finding]:
+    if not any(lesson.always for lesson in merged.rewritten()):
         return
-    room = merged_proposal.project.settings.always_tokens
-    hits = [lesson.shown_as(Hit, score=0, matched=()) for lesson in merged_proposal.index.always]
+    room = merged.project.settings.always_tokens
+    hits = [lesson.shown_as(Hit, score=0, matched=()) for lesson in merged.index.always]
     if left_out := budget.fit_always(hits, room, limits.MOST_TOKENS).left_out:
         message = (
             f"Always-on lessons need about {sum(map(budget.tokens, hits)):,} tokens and have "
@@ -82,11 +84,11 @@ def always_on_budget(merged_proposal: MergedProposal) -> Iterator[Finding]:
         yield Finding("always_on_budget", "warning", [hit.lesson_id for hit in left_out], message)
 
 
-def large_proposal(merged_proposal: MergedProposal) -> Iterator[Finding]:
-    if (count := len(merged_proposal.rewritten())) > MOST_SEARCHES:
+def large_proposal(merged: MergedProposal) -> Iterator[Finding]:
+    if (count := len(merged.rewritten())) > MOST_SEARCHES:
         message = (
             f"Of {count:,} changed lessons, only {MOST_SEARCHES:,} were checked for paraphrases "
-            "and searched for by their hints. The other checks read them all."
+            "and searched for by their when_to_use. The other checks read them all."
         )
         yield Finding("partly_checked", "info", [], message)
 
@@ -94,10 +96,11 @@ def large_proposal(merged_proposal: MergedProposal) -> Iterator[Finding]:
 def _capped(check: Check) -> Check:
     """Severities are counted apart, so that no error is hidden behind warnings."""
 
-    def capped(merged_proposal: MergedProposal) -> Iterator[Finding]:
+    def capped(merged: MergedProposal) -> Iterator[Finding]:
         counts: Counter[tuple[str, str]] = Counter()
-        for finding in check(merged_proposal):
-            counts[kind := (finding.code, finding.severity)] += 1
+        for finding in check(merged):
+            kind = finding.code, finding.severity
+            counts[kind] += 1
             if counts[kind] <= MOST_OF_A_KIND:
                 yield finding
         for (code, _), count in counts.items():
@@ -108,15 +111,15 @@ def _capped(check: Check) -> Check:
     return capped
 
 
-_OF_LESSONS = (
+_LESSON_CHECKS = (
     invisible_characters,
     new_secrets,
     overlaps,
-    findability.unrecallable,
+    findability.not_retrievable,
     findability.over_broad_triggers,
-    findability.over_broad_hints,
+    findability.over_broad_when_to_use,
     findability.rules_without_a_condition,
-    hints_that_repeat_the_title,
+    when_to_use_repeats_title,
     overlong_content,
 )
-CHECKS = (conflicts, *map(_capped, _OF_LESSONS), always_on_budget, large_proposal)
+CHECKS = (conflicts, *map(_capped, _LESSON_CHECKS), always_on_budget, large_proposal)

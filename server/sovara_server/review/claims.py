@@ -1,4 +1,7 @@
-"""What a rule is about, apart from what it says of that. The cue words are English."""
+"""What a rule is about, apart from what it says of that: its stance, and its numbers.
+
+The cue words are English. Numbers take a form that makes "2 hours" equal to "120 minutes".
+"""
 
 import re
 from collections import defaultdict
@@ -6,10 +9,37 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from sovara_server.review.quantities import Quantities, take_quantities
 from sovara_server.search.words import fold, terms
 
 READ_CHARACTERS = 4_000
+
+Quantities = dict[str, set[float]]
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_SPELLED = {
+    **{word: value for value, word in enumerate(_SMALL.split())},
+    **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
+    "fifteen": 15,
+}
+_DAY = 86_400
+_SECONDS = {"ms": 0.001, "millisecond": 0.001, "sec": 1, "second": 1, "min": 60, "minute": 60}
+_SECONDS |= {"hour": 3_600, "day": _DAY, "week": 7 * _DAY, "month": 30 * _DAY, "year": 360 * _DAY}
+_UNITS = {
+    **{name: ("time", size) for name, size in _SECONDS.items()},
+    **{name: ("size", 1_000**power) for power, name in enumerate(("byte", "kb", "mb", "gb", "tb"))},
+    **dict.fromkeys(("%", "percent"), ("share", 1)),
+    **dict.fromkeys(("dollar", "euro"), ("count", 1)),
+    "k": ("count", 1_000),
+}
+_PERIODS = {"hourly": "hour", "daily": "day", "nightly": "day", "annually": "year"}
+_PERIODS |= {f"{unit}ly": unit for unit in ("week", "month", "year")}
+_UNIT = "|".join(_UNITS)
+_QUANTITY = re.compile(
+    rf"(?<![\w.])(?:(?P<period>{'|'.join(_PERIODS)})"
+    rf"|(?:every|each|an?|per)\s(?P<single>minute|hour|day|week|month|year)"
+    rf"|(?P<number>\d{{1,15}}(?:,\d{{3}}){{0,4}}(?:\.\d{{1,9}}){{0,3}}|{'|'.join(_SPELLED)})"
+    rf"(?:[ -]?(?:(?:business|working)\s)?(?P<unit>{_UNIT})s?)?)(?![a-z0-9_])"
+)
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -53,7 +83,7 @@ class Claim(NamedTuple):
     subject: frozenset[str]
     stances: dict[str, bool]
     """Whether it is for or against each term, where it is only one of the two."""
-    leanings: dict[str, bool]
+    scale_ends: dict[str, bool]
     """Which end it names of each scale, such as before and after."""
     quantities: Quantities
 
@@ -62,21 +92,22 @@ class Claim(NamedTuple):
 def claim(text: str) -> Claim:
     plain = _CONTRACTION.sub(r"\1 not", fold(text[:READ_CHARACTERS]))
     quantities, plain = take_quantities(plain)
-    leanings = {}
+    scale_ends = {}
     for scale, (high, low) in _SCALES.items():
         plain, highs = high.subn(" ", plain)
         plain, lows = low.subn(" ", plain)
         if bool(highs) != bool(lows):
-            leanings[scale] = bool(highs)
+            scale_ends[scale] = bool(highs)
     words: list[str] = []
     stances = defaultdict(set)
     for clause, wanted in _clauses(plain):
         found = terms(_EMPHASIS.sub(" ", _AGAINST.sub(" ", clause)))
         words += found
-        for term in found if wanted is not None else ():
-            stances[term].add(wanted)
+        if wanted is not None:
+            for term in found:
+                stances[term].add(wanted)
     settled = {term: True in sides for term, sides in stances.items() if len(sides) == 1}
-    return Claim(tuple(words), frozenset(words), settled, leanings, quantities)
+    return Claim(tuple(words), frozenset(words), settled, scale_ends, quantities)
 
 
 def _clauses(text: str) -> Iterator[tuple[str, bool | None]]:
@@ -96,4 +127,35 @@ def _clauses(text: str) -> Iterator[tuple[str, bool | None]]:
             # "Never merge without a review" is not against merging.
             main = wanted
             yield clause, None if closer == "excepts" and not wanted else wanted
-        start, opener = end.end() if end else 0, None if closer == "comma" else closer
+        start = end.end() if end else 0
+        opener = None if closer == "comma" else closer
+
+
+def take_quantities(text: str) -> tuple[Quantities, str]:
+    """Of a text in lower case: its values by kind, and what is left of it without them."""
+    found: Quantities = {}
+
+    def take(match: re.Match[str]) -> str:
+        number = match["number"] or "1"
+        unit = match["unit"] or match["single"] or _PERIODS.get(match["period"])
+        if unit or number != "one":  # Alone, "one" is as often a pronoun.
+            kind, size = _UNITS.get(unit or "", ("count", 1))
+            found.setdefault(kind, set()).add(round(_value(number) * size, 12))
+        return " "
+
+    return found, _QUANTITY.sub(take, text)
+
+
+def disagree(ours: Quantities, theirs: Quantities) -> bool:
+    """A value that only one side gives is more detail. One on each side is a dispute."""
+    return any(
+        ours[kind] - theirs[kind] and theirs[kind] - ours[kind] for kind in ours.keys() & theirs
+    )
+
+
+def _value(number: str) -> float:
+    if number in _SPELLED:
+        return _SPELLED[number]
+    # A version has several points.
+    whole, _, fraction = number.replace(",", "").partition(".")
+    return float(f"{whole}.{fraction.replace('.', '0')}")

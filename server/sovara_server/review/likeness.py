@@ -7,22 +7,30 @@ So the subject is compared first, and then what each rule says of it.
 from itertools import groupby
 from typing import Literal
 
-from sovara_server.review.claims import READ_CHARACTERS, Claim, claim
-from sovara_server.review.quantities import disagree
+from sovara_server.review.claims import READ_CHARACTERS, Claim, claim, disagree
 from sovara_server.search import passages
 from sovara_server.search.embeddings import TextEmbedder
 
 Relation = Literal["same", "contradicts"]
-_SHARED_ALONE = 0.7
+
+# "Shared" is the share of subject terms that two texts have in common, and "meaning" is how close
+# their embeddings are. Both run from 0 to 1. The thresholds of this group were chosen on the
+# model-labelled pairs in benchmarks/pairs/tuning.jsonl; docs/checks.md has the held-out figures.
+_SHARED_ENOUGH_ALONE = 0.7
 _LEAST_SHARED = 0.15
 _MEANING_WEIGHT = 0.75
-_ALIKE = 0.59
-_SYNONYMS = 0.9
-# Examples of code, and long texts on one topic, resemble each other whatever they say.
+_LEAST_SCORE = 0.59
+_MEANING_OF_SYNONYMS = 0.9
+_SHARED_FOR_ONE_NEGATION = 0.9
+_LONGEST_SWAP = 2
+
+# Examples of code, and long texts on one topic, resemble each other whatever they say. These were
+# added after a first run flagged 55% of Clippy's distinct lints (docs/checks.md).
 _SHARED_WITH_CODE = 0.9
 _SHORT_TERMS = 24
-_LONG_LEAST_SHARED, _LONG_ALIKE = 0.4, 0.8
-_LONGEST_SWAP = 2
+_LONG_LEAST_SHARED = 0.4
+_LONG_LEAST_SCORE = 0.8
+
 _SHARED_TO_RESEMBLE = 0.5
 _MOST_SENTENCES = 40
 _FENCE = "```"
@@ -33,29 +41,32 @@ def relation(ours: str, theirs: str, embedder: TextEmbedder | None) -> Relation 
     first, second = claim(ours), claim(theirs)
     shared = _shared(first, second)
     if shared < _LEAST_SHARED:
-        return "same" if ours.split() == theirs.split() != [] else None
+        words = ours.split()
+        return "same" if words and words == theirs.split() else None
     opposed = _opposed(first, second, shared)
     is_long = min(len(first.subject), len(second.subject)) > _SHORT_TERMS
     if _FENCE in ours and _FENCE in theirs:
         alike = shared >= _SHARED_WITH_CODE and not _swapped_at(first, second)
     elif swapped := _swapped_at(first, second):
         # Two verbs are often synonyms. Another noun, as in "gold members", makes another rule.
-        needed = _SYNONYMS if swapped == "later" or opposed else _ALIKE
+        needed = _MEANING_OF_SYNONYMS if swapped == "later" or opposed else _LEAST_SCORE
         alike = _meaning(ours, theirs, embedder) >= needed
-    elif shared >= _SHARED_ALONE:
+    elif shared >= _SHARED_ENOUGH_ALONE:
         alike = True
     elif is_long and shared < _LONG_LEAST_SHARED:
         alike = False
     else:
         score = _MEANING_WEIGHT * _meaning(ours, theirs, embedder) + (1 - _MEANING_WEIGHT) * shared
-        alike = score >= (_LONG_ALIKE if is_long else _ALIKE)
-    return None if not alike else "contradicts" if opposed else "same"
+        alike = score >= (_LONG_LEAST_SCORE if is_long else _LEAST_SCORE)
+    if not alike:
+        return None
+    return "contradicts" if opposed else "same"
 
 
 def read_alike(ours: str, theirs: str, embedder: TextEmbedder | None) -> bool:
     """Whether they are related, or differ in a word, as "Use pip" and "Use uv" do."""
     shared = _shared(claim(ours), claim(theirs))
-    return shared >= _SHARED_ALONE or relation(ours, theirs, embedder) is not None
+    return shared >= _SHARED_ENOUGH_ALONE or relation(ours, theirs, embedder) is not None
 
 
 def resembles(rule: str, content: str, embedder: TextEmbedder | None) -> bool:
@@ -75,7 +86,10 @@ def _shared(first: Claim, second: Claim) -> float:
 
 def _meaning(ours: str, theirs: str, embedder: TextEmbedder | None) -> float:
     """From 0, for unrelated texts or ones that the model can't read, to 1."""
-    if embedder is None or not (fluency := min(map(embedder.fluency, (ours, theirs)))):
+    if embedder is None:
+        return 0.0
+    fluency = min(embedder.fluency(ours), embedder.fluency(theirs))
+    if not fluency:
         return 0.0
     cosine = embedder.embed(ours[:READ_CHARACTERS]) @ embedder.embed(theirs[:READ_CHARACTERS])
     return fluency * (float(cosine) - embedder.baseline) / (1 - embedder.baseline)
@@ -87,8 +101,10 @@ def _opposed(first: Claim, second: Claim, shared: float) -> bool:
     common = first.stances.keys() & second.stances
     flipped = sum(first.stances[term] != second.stances[term] for term in common)
     # Where the words are all but the same, one negated sentence among many is enough.
-    negated = flipped > 0 and (2 * flipped >= len(common) or shared >= 0.9)
-    turned = any(second.leanings.get(scale, end) != end for scale, end in first.leanings.items())
+    negated = flipped > 0 and (2 * flipped >= len(common) or shared >= _SHARED_FOR_ONE_NEGATION)
+    turned = any(
+        second.scale_ends.get(scale, end) != end for scale, end in first.scale_ends.items()
+    )
     # "Don't pay before delivery" agrees with "Pay after delivery".
     return negated != turned
 

@@ -19,7 +19,8 @@ from sovara_wire.wording import counted
 MOST_LESSONS = 50
 _NEIGHBOURS = 3
 # A neighbour gets a sixth of what the lesson itself does.
-_LESSON_CHARACTERS, _NEIGHBOUR_SHARE = 12_000, 6
+_LESSON_CHARACTERS = 12_000
+_NEIGHBOUR_SHARE = 6
 _INSTRUCTIONS = """\
 You review one `lesson`, a short rule or fact that AI agents are given when it fits their task.
 Decide whether it is:
@@ -40,16 +41,16 @@ class Opinion(Struct):
 
 
 def model_review(
-    merged_proposal: MergedProposal, gateway: Gateway, progress: Progress, wanted: bool
+    merged: MergedProposal, gateway: Gateway, progress: Progress, wanted: bool
 ) -> ModelReview:
     if not wanted:
         return ModelReview("skipped", "The model's review was skipped.")
     if gateway.name is None:
         return ModelReview("not_configured", f"The model's review did not run. {NOT_CONFIGURED}")
-    use, changed = gateway.meter(), merged_proposal.rewritten()
+    use, changed = gateway.meter(), merged.rewritten()
 
     def ask(lesson: Lesson) -> Feedback:
-        others = merged_proposal.engine.nearest(merged_proposal.index, lesson, _NEIGHBOURS)
+        others = merged.engine.nearest(merged.index, lesson, _NEIGHBOURS)
 
         def build(length: int) -> dict[str, object]:
             neighbours = [for_model(other, length // _NEIGHBOUR_SHARE) for other in others]
@@ -68,12 +69,12 @@ def model_review(
     return ModelReview("ran", message, use, feedback)
 
 
-def model_findings(merged_proposal: MergedProposal, review: ModelReview) -> Iterator[Finding]:
+def model_findings(merged: MergedProposal, review: ModelReview) -> Iterator[Finding]:
     if review.status == "failed":
         yield Finding("model_failed", "error", [], review.message)
     for entry in review.feedback:
         qualities = [name for name in Opinion.__struct_fields__ if getattr(entry, name) is False]
-        if qualities and (lesson := merged_proposal.index.lesson(entry.lesson_id)):
+        if qualities and (lesson := merged.index.lesson(entry.lesson_id)):
             lacking = " or ".join(quality.replace("_", "-") for quality in qualities)
             message = f"The model finds {quoted(lesson.title)} not {lacking}: {entry.feedback}"
             yield Finding("model_review", "warning", [entry.lesson_id], message)
@@ -82,5 +83,5 @@ def model_findings(merged_proposal: MergedProposal, review: ModelReview) -> Iter
 def for_model(lesson: Lesson, most: int) -> dict[str, str]:
     # Redacted before it is cut, since half a credential can't be recognised.
     content = redact(lesson.content)[:most]
-    hint = redact(lesson.when_to_use)[:most]
-    return {"title": lesson.title, "when_to_use": hint, "content": content}
+    when_to_use = redact(lesson.when_to_use)[:most]
+    return {"title": lesson.title, "when_to_use": when_to_use, "content": content}

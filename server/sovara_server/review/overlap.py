@@ -19,7 +19,8 @@ from sovara_wire.reviews import Excerpt, Finding
 
 # A search reads the whole corpus, so one for each lesson of an import would take quadratic time.
 MOST_SEARCHES = 1_000
-_PENDING, _PENDING_OF_ONE = 2_000, 500
+_MOST_PENDING = 2_000
+_MOST_PENDING_PER_PROPOSAL = 500
 _EXCERPT_CHARACTERS = 2_000
 _FEWEST_TERMS = 2
 _NEAREST = 5
@@ -31,20 +32,19 @@ _WORDING = {
 }
 
 
-def overlaps(merged_proposal: MergedProposal) -> Iterator[Finding]:
+def overlaps(merged: MergedProposal) -> Iterator[Finding]:
     """With production as the proposal would leave it, and with other open proposals."""
-    if not (changed := merged_proposal.rewritten()):
+    if not (changed := merged.rewritten()):
         return
-    pending = _pending(merged_proposal)
-    index = _with(merged_proposal.index, pending)
-    merged_proposal.engine.await_vectors(index)
-    embeddings = merged_proposal.engine.embeddings(index)
+    pending = _pending_lessons(merged)
+    index = _index_with(merged.index, pending)
+    merged.engine.await_vectors(index)
+    embeddings = merged.engine.embeddings(index)
     pairs: list[tuple[Lesson, Lesson, str]] = list(_related(index, changed, embeddings))
     reported = {frozenset((lesson.lesson_id, other.lesson_id)) for lesson, other, _ in pairs}
-    for lesson, other in _resembling(
-        merged_proposal, changed, embeddings.embedder if embeddings else None
-    ):
-        if (key := frozenset((lesson.lesson_id, other.lesson_id))) not in reported:
+    for lesson, other in _resembling(merged, changed, embeddings.embedder if embeddings else None):
+        key = frozenset((lesson.lesson_id, other.lesson_id))
+        if key not in reported:
             reported.add(key)
             pairs.append((lesson, other, "resembles"))
     for lesson, other, found in pairs:
@@ -65,17 +65,16 @@ def similar_pairs(index: Index, lessons: Iterable[Lesson]) -> Iterator[tuple[Les
 
 
 def _resembling(
-    merged_proposal: MergedProposal, changed: list[Lesson], embedder: TextEmbedder | None
+    merged: MergedProposal, changed: list[Lesson], embedder: TextEmbedder | None
 ) -> Iterator[tuple[Lesson, Lesson]]:
     """A new lesson from a run often corrects an old one, or one sentence of it."""
     learned = [
         lesson
         for lesson in changed
-        if lesson.origin in _FROM_RUNS
-        and merged_proposal.production.lesson(lesson.lesson_id) is None
+        if lesson.origin in _FROM_RUNS and merged.production.lesson(lesson.lesson_id) is None
     ]
     for lesson in learned[:MOST_SEARCHES]:
-        for other in merged_proposal.engine.nearest(merged_proposal.index, lesson, _NEAREST):
+        for other in merged.engine.nearest(merged.index, lesson, _NEAREST):
             if resembles(lesson.content, other.content, embedder):
                 yield lesson, other
 
@@ -85,10 +84,12 @@ def _related(
 ) -> Iterator[tuple[Lesson, Lesson, Relation]]:
     neighbours, reported = Neighbours(index), set()
     for number, lesson in enumerate(lessons):
-        readers: dict[Lesson, TextEmbedder | None] = dict.fromkeys(neighbours.by_words(lesson))
+        embedders: dict[Lesson, TextEmbedder | None] = dict.fromkeys(neighbours.by_words(lesson))
         if embeddings and number < MOST_SEARCHES:
-            readers |= dict.fromkeys(neighbours.by_meaning(lesson, embeddings), embeddings.embedder)
-        for other, embedder in readers.items():
+            embedders |= dict.fromkeys(
+                neighbours.by_meaning(lesson, embeddings), embeddings.embedder
+            )
+        for other, embedder in embedders.items():
             found = _lesson_relation(lesson, other, embedder)
             pair = frozenset((lesson.lesson_id, other.lesson_id)), found
             if found and pair not in reported:
@@ -110,7 +111,7 @@ def _lesson_relation(
 
 
 def _other_situation(ours: str, theirs: str) -> bool:
-    """Hints that differ in one name, as "Editing YAML files" and "Editing Python files" do."""
+    """Whether they differ in one name, as "Editing YAML files" and "Editing Python files" do."""
     left, right = plain_words(ours), plain_words(theirs)
     if len(left) != len(right) or len(left) < 2:
         return False
@@ -118,29 +119,28 @@ def _other_situation(ours: str, theirs: str) -> bool:
     return len(swaps) == 1 and all(terms(word) and not word.endswith("ing") for word in swaps[0])
 
 
-def _pending(merged_proposal: MergedProposal) -> dict[Lesson, str]:
+def _pending_lessons(merged: MergedProposal) -> dict[Lesson, str]:
     """What other open proposals say that is new, with the proposal that says it."""
-    with merged_proposal.call.database.read() as connection:
+    with merged.call.database.read() as connection:
         found = overlays.in_other_proposals(
-            connection, merged_proposal.proposal, _PENDING, _PENDING_OF_ONE
+            connection, merged.proposal, _MOST_PENDING, _MOST_PENDING_PER_PROPOSAL
         )
-    ours = merged_proposal.merged.overlay.lessons
-    return {
-        lesson: proposal_id
-        for proposal_id, lesson in found
+    pending = {}
+    for proposal_id, lesson in found:
         # Two edits of one lesson are a matter for the merge.
-        if lesson.lesson_id not in ours
-        and not (
-            (known := merged_proposal.index.lesson(lesson.lesson_id))
-            and known.content == lesson.content
-        )
-    }
+        if lesson.lesson_id in merged.merged.overlay.lessons:
+            continue
+        known = merged.index.lesson(lesson.lesson_id)
+        if known is None or known.content != lesson.content:
+            pending[lesson] = proposal_id
+    return pending
 
 
-def _with(index: Index, lessons: Iterable[Lesson]) -> Index:
+def _index_with(index: Index, lessons: Iterable[Lesson]) -> Index:
     """Unlike `changed`, it keeps every version of a lesson."""
     arriving = [slot for lesson in lessons for slot in index.table.add(lesson)]
-    alive = np.pad(index.alive, (0, max(max(arriving, default=0) + 1 - len(index.alive), 0)))
+    missing = max(arriving, default=0) + 1 - len(index.alive)
+    alive = np.pad(index.alive, (0, max(missing, 0)))
     alive[arriving] = True
     return Index(index.table, alive)
 

@@ -19,33 +19,26 @@ class Replayed(NamedTuple):
     with_it: Answer
 
 
-def replay(merged_proposal: MergedProposal, progress: Progress) -> list[Replayed]:
+def replay(merged: MergedProposal, progress: Progress) -> list[Replayed]:
     def both(case: Case) -> Replayed:
         request = as_request(case)
-        query = read_query(request, merged_proposal.project.settings)
-        sides = (merged_proposal.production, merged_proposal.index)
-        return Replayed(
-            case,
-            *(
-                merged_proposal.engine.answer(s, request, query, merged_proposal.project)
-                for s in sides
-            ),
-        )
+        query = read_query(request, merged.project.settings)
+        without = merged.engine.answer(merged.production, request, query, merged.project)
+        with_it = merged.engine.answer(merged.index, request, query, merged.project)
+        return Replayed(case, without, with_it)
 
     # Otherwise one side might be scored with vectors and the other without.
-    merged_proposal.engine.await_vectors(merged_proposal.index)
-    return progress.each(both, merged_proposal.cases)
+    merged.engine.await_vectors(merged.index)
+    return progress.each(both, merged.cases)
 
 
-def retrieval_diff(
-    merged_proposal: MergedProposal, replayed: list[Replayed]
-) -> list[RetrievalChange]:
-    changes = (_change(merged_proposal, *each) for each in replayed)
+def retrieval_diff(merged: MergedProposal, replayed: list[Replayed]) -> list[RetrievalChange]:
+    changes = (_change(merged, *each) for each in replayed)
     return [change for change in changes if change.gained or change.lost or change.pushed_out]
 
 
 def _change(
-    merged_proposal: MergedProposal, case: Case, without: Answer, with_it: Answer
+    merged: MergedProposal, case: Case, without: Answer, with_it: Answer
 ) -> RetrievalChange:
     before, after = (
         {hit.lesson_id: Named(hit.lesson_id, hit.title) for hit in side.lessons}
@@ -53,25 +46,23 @@ def _change(
     )
     change = RetrievalChange(case.case_id, label(case), [], [], [])
     change.gained = [named for key, named in after.items() if key not in before]
-    for key in (key for key in before if key not in after):
-        crowded = merged_proposal.index.lesson(key) and _is_crowded_out(
-            merged_proposal, case, key, with_it
-        )
-        (change.pushed_out if crowded else change.lost).append(before[key])
+    for key, named in before.items():
+        if key in after:
+            continue
+        if merged.index.lesson(key) and _is_crowded_out(merged, case, key, with_it):
+            change.pushed_out.append(named)
+        else:
+            change.lost.append(named)
     return change
 
 
-def _is_crowded_out(
-    merged_proposal: MergedProposal, case: Case, lesson_id: str, with_it: Answer
-) -> bool:
+def _is_crowded_out(merged: MergedProposal, case: Case, lesson_id: str, with_it: Answer) -> bool:
     if any(entry.lesson_id == lesson_id for entry in with_it.left_out):
         return True
     request = as_request(case)
-    query = read_query(request, merged_proposal.project.settings)
+    query = read_query(request, merged.project.settings)
     request.why_not = lesson_id
-    why = merged_proposal.engine.answer(
-        merged_proposal.index, request, query, merged_proposal.project
-    ).why_not
+    why = merged.engine.answer(merged.index, request, query, merged.project).why_not
     return why is not UNSET and why.reason == "limit"
 
 

@@ -45,22 +45,23 @@ def run_review(
     request: RunReview,
     progress: Progress,
 ) -> Review:
-    ahead = merged_proposal(call, engine, proposal_id, request.expected_revision)
-    changes = retrieval_diff(ahead, replay(ahead, progress))
-    found = progress.each(lambda check: list(check(ahead)), CHECKS)
-    opinion = model_review(ahead, gateway, progress, request.model)
-    findings = [*(finding for some in found for finding in some), *model_findings(ahead, opinion)]
+    merged = merged_proposal(call, engine, proposal_id, request.expected_revision)
+    changes = retrieval_diff(merged, replay(merged, progress))
+    by_check = progress.each(lambda check: list(check(merged)), CHECKS)
+    opinion = model_review(merged, gateway, progress, request.model)
+    findings = [finding for found in by_check for finding in found]
+    findings += model_findings(merged, opinion)
     result = Review(
         verdict=verdict_of(findings),
         findings=findings,
-        cases=len(ahead.cases),
+        cases=len(merged.cases),
         retrieval_diff=changes,
         model_review=opinion,
         reviewed_at=timestamp(),
-        **ahead.looked_at(),
+        **merged.looked_at(),
     )
     summary = f"{result.verdict}: {counted(len(findings), 'finding')}"
-    keep(call, proposal_id, result, "reviewed", summary)
+    save_result(call, proposal_id, result, "reviewed", summary)
     if opinion.status == "failed":
         raise ModelFailed(
             opinion.message, hint="The other checks are saved; --no-model runs them alone."
@@ -68,7 +69,9 @@ def run_review(
     return result
 
 
-def keep(call: ProjectCall, proposal_id: str, result: Evidence, event: str, summary: str) -> None:
+def save_result(
+    call: ProjectCall, proposal_id: str, result: Evidence, event: str, summary: str
+) -> None:
     with guards.changing(call, proposal_id, None, own_only=False) as (connection, project, found):
         saved_results.save(connection, project, found, result)
         proposals.record(connection, found, event, call.caller.name, summary)

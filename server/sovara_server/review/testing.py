@@ -16,7 +16,7 @@ from sovara_server.proposals import guards, publishing
 from sovara_server.proposals.preview import MergedProposal, check_ready, merged_proposal
 from sovara_server.review.cases import may_read
 from sovara_server.review.retrieval_diff import Replayed, label, replay
-from sovara_server.review.reviewing import keep
+from sovara_server.review.reviewing import save_result
 from sovara_server.services import serves
 from sovara_server.store.sql import timestamp
 from sovara_wire import endpoints
@@ -29,11 +29,11 @@ from sovara_wire.reviews import CaseOutcome, ModelUse, ProposalTest, TestVerdict
 from sovara_wire.wording import counted
 
 T = TypeVar("T")
-_ANSWER = """\
+_ANSWER_INSTRUCTIONS = """\
 You are a team's AI agent. Put in `answer` your reply to `input`, a message from a user, which may
 come with the `files` and the `command` that you are about to act on. `lessons` are what your team
 has taught you: use what they say wherever they apply."""
-_JUDGE = """\
+_JUDGE_INSTRUCTIONS = """\
 You grade an agent's `answer` to `input`. Set `passed` only if it meets `expectation`, and give the
 `reason` in one sentence."""
 
@@ -79,7 +79,7 @@ def run_test(
     request: RunTest,
     progress: Progress,
 ) -> ProposalTest:
-    ahead, replayed = _replayed(call, engine, proposal_id, request.expected_revision, progress)
+    merged, replayed = _replayed(call, engine, proposal_id, request.expected_revision, progress)
     use = None if gateway.name is None else gateway.meter()
     runnable = [each for each in replayed if use or _needs_no_model(each.case, request)]
     if request.answers is not None:
@@ -94,12 +94,11 @@ def run_test(
         raise StaleRevision(
             "The proposal, production or the cases changed while the agent was answering.",
             hint="Run the test again.",
-            **guards.current_revisions(ahead.project, ahead.proposal),
+            **guards.current_revisions(merged.project, merged.proposal),
         )
     grade = partial(_grade, gateway, use, request.answers)
-    faults = dict(
-        zip(questions, progress.each(grade, questions.values(), parallel=True), strict=True)
-    )
+    grades = progress.each(grade, questions.values(), parallel=True)
+    faults = dict(zip(questions, grades, strict=True))
     outcomes = [_outcome(each, faults) for each in runnable]
     passed_with = sum(outcome.passed_with for outcome in outcomes)
     passed_without = sum(outcome.passed_without for outcome in outcomes)
@@ -108,6 +107,7 @@ def run_test(
     answered_by: Literal["server", "publisher", "proposer"] = "server"
     if request.answers is not None and questions:
         answered_by = "publisher" if call.caller.has("publisher") else "proposer"
+    used_model = use and questions and (request.answers is None or use.input_tokens)
     result = ProposalTest(
         verdict=verdict,
         summary=summary,
@@ -121,20 +121,22 @@ def run_test(
         skipped=skipped,
         changed=[outcome for outcome in outcomes if outcome.passed_with != outcome.passed_without],
         answered_by=answered_by,
-        model=use if use and (request.answers is None or use.input_tokens) and questions else None,
+        model=use if used_model else None,
         tested_at=timestamp(),
-        **ahead.looked_at(),
+        **merged.looked_at(),
     )
-    keep(call, proposal_id, result, "tested", summary)
+    save_result(call, proposal_id, result, "tested", summary)
     return result
 
 
 def _replayed(
     call: ProjectCall, engine: Engine, proposal_id: str, expected: str | None, progress: Progress
 ) -> tuple[MergedProposal, list[Replayed]]:
-    ahead = merged_proposal(call, engine, proposal_id, expected)
-    publishing.without_conflicts(ahead.merged, ahead.project, ahead.proposal, "nothing was tested")
-    return ahead, replay(ahead, progress)
+    merged = merged_proposal(call, engine, proposal_id, expected)
+    publishing.without_conflicts(
+        merged.merged, merged.project, merged.proposal, "nothing was tested"
+    )
+    return merged, replay(merged, progress)
 
 
 def _needs_no_model(case: Case, request: RunTest) -> bool:
@@ -149,13 +151,12 @@ def _question(case: Case, side: Answer) -> Question:
 
 
 def _questions(replayed: list[Replayed]) -> dict[str, tuple[Case, Question]]:
-    asked = (
-        (case, _question(case, side))
-        for case, *sides in replayed
-        for side in sides
-        if case.expects_answer
-    )
-    return {question.question_id: (case, question) for case, question in asked}
+    questions = {}
+    for case, without, with_it in replayed:
+        if case.expects_answer:
+            for question in (_question(case, without), _question(case, with_it)):
+                questions[question.question_id] = case, question
+    return questions
 
 
 def _grade(
@@ -175,7 +176,7 @@ def _grade(
             "command": case.command,
             "lessons": lessons,
         }
-        answer = _ask_whole(gateway, _ANSWER, data, AgentAnswer, use).answer
+        answer = _ask_whole(gateway, _ANSWER_INSTRUCTIONS, data, AgentAnswer, use).answer
     else:
         answer = answers[question.question_id]
     for text in case.contains:
@@ -186,7 +187,7 @@ def _grade(
     if case.judge is not None:
         assert use is not None
         graded = {"input": case.input, "answer": answer, "expectation": case.judge}
-        judgement = _ask_whole(gateway, _JUDGE, graded, Judgement, use)
+        judgement = _ask_whole(gateway, _JUDGE_INSTRUCTIONS, graded, Judgement, use)
         if not judgement.passed and case.trace_id is not None:
             # The reason could quote the trace, and is saved where every reader sees it.
             return "the judge rejects the answer"
@@ -219,7 +220,11 @@ def _outcome(replayed: Replayed, faults: dict[str, str | None]) -> CaseOutcome:
         return faults[_question(case, side).question_id] if case.expects_answer else None
 
     without, with_it = map(fault, sides)
-    reason = f"With it, {with_it}." if with_it else f"Without it, {without}." if without else ""
+    reason = ""
+    if with_it:
+        reason = f"With it, {with_it}."
+    elif without:
+        reason = f"Without it, {without}."
     return CaseOutcome(case.case_id, label(case), with_it is None, without is None, reason)
 
 

@@ -52,8 +52,9 @@ def broad_findings(lesson: Lesson) -> list[Finding]:
 def _dead(lessons: list[Lesson], repository: RepositoryPaths) -> Iterator[Finding]:
     dead = dead_globs(lessons, repository)
     for lesson in lessons:
-        for glob in filter(dead.__contains__, lesson.triggers.files):
-            yield dead_glob_finding(lesson, glob, dead[glob])
+        for glob in lesson.triggers.files:
+            if glob in dead:
+                yield dead_glob_finding(lesson, glob, dead[glob])
 
 
 def _ineffective(

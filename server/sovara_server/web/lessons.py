@@ -7,7 +7,7 @@ from sovara_server.web.visit import PAGE_SIZE, Visit
 from sovara_wire.errors import NotFound
 from sovara_wire.retrieval import Hit, ScoreParts
 
-_FOUND = 25
+_MOST_SEARCH_RESULTS = 25
 _HISTORY_SIZE = 5
 _DELIVERIES_SIZE = 10
 
@@ -25,11 +25,11 @@ def show_folder(visit: Visit) -> None:
 
 
 def _search(visit: Visit, text: str, path: str) -> list[Hit]:
-    options = {"compact": True, "explain": True, "min_score": 0, "limit": _FOUND}
+    options = {"compact": True, "explain": True, "min_score": 0, "limit": _MOST_SEARCH_RESULTS}
     hits = visit.ask(retrieving.retrieve, text=text, path=path, **options).lessons
     # Always-on lessons lead every answer, whatever was asked.
-    fitting = (hit for hit in hits if not hit.always or _text_score(hit) > 0)
-    return sorted(fitting, key=_text_score, reverse=True)[:_FOUND]
+    relevant = (hit for hit in hits if not hit.always or _text_score(hit) > 0)
+    return sorted(relevant, key=_text_score, reverse=True)[:_MOST_SEARCH_RESULTS]
 
 
 def _text_score(hit: Hit) -> float:

@@ -38,7 +38,9 @@ def show(visit: Visit, proposal: str) -> None:
     diff = visit.ask(publishing.diff, proposal=key)
     events = visit.ask(lifecycle.timeline, proposal=key).events
     is_own, outdated = _is_own(visit, key), pins.outdated(visit, diff)
-    may_decide = visit.can("resolve") and is_own if diff.conflicts else visit.can("apply")
+    may_decide = visit.can("apply")
+    if diff.conflicts:
+        may_decide = visit.can("resolve") and is_own
     shows_changes = outdated and may_decide and diff.status == "open"
     return visit.render(
         "proposal",

@@ -42,7 +42,7 @@ def sign_out(visit: Visit) -> None:
     visit.go(f"{visit.sessions.root}/sign-in")
 
 
-def show_door(visit: Visit) -> None:
+def show_bare_address(visit: Visit) -> None:
     """The server's bare address. The local server's root is a secret, so it leads nowhere."""
     if visit.sessions.is_local:
         show(visit)
@@ -50,7 +50,7 @@ def show_door(visit: Visit) -> None:
         visit.go(visit.sessions.root)
 
 
-def turn_away(visit: Visit, error: NotSignedIn) -> None:
+def ask_to_sign_in(visit: Visit, error: NotSignedIn) -> None:
     wanted = visit.here().removeprefix(visit.sessions.root)
     if visit.sessions.is_local or visit.req.method == "POST" or wanted.startswith("/enter"):
         visit.fail(error)

@@ -62,7 +62,9 @@ def with_pages(api: Api) -> falcon.App[falcon.Request, falcon.Response]:
     """The API's application, with the pages as further routes."""
     app = api.wsgi()
     routes = {api.sessions.root + page.path: page for page in _PAGES}
-    for path, page in (routes | {"/": Page("/", sign_in.show_door, is_public=True)}).items():
+    for path, page in (
+        routes | {"/": Page("/", sign_in.show_bare_address, is_public=True)}
+    ).items():
         respond = partial(_respond, api, page)
         app.add_route(path, SimpleNamespace(on_get=respond, on_post=respond))
     for name in _STATIC:
@@ -86,7 +88,7 @@ def _respond(
         else:
             page.show(visit, **names)
     except NotSignedIn as error:
-        sign_in.turn_away(visit, error)
+        sign_in.ask_to_sign_in(visit, error)
     except Exception as error:
         visit.fail(for_caller(error, req.uri_template))
         visit.render("error")
