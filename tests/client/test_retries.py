@@ -14,8 +14,7 @@ from sqlalchemy import func, select, text
 
 from sovara_cli import Client
 from sovara_server.access import receipts
-from sovara_server.deliveries import sessions
-from sovara_server.search import answering
+from sovara_server.deliveries import retrieving, sessions
 from sovara_server.store import tables
 from sovara_server.store.database import Database
 from sovara_wire.cases import NewCase
@@ -201,12 +200,12 @@ def test_a_retrieval_that_ends_after_its_caller_gave_up_delivers_nothing(in_proc
     project = Project.new(in_process.client)
     project.publish("Refunds")
     reached, released = threading.Event(), threading.Event()
-    answer, send, late = answering.answer, in_process.client._transport.http.request, []
+    choose, send, late = retrieving.select, in_process.client._transport.http.request, []
 
-    def answer_late(*arguments):
+    def choose_late(*arguments):
         reached.set()
         released.wait(8)
-        return answer(*arguments)
+        return choose(*arguments)
 
     def time_out(*arguments, **options):
         late.append(pool.submit(send, *arguments, **options))
@@ -216,7 +215,7 @@ def test_a_retrieval_that_ends_after_its_caller_gave_up_delivers_nothing(in_proc
     monkeypatch.setattr(sessions, "time", SimpleNamespace(monotonic=lambda: 0))
     with ThreadPoolExecutor() as pool:
         with monkeypatch.context() as slow, pytest.raises(Unreachable):
-            slow.setattr(answering, "answer", answer_late)
+            slow.setattr(retrieving, "select", choose_late)
             slow.setattr(in_process.client._transport.http, "request", time_out)
             project.retrieve("refunds", session="one")
         # Just past the client's timeout. There is nothing yet for this request to take back.

@@ -22,7 +22,7 @@ from sovara_wire.retrieval import Retrieve, Withdrawn
 
 
 def lesson(number, title, content, **fields):
-    key = str(number) * 32
+    key = str(number) * 16
     return Lesson(lesson_id=key, title=title, content=content, when_to_use=title, **fields)
 
 
@@ -60,7 +60,7 @@ def test_what_the_asker_has_is_passed_over_and_the_next_takes_its_place():
 
 
 def test_a_withdrawal_is_told_in_the_prompt():
-    gone = Withdrawn("6" * 32, "Cheques")
+    gone = Withdrawn("6" * 16, "Cheques")
     result = search(text="refund", prompt=True, withdrawn=[gone])
     assert result.withdrawn == [gone]
     assert "No longer applies: Cheques" in result.prompt

@@ -1,7 +1,8 @@
 """A glob's braces, expanded no further than its meaning needs.
 
 Eight pairs of choices are 256 globs. But choices that are plain parts of a name can't change how
-the rest of a glob is read, so they are folded into one mark, and later into one alternation.
+the rest of a glob is read, so they are folded into one placeholder, and later into one
+alternation.
 """
 
 import math
@@ -13,8 +14,8 @@ import bracex
 
 INNERMOST = re.compile(r"\{[^{}]*\}")
 # Lone surrogates, which no valid text holds.
-MARK = re.compile("[\ud800-\udfff]")
-_FIRST_MARK = 0xD800
+PLACEHOLDER = re.compile("[\ud800-\udfff]")
+_FIRST_PLACEHOLDER = 0xD800
 # Whatever is beside it, this is never an empty name, `.`, `..`, `**`, `~` or a drive's letter.
 _PART_OF_A_NAME = re.compile(r"(?=.*[^*?.~])[^/\[\]{}:$\n]+")
 _CLOSED_CLASS = re.compile(r"\[+[\w.!^-]*\w\]+")
@@ -23,8 +24,8 @@ _DRIVE = re.compile(r"[{,}][^/]*:")
 
 class Expansion(NamedTuple):
     globs: list[str]
-    marks: dict[str, list[str]]
-    """The choices that each mark stands for. All of them have a wildcard, or none has."""
+    placeholders: dict[str, list[str]]
+    """The choices that each placeholder stands for. All of them have a wildcard, or none has."""
     choices: int
     """How many globs there would be with nothing folded."""
 
@@ -33,19 +34,22 @@ def expand(glob: str, most: int) -> Expansion:
     """Raises `bracex.ExpansionLimitException` for more than `most` choices."""
     if "{" not in glob:
         return Expansion([glob], {}, 1)
-    folded, marks = _fold(glob, most)
+    folded, placeholders = _fold(glob, most)
     globs = bracex.expand(folded, limit=most) if "{" in folded else [folded]
-    choices = sum(math.prod(len(marks[mark]) for mark in MARK.findall(each)) for each in globs)
+    choices = sum(
+        math.prod(len(placeholders[placeholder]) for placeholder in PLACEHOLDER.findall(each))
+        for each in globs
+    )
     if choices > most:
         raise bracex.ExpansionLimitException
-    return Expansion(globs, marks, choices)
+    return Expansion(globs, placeholders, choices)
 
 
 def _fold(glob: str, most: int) -> tuple[str, dict[str, list[str]]]:
     # Here a dollar sign, a drive's colon or odd braces change how a group is read.
     if "${" in glob or _DRIVE.search(glob) or not _nests_plainly(glob):
         return glob, {}
-    marks: dict[str, list[str]] = {}
+    placeholders: dict[str, list[str]] = {}
 
     def fold_group(group: re.Match[str]) -> str:
         if "[" in _CLOSED_CLASS.sub("", glob[: group.start()]):
@@ -65,16 +69,16 @@ def _fold(glob: str, most: int) -> tuple[str, dict[str, list[str]]]:
         if not alike or (kept and "," not in group[0]):
             return group[0]
         for members in alike.values():
-            mark = chr(_FIRST_MARK + len(marks))
-            marks[mark] = members
-            kept.append(mark)
+            placeholder = chr(_FIRST_PLACEHOLDER + len(placeholders))
+            placeholders[placeholder] = members
+            kept.append(placeholder)
         return kept[0] if len(kept) == 1 else "{" + ",".join(kept) + "}"
 
     folded = INNERMOST.sub(fold_group, glob)
     # The braces around a group may be a range, which reads the group's own text.
     if ".." in folded:
         return glob, {}
-    return folded, marks
+    return folded, placeholders
 
 
 def _nests_plainly(glob: str) -> bool:

@@ -120,10 +120,14 @@ def _read_glob(glob: str) -> Glob:
     if not expansion.globs:
         _refuse("file", glob, "names no file, so it can never match")
     alternations = {
-        ord(mark): "(?:" + "|".join(_name(choice, glob) for choice in choices) + ")"
-        for mark, choices in expansion.marks.items()
+        ord(placeholder): "(?:" + "|".join(_name(choice, glob) for choice in choices) + ")"
+        for placeholder, choices in expansion.placeholders.items()
     }
-    wild = {mark for mark, choices in expansion.marks.items() if _WILDCARD.search(choices[0])}
+    wild = {
+        placeholder
+        for placeholder, choices in expansion.placeholders.items()
+        if _WILDCARD.search(choices[0])
+    }
     translated = (_translate(each, glob, wild).translate(alternations) for each in expansion.globs)
     return Glob(tuple(map(Expression.of, dict.fromkeys(translated))), expansion.choices)
 
@@ -140,7 +144,7 @@ def _plainly(glob: str) -> str:
     return braces.INNERMOST.sub(lambda group: re.sub(", +", ",", group[0]), written)
 
 
-def _translate(choice: str, glob: str, wild_marks: set[str]) -> str:
+def _translate(choice: str, glob: str, wild_placeholders: set[str]) -> str:
     if _OUTSIDE.match(choice) or ".." in choice.split("/"):
         _refuse("file", glob, "points outside the repository; write it from the root, as ./src/**")
     names = [name for name in choice.split("/") if name not in ("", ".")]
@@ -151,7 +155,7 @@ def _translate(choice: str, glob: str, wild_marks: set[str]) -> str:
     body = "".join(r"(?:/[^/\n]+)*" if name == "**" else "/" + _name(name, glob) for name in names)
     if names[-1] == "**" or choice.endswith("/"):
         end = r"/[^/\n]"
-    elif _WILDCARD.search(names[-1]) or not wild_marks.isdisjoint(names[-1]):
+    elif _WILDCARD.search(names[-1]) or not wild_placeholders.isdisjoint(names[-1]):
         end = "$"
     else:
         end = "(?:/|$)"

@@ -107,7 +107,7 @@ def publish(
                 hint="Run `sovara lessons sync` again.",
             )
         syncs.record(connection, sync)
-        syncs.release(connection, proposal.proposal_id)
+        syncs.delete_pending(connection, proposal.proposal_id)
     if overlay:
         revision = history.publish(
             connection,
@@ -125,7 +125,7 @@ def publish(
         proposal.base_seq, revision_id = project.head_seq, project.head_revision_id
         summary = "It changes nothing, so nothing was published"
     overlays.clear(connection, proposal.proposal_id)
-    saved_results.seal(connection, project, proposal)
+    saved_results.record_staleness(connection, project, proposal)
     proposal.status = "applied"
     proposals.record(connection, proposal, "applied", call.caller.name, summary)
     return revision_id

@@ -40,7 +40,7 @@ def save(
     return result
 
 
-def seal(connection: Connection, project: ProjectRow, proposal: ProposalRow) -> None:
+def record_staleness(connection: Connection, project: ProjectRow, proposal: ProposalRow) -> None:
     """Just before an apply, record which results were stale at that moment."""
     for column, stored in proposals.saved_results(connection, proposal).items():
         kind: type[Review | ProposalTest] = Review if column == "review" else ProposalTest

@@ -23,7 +23,7 @@ _SCHEMA_LOCK = _WHOLE_DATABASE_LOCK + 1
 
 class Backend(Protocol):
     engine: Engine
-    hasty_engine: Engine
+    non_durable_engine: Engine
     begin_read: str
     has_one_writer: bool
 
@@ -43,7 +43,7 @@ class Sqlite:
     def __init__(self, url: URL) -> None:
         self._file = Path(url.database or "")
         self.engine = self._engine(url, synchronous="FULL")
-        self.hasty_engine = self._engine(url, synchronous="NORMAL")
+        self.non_durable_engine = self._engine(url, synchronous="NORMAL")
 
     def exists(self) -> bool:
         return self._file.exists()
@@ -114,9 +114,9 @@ class Postgres:
                 hint="Install sovara with its extra: `uv tool install '.[postgres]'`.",
             )
         # Without these, a database host that vanishes would hold requests for many minutes.
-        patience = {"connect_timeout": "5", "keepalives_idle": "15", "tcp_user_timeout": "30000"}
-        self.engine = self.hasty_engine = create_engine(
-            url.set(drivername="postgresql+psycopg", query=patience | dict(url.query)),
+        timeouts = {"connect_timeout": "5", "keepalives_idle": "15", "tcp_user_timeout": "30000"}
+        self.engine = self.non_durable_engine = create_engine(
+            url.set(drivername="postgresql+psycopg", query=timeouts | dict(url.query)),
             pool_size=self.CONNECTIONS,
             max_overflow=0,
             pool_timeout=60,

@@ -35,7 +35,7 @@ class Database:
         self._schema = schema
         # A scope's lock lasts only while a writer holds it or waits for it.
         self._write_locks: WeakValueDictionary[str | None, threading.Lock] = WeakValueDictionary()
-        self._finding_turn = threading.Lock()
+        self._finding_lock = threading.Lock()
 
     @contextmanager
     def glance(self) -> Iterator[Connection]:
@@ -61,8 +61,8 @@ class Database:
         `durable` skips the wait for the disk, so a power cut may undo it.
         """
         backend = self.backend
-        engine = backend.engine if durable else backend.hasty_engine
-        with self._finding_turn:
+        engine = backend.engine if durable else backend.non_durable_engine
+        with self._finding_lock:
             lock = self._write_locks.setdefault(
                 None if backend.has_one_writer else scope, threading.Lock()
             )
@@ -75,7 +75,7 @@ class Database:
 
     def close(self) -> None:
         self.backend.engine.dispose()
-        self.backend.hasty_engine.dispose()
+        self.backend.non_durable_engine.dispose()
 
     def _require_schema(self, connection: Connection) -> None:
         if self._schema is None:

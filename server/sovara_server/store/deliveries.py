@@ -54,7 +54,7 @@ _RELEASE = (
 )
 _THAT_LESSON = deliveries.c.lesson_id == bindparam("lesson")
 _NOT_NEWER = deliveries.c.seq <= bindparam("as_of")
-_OUTDATED = and_(deliveries.c.text_mark != bindparam("mark"), _NOT_NEWER)
+_OUTDATED = and_(deliveries.c.text_mark != bindparam("wording_hash"), _NOT_NEWER)
 _SUPERSEDE = _RELEASE.where(
     _THAT_LESSON, or_(_OUTDATED, deliveries.c.delivered_at < bindparam("since"))
 )
@@ -106,7 +106,9 @@ def supersede(
 ) -> None:
     """Let go of other versions of these lessons, and of expired rows."""
     shared = {**_session(key), "as_of": seq, "since": timestamp(-kept_for)}
-    rows = [{**shared, "lesson": claim.lesson_id, "mark": claim.text_mark} for claim in claims]
+    rows = [
+        {**shared, "lesson": claim.lesson_id, "wording_hash": claim.text_mark} for claim in claims
+    ]
     connection.execute(_SUPERSEDE, rows)
 
 

@@ -98,9 +98,11 @@ def publish(
     return revision
 
 
-def digest(ended_keys: Iterable[str], started_marks: Iterable[bytes]) -> bytes:
+def digest(ended_keys: Iterable[str], started_hashes: Iterable[bytes]) -> bytes:
     """Seals what a revision did, so that a check can tell if its rows ever change."""
-    return validation.digest(*sorted(ended_keys), "", *sorted(mark.hex() for mark in started_marks))
+    return validation.digest(
+        *sorted(ended_keys), "", *sorted(each.hex() for each in started_hashes)
+    )
 
 
 def revision(connection: Connection, project_id: str, seq: int) -> Revision | None:

@@ -20,7 +20,7 @@ class Version(NamedTuple):
     """Of a lesson, whose key is its ID, or of a folder, whose key is its path."""
 
     key: str
-    mark: bytes
+    content_hash: bytes
     from_seq: int
     to_seq: int
 
@@ -72,10 +72,14 @@ def _problems(connection: Connection, project: ProjectRow) -> Iterator[str]:
     state: dict[str, bytes] = {}
     for revision in line[1:]:
         leaving, arriving = ended.pop(revision.seq, []), started.pop(revision.seq, [])
-        orderly = all([state.pop(old.key, None) == old.mark for old in leaving])  # noqa: C419
-        orderly &= not any(new.key in state for new in arriving)
-        state.update((new.key, new.mark) for new in arriving)
-        digest = history.digest((old.key for old in leaving), (new.mark for new in arriving))
+        held = [state.pop(old.key, None) for old in leaving]
+        orderly = held == [old.content_hash for old in leaving]
+        if any(new.key in state for new in arriving):
+            orderly = False
+        state.update((new.key, new.content_hash) for new in arriving)
+        digest = history.digest(
+            (old.key for old in leaving), (new.content_hash for new in arriving)
+        )
         if not orderly or digest != revision.digest:
             yield f"revision {revision.revision_id} no longer holds what it published"
     if started or ended.keys() - {tables.LIVE}:

@@ -176,8 +176,8 @@ def _advance(connection: Connection, key: ScopeKey, commit: Commit | None) -> No
     connection.execute(sync_scopes.insert(), row)
 
 
-def hold(connection: Connection, proposal_id: str, pending: Pending) -> None:
-    release(connection, proposal_id)
+def save_pending(connection: Connection, proposal_id: str, pending: Pending) -> None:
+    delete_pending(connection, proposal_id)
     row = {
         "proposal_id": proposal_id,
         **pending.key._asdict(),
@@ -188,7 +188,7 @@ def hold(connection: Connection, proposal_id: str, pending: Pending) -> None:
     connection.execute(sync_proposals.insert(), row)
 
 
-def release(connection: Connection, proposal_id: str) -> None:
+def delete_pending(connection: Connection, proposal_id: str) -> None:
     connection.execute(sync_proposals.delete().where(sync_proposals.c.proposal_id == proposal_id))
 
 

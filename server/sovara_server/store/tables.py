@@ -1,4 +1,7 @@
-"""The schema. A change here needs a migration; a test compares the two."""
+"""The schema. A change here needs a migration; a test compares the two.
+
+A column named `*_mark` holds a 16-byte hash, which is indexed or compared in place of long text.
+"""
 
 from typing import Any
 

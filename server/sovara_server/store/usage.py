@@ -30,8 +30,8 @@ def by_wording(
         .group_by(table.lesson_id, table.text_mark)
     )
     found: defaultdict[str, dict[bytes, Tally]] = defaultdict(dict)
-    for lesson_id, mark, *sums in connection.execute(statement):
-        found[lesson_id][mark] = Tally(*sums)
+    for lesson_id, wording_hash, *sums in connection.execute(statement):
+        found[lesson_id][wording_hash] = Tally(*sums)
     return dict(found)
 
 

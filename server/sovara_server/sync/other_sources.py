@@ -6,9 +6,11 @@ beside the old. Such a sync is refused until `--replaces` or `--separate` says w
 
 import re
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from pathlib import PurePosixPath
 
 from sovara_server.corpus import ids, paths
 from sovara_server.corpus.overlay import Snapshot
@@ -16,13 +18,15 @@ from sovara_server.corpus.synced_files import File
 from sovara_server.store import syncs
 from sovara_server.store.database import Connection
 from sovara_server.store.syncs import ScopeKey
-from sovara_server.sync.earlier_sources import look_alike
+from sovara_server.sync.file_matching import are_alike, match_files
 from sovara_server.sync.sync_plan import SyncPlan
 from sovara_wire.errors import Ambiguous, Invalid, NotFound
 from sovara_wire.sync import Commit, Sync
 from sovara_wire.wording import counted
 
 _DEFAULT_TITLE = re.compile(r"Sync (.+?)(?: at [0-9a-f]{8})?")
+# Unrelated folders have files of these names, often in much the same words.
+_COMMON_NAMES = {"index", "_index", "readme", "overview", "intro", "introduction", "summary"}
 
 
 @dataclass
@@ -80,9 +84,9 @@ class OtherSources:
                 continue
             if is_first:
                 is_earlier = self._is_same_folder(source) or self._has_gone(source)
-                is_earlier = is_earlier or look_alike(source.files, added, plan.base_changes)
+                is_earlier = is_earlier or _look_alike(source.files, added, plan.base_changes)
             else:
-                is_earlier = self._has_gone(source) and look_alike(source.files, added)
+                is_earlier = self._has_gone(source) and _look_alike(source.files, added)
             if is_earlier:
                 raise self._refusal(source, left)
 
@@ -170,3 +174,24 @@ class OtherSources:
             *(folder.removesuffix("/") for folder in deleted),
             *(found[1] for title in titles if (found := _DEFAULT_TITLE.fullmatch(title))),
         }
+
+
+def _look_alike(earlier: list[File], files: list[File], adopted: Collection[str] = ()) -> bool:
+    """Whether `files` seem to continue `earlier`, of whose lessons they have `adopted` some.
+
+    One lesson in nearly the same words is enough. A shared name or title may be chance, so
+    most of the smaller side must have one. This may refuse a sync, but never replaces a lesson.
+    """
+    telling = [file for file in earlier if not _is_common(file)]
+    if any(file.lesson.lesson_id in adopted for file in telling):
+        return True
+    by_name = {file.name: file for file in files}
+    matches = match_files(telling or earlier, files)
+    pairs = [(by_name[name].lesson, old.lesson) for name, old in matches.items()]
+    if any(new.content == old.content or are_alike(new, old) for new, old in pairs):
+        return True
+    return bool(telling) and 2 * len(pairs) > min(len(telling), len(files))
+
+
+def _is_common(file: File) -> bool:
+    return PurePosixPath(file.name).stem.casefold() in _COMMON_NAMES

@@ -1,7 +1,5 @@
 """Syncing a folder of files: an ordinary proposal, plus the base for the next sync."""
 
-from functools import partial
-
 from msgspec.structs import replace
 
 from sovara_server.access.call import ProjectCall
@@ -17,17 +15,14 @@ from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
 from sovara_server.store.syncs import Pending, ScopeKey
-from sovara_server.sync import exported_files, uploading
+from sovara_server.sync import uploading
 from sovara_server.sync.import_plan import Incoming
 from sovara_server.sync.other_sources import OtherSources, Source
-from sovara_server.sync.sync_plan import SyncPlan, differences, plan_sync
-from sovara_wire import codec, endpoints, limits
-from sovara_wire.changes import Conflict, Side
-from sovara_wire.errors import Invalid, MergeConflict, SyncMoved
-from sovara_wire.lessons import Lesson
-from sovara_wire.sync import Mode, Scope, Sync, Synced, SyncState, Take
+from sovara_server.sync.preparing import checked_plan
+from sovara_wire import endpoints, limits
+from sovara_wire.errors import Invalid
+from sovara_wire.sync import Mode, Scope, Sync, Synced, SyncState
 from sovara_wire.tokens import Role
-from sovara_wire.wording import counted
 
 _ROLES: dict[Mode, Role] = {
     "check": "reader",
@@ -35,7 +30,6 @@ _ROLES: dict[Mode, Role] = {
     "stage": "publisher",
     "apply": "publisher",
 }
-_SIDES: dict[Take | None, Side] = {"files": "proposal", "server": "production"}
 
 
 @serves(endpoints.SYNC_STATE)
@@ -68,7 +62,7 @@ def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
         if proposal is not None:
             files = _with_earlier_ids(connection, proposal, files)
         others = OtherSources(connection, key, request)
-        plan = _plan(connection, project, key, request, files, others)
+        plan = checked_plan(connection, project, key, request, files, others)
         require_real_steps(connection, project, plan.overlay)
         result = Synced(
             proposal_id=None,
@@ -83,7 +77,7 @@ def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
         _close_proposals(call, connection, project, others.replaced)
         pending = Pending(key, request.version, request.commit, plan.base_changes)
         if not plan.overlay:
-            _settle_quietly(call, connection, proposal, pending, request.mode)
+            _record_without_proposal(call, connection, proposal, pending, request.mode)
             return result
         proposal = proposal or proposals.draft(project, call.caller.name, call.caller.token_id)
         is_changed = overlays.load(connection, proposal.proposal_id) != plan.overlay
@@ -92,7 +86,7 @@ def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
         if is_changed or proposal.title != title:
             proposal.title = title
             proposals.record(connection, proposal, "synced", call.caller.name, title)
-        syncs.hold(connection, proposal.proposal_id, pending)
+        syncs.save_pending(connection, proposal.proposal_id, pending)
         result.proposal_id, result.revision_id = proposal.proposal_id, proposal.revision_id
         if request.mode == "apply":
             result.revision_id = publishing.publish(call, connection, project, proposal)
@@ -102,79 +96,6 @@ def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
     with uploading.incoming(call, engine, request, check) as lessons:
         sent = [_file(request, incoming) for incoming in lessons]
         return saving.in_transaction(call, check, work, dry_run=request.dry_run)
-
-
-def _plan(
-    connection: Connection,
-    project: ProjectRow,
-    key: ScopeKey,
-    request: Sync,
-    incoming: list[File],
-    others: OtherSources,
-) -> SyncPlan:
-    base, sent = syncs.files(connection, key), {file.name for file in incoming}
-    kept = {file.name for file in base if request.files.get(file.name) == file.hash} - sent
-    if syncs.head(connection, key)[0] != request.version or request.files.keys() - kept - sent:
-        raise SyncMoved("Another sync of this source landed meanwhile.", hint="Sync again.")
-    if len(sent) != len(incoming):
-        raise Invalid("A file was sent twice.")
-    root = paths.normalise(request.path)
-    exported = request.exported_at and lookup.revision_or_none(
-        connection, project, request.exported_at
-    )
-    given = {file.given_id for file in incoming if file.given_id and ids.is_whole(file.given_id)}
-    as_exported = project.snapshot(connection, exported.seq).lessons(given) if exported else {}
-    past = history.versions(connection, project.project_id, given)
-    production = project.snapshot(connection)
-    inherited = [file for source in others.replaced for file in source.published]
-    replaced = inherited + [file for file in base if file.name not in kept]
-    planned = partial(
-        plan_sync,
-        production,
-        root,
-        untouched=[file for file in base if file.name in kept],
-        incoming=incoming,
-        original=partial(_original, as_exported, past, root),
-        restorable=syncs.removed_by_a_sync(connection, project.project_id, past),
-        take=_SIDES.get(request.take),
-    )
-    plan = planned(replaced=replaced)
-    known = {file.lesson.lesson_id for file in base + inherited}
-    exported_files.refuse_shift(request, plan, adopted=as_exported.keys() - known)
-    others.refuse_second_version(production, plan, is_first=not base)
-    if not known:
-        home = request.exported_from
-        if exported and home is not None and paths.normalise(home) == root:
-            written = project.snapshot(connection, exported.seq).lessons_under(root)
-            claimed = plan.base_changes.keys() | others.lesson_ids()
-            if deleted := exported_files.deleted_files(production, written, claimed, request.take):
-                plan = planned(replaced=deleted)
-        elif not request.separate:
-            exported_files.refuse_shifted_ids(production, plan, root)
-    if plan.conflicts:
-        raise MergeConflict(
-            f"The files and the server clash in {counted(len(plan.conflicts), 'place')}; nothing "
-            f"was saved.{''.join(map(_clash, plan.conflicts[:10]))}",
-            hint="Make the files agree, or pass --take files or --take server.",
-            conflicts=plan.conflicts,
-        )
-    return plan
-
-
-def _original(
-    as_exported: dict[str, Lesson], past: dict[str, list[Lesson]], root: str, file: File
-) -> Lesson | None:
-    """The version that the file's export names; else the closest.
-
-    Among equally close ones it is the oldest, so that a doubt shows as a clash and is never
-    settled by overwriting the server.
-    """
-    versions = past.get(file.given_id or "")
-    if not versions:
-        return None
-    closest = min(versions, key=partial(differences, file))
-    base = as_exported.get(closest.lesson_id, closest)
-    return base if base.path.startswith(root) else None
 
 
 def _earlier_proposal(
@@ -219,7 +140,7 @@ def _with_earlier_ids(
     ]
 
 
-def _settle_quietly(
+def _record_without_proposal(
     call: ProjectCall,
     connection: Connection,
     earlier: ProposalRow | None,
@@ -232,10 +153,10 @@ def _settle_quietly(
         reason = "The files no longer differ from production"
         proposals.record(connection, earlier, "closed", call.caller.name, reason)
     # A mere proposal may come from a branch, which the default branch will never descend from.
-    is_newer = mode != "propose" and pending.commit not in (
-        None,
-        syncs.head(connection, pending.key)[1],
-    )
+    is_newer = False
+    if mode != "propose" and pending.commit is not None:
+        _, last_commit = syncs.head(connection, pending.key)
+        is_newer = pending.commit != last_commit
     if (pending.changes or is_newer) and call.caller.has("publisher"):
         syncs.record(connection, pending)
 
@@ -266,17 +187,3 @@ def _file(request: Sync, incoming: Incoming) -> File:
     checksum = validation.check_text("A file's hash", request.files[name], limits.NAME)
     given = item.lesson_id and validation.check_text("id", item.lesson_id, limits.REFERENCE)
     return File(name, checksum, given, lesson)
-
-
-def _clash(conflict: Conflict) -> str:
-    def shown(value: object) -> str:
-        if isinstance(value, Lesson):
-            value = value.content
-        if value is None:
-            return "nothing (removed)"
-        return ids.quoted(value if isinstance(value, str) else codec.encode(value).decode(), 200)
-
-    return (
-        f"\n{conflict.file}: {conflict.field} is {shown(conflict.proposal)} in the file, "
-        f"and {shown(conflict.production)} on the server."
-    )
