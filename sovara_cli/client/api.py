@@ -1,5 +1,7 @@
 """The Python API that the CLI itself uses."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Coroutine
 from pathlib import Path
@@ -50,7 +52,7 @@ class BaseClient(HasMethods[TransportT]):
 
     @overload
     def call(  # type: ignore[overload-overlap]
-        self: "BaseClient[BlockingTransport]",
+        self: BaseClient[BlockingTransport],
         endpoint: Endpoint[RequestT, ReplyT],
         request: RequestT | None = None,
         /,

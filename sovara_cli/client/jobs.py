@@ -1,5 +1,7 @@
 """Waiting for the server's long work."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
 from typing import TypeVar

@@ -1,5 +1,7 @@
 """Offering an operation as a method, which blocks or is awaited as its transport does."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Coroutine
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, cast, overload

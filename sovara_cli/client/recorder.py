@@ -1,5 +1,7 @@
 """Recording a run step by step, as `with client.trace(...)` does."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Self, Unpack

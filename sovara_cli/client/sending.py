@@ -1,5 +1,7 @@
 """Sending a request to an endpoint: retries, pages, and each failure as a `SovaraError`."""
 
+from __future__ import annotations
+
 import os
 from typing import Any, TypeVar, cast
 from urllib.parse import quote

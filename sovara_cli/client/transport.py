@@ -4,6 +4,8 @@ Operations are coroutines that wait only through a transport, so each is written
 blocking transport never suspends them, and so needs no event loop.
 """
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any, Protocol, TypeVar, cast

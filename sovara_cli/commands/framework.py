@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import Any, ClassVar, TypeVar
 
 import click
 
+import sovara_cli.commands
 from sovara_cli.commands.app import App
 from sovara_wire.errors import Usage
 
@@ -67,24 +69,48 @@ class Command(click.Command):
 
 
 class Group(click.Group):
-    """Imports a subcommand's module only when that subcommand is wanted."""
+    """Imports a subcommand's module only when that subcommand is wanted.
+
+    `lazy` gives the modules of some subcommands, in the order of the help. Any other adds
+    itself with `under=`, from one of those modules or from a module of its own.
+    """
+
+    _listed_modules: ClassVar[set[str]] = set()
 
     def __init__(
         self, *args: Any, example: str, lazy: dict[str, str], project: bool = False, **kwargs: Any
     ) -> None:
         super().__init__(*args, **kwargs)
         self.example, self.lazy = example, lazy
+        self._listed_modules.update(lazy.values())
         self.params += _common_options(project)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
+        for module in self._possible_modules():
+            _import(module)
         return [*self.commands, *self.lazy]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.lazy:
-            return self.commands.get(cmd_name)
-        module = import_module(f"sovara_cli.commands.{self.lazy[cmd_name]}")
-        commands = (value for value in vars(module).values() if isinstance(value, click.Command))
-        return next(command for command in commands if command.name == cmd_name)
+        if cmd_name in self.lazy:
+            values = vars(_import(self.lazy[cmd_name])).values()
+            commands = (value for value in values if isinstance(value, click.Command))
+            return next(command for command in commands if command.name == cmd_name)
+        if cmd_name not in self.commands:
+            # The module of the command's own name goes first, so that it is imported alone.
+            for module in sorted(self._possible_modules(), key=lambda name: name != cmd_name):
+                _import(module)
+                if cmd_name in self.commands:
+                    break
+        return self.commands.get(cmd_name)
+
+    def _possible_modules(self) -> list[str]:
+        """Those that no group lists, then this group's own."""
+        # Imported here, since most commands are found without it.
+        from pkgutil import iter_modules
+
+        every = [module.name for module in iter_modules(sovara_cli.commands.__path__)]
+        unlisted = [name for name in every if name not in self._listed_modules]
+        return [*unlisted, *self.lazy.values()]
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         _write_example(formatter, self.example)
@@ -126,6 +152,10 @@ def split_ids(typed: str) -> list[str]:
     if not found:
         raise Usage("No ID was given.")
     return found
+
+
+def _import(module: str) -> ModuleType:
+    return import_module(f"sovara_cli.commands.{module}")
 
 
 def _write_example(formatter: click.HelpFormatter, example: str) -> None:
