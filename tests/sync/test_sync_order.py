@@ -1,4 +1,4 @@
-"""Syncs of several commits, branches and tokens, with and without the gate."""
+"""Syncs of several commits, branches and tokens, with and without a required test."""
 
 import pytest
 
@@ -21,7 +21,7 @@ def change(repo, content):
     return repo.commit()
 
 
-def gated(project, repo, agent=lambda question: "days"):
+def sync_if_passed(project, repo, agent=lambda question: "days"):
     return project.sync(repo.lessons, mode="apply", require_pass=True, agent=agent)
 
 
@@ -39,7 +39,7 @@ def test_a_branchs_proposal_does_not_supersede_a_gated_job(server, project, repo
     )
     proposer.sync(project.name, branch.lessons)
 
-    assert (gated(project, repo).applied, content(project)) == (True, "20 days.")
+    assert (sync_if_passed(project, repo).applied, content(project)) == (True, "20 days.")
 
     project.land(proposer.sync(project.name, branch.lessons))
     assert (content(project), project.history().publications[0].commit) == ("14 days.", commit)
@@ -58,19 +58,19 @@ def test_overlapping_gated_jobs_end_on_the_newer_commit(
 
     def overtaken(question):
         if waiting:
-            gated(project, waiting.pop())
+            sync_if_passed(project, waiting.pop())
         return "days"
 
-    assert gated(project, first, overtaken).superseded == older_starts
+    assert sync_if_passed(project, first, overtaken).superseded == older_starts
     assert content(project) == newest
 
 
 def test_an_untested_result_gives_way_to_an_agent(project, repo):
     change(repo, "20 days.")
     with pytest.raises(GateUntested):
-        gated(project, repo, agent=None)
+        sync_if_passed(project, repo, agent=None)
 
-    assert gated(project, repo).applied
+    assert sync_if_passed(project, repo).applied
 
 
 def test_an_idle_sync_on_a_branch_does_not_block_the_default_one(project, repo, tmp_path):

@@ -50,18 +50,17 @@ def list_gaps(call: ProjectCall, engine: Engine) -> Gaps:
 @serves(endpoints.DRAFT_GAP)
 def draft_gap(call: ProjectCall, engine: Engine, request: DraftGap) -> Saved:
     """Propose a gap's answer as a lesson, once only. Its question is never copied."""
-    prefix, index = ids.parse_prefix(request.gap_id, "gap"), engine.current(call.project)[1]
+    index = engine.current(call.project)[1]
 
     def produce(corpus: StoredSnapshot) -> Draft:
-        every = _gaps(corpus.connection, call, index)
-        matches = [found for found in every if prefix and found[0].gap_id.startswith(prefix)]
-        ids.require_one([gap.gap_id for gap, _, _ in matches[:5]], request.gap_id, "gap")
-        if not matches:
+        by_id = {each[0].gap_id: each for each in _gaps(corpus.connection, call, index)}
+        found = ids.find_by_prefix(by_id, request.gap_id, "gap")
+        if found is None:
             raise NotFound(
                 f"There is no gap {ids.quoted(request.gap_id)}, or it has been drafted already.",
                 hint="See `sovara learn gaps`.",
             )
-        gap, trace, position = matches[0]
+        gap, trace, position = found
         content = gap.answer if request.content is None else request.content
         fields = {
             **_words(content, request.title, request.when_to_use),
