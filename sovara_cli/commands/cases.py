@@ -13,8 +13,8 @@ from sovara_cli.terminal.text import indent, safe
 from sovara_wire import limits
 from sovara_wire.cases import AddedCases, Case, Cases, NewCase
 from sovara_wire.errors import NotFound
+from sovara_wire.plurals import counted
 from sovara_wire.traces import Trace
-from sovara_wire.wording import counted
 
 
 @group("cases", example='sovara cases add "Refund my gift card" --must-retrieve 3f9a')

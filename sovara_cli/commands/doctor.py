@@ -9,7 +9,7 @@ from sovara_cli.commands.framework import command
 from sovara_cli.terminal.text import fields, line, table, when
 from sovara_wire.errors import CHECK_FOUND_SOMETHING
 from sovara_wire.home import Home
-from sovara_wire.wording import counted
+from sovara_wire.plurals import counted
 
 
 @command("doctor", example="sovara doctor", output=Diagnosis)

@@ -21,7 +21,7 @@ from sovara_cli.terminal.text import bold, line, next_step
 from sovara_wire.edits import Imported
 from sovara_wire.errors import Invalid, SovaraError
 from sovara_wire.home import Home
-from sovara_wire.wording import counted
+from sovara_wire.plurals import counted
 
 
 class Installed(Struct):

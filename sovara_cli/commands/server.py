@@ -14,9 +14,9 @@ from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, group
 from sovara_wire.errors import CHECK_FOUND_SOMETHING, Usage
 from sovara_wire.home import Home
+from sovara_wire.plurals import counted
 from sovara_wire.projects import Archived, Checked
 from sovara_wire.server_settings import ServerSettings, setting_name
-from sovara_wire.wording import counted
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 # A mistyped URL, or libpq's `host=… dbname=…`. One letter before a colon is a Windows drive.

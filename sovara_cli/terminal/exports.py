@@ -2,7 +2,7 @@
 
 from sovara_cli.formats.folders.exporting import Exported
 from sovara_cli.terminal.text import line, short
-from sovara_wire.wording import counted
+from sovara_wire.plurals import counted
 
 
 def exported(result: Exported) -> str:

@@ -18,8 +18,8 @@ from sovara_cli.terminal.text import (
     when,
 )
 from sovara_wire.learning import Candidate, Captured, Dropped, Flagged, Gaps, Placed, Reflected
+from sovara_wire.plurals import counted
 from sovara_wire.traces import Recorded, Step, Trace, TraceHead
-from sovara_wire.wording import counted
 
 _SHOWN_EVIDENCE = 3
 

@@ -19,7 +19,7 @@ from sovara_cli.terminal.text import (
 )
 from sovara_wire.changes import History
 from sovara_wire.lessons import DETAILS, Evidence, Field, Lesson, Lessons, Listing
-from sovara_wire.wording import counted
+from sovara_wire.plurals import counted
 
 
 def lesson(shown: Lesson) -> str:

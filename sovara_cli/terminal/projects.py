@@ -4,9 +4,9 @@ import shlex
 from typing import Any
 
 from sovara_cli.terminal.text import bold, fields, line, next_step, short, table
+from sovara_wire.plurals import counted
 from sovara_wire.projects import Project, Projects, Status
 from sovara_wire.retrieval import ModelStatus
-from sovara_wire.wording import counted
 
 
 def listing(found: Projects) -> str:

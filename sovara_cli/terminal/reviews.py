@@ -5,8 +5,8 @@ from itertools import zip_longest
 
 from sovara_cli.terminal.text import bold, coloured, dim, indent, line, room, safe, short, table
 from sovara_wire.cases import Case, Cases
+from sovara_wire.plurals import counted
 from sovara_wire.reviews import Excerpt, ModelUse, ProposalTest, RetrievalChange, Review
-from sovara_wire.wording import counted
 
 _STALE = " (stale: the proposal, production or the cases have changed since)"
 _EXCERPT_LINES = 8

@@ -8,8 +8,8 @@ import click
 from sovara_cli.terminal import diffs
 from sovara_cli.terminal.text import line, next_step, short
 from sovara_wire.changes import Change, LessonChange
+from sovara_wire.plurals import counted
 from sovara_wire.sync import Drift, Synced
-from sovara_wire.wording import counted
 
 _SUPERSEDED = "A newer commit has been synced already, so this one changes nothing."
 _IN_STEP = "The files hold nothing new for production."

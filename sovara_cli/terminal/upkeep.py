@@ -17,9 +17,9 @@ from sovara_cli.terminal.text import (
     table,
     when,
 )
+from sovara_wire.plurals import counted
 from sovara_wire.reviews import Finding
 from sovara_wire.upkeep import Pruned, Stats, Validation
-from sovara_wire.wording import counted
 
 _MOST_ROWS = 20
 

@@ -23,7 +23,7 @@ from sovara_wire.errors import Invalid, StaleRevision
 from sovara_wire.jobs import Job
 from sovara_wire.learning import Placed, Placement, ProposeCandidates
 from sovara_wire.lessons import Evidence, Lesson
-from sovara_wire.wording import counted
+from sovara_wire.plurals import counted
 
 _MOST_EVIDENCE = 100
 

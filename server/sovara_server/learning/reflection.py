@@ -39,10 +39,10 @@ from sovara_wire.errors import Invalid, SovaraError
 from sovara_wire.jobs import Job
 from sovara_wire.learning import Dropped, Reflected
 from sovara_wire.lessons import Evidence, Lesson
+from sovara_wire.plurals import counted
 from sovara_wire.proposals import RunReview
 from sovara_wire.reviews import ProposalTest, Review
 from sovara_wire.traces import clean
-from sovara_wire.wording import counted
 
 _MOST_RUNS = 20
 _RUN_CHARACTERS = 8_000

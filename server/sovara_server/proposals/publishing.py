@@ -16,8 +16,8 @@ from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
 from sovara_wire import endpoints
 from sovara_wire.errors import MergeConflict, SyncMoved
+from sovara_wire.plurals import counted
 from sovara_wire.proposals import Applied, Apply, Conflicts, Diff, Proposal, Resolve
-from sovara_wire.wording import counted
 
 
 @serves(endpoints.DIFF)

@@ -12,8 +12,8 @@ from sovara_server.proposals.preview import MergedProposal
 from sovara_wire.credentials import redact
 from sovara_wire.errors import ModelFailed
 from sovara_wire.lessons import Lesson
+from sovara_wire.plurals import counted
 from sovara_wire.reviews import Feedback, Finding, ModelReview
-from sovara_wire.wording import counted
 
 # A large import must not run up a bill by itself.
 MOST_LESSONS = 50

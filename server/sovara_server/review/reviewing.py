@@ -18,9 +18,9 @@ from sovara_server.store.sql import timestamp
 from sovara_wire import endpoints
 from sovara_wire.errors import ModelFailed
 from sovara_wire.jobs import Job
+from sovara_wire.plurals import counted
 from sovara_wire.proposals import RunReview
 from sovara_wire.reviews import Finding, Review, Verdict
-from sovara_wire.wording import counted
 
 
 @serves(endpoints.REVIEW)

@@ -23,10 +23,10 @@ from sovara_wire import endpoints
 from sovara_wire.cases import Case, Question, Questions, RunTest
 from sovara_wire.errors import StaleRevision
 from sovara_wire.jobs import Job
+from sovara_wire.plurals import counted
 from sovara_wire.proposals import Action
 from sovara_wire.retrieval import Answer
 from sovara_wire.reviews import CaseOutcome, ModelUse, ProposalTest, TestVerdict
-from sovara_wire.wording import counted
 
 T = TypeVar("T")
 _ANSWER_INSTRUCTIONS = """\

@@ -7,8 +7,8 @@ from sovara_server.search.query import Query
 from sovara_server.search.ranking import Ranking
 from sovara_server.search.selection import Selection
 from sovara_server.search.why_not import why_not
+from sovara_wire.plurals import counted
 from sovara_wire.retrieval import Answer, LeftOut, Retrieve
-from sovara_wire.wording import counted
 
 _LISTED_LEFT_OUT = 50
 

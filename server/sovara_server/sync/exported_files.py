@@ -9,8 +9,8 @@ from sovara_server.sync.sync_plan import SyncPlan
 from sovara_wire.changes import Conflict
 from sovara_wire.errors import Invalid, MergeConflict
 from sovara_wire.lessons import Lesson
+from sovara_wire.plurals import counted
 from sovara_wire.sync import Sync, Take
-from sovara_wire.wording import counted
 
 
 def deleted_files(

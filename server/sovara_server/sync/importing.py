@@ -17,7 +17,7 @@ from sovara_server.sync.import_plan import (
 )
 from sovara_wire import endpoints
 from sovara_wire.edits import Import, Imported
-from sovara_wire.wording import counted
+from sovara_wire.plurals import counted
 
 
 @serves(endpoints.IMPORT_LESSONS)

@@ -21,8 +21,8 @@ from sovara_server.store.syncs import ScopeKey
 from sovara_server.sync.file_matching import are_alike, match_files
 from sovara_server.sync.sync_plan import SyncPlan
 from sovara_wire.errors import Ambiguous, Invalid, NotFound
+from sovara_wire.plurals import counted
 from sovara_wire.sync import Commit, Sync
-from sovara_wire.wording import counted
 
 _DEFAULT_TITLE = re.compile(r"Sync (.+?)(?: at [0-9a-f]{8})?")
 # Unrelated folders have files of these names, often in much the same words.

@@ -16,8 +16,8 @@ from sovara_wire import codec
 from sovara_wire.changes import Conflict, Side
 from sovara_wire.errors import Invalid, MergeConflict, SyncMoved
 from sovara_wire.lessons import Lesson
+from sovara_wire.plurals import counted
 from sovara_wire.sync import Sync, Take
-from sovara_wire.wording import counted
 
 _SIDES: dict[Take | None, Side] = {"files": "proposal", "server": "production"}
 

@@ -17,9 +17,9 @@ from sovara_wire import endpoints
 from sovara_wire.edits import Edit, Saved
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.plurals import counted
 from sovara_wire.reviews import Finding
 from sovara_wire.upkeep import Fix, Prune, Pruned, RepositoryPaths
-from sovara_wire.wording import counted
 
 
 @serves(endpoints.PRUNE)

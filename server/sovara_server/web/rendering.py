@@ -10,7 +10,7 @@ from sovara_server.access.browser_sessions import PAGES
 from sovara_server.web import chart, diffs, text
 from sovara_wire import __version__
 from sovara_wire.lessons import DETAILS
-from sovara_wire.wording import counted
+from sovara_wire.plurals import counted
 
 _SPANS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 

@@ -11,7 +11,7 @@ from sovara_cli.files.disk import NOT_A_FILE, Disk, digest
 from sovara_cli.formats.folders import file_names, manifest
 from sovara_cli.formats.folders.manifest import Manifest
 from sovara_wire.errors import Invalid
-from sovara_wire.wording import counted
+from sovara_wire.plurals import counted
 
 _MOST_NAMED = 5
 _EDITED = "was edited since it was exported"

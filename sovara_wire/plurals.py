@@ -1,4 +1,4 @@
-"""Phrases that messages on both sides use."""
+"""A number with its noun, for messages on both sides."""
 
 
 def counted(number: int, noun: str) -> str:
