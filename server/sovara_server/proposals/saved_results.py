@@ -10,13 +10,13 @@ from sovara_wire import codec
 from sovara_wire.errors import GateFailed, GateStale, GateUntested
 from sovara_wire.reviews import ProposalTest, Review
 
-Evidence = TypeVar("Evidence", Review, ProposalTest)
+SavedResult = TypeVar("SavedResult", Review, ProposalTest)
 _COLUMNS = {Review: "review", ProposalTest: "gate"}
 
 
 def saved(
-    connection: Connection, project: ProjectRow, proposal: ProposalRow, kind: type[Evidence]
-) -> Evidence | None:
+    connection: Connection, project: ProjectRow, proposal: ProposalRow, kind: type[SavedResult]
+) -> SavedResult | None:
     stored = proposals.saved_results(connection, proposal).get(_COLUMNS[kind])
     if stored is None:
         return None
@@ -29,8 +29,8 @@ def saved(
 
 
 def save(
-    connection: Connection, project: ProjectRow, proposal: ProposalRow, result: Evidence
-) -> Evidence:
+    connection: Connection, project: ProjectRow, proposal: ProposalRow, result: SavedResult
+) -> SavedResult:
     """One that is stale already is kept as such, unless that would replace a fresh one."""
     result.stale = _is_stale(result, project, proposal)
     earlier = saved(connection, project, proposal, type(result))

@@ -8,7 +8,7 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.gateway import Gateway
 from sovara_server.proposals import guards, saved_results
 from sovara_server.proposals.preview import check_ready, merged_proposal
-from sovara_server.proposals.saved_results import Evidence
+from sovara_server.proposals.saved_results import SavedResult
 from sovara_server.review.checks import CHECKS
 from sovara_server.review.model_review import model_findings, model_review
 from sovara_server.review.retrieval_diff import replay, retrieval_diff
@@ -70,7 +70,7 @@ def run_review(
 
 
 def save_result(
-    call: ProjectCall, proposal_id: str, result: Evidence, event: str, summary: str
+    call: ProjectCall, proposal_id: str, result: SavedResult, event: str, summary: str
 ) -> None:
     with guards.changing(call, proposal_id, None, own_only=False) as (connection, project, found):
         saved_results.save(connection, project, found, result)
