@@ -207,7 +207,7 @@ def test_pooling_is_read_from_the_models_files(tmp_path, model_folder):
     embedder = Embedder(first)
     ids = np.array([embedder._tokenizer.encode(PARAPHRASE).ids])
     inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-    state = embedder._session.run(None, inputs)[0][0][0]
+    state = embedder._network.run(None, inputs)[0][0][0]
     assert embedder.embed(PARAPHRASE) == pytest.approx(state / np.linalg.norm(state))
     with pytest.raises(model_files.ModelUnavailable, match="pooling"):
         files_with(pooling_mode=["cls", "mean"])
