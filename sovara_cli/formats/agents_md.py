@@ -89,7 +89,7 @@ def _worth_a_lesson(file: SourceFile, sections: list[Section]) -> Iterator[Trail
         if _ONLY_COMMENTS.fullmatch(section.body):
             file.skip(section.line, "the section holds only a comment")
         elif _ONLY_RULES.fullmatch(section.body):
-            # A heading over others lives on in their hints. One with nothing below is the rule.
+            # A heading over others goes in their when_to_use. One with nothing below is the rule.
             is_last = following.level <= section.level
             if is_last and section.heading and not _FILE_NAME.fullmatch(section.heading):
                 section.body = ""

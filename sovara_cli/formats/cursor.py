@@ -28,12 +28,12 @@ def read(file: SourceFile) -> Iterator[ImportedLesson]:
 
 
 def render(lesson: Lesson, folder: str, not_carried: NotCarried) -> str:
-    title, hint = map(rule_files.one_line, (lesson.title, lesson.when_to_use))
+    title, when_to_use = map(rule_files.one_line, (lesson.title, lesson.when_to_use))
     text, globs = rule_files.plain_content(lesson), rule_files.listable_globs(lesson)
-    carried = {"title": title, "when_to_use": hint, "path": folder, "file_triggers": globs}
+    carried = {"title": title, "when_to_use": when_to_use, "path": folder, "file_triggers": globs}
     not_carried.update(parts_not_carried(lesson, always=True, **carried))
     fields = {
-        "description": _scalar(hint),
+        "description": _scalar(when_to_use),
         # With a space after the comma, Cursor matches nothing.
         "globs": ",".join(globs),
         "alwaysApply": json.dumps(lesson.always),

@@ -23,9 +23,9 @@ def render(lessons: Sequence[Lesson], not_carried: NotCarried) -> str:
     sections = []
     for lesson in lessons:
         title, text = rule_files.as_section(lesson)
-        hint = rule_files.one_line(lesson.when_to_use)
-        not_carried.update(parts_not_carried(lesson, title=title, when_to_use=hint))
-        sections.append(f"{text}\nWhen to use: {hint}\n")
+        when_to_use = rule_files.one_line(lesson.when_to_use)
+        not_carried.update(parts_not_carried(lesson, title=title, when_to_use=when_to_use))
+        sections.append(f"{text}\nWhen to use: {when_to_use}\n")
     titles = dict.fromkeys(rule_files.one_line(lesson.title) for lesson in lessons)
     description = (_PURPOSE + ("; ".join(titles) or "nothing yet")).translate(_NO_TAGS)
     if len(description) > _LONGEST_DESCRIPTION:

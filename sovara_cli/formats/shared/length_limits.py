@@ -13,7 +13,7 @@ _LONGEST_KEY = 200
 
 
 def split_to_fit(lesson: ImportedLesson) -> Iterator[ImportedLesson]:
-    """One lesson, or its parts. A title or hint that is cut stays whole in the content."""
+    """One lesson, or its parts. A title or when_to_use that is cut stays whole in the content."""
     content = lesson.content
     for text, most in ((lesson.when_to_use, limits.WHEN_TO_USE), (lesson.title, limits.TITLE)):
         if len(text) > most and text not in content:

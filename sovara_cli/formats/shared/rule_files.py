@@ -12,7 +12,7 @@ from sovara_cli.formats.shared.sections import Outline, block_parser
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.lessons import Lesson
 
-_HEADINGS_IN_A_HINT = 8
+_MOST_HEADINGS = 8
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.+)|(\S.*)\n {0,3}=+[ \t]*\n")
 
 
@@ -30,7 +30,7 @@ def read_as_one_lesson(file: SourceFile, header: RuleHeader) -> Iterator[Importe
         ImportedLesson(
             title=title,
             content=content,
-            when_to_use=header.description or "; ".join([*headings][:_HEADINGS_IN_A_HINT]),
+            when_to_use=header.description or "; ".join([*headings][:_MOST_HEADINGS]),
             path=file.folder or None,
             triggers=header.triggers(file.scope),
             always=header.always and not file.scope,
