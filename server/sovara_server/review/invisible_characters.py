@@ -37,7 +37,7 @@ _SCANNED = (
     *PROSE_FIELDS,
     *(field for field in EDITABLE_FIELDS if field.kind not in ("prose", "provenance")),
 )
-_CALLED = {"when_to_use": "hint", "path": "folder"}
+_CALLED = {"path": "folder"}
 
 
 def hidden_characters(text: str) -> list[str]:
