@@ -27,7 +27,7 @@ class Suggestion(Struct, kw_only=True):
     scope: Literal["general", "personal", "one_off"] = "general"
 
 
-class Findings(Struct, kw_only=True):
+class TraceFindings(Struct, kw_only=True):
     """What an agent, or the server's model, makes of one trace."""
 
     summary: str
@@ -54,7 +54,7 @@ class Capture(Request, kw_only=True):
     """
 
     traces: Annotated[list[str], Meta(min_length=1, max_length=50)]
-    findings: Findings | None = None
+    findings: TraceFindings | None = None
     step_count: int | None = None
     skip_bad_citations: bool = False
 
@@ -131,7 +131,7 @@ class Placement(Struct):
     reason: str | None = None
 
 
-class Placed(Struct):
+class ProposedCandidates(Struct):
     proposal_id: str | None
     revision_id: str
     placements: list[Placement]

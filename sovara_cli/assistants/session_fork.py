@@ -17,7 +17,7 @@ from sovara_cli.client.child_process import run_within
 from sovara_cli.files import findings
 from sovara_wire import codec
 from sovara_wire.errors import Invalid, Locked
-from sovara_wire.learning import Brief, Captured, Findings
+from sovara_wire.learning import Brief, Captured, TraceFindings
 from sovara_wire.traces import clean
 
 TIMEOUT_SECONDS = 240
@@ -65,7 +65,7 @@ def capture_by_asking(
 
 def _ask(
     assistant: str, brief: Brief, access: ProviderAccess | None, notice: Callable[[str], None]
-) -> Findings:
+) -> TraceFindings:
     session = brief.trace_id
     if brief.source not in (None, assistant):
         raise Invalid(f"The trace comes from {brief.source}.")

@@ -21,14 +21,14 @@ from sovara_wire.learning import (
     Decide,
     Decision,
     DraftGap,
-    Findings,
     Flagged,
     Gaps,
     ListCandidates,
     ModeStatus,
-    Placed,
     ProposeCandidates,
+    ProposedCandidates,
     Reflected,
+    TraceFindings,
 )
 from sovara_wire.projects import LearningMode
 from sovara_wire.traces import OfTrace
@@ -43,14 +43,14 @@ async def capture(
     sender: Sender,
     project: str,
     *traces: str,
-    findings: Findings | None = None,
+    findings: TraceFindings | None = None,
     step_count: int | None = None,
     skip_bad_citations: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Captured:
     """Store an agent's `findings` on one trace, or have the server's model read several."""
     if findings is not None:
-        findings = codec.convert(redact_all(to_builtins(findings)), Findings, "The findings")
+        findings = codec.convert(redact_all(to_builtins(findings)), TraceFindings, "The findings")
     request = Capture(
         traces=list(traces),
         findings=findings,
@@ -78,9 +78,15 @@ async def decide(
     return await sender.send(endpoints.DECIDE, request, project=project)
 
 
-async def propose_candidates(sender: Sender, project: str, *, path: str = "captured") -> Placed:
+async def propose_candidates(
+    sender: Sender, project: str, *, path: str = "captured"
+) -> ProposedCandidates:
     return await run_job(
-        sender, endpoints.PROPOSE_CANDIDATES, ProposeCandidates(path=path), Placed, project=project
+        sender,
+        endpoints.PROPOSE_CANDIDATES,
+        ProposeCandidates(path=path),
+        ProposedCandidates,
+        project=project,
     )
 
 

@@ -7,7 +7,7 @@ import click
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, group, split_ids
 from sovara_cli.terminal import learning as render
-from sovara_wire.learning import Candidates, CandidateState, Decision, Placed
+from sovara_wire.learning import Candidates, CandidateState, Decision, ProposedCandidates
 
 
 @group(
@@ -65,7 +65,9 @@ def dismiss(app: App, ids: tuple[str, ...], whole_group: bool) -> None:
     app.show(found, lambda: render.candidates(found.candidates))
 
 
-@command("propose", under=candidates, example="sovara candidates propose", output=Placed)
+@command(
+    "propose", under=candidates, example="sovara candidates propose", output=ProposedCandidates
+)
 @click.option("-p", "--path", default="captured", help="For new lessons. Default: captured.")
 def propose(app: App, path: str) -> None:
     """Turn the chosen candidates into one proposal.

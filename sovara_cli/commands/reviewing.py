@@ -29,7 +29,7 @@ _run_option = click.option(
     help="Your agent, run here for each case: it reads {input, files, command, lessons} as JSON "
     "on stdin, and prints its answer.",
 )
-gate_options = together(
+require_pass_options = together(
     click.option(
         "--require-pass", is_flag=True, help="Test first if need be; exit 6 unless it passed."
     ),
@@ -81,7 +81,7 @@ def test(app: App, proposal_id: str, **flags: Any) -> int:
 )
 @click.argument("proposal_id", metavar="ID")
 @options.expected_revisions
-@gate_options
+@require_pass_options
 def apply(
     app: App, proposal_id: str, require_pass: bool, agent: Agent | None, **guards: Any
 ) -> None:

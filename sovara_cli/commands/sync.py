@@ -7,7 +7,7 @@ import click
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
-from sovara_cli.commands.reviewing import gate_options
+from sovara_cli.commands.reviewing import require_pass_options
 from sovara_cli.terminal import sync as render
 from sovara_wire.errors import CHECK_FOUND_SOMETHING
 from sovara_wire.sync import Mode, Synced, Take
@@ -42,7 +42,7 @@ from sovara_wire.sync import Mode, Synced, Take
     type=click.Choice(["text", "markdown"]),
     help="markdown is for a pull request's comment.",
 )
-@gate_options
+@require_pass_options
 @options.allow_secret
 def sync(
     app: App,

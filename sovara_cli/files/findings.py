@@ -4,21 +4,21 @@ from typing import Any
 
 from sovara_cli.files.text import field_name
 from sovara_wire import codec
-from sovara_wire.learning import Findings
+from sovara_wire.learning import TraceFindings
 
 
-def read(text: str, name: str) -> Findings:
+def read(text: str, name: str) -> TraceFindings:
     # Models often put a code fence or a sentence around the object.
     start = text.index("{") if "{" in text else 0
     end = text.rindex("}") + 1 if "}" in text else len(text)
     return convert(codec.decode(text[start:end], dict[str, Any], name), name)
 
 
-def convert(given: dict[str, Any], name: str) -> Findings:
+def convert(given: dict[str, Any], name: str) -> TraceFindings:
     fields = _fields(given)
     if isinstance(candidates := fields.get("candidates"), list):
         fields["candidates"] = [_candidate(c) if isinstance(c, dict) else c for c in candidates]
-    return codec.convert(fields, Findings, name)
+    return codec.convert(fields, TraceFindings, name)
 
 
 def _candidate(given: dict[str, Any]) -> dict[str, Any]:

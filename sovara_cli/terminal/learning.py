@@ -17,7 +17,15 @@ from sovara_cli.terminal.text import (
     table,
     when,
 )
-from sovara_wire.learning import Candidate, Captured, Dropped, Flagged, Gaps, Placed, Reflected
+from sovara_wire.learning import (
+    Candidate,
+    Captured,
+    Dropped,
+    Flagged,
+    Gaps,
+    ProposedCandidates,
+    Reflected,
+)
 from sovara_wire.plurals import counted
 from sovara_wire.traces import Recorded, Step, Trace, TraceHead
 
@@ -79,7 +87,7 @@ def captured(result: Captured, scope: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def proposed_candidates(result: Placed, scope: str) -> str:
+def proposed_candidates(result: ProposedCandidates, scope: str) -> str:
     rows = [
         f"{short(each.candidate_id)}  {each.action.replace('_', ' ')}  "
         + (safe(each.reason) if each.reason else f"lesson {short(each.lesson_id)}")

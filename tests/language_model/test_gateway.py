@@ -12,7 +12,7 @@ from sovara_server.learning.reflection import Reflection
 from sovara_server.review.model_review import Opinion
 from sovara_server.review.testing import AgentAnswer, Judgement
 from sovara_wire.errors import Invalid, ModelFailed
-from sovara_wire.learning import Findings
+from sovara_wire.learning import TraceFindings
 from sovara_wire.server_settings import ServerSettings
 from tests.support.language_model import HANG, Raw
 
@@ -141,7 +141,7 @@ def test_strict_mode_is_asked_for(ask, language_model):
     assert sent["strict"] is True and sent["schema"]["required"] == ["fine", "note"]
 
 
-@pytest.mark.parametrize("reply", [Findings, Reflection, Opinion, AgentAnswer, Judgement])
+@pytest.mark.parametrize("reply", [TraceFindings, Reflection, Opinion, AgentAnswer, Judgement])
 def test_every_schema_keeps_the_rules_of_strict_mode(reply):
     waiting = [schema_of(reply)]
     assert waiting[0]["type"] == "object"
@@ -169,7 +169,7 @@ def test_every_schema_keeps_the_rules_of_strict_mode(reply):
 def test_the_room_for_data_follows_the_context(settings, least, most):
     gateway = Gateway(ServerSettings(model="any", **settings))
 
-    assert least <= gateway.data_room("Draw lessons. " * 50, Findings) <= most
+    assert least <= gateway.data_room("Draw lessons. " * 50, TraceFindings) <= most
 
 
 ENGLISH = "The agent refunded the order without asking for its number. "

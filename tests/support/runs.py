@@ -1,6 +1,6 @@
 """A trace, and findings about it."""
 
-from sovara_wire.learning import Findings, Suggestion
+from sovara_wire.learning import Suggestion, TraceFindings
 from sovara_wire.traces import NewStep
 
 
@@ -15,4 +15,4 @@ def failed_run(project, question="Run the tests", **options):
 
 def findings(*rules, **fields):
     given = [Suggestion(rule=rule, evidence="It failed.", steps=["2"], **fields) for rule in rules]
-    return Findings(summary="A run.", candidates=given)
+    return TraceFindings(summary="A run.", candidates=given)

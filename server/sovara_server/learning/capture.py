@@ -24,7 +24,7 @@ from sovara_wire import codec, endpoints, limits
 from sovara_wire.credentials import redact_all
 from sovara_wire.errors import Invalid, Locked, ModelFailed, NotFound, StaleRevision, over_limit
 from sovara_wire.jobs import Job
-from sovara_wire.learning import Brief, Capture, Captured, Dropped, Findings, Suggestion
+from sovara_wire.learning import Brief, Capture, Captured, Dropped, Suggestion, TraceFindings
 from sovara_wire.reviews import ModelUse
 from sovara_wire.traces import OfTrace, clean, ends
 
@@ -69,7 +69,7 @@ def capture_brief(call: ProjectCall, request: OfTrace) -> Brief:
             is_captured=trace.captured_steps == trace.step_count,
             instructions=_INSTRUCTIONS,
             trace=excerpt(connection, trace),
-            schema=schema_of(Findings),
+            schema=schema_of(TraceFindings),
         )
 
 
@@ -97,7 +97,7 @@ def _capture(
     dropped: list[Dropped] = []
     use = gateway.meter() if grown and request.findings is None else None
 
-    def read(trace: TraceRow) -> Findings:
+    def read(trace: TraceRow) -> TraceFindings:
         if use is not None:
             return _from_the_model(call, gateway, use, trace, dropped)
         return _handed_in(call, trace, request)
@@ -139,8 +139,10 @@ def _lock_traces(call: ProjectCall, jobs: Jobs, request: Capture, job_id: str) -
     return every
 
 
-def _handed_in(call: ProjectCall, trace: TraceRow, request: Capture) -> Findings:
-    findings = codec.convert(redact_all(to_builtins(request.findings)), Findings, "The findings")
+def _handed_in(call: ProjectCall, trace: TraceRow, request: Capture) -> TraceFindings:
+    findings = codec.convert(
+        redact_all(to_builtins(request.findings)), TraceFindings, "The findings"
+    )
     validation.check_text("summary", findings.summary, _SUMMARY_CHARACTERS)
     if len(findings.candidates) > MOST_CANDIDATES:
         raise over_limit("A capture", len(findings.candidates), MOST_CANDIDATES, "candidates")
@@ -156,10 +158,10 @@ def _handed_in(call: ProjectCall, trace: TraceRow, request: Capture) -> Findings
 
 def _from_the_model(
     call: ProjectCall, gateway: Gateway, use: ModelUse, trace: TraceRow, dropped: list[Dropped]
-) -> Findings:
+) -> TraceFindings:
     with call.database.read() as connection:
-        data = excerpt(connection, trace, room=gateway.data_room(_INSTRUCTIONS, Findings))
-    reply = gateway.ask(_INSTRUCTIONS, data, Findings, use, most_seconds=_MODEL_SECONDS)
+        data = excerpt(connection, trace, room=gateway.data_room(_INSTRUCTIONS, TraceFindings))
+    reply = gateway.ask(_INSTRUCTIONS, data, TraceFindings, use, most_seconds=_MODEL_SECONDS)
     valid: list[Suggestion] = []
     faults = []
     for suggestion in reply.candidates:
@@ -173,7 +175,7 @@ def _from_the_model(
         # Otherwise it would pass for "no lessons", and could not be tried again.
         raise ModelFailed(f"The model's candidates are unusable. {faults[0].reason}", hint="Retry.")
     dropped += faults
-    return Findings(summary=clean(reply.summary, _SUMMARY_CHARACTERS), candidates=valid)
+    return TraceFindings(summary=clean(reply.summary, _SUMMARY_CHARACTERS), candidates=valid)
 
 
 def _check(call: ProjectCall, trace: TraceRow, suggestion: Suggestion) -> Suggestion:
@@ -200,7 +202,7 @@ def _require_real_steps(call: ProjectCall, trace: TraceRow, steps: list[str]) ->
 def _match_with_known(
     call: ProjectCall,
     matcher: Matcher,
-    results: list[tuple[TraceRow, Findings]],
+    results: list[tuple[TraceRow, TraceFindings]],
     dropped: list[Dropped],
 ) -> list[_CapturedRule]:
     """One for each rule of each trace. Comparing is slow, so it is done outside any transaction."""
@@ -235,7 +237,7 @@ def _match_with_known(
 
 def _store(
     call: ProjectCall,
-    results: list[tuple[TraceRow, Findings]],
+    results: list[tuple[TraceRow, TraceFindings]],
     rules: list[_CapturedRule],
     dropped: list[Dropped],
 ) -> None:

@@ -21,7 +21,7 @@ from sovara_wire import endpoints
 from sovara_wire.edits import Edit
 from sovara_wire.errors import Invalid, StaleRevision
 from sovara_wire.jobs import Job
-from sovara_wire.learning import Placed, Placement, ProposeCandidates
+from sovara_wire.learning import Placement, ProposeCandidates, ProposedCandidates
 from sovara_wire.lessons import Evidence, Lesson
 from sovara_wire.plurals import counted
 
@@ -40,7 +40,7 @@ def propose_candidates(
 
 def _propose(
     call: ProjectCall, engine: Engine, jobs: Jobs, path: str, progress: Progress
-) -> Placed:
+) -> ProposedCandidates:
     matcher, project_id = Matcher(call, engine), call.project.project_id
     with call.database.read() as connection:
         every = candidates.every(connection, project_id)
@@ -84,7 +84,7 @@ def _propose(
 
     read = Edit(expected_revision=matcher.project.head_revision_id)
     saved = save(call, read, produce, unless_empty=True, on_saved=engine.embed_soon)
-    return Placed(saved.proposal_id, saved.revision_id, placements)
+    return ProposedCandidates(saved.proposal_id, saved.revision_id, placements)
 
 
 def _add_candidate(

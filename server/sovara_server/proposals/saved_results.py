@@ -51,19 +51,20 @@ def record_staleness(connection: Connection, project: ProjectRow, proposal: Prop
 
 def require_pass(connection: Connection, project: ProjectRow, proposal: ProposalRow) -> None:
     """Answers that a proposer handed in prove nothing, since it could have made them up."""
-    gate = saved(connection, project, proposal, ProposalTest)
+    test = saved(connection, project, proposal, ProposalTest)
     run = f"`sovara lessons proposals test {proposal.proposal_id}`"
     # A test that was saved as passed, though no case did, is from before that became a failure.
-    outdated = gate is not None and gate.verdict == "passed" and not gate.passed_with
-    if gate is None or gate.stale or outdated or gate.answered_by == "proposer":
+    outdated = test is not None and test.verdict == "passed" and not test.passed_with
+    if test is None or test.stale or outdated or test.answered_by == "proposer":
         raise GateStale(
             "The proposal has no fresh test; nothing was published.", hint=f"Run {run}."
         )
-    if gate.verdict != "passed":
-        raise (GateFailed if gate.verdict == "failed" else GateUntested)(
-            f"Nothing was published, since the test's verdict is {gate.summary}",
+    if test.verdict != "passed":
+        error = GateFailed if test.verdict == "failed" else GateUntested
+        raise error(
+            f"Nothing was published, since the test's verdict is {test.summary}",
             hint=f"See {run}.",
-            gate=gate,
+            gate=test,
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from msgspec import UNSET
 
 from sovara_server.corpus.ids import quoted, short
-from sovara_server.proposals.preview import MergedProposal
+from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_server.review import findability
 from sovara_server.review.invisible_characters import invisible_characters
 from sovara_server.review.overlap import MOST_SEARCHES, overlaps
@@ -25,17 +25,17 @@ MOST_OF_A_KIND = 50
 
 
 def conflicts(merged: MergedProposal) -> Iterator[Finding]:
-    for conflict in merged.merged.conflicts:
+    for conflict in merged.merge.conflicts:
         lesson_ids = [] if conflict.lesson_id is UNSET else [conflict.lesson_id]
         yield Finding("conflict", "error", lesson_ids, conflict.message)
 
 
 def new_secrets(merged: MergedProposal) -> Iterator[Finding]:
     """Saving refuses these, unless it was told not to, or an earlier release saved them."""
-    for lesson in merged.rewritten():
+    for lesson in merged.changed_lessons():
         added = _secrets_in(lesson)
         if added:
-            added -= _secrets_in(merged.merged.overlay.lessons[lesson.lesson_id].before)
+            added -= _secrets_in(merged.merge.overlay.lessons[lesson.lesson_id].before)
         if added:
             # Not by its title, which may be where the secret is.
             message = (
@@ -50,7 +50,7 @@ def _secrets_in(lesson: Lesson | None) -> set[tuple[str, str]]:
 
 
 def when_to_use_repeats_title(merged: MergedProposal) -> Iterator[Finding]:
-    for lesson in merged.rewritten():
+    for lesson in merged.changed_lessons():
         if set(terms(lesson.when_to_use)) <= {*terms(lesson.title), "use"}:
             message = (
                 f"The when_to_use of {quoted(lesson.title)} only repeats its title. "
@@ -60,7 +60,7 @@ def when_to_use_repeats_title(merged: MergedProposal) -> Iterator[Finding]:
 
 
 def overlong_content(merged: MergedProposal) -> Iterator[Finding]:
-    for lesson in merged.rewritten():
+    for lesson in merged.changed_lessons():
         size = len(lesson.content.encode()) // budget.BYTES_PER_TOKEN
         if size > LONG_CONTENT_TOKENS:
             message = (
@@ -71,7 +71,7 @@ def overlong_content(merged: MergedProposal) -> Iterator[Finding]:
 
 
 def always_on_budget(merged: MergedProposal) -> Iterator[Finding]:
-    if not any(lesson.always for lesson in merged.rewritten()):
+    if not any(lesson.always for lesson in merged.changed_lessons()):
         return
     room = merged.project.settings.always_tokens
     hits = [lesson.shown_as(Hit, score=0, matched=()) for lesson in merged.index.always]
@@ -85,7 +85,7 @@ def always_on_budget(merged: MergedProposal) -> Iterator[Finding]:
 
 
 def large_proposal(merged: MergedProposal) -> Iterator[Finding]:
-    if (count := len(merged.rewritten())) > MOST_SEARCHES:
+    if (count := len(merged.changed_lessons())) > MOST_SEARCHES:
         message = (
             f"Of {count:,} changed lessons, only {MOST_SEARCHES:,} were checked for paraphrases "
             "and searched for by their when_to_use. The other checks read them all."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from sovara_server.corpus.ids import quoted
-from sovara_server.proposals.preview import MergedProposal
+from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_server.review.broad_triggers import broad_triggers
 from sovara_server.review.overlap import MOST_SEARCHES
 from sovara_server.search.query import read_query
@@ -27,7 +27,7 @@ _IMPERATIVE = re.compile(r"\s*(?:always|never|do not|don['’]t|avoid|prefer)\s"
 
 
 def not_retrievable(merged: MergedProposal) -> Iterator[Finding]:
-    for lesson in list(filter(_is_found_by_text_alone, merged.rewritten()))[:MOST_SEARCHES]:
+    for lesson in list(filter(_is_found_by_text_alone, merged.changed_lessons()))[:MOST_SEARCHES]:
         request = Retrieve(text=lesson.when_to_use, compact=True)
         query = read_query(request, merged.project.settings)
         hits = merged.engine.answer(merged.index, request, query, merged.project).lessons
@@ -42,7 +42,7 @@ def not_retrievable(merged: MergedProposal) -> Iterator[Finding]:
 
 
 def over_broad_triggers(merged: MergedProposal) -> Iterator[Finding]:
-    for lesson in merged.rewritten():
+    for lesson in merged.changed_lessons():
         for message in broad_triggers(lesson):
             yield Finding("broad_trigger", "warning", [lesson.lesson_id], message)
 
@@ -55,7 +55,7 @@ def over_broad_when_to_use(merged: MergedProposal) -> Iterator[Finding]:
         holders, _ = index.table.postings().holders(term, index.alive)
         return term in _VAGUE_TERMS or len(holders) > max(index.size / 2, _FEWEST_LESSONS)
 
-    for lesson in merged.rewritten():
+    for lesson in merged.changed_lessons():
         if not lesson.always and all(map(says_little, terms(lesson.when_to_use))):
             message = (
                 f"The when_to_use of {quoted(lesson.title)}, {quoted(lesson.when_to_use)}, fits "
@@ -65,7 +65,7 @@ def over_broad_when_to_use(merged: MergedProposal) -> Iterator[Finding]:
 
 
 def rules_without_a_condition(merged: MergedProposal) -> Iterator[Finding]:
-    for lesson in filter(_is_found_by_text_alone, merged.rewritten()):
+    for lesson in filter(_is_found_by_text_alone, merged.changed_lessons()):
         when = lesson.when_to_use
         is_the_rule = _IMPERATIVE.match(when) or terms(when) == terms(lesson.content)
         if is_the_rule and not _CONDITION.search(f"{when} {lesson.content}"):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import regex
 
 from sovara_server.corpus.ids import quoted
-from sovara_server.proposals.preview import MergedProposal
+from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_wire.diffing import field_lines
 from sovara_wire.lessons import EDITABLE_FIELDS, PROSE_FIELDS
 from sovara_wire.reviews import Finding, Severity
@@ -48,7 +48,7 @@ def hidden_characters(text: str) -> list[str]:
 
 
 def invisible_characters(merged: MergedProposal) -> Iterator[Finding]:
-    for lesson in merged.rewritten():
+    for lesson in merged.changed_lessons():
         for field in _SCANNED:
             text = "\n".join(field_lines(field, lesson))
             if found := hidden_characters(text):

@@ -8,7 +8,7 @@ from sovara_server.background.jobs import Progress
 from sovara_server.corpus.ids import quoted
 from sovara_server.language_model.context_window import shortened
 from sovara_server.language_model.gateway import NOT_CONFIGURED, Gateway
-from sovara_server.proposals.preview import MergedProposal
+from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_wire.credentials import redact
 from sovara_wire.errors import ModelFailed
 from sovara_wire.lessons import Lesson
@@ -47,7 +47,7 @@ def model_review(
         return ModelReview("skipped", "The model's review was skipped.")
     if gateway.name is None:
         return ModelReview("not_configured", f"The model's review did not run. {NOT_CONFIGURED}")
-    use, changed = gateway.meter(), merged.rewritten()
+    use, changed = gateway.meter(), merged.changed_lessons()
 
     def ask(lesson: Lesson) -> Feedback:
         others = merged.engine.nearest(merged.index, lesson, _NEIGHBOURS)

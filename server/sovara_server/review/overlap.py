@@ -6,7 +6,7 @@ import numpy as np
 
 from sovara_server.corpus import paths
 from sovara_server.corpus.ids import quoted, short
-from sovara_server.proposals.preview import MergedProposal
+from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_server.review.claims import claim
 from sovara_server.review.likeness import Relation, relation, resembles
 from sovara_server.review.neighbours import Neighbours
@@ -34,7 +34,7 @@ _WORDING = {
 
 def overlaps(merged: MergedProposal) -> Iterator[Finding]:
     """With production as the proposal would leave it, and with other open proposals."""
-    if not (changed := merged.rewritten()):
+    if not (changed := merged.changed_lessons()):
         return
     pending = _pending_lessons(merged)
     index = _index_with(merged.index, pending)
@@ -128,7 +128,7 @@ def _pending_lessons(merged: MergedProposal) -> dict[Lesson, str]:
     pending = {}
     for proposal_id, lesson in found:
         # Two edits of one lesson are a matter for the merge.
-        if lesson.lesson_id in merged.merged.overlay.lessons:
+        if lesson.lesson_id in merged.merge.overlay.lessons:
             continue
         known = merged.index.lesson(lesson.lesson_id)
         if known is None or known.content != lesson.content:

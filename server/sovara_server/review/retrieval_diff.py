@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import UNSET
 
 from sovara_server.background.jobs import Progress
-from sovara_server.proposals.preview import MergedProposal
+from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_server.review.cases import as_request
 from sovara_server.search.query import read_query
 from sovara_wire.cases import Case

@@ -7,7 +7,7 @@ from sovara_server.background.jobs import Jobs, Progress
 from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.gateway import Gateway
 from sovara_server.proposals import guards, saved_results
-from sovara_server.proposals.preview import check_ready, merged_proposal
+from sovara_server.proposals.merged_proposal import merge_into_production, unapplied_proposal_id
 from sovara_server.proposals.saved_results import SavedResult
 from sovara_server.review.checks import CHECKS
 from sovara_server.review.model_review import model_findings, model_review
@@ -33,7 +33,7 @@ def review(
     request: RunReview,
 ) -> Job:
     """Start a review, whose result is saved with the proposal. It never blocks an apply."""
-    key = check_ready(call, proposal, request.expected_revision)
+    key = unapplied_proposal_id(call, proposal, request.expected_revision)
     return jobs.start(call, "review", partial(run_review, call, engine, gateway, key, request))
 
 
@@ -45,7 +45,7 @@ def run_review(
     request: RunReview,
     progress: Progress,
 ) -> Review:
-    merged = merged_proposal(call, engine, proposal_id, request.expected_revision)
+    merged = merge_into_production(call, engine, proposal_id, request.expected_revision)
     changes = retrieval_diff(merged, replay(merged, progress))
     by_check = progress.each(lambda check: list(check(merged)), CHECKS)
     opinion = model_review(merged, gateway, progress, request.model)
@@ -58,7 +58,7 @@ def run_review(
         retrieval_diff=changes,
         model_review=opinion,
         reviewed_at=timestamp(),
-        **merged.looked_at(),
+        **merged.versions(),
     )
     summary = f"{result.verdict}: {counted(len(findings), 'finding')}"
     save_result(call, proposal_id, result, "reviewed", summary)

@@ -13,7 +13,11 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.context_window import require_fit
 from sovara_server.language_model.gateway import Gateway
 from sovara_server.proposals import guards, publishing
-from sovara_server.proposals.preview import MergedProposal, check_ready, merged_proposal
+from sovara_server.proposals.merged_proposal import (
+    MergedProposal,
+    merge_into_production,
+    unapplied_proposal_id,
+)
 from sovara_server.review.cases import may_read
 from sovara_server.review.retrieval_diff import Replayed, label, replay
 from sovara_server.review.reviewing import save_result
@@ -52,7 +56,7 @@ def list_questions(
     call: ProjectCall, engine: Engine, jobs: Jobs, proposal: str, request: Action
 ) -> Job:
     """Start listing what the caller's own agent must answer for a test."""
-    key = check_ready(call, proposal, request.expected_revision)
+    key = unapplied_proposal_id(call, proposal, request.expected_revision)
 
     def work(progress: Progress) -> Questions:
         _, replayed = _replayed(call, engine, key, request.expected_revision, progress)
@@ -67,7 +71,7 @@ def test(
     call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, proposal: str, request: RunTest
 ) -> Job:
     """Start a test, whose result is saved with the proposal. The server never runs a command."""
-    key = check_ready(call, proposal, request.expected_revision)
+    key = unapplied_proposal_id(call, proposal, request.expected_revision)
     return jobs.start(call, "test", partial(run_test, call, engine, gateway, key, request))
 
 
@@ -123,7 +127,7 @@ def run_test(
         answered_by=answered_by,
         model=use if used_model else None,
         tested_at=timestamp(),
-        **merged.looked_at(),
+        **merged.versions(),
     )
     save_result(call, proposal_id, result, "tested", summary)
     return result
@@ -132,9 +136,9 @@ def run_test(
 def _replayed(
     call: ProjectCall, engine: Engine, proposal_id: str, expected: str | None, progress: Progress
 ) -> tuple[MergedProposal, list[Replayed]]:
-    merged = merged_proposal(call, engine, proposal_id, expected)
+    merged = merge_into_production(call, engine, proposal_id, expected)
     publishing.without_conflicts(
-        merged.merged, merged.project, merged.proposal, "nothing was tested"
+        merged.merge, merged.project, merged.proposal, "nothing was tested"
     )
     return merged, replay(merged, progress)
 

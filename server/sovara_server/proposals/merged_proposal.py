@@ -1,0 +1,83 @@
+"""A proposal merged into production, which is what a preview, a review and a test read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from sovara_server.access.call import ProjectCall
+from sovara_server.corpus.changes import lesson_change
+from sovara_server.corpus.merge import Merged
+from sovara_server.indexing.engine import Engine
+from sovara_server.proposals import guards, lookup, publishing
+from sovara_server.search.index import Index
+from sovara_server.store import cases
+from sovara_server.store.database import Connection
+from sovara_server.store.projects import ProjectRow
+from sovara_server.store.proposals import ProposalRow
+from sovara_wire.cases import Case
+from sovara_wire.lessons import Lesson
+
+
+@dataclass(frozen=True)
+class MergedProposal:
+    """A proposal, merged into one exact revision of production, and the index of the result."""
+
+    call: ProjectCall
+    engine: Engine
+    project: ProjectRow
+    proposal: ProposalRow
+    merge: Merged
+    production: Index
+    """The index of production without the proposal."""
+    index: Index
+
+    def changed_lessons(self) -> list[Lesson]:
+        """The lessons that the proposal adds, or changes in more than their folder."""
+        edits = self.merge.overlay.lessons.items()
+        changes = (lesson_change(lesson_id, edit) for lesson_id, edit in edits)
+        return [change.after for change in changes if change.after and change.kind != "moved"]
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """Read after `project`, so any that are newer than its version make a result stale."""
+        with self.call.database.glance() as connection:
+            return cases.every(connection, self.project.project_id)
+
+    def versions(self) -> dict[str, Any]:
+        """What a saved review or test holds for. It is stale once any of them changes."""
+        return {
+            "revision_id": self.proposal.revision_id,
+            "production_revision_id": self.project.head_revision_id,
+            "cases_version": self.project.cases_version,
+        }
+
+
+def unapplied_proposal_id(call: ProjectCall, typed: str, expected: str | None) -> str:
+    """The whole ID of a proposal that is not applied yet, and is at the expected revision."""
+    with call.read() as (connection, project):
+        return _unapplied(connection, project, typed, expected).proposal_id
+
+
+def merge_into_production(
+    call: ProjectCall, engine: Engine, typed: str, expected: str | None = None
+) -> MergedProposal:
+    while True:
+        project, index = engine.newest(call.project.project_id)
+        with call.database.read() as connection:
+            proposal = _unapplied(connection, project, typed, expected)
+            # A proposal can move onto a newer revision between the two reads.
+            if proposal.base_seq <= project.head_seq:
+                merge = publishing.merged(connection, project, proposal)
+                break
+    with_proposal = index.changed(merge.overlay.lessons)
+    return MergedProposal(call, engine, project, proposal, merge, index, with_proposal)
+
+
+def _unapplied(
+    connection: Connection, project: ProjectRow, typed: str, expected: str | None
+) -> ProposalRow:
+    proposal = lookup.find_proposal(connection, project, typed)
+    guards.check_proposal(connection, project, proposal, expected)
+    if proposal.status == "applied":
+        guards.require_open(proposal)
+    return proposal
