@@ -138,7 +138,7 @@ def test_settings_hold_in_each_transaction_and_stay_out_of_a_poolers_sessions(cl
     with postgres.pooler(direct, "transaction") as url, closing(open_database(url)) as database:
         with database.write() as connection:
             assert settings(connection) == ["on", "off", "5min"]
-        with database.glance() as connection:
+        with database.connect() as connection:
             assert settings(connection) == ["off", "on", "0"]
 
 

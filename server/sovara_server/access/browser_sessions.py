@@ -45,7 +45,7 @@ class Sessions:
 
     def start_with_token(self, token: str) -> str:
         token_hash = tokens.secret_hash(token.strip())
-        with self._database.glance() as connection:
+        with self._database.connect() as connection:
             self.identify(connection, token_hash)
         with self._database.write() as connection:
             return _issue(connection, "session", token_hash)[0]
@@ -69,7 +69,7 @@ def create_link(call: Call, sessions: Sessions, request: CreateLink) -> SignInLi
     """Make a link that signs a browser in as the caller, once, within two minutes."""
     query = {}
     if request.project is not None:
-        with call.database.glance() as connection:
+        with call.database.connect() as connection:
             query["project"] = find_project(connection, call.caller, request.project).name
     query["code"], expires_at = sessions.new_link(call.caller)
     return SignInLink(f"{sessions.root}/enter?{urlencode(query)}", expires_at)

@@ -57,7 +57,7 @@ class Receipt:
             raise _SentTwice
 
     def _find(self) -> receipts.ReceiptRow | None:
-        with self._database.glance() as connection:
+        with self._database.connect() as connection:
             return receipts.get(connection, self._hash)
 
     def _save(self, reply: bytes) -> None:

@@ -126,7 +126,7 @@ class Api:
 
     def _authorise(self, req: falcon.Request, role: Role, selector: str | None = None) -> Call:
         hashed = tokens.secret_hash(_token(req))
-        with self.database.glance() as connection:
+        with self.database.connect() as connection:
             caller = self.sessions.identify(connection, hashed)
             req.context.token_id = caller.token_id
             project = None if selector is None else find_project(connection, caller, selector)
@@ -138,7 +138,7 @@ class Api:
 
     def _readiness(self) -> Health:
         # Connecting checks the schema's version.
-        with self.database.glance():
+        with self.database.connect():
             return Health("ready")
 
     def _send_metrics(self, req: falcon.Request, resp: falcon.Response) -> None:

@@ -125,7 +125,7 @@ class Jobs:
 @serves(endpoints.SHOW_JOB)
 def show_job(call: ProjectCall, jobs: Jobs, job: str) -> Job:
     """Show a job's progress and, once it has ended, its result or error."""
-    with call.database.glance() as connection:
+    with call.database.connect() as connection:
         found = jobs.find(connection, call.project.project_id, job) if ids.is_whole(job) else None
     if found is None or not call.caller.owns(found.author_id):
         raise NotFound(f"There is no job {ids.quoted(job)}.")

@@ -52,7 +52,7 @@ def reassess(call: ProjectCall, lessons: Iterable[Lesson]) -> None:
     kept_for = call.project.deliveries_kept_for
     for lesson in lessons:
         key, wording = lesson.lesson_id, wording_hash(lesson)
-        with call.database.glance() as connection:
+        with call.database.connect() as connection:
             tally = outcomes.tally(connection, call.project.project_id, key, wording, kept_for)
         verdict = is_ineffective(*tally)
         if verdict or key in call.project.ineffective:

@@ -35,7 +35,7 @@ class AgentSession:
                 deliveries.take_back(connection, self._key, agent.abandoned)
                 if reset:
                     deliveries.release_all(connection, self._key, self._request_id)
-        with call.database.glance() as connection:
+        with call.database.connect() as connection:
             self._held = deliveries.held(connection, self._key, self._kept_for, self._request_id)
 
     def withholds(self, lesson: Lesson) -> bool:

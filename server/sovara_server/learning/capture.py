@@ -185,7 +185,7 @@ def _check(call: ProjectCall, trace: TraceRow, suggestion: Suggestion) -> Sugges
     for name, most in (("title", limits.TITLE), ("when_to_use", limits.WHEN_TO_USE)):
         if (text := getattr(suggestion, name)).strip():
             validation.check_text(name, text, most)
-    with call.database.glance() as connection:
+    with call.database.connect() as connection:
         suggestion.steps = real_steps(connection, trace, suggestion.steps)
     return suggestion
 
@@ -193,7 +193,7 @@ def _check(call: ProjectCall, trace: TraceRow, suggestion: Suggestion) -> Sugges
 def _require_real_steps(call: ProjectCall, trace: TraceRow, steps: list[str]) -> None:
     if not 0 < len(steps) <= MOST_CITED_STEPS:
         raise Invalid(f"It must cite from 1 to {MOST_CITED_STEPS} steps.")
-    with call.database.glance() as connection:
+    with call.database.connect() as connection:
         for step in steps:
             if not real_steps(connection, trace, [step]):
                 raise Invalid(f"It cites step {ids.quoted(step)}, which the trace doesn't have.")

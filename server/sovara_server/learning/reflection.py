@@ -103,7 +103,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
     def sources(cited: Citation) -> list[Evidence]:
         if (trace := runs.get(cited.trace_id)) is None:
             return []
-        with call.database.glance() as connection:
+        with call.database.connect() as connection:
             steps = real_steps(connection, trace, [cited.step])
         return [Evidence(trace.trace_id, step) for step in steps] or [Evidence(trace.trace_id)]
 

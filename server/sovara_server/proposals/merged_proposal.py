@@ -40,7 +40,7 @@ class MergedProposal:
     @cached_property
     def cases(self) -> list[Case]:
         """Read after `project`, so any that are newer than its version make a result stale."""
-        with self.call.database.glance() as connection:
+        with self.call.database.connect() as connection:
             return cases.every(connection, self.project.project_id)
 
     def versions(self) -> dict[str, Any]:

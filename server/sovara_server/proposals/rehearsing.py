@@ -19,7 +19,7 @@ from sovara_wire.lessons import Lesson
 
 def rehearse_update(call: ProjectCall, lesson: str, request: UpdateLesson) -> None:
     with suppress(SovaraError):
-        with call.database.glance() as connection:
+        with call.database.connect() as connection:
             corpus = call.project.snapshot(connection)
             if request.proposal is not None:
                 proposal = lookup.find_proposal(connection, call.project, request.proposal)
@@ -31,7 +31,7 @@ def rehearse_update(call: ProjectCall, lesson: str, request: UpdateLesson) -> No
 def rehearse_merge(call: ProjectCall, proposal: str, settlement: Settlement) -> list[Lesson]:
     """What the merge would make of the lessons that production has changed too."""
     with suppress(SovaraError):
-        with call.database.glance() as connection:
+        with call.database.connect() as connection:
             found = lookup.find_proposal(connection, call.project, proposal)
             if found.status != "open" or found.base_seq == call.project.head_seq:
                 return []

@@ -35,7 +35,7 @@ def may_read(caller: Caller, case: Case) -> bool:
 @serves(endpoints.LIST_CASES)
 def list_cases(call: ProjectCall) -> Cases:
     """List a project's cases, oldest first. Only a publisher sees the text of one from a trace."""
-    with call.database.glance() as connection:
+    with call.database.connect() as connection:
         every = cases.every(connection, call.project.project_id)
     return Cases(
         [

@@ -38,7 +38,7 @@ class Database:
         self._finding_lock = threading.Lock()
 
     @contextmanager
-    def glance(self) -> Iterator[Connection]:
+    def connect(self) -> Iterator[Connection]:
         """For reads that needn't agree with each other."""
         with _explained(), self.backend.engine.connect() as connection:
             self._require_schema(connection)

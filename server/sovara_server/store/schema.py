@@ -36,7 +36,7 @@ def migrate(database: Database, target: str = VERSIONS[-1]) -> None:
         command.upgrade(alembic_config(connection), target)
     if database.backend.has_one_writer:
         # Until SQLite's log is written back, its file still holds what a migration redacted.
-        with database.glance() as connection:
+        with database.connect() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 

@@ -42,7 +42,7 @@ class Visit:
 
     def identify(self, selector: str | None) -> None:
         database = self._api.database
-        with database.glance() as connection:
+        with database.connect() as connection:
             caller = self.sessions.caller(connection, self.session.value)
             self.req.context.token_id = caller.token_id
             self.call = Call(database, caller)
