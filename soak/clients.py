@@ -27,7 +27,10 @@ class Author:
         self.applying_on = None
         self._random = random.Random(f"{seed} client {number}")
         self._journal = journal
-        self._clients = [Client(one.url, one.token, timeout=TIMEOUT_SECONDS) for one in servers]
+        # It retries by itself, so that the journal has every attempt.
+        self._clients = [
+            Client(one.url, one.token, timeout=TIMEOUT_SECONDS, retry=False) for one in servers
+        ]
         self._drafts = count()
 
     def work(self, stopping):

@@ -34,17 +34,19 @@ class BaseClient(HasMethods[TransportT]):
         home: str | Path | None = None,
         timeout: float = 300,
         allow_http: bool = False,
+        retry: bool = True,
     ) -> None:
         """With no `url`, finds its server as the CLI does, and starts the local one if need be.
 
         `allow_http` lets the token go to `url` over plain HTTP, though it is not loopback.
+        Without `retry`, a request whose reply is lost fails at once.
         """
         own_home = Home(home)
         remote = _find_remote(url, token, own_home, allow_http)
         self._transport = self._transport_kind(
             remote.url if remote else "http://127.0.0.1", timeout
         )
-        self._subject = Sender(self._transport, remote, own_home, timeout)
+        self._subject = Sender(self._transport, remote, own_home, timeout, retry)
 
     @property
     def is_local(self) -> bool:

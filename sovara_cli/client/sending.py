@@ -41,11 +41,12 @@ class Sender:
     """What every operation is given. It waits only through its transport."""
 
     def __init__(
-        self, transport: Transport, remote: Remote | None, home: Home, timeout: float
+        self, transport: Transport, remote: Remote | None, home: Home, timeout: float, retry: bool
     ) -> None:
         """With no `remote`, requests go to the local server in `home`."""
         self.transport, self.remote, self.timeout = transport, remote, timeout
         self._home = home
+        self._retry_pauses = _RETRY_PAUSES_SECONDS if retry else ()
         self.unanswered: dict[tuple[str, str], list[str]] = {}
         """By project and session, the retrievals that got no answer."""
 
@@ -73,7 +74,7 @@ class Sender:
         try:
             return await self._exchange(method, path, reply, body, key)
         except _ReplyLost:
-            for seconds in _RETRY_PAUSES_SECONDS:
+            for seconds in self._retry_pauses:
                 await self.transport.sleep(seconds)
                 try:
                     if method != "GET" and not await self._keeps_receipts():

@@ -125,3 +125,7 @@ def test_a_correction_of_indentation_is_no_echo(project):
     result = project.capture(run.trace_id, findings=findings(correction))
 
     assert [each.rule for each in result.candidates] == [correction]
+
+
+def test_proposing_with_nothing_chosen_says_how_to_choose(sovara):
+    assert "candidates use" in sovara("candidates propose").error["hint"]

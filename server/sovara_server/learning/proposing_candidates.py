@@ -47,7 +47,7 @@ def _propose(
     chosen = [row for row in every if row.state == "chosen" and may_decide(call.caller, row)]
     if not chosen:
         raise Invalid(
-            "No candidate is chosen.", when_to_use="Choose some with `sovara candidates use ID`."
+            "No candidate is chosen.", hint="Choose some with `sovara candidates use ID`."
         )
     for row in chosen:
         row.wording = wording_for(call.caller, row)
@@ -62,9 +62,7 @@ def _propose(
         now = {row.candidate_id: row for row in candidates.every(connection, project_id)}
         for row in chosen:
             if row.candidate_id not in now or now[row.candidate_id].state != "chosen":
-                raise StaleRevision(
-                    "A decision changed meanwhile.", when_to_use="Propose them again."
-                )
+                raise StaleRevision("A decision changed meanwhile.", hint="Propose them again.")
             require_not_capturing(connection, call, jobs, now[row.candidate_id])
 
         def record_placements(proposal_id: str | None) -> None:
