@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from sovara_wire.detection import ELLIPSIS, Span
-from sovara_wire.detection.colours import without_colours
+from sovara_wire.detection.ansi_escapes import without_colours
 
 REDACTED = "[REDACTED]"
 _MOST_PASSES = 8
@@ -74,15 +74,15 @@ def _secrets(text: str) -> list[Span]:
 
 def _credentials(text: str) -> list[Span]:
     # Imported here, since most commands never scan, and compiling the patterns takes time.
-    from sovara_wire.detection import named, placed, private_keys, scanner, tables
+    from sovara_wire.detection import by_name, by_position, private_keys, scanner, tables
 
     plain = _as_ascii(text)
     lower = plain.lower()
     return [
         *private_keys.private_keys(plain),
         *scanner.provider_tokens(plain),
-        *named.named_secrets(plain, lower),
-        *placed.placed_secrets(plain, lower),
+        *by_name.named_secrets(plain, lower),
+        *by_position.placed_secrets(plain, lower),
         *tables.secrets_in_columns(plain, lower),
     ]
 

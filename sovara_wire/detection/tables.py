@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sovara_wire.detection import Span, occurrences
-from sovara_wire.detection.named import KEYWORDS, is_secret_in_a_cell, kind_of_name
+from sovara_wire.detection.by_name import KEYWORDS, is_secret_in_a_cell, kind_of_name
 
 _HEADING_END = re.compile(r"""[\w-]{0,50}+[\\"'`*]{0,8}?(?:[ ]?[|,;\t\r\n]|[ ]{2}|\\[nrt])""")
 _BREAK = re.compile(r"\r?\n|(?:\\{1,4}r)?\\{1,4}n|\Z")

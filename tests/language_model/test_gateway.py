@@ -10,7 +10,7 @@ import pytest
 from sovara_server.language_model.gateway import Gateway, schema_of
 from sovara_server.learning.reflection import Reflection
 from sovara_server.review.model_review import Opinion
-from sovara_server.review.testing import AgentAnswer, Judgement
+from sovara_server.review.running_cases import AgentAnswer, Judgement
 from sovara_wire.errors import Invalid, ModelFailed
 from sovara_wire.learning import TraceFindings
 from sovara_wire.server_settings import ServerSettings

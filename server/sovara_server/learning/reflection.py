@@ -26,7 +26,7 @@ from sovara_server.learning.traces import find_by_whole_id
 from sovara_server.proposals import guards, lookup, publishing, saved_results
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.review.reviewing import run_review
-from sovara_server.review.testing import run_test
+from sovara_server.review.running_cases import run_test
 from sovara_server.services import serves
 from sovara_server.store import overlays, proposals
 from sovara_server.store.database import Connection

@@ -10,7 +10,7 @@ from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.syncs import ScopeKey
 from sovara_server.sync import exported_files
-from sovara_server.sync.other_sources import OtherSources
+from sovara_server.sync.renamed_sources import OtherSources
 from sovara_server.sync.sync_plan import SyncPlan, differences, plan_sync
 from sovara_wire import codec
 from sovara_wire.changes import Conflict, Side

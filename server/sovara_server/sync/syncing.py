@@ -17,8 +17,8 @@ from sovara_server.store.proposals import ProposalRow
 from sovara_server.store.syncs import Pending, ScopeKey
 from sovara_server.sync import uploading
 from sovara_server.sync.import_plan import Incoming
-from sovara_server.sync.other_sources import OtherSources, Source
 from sovara_server.sync.preparing import checked_plan
+from sovara_server.sync.renamed_sources import OtherSources, Source
 from sovara_wire import endpoints, limits
 from sovara_wire.errors import Invalid
 from sovara_wire.sync import Mode, Scope, Sync, Synced, SyncState

@@ -11,8 +11,8 @@ from sovara_server.proposals.saving import Draft, save
 from sovara_server.review.broad_triggers import matches_anything
 from sovara_server.services import serves
 from sovara_server.store.snapshot import StoredSnapshot
+from sovara_server.upkeep.checking_production import broad_findings
 from sovara_server.upkeep.dead_globs import GoneFiles, dead_glob_finding, dead_globs, successors
-from sovara_server.upkeep.validating import broad_findings
 from sovara_wire import endpoints
 from sovara_wire.edits import Edit, Saved
 from sovara_wire.errors import Invalid

@@ -8,7 +8,7 @@ from typing import Any
 from sovara_server.access.call import ProjectCall
 from sovara_server.lessons import reading
 from sovara_server.proposals import lifecycle, lookup, publishing
-from sovara_server.review import reviewing, testing
+from sovara_server.review import reviewing, running_cases
 from sovara_server.web import conflicts, jobs, pins
 from sovara_server.web.visit import Visit
 from sovara_wire.changes import Publication
@@ -140,7 +140,7 @@ def _review(visit: Visit, proposal: str) -> None:
 
 
 def _test(visit: Visit, proposal: str) -> None:
-    jobs.follow(visit, visit.ask(testing.test, proposal=proposal), proposal)
+    jobs.follow(visit, visit.ask(running_cases.test, proposal=proposal), proposal)
 
 
 ACTIONS = {
