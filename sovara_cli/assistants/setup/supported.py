@@ -60,40 +60,76 @@ class Assistant:
         return [(self.hook_file, self.hooks), *self.servers, *self.skill, *instructions]
 
 
-def _entries(
-    host: str, events: str, matched_events: str, matcher: str, timeout: int = _TIMEOUT_SECONDS
-) -> dict[str, dict[str, Any]]:
-    def entry(event: str) -> dict[str, Any]:
-        command = f"sovara hook {host}{NEVER_BLOCK}"
-        if host == "cursor":
-            return {"command": command, "timeout": timeout}
-        if host == "copilot":
-            command = f"sovara hook {host} {event}{NEVER_BLOCK}"
-            return {
-                "type": "command",
-                "bash": command,
-                "powershell": command,
-                "timeoutSec": timeout,
-            }
-        return {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
-
-    return {event: entry(event) for event in events.split()} | {
-        event: {"matcher": matcher, **entry(event)} for event in matched_events.split()
+def _entries(host: str, matchers: dict[str, str | None]) -> dict[str, dict[str, Any]]:
+    """An entry for each event. Its matcher, if it has one, names the tools that it is for."""
+    return {
+        event: ({"matcher": matcher} if matcher else {}) | _entry(host, event)
+        for event, matcher in matchers.items()
     }
 
+
+def _entry(host: str, event: str) -> dict[str, Any]:
+    command = f"sovara hook {host}{NEVER_BLOCK}"
+    timeout = _TIMEOUT_SECONDS * 1_000 if host == "gemini" else _TIMEOUT_SECONDS
+    if host == "cursor":
+        return {"command": command, "timeout": timeout}
+    if host == "copilot":
+        command = f"sovara hook {host} {event}{NEVER_BLOCK}"
+        return {"type": "command", "bash": command, "powershell": command, "timeoutSec": timeout}
+    return {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
+
+
+_CLAUDE_CHANGES = "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit"
+_CLAUDE_EVENTS: dict[str, str | None] = {
+    "SessionStart": None,
+    "SubagentStart": None,
+    "UserPromptSubmit": None,
+    # Only the call that starts a subagent holds its task.
+    "PreToolUse": f"{_CLAUDE_CHANGES}|Read|Grep|Glob|Agent|Task",
+    "PostToolUseFailure": _CLAUDE_CHANGES,
+}
+_CODEX_EVENTS: dict[str, str | None] = {
+    "SessionStart": None,
+    "SubagentStart": None,
+    "UserPromptSubmit": None,
+    "PreToolUse": "Bash|apply_patch",
+    "PostToolUse": "Bash|apply_patch",
+}
+# These three hosts can refuse a call before it runs, but take context only after it.
+_CURSOR_CHANGES = "Shell|Write|Delete"
+_CURSOR_EVENTS: dict[str, str | None] = {
+    "sessionStart": None,
+    "beforeSubmitPrompt": None,
+    "preCompact": None,
+    "preToolUse": _CURSOR_CHANGES,
+    "postToolUse": f"{_CURSOR_CHANGES}|Read|Grep",
+    "postToolUseFailure": _CURSOR_CHANGES,
+}
+_GEMINI_CHANGES = "run_shell_command|write_file|replace"
+_GEMINI_READS = "read_file|read_many_files|list_directory|glob|grep_search|search_file_content"
+_GEMINI_EVENTS: dict[str, str | None] = {
+    "BeforeAgent": None,
+    "BeforeTool": f"^({_GEMINI_CHANGES})$",
+    "AfterTool": f"^({_GEMINI_CHANGES}|{_GEMINI_READS})$",
+    "PreCompress": "manual",
+}
+_COPILOT_CHANGES = "bash|powershell|create|edit|str_replace_editor|apply_patch"
+_COPILOT_EVENTS: dict[str, str | None] = {
+    "sessionStart": None,
+    # VS Code takes context at the first of these two, and the CLI at the second.
+    "userPromptSubmitted": None,
+    "userPromptTransformed": None,
+    "preCompact": None,
+    "preToolUse": _COPILOT_CHANGES,
+    "postToolUse": f"{_COPILOT_CHANGES}|view|grep|rg|glob",
+    "postToolUseFailure": _COPILOT_CHANGES,
+}
 
 _ASSISTANTS = [
     Assistant(
         "claude",
         ".claude/settings.json",
-        Hooks(
-            _entries(
-                "claude",
-                "SessionStart SubagentStart UserPromptSubmit",
-                "PreToolUse PostToolUseFailure",
-                "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit",
-            )
-        ),
+        Hooks(_entries("claude", _CLAUDE_EVENTS)),
         [(".mcp.json", JsonServer())],
         "Start a new Claude Code session here, and approve the sovara MCP server.",
         # A new CLAUDE.md would hide AGENTS.md, now or when someone adds one.
@@ -104,14 +140,7 @@ _ASSISTANTS = [
     Assistant(
         "codex",
         ".codex/hooks.json",
-        Hooks(
-            _entries(
-                "codex",
-                "SessionStart SubagentStart UserPromptSubmit",
-                "PreToolUse PostToolUse",
-                "Bash|apply_patch",
-            )
-        ),
+        Hooks(_entries("codex", _CODEX_EVENTS)),
         [(".codex/config.toml", TomlServer())],
         "In Codex, trust this project, then trust sovara's hooks in /hooks.",
         instruction_files=("AGENTS.override.md", "AGENTS.md"),
@@ -119,15 +148,7 @@ _ASSISTANTS = [
     Assistant(
         "cursor",
         ".cursor/hooks.json",
-        Hooks(
-            _entries(
-                "cursor",
-                "sessionStart beforeSubmitPrompt preCompact",
-                "postToolUse postToolUseFailure",
-                "Shell|Write|Delete",
-            ),
-            versioned=True,
-        ),
+        Hooks(_entries("cursor", _CURSOR_EVENTS), versioned=True),
         [(".cursor/mcp.json", JsonServer())],
         "Open a new Cursor chat here, and enable the sovara MCP server.",
         telltale_files=(".cursorrules",),
@@ -135,17 +156,7 @@ _ASSISTANTS = [
     Assistant(
         "gemini",
         ".gemini/settings.json",
-        Hooks(
-            _entries(
-                "gemini",
-                "BeforeAgent",
-                "AfterTool",
-                "^(run_shell_command|write_file|replace)$",
-                timeout=_TIMEOUT_SECONDS * 1_000,
-            )
-            | _entries("gemini", "", "PreCompress", "manual", timeout=_TIMEOUT_SECONDS * 1_000),
-            lenient=True,
-        ),
+        Hooks(_entries("gemini", _GEMINI_EVENTS), lenient=True),
         [(".gemini/settings.json", JsonServer(lenient=True))],
         "Start Gemini CLI here, and trust the folder.",
         instruction_files=("GEMINI.md",),
@@ -154,15 +165,7 @@ _ASSISTANTS = [
     Assistant(
         "copilot",
         ".github/hooks/sovara.json",
-        Hooks(
-            _entries(
-                "copilot",
-                "sessionStart userPromptTransformed preCompact",
-                "postToolUse postToolUseFailure",
-                "bash|powershell|create|edit|str_replace_editor|apply_patch",
-            ),
-            versioned=True,
-        ),
+        Hooks(_entries("copilot", _COPILOT_EVENTS), versioned=True),
         [(".mcp.json", JsonServer()), (".vscode/mcp.json", JsonServer("servers", lenient=True))],
         "Start a new Copilot session here, and trust the folder.",
         instruction_files=(".github/copilot-instructions.md", "AGENTS.md"),
