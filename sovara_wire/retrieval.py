@@ -12,6 +12,9 @@ Count = Annotated[int, Meta(ge=1)]
 Score = Annotated[float, Meta(ge=0, le=1_000)]
 Name = Annotated[str, Meta(max_length=256, pattern=r"^[^\x00]+$")]
 ModelState = Literal["ready", "loading", "not_downloaded", "downloading", "unavailable", "off"]
+Milliseconds = Annotated[int, Meta(ge=0, le=3_600_000)]
+CheckoutState = Literal["loaded", "loads_later", "not_loaded", "gone"]
+Refusal = Literal["pause", "block"]
 
 
 class AgentCall(Request, kw_only=True):
@@ -19,7 +22,12 @@ class AgentCall(Request, kw_only=True):
 
     With `failed`, the request's text is the error, and the outcome is recorded. Nothing counts
     as delivered unless `shown`, nor after `wait_ms`, nor if a later request lists this one's
-    `request_id` as `abandoned`.
+    `request_id` as `abandoned`. With `can_refuse`, the call has not run yet and the answer may
+    refuse it. A refusal's reason always counts as shown.
+
+    Three fields tell a repeated call from one that was issued beside it. `turn` names the model's
+    reply that made the call, `input_hash` is the same whenever the call's input is, and
+    `elapsed_ms` is how long ago the host announced the call.
     """
 
     call_id: Name | None = None
@@ -29,15 +37,41 @@ class AgentCall(Request, kw_only=True):
     abandoned: Annotated[list[Name], Meta(max_length=limits.ABANDONED_REQUESTS)] = field(
         default_factory=list
     )
-    wait_ms: Annotated[int, Meta(ge=0, le=3_600_000)] = 3_600_000
+    wait_ms: Milliseconds = 3_600_000
+    can_refuse: bool = False
+    turn: Name | None = None
+    input_hash: Name | None = None
+    elapsed_ms: Milliseconds = 0
+
+
+class Written(Request, kw_only=True):
+    """Text that is about to be written. It is matched, and never stored or logged."""
+
+    file: str = ""
+    text: str
+
+
+class Checkout(Request, kw_only=True):
+    """The agent's repository, and what its rule files say of the lessons in `to_check`."""
+
+    repository: str | None = None
+    checked: dict[str, CheckoutState] = field(default_factory=dict)
 
 
 class Retrieve(Request, kw_only=True):
-    """A `session` gets each lesson once. With `repeat` it gets all that fit, each time."""
+    """A `session` gets each lesson once. With `repeat` it gets all that fit, each time.
+
+    `files` are about to change. `read_files` are read or searched, and a folder among them ends
+    with a slash. `task` only orders the lessons that are due anyway.
+    """
 
     text: str | None = None
     files: list[str] = field(default_factory=list)
+    read_files: list[str] = field(default_factory=list)
+    written: list[Written] = field(default_factory=list)
     command: str | None = None
+    task: str | None = None
+    checkout: Checkout | None = None
     path: str | None = None
     limit: Count | None = None
     max_tokens: Count | None = None
@@ -88,13 +122,25 @@ class WhyNot(Struct):
     explain: ScoreParts
 
 
+class ToCheck(Struct):
+    """An imported lesson's text, to look for in the checkout's rule file."""
+
+    lesson_id: str
+    file: str
+    text: str
+
+
 class Answer(Struct, kw_only=True):
+    """With a `refusal`, `prompt` is its whole reason. With `to_check`, nothing was delivered."""
+
     revision_id: str
     lessons: list[Hit]
     withdrawn: list[Withdrawn]
     left_out: list[LeftOut]
     keywords_only: bool
     notices: list[str]
+    refusal: Refusal | None = None
+    to_check: list[ToCheck] = field(default_factory=list)
     prompt: str | UnsetType = UNSET
     why_not: WhyNot | UnsetType = UNSET
 
