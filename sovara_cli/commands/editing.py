@@ -182,7 +182,8 @@ def lesson_fields(flags: dict[str, Any]) -> dict[str, Any]:
     if trace_id is not None or step is not None:
         fields["provenance"] = (Evidence(trace_id, step),)
     values = {field: fields.pop(field.argument_name) for field in INPUTS}
-    given = {field: value for field, value in values.items() if value is not None}
+    # Click gives () for a repeatable flag that was left out, which must not empty a list.
+    given = {field: value for field, value in values.items() if value not in (None, ())}
     return fields | fields_from_inputs(given)
 
 

@@ -223,6 +223,17 @@ def test_an_import_and_an_update_keep_what_they_omit(project):
         assert only_lesson(project, proposal=saved.proposal_id) == replace(FULL, title="New")
 
 
+def test_flags_and_mcp_keep_what_an_update_omits(sovara, project):
+    project.publish_all([asdict(FULL)])
+    guard = {"lesson_id": FULL.lesson_id, "expected_revision": project.head()}
+
+    by_flag = sovara("lessons update", FULL.lesson_id, "--title", "New")
+    by_mcp = json.loads(call(sovara, "propose_update", title="New", **guard))
+
+    for saved in (by_flag, by_mcp):
+        assert only_lesson(project, proposal=saved["proposal_id"]) == replace(FULL, title="New")
+
+
 def flags_for(lesson):
     flags = []
     for field in INPUTS:

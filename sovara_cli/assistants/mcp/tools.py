@@ -171,8 +171,9 @@ def _as_text(answer: Answer) -> str:
 
 def _lesson_fields(given: arguments.Writing) -> dict[str, Any]:
     values = {field: getattr(given, field.argument_name) for field in INPUTS}
+    # A list that was left out arrives as (), which must not empty the lesson's.
     fields = fields_from_inputs(
-        {field: value for field, value in values.items() if value is not UNSET}
+        {field: value for field, value in values.items() if value not in (UNSET, ())}
     )
     evidence = Evidence(given.trace_id or None, given.step or None, given.note or None)
     if evidence != Evidence():
