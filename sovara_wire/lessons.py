@@ -129,7 +129,7 @@ class TriggerKind(Field, frozen=True, kw_only=True):
     """One of the lists in `Triggers`. The row for `triggers` has the limits that they share."""
 
     singular: str
-    # No field of the lesson may have this name.
+    # Its name in a form and a spreadsheet, beside the lesson's fields, so none of theirs.
     column: str
 
     @property

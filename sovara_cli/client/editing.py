@@ -149,12 +149,15 @@ async def upload_batches(
 ) -> tuple[str | None, list[ImportedLesson]]:
     """Send all but the last batch, which goes with the request that uses them."""
     *earlier, last = _batches(lessons)
-    upload = Upload(lessons=[], allow_secret=allow_secret, dry_run=dry_run)
-    for upload.lessons in earlier:
+    upload_id = None
+    for batch in earlier:
+        upload = Upload(
+            lessons=batch, upload_id=upload_id, allow_secret=allow_secret, dry_run=dry_run
+        )
         held = await sender.send(endpoints.UPLOAD, upload, project=project)
-        upload.upload_id = held.upload_id
-        on_progress(len(upload.lessons))
-    return upload.upload_id, last
+        upload_id = held.upload_id
+        on_progress(len(batch))
+    return upload_id, last
 
 
 def _batches(lessons: Iterable[ImportedLesson]) -> Iterator[list[ImportedLesson]]:

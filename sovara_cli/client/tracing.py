@@ -49,7 +49,9 @@ async def record_trace(
         known = await sender.send(endpoints.RECORD_TRACE, request, project=project)
         request.trace_id, request.start = known.trace_id, known.step_count
         skipped = enumerate(islice(remaining, known.step_count))
-        for position, step in await transport.work(lambda: deque(skipped, maxlen=1)):
+        last_skipped = await transport.work(lambda: deque(skipped, maxlen=1))
+        if last_skipped:
+            position, step = last_skipped[0]
             await _require_stored(sender, project, known.trace_id, position, step)
 
     def next_batch() -> list[NewStep]:
@@ -59,9 +61,11 @@ async def record_trace(
         nonlocal added
         request.steps = batch
         recorded = await sender.send(endpoints.RECORD_TRACE, request, project=project)
-        recorded.added = added = added + recorded.added
+        added += recorded.added
+        recorded.added = added
         request.trace_id = recorded.trace_id
-        request.start = None if request.start is None else request.start + len(batch)
+        if request.start is not None:
+            request.start += len(batch)
         return recorded
 
     recorded = await send(await transport.work(next_batch))
@@ -106,7 +110,7 @@ async def annotate(
     step: str | None = None,
     feedback: Thumb | None = None,
 ) -> TraceHead:
-    truth = groundtruth and clean(groundtruth)
+    truth = None if groundtruth is None else clean(groundtruth)
     request = Annotate(trace=trace, label=label, groundtruth=truth, step=step, feedback=feedback)
     return await sender.send(endpoints.ANNOTATE, request, project=project)
 

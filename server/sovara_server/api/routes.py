@@ -12,7 +12,7 @@ from sovara_server.services import SERVICES, Service
 from sovara_wire.endpoints import ENDPOINTS, Endpoint
 
 # The first two import this module, and the store's migrations are slow to import.
-_WITHOUT_SERVICES = ("process", "web", "store")
+_WITHOUT_SERVICES = ("sovara_server.process", "sovara_server.web", "sovara_server.store")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Route:
 def _import_services() -> None:
     """Importing a module binds its services, so a new one needs no mention here."""
     for package in iter_modules(sovara_server.__path__, "sovara_server."):
-        if package.ispkg and not package.name.endswith(_WITHOUT_SERVICES):
+        if package.ispkg and package.name not in _WITHOUT_SERVICES:
             for module in iter_modules(import_module(package.name).__path__, f"{package.name}."):
                 import_module(module.name)
 

@@ -61,7 +61,8 @@ def remove_folder(corpus: Snapshot, path: str) -> Overlay:
 
 def completed(corpus: Snapshot, overlay: Overlay, folders: Iterable[str] = ()) -> Overlay:
     """Refuse duplicates, and create the folders that the overlay needs."""
-    for lesson, twin in duplicates(corpus, overlay):
+    if pairs := duplicates(corpus, overlay):
+        lesson, twin = pairs[0]
         if twin.lesson_id in overlay.lessons:
             raise Duplicate(
                 f"This would put {quoted(lesson.title)} into {paths.shown(lesson.path)} twice.",

@@ -1,7 +1,9 @@
 """How conflicts get settled during a merge, and which of them remain."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, get_args, get_type_hints
+
+from msgspec import UNSET
 
 from sovara_server.corpus import paths, validation
 from sovara_server.corpus.ids import quoted
@@ -35,16 +37,18 @@ class Settlement:
     def side(self, conflict: Conflict) -> Side | None:
         """Settle a conflict over a whole lesson or folder. None leaves it open."""
         self._met.append(conflict)
-        side: Side | None = next(self._chosen(conflict, _whole(conflict)), self.take)
+        chosen = self._chosen(conflict, _whole(conflict))
+        side: Side | None = self.take if chosen is UNSET else chosen
         if side is None:
             self.open.append(conflict)
         return side
 
     def value(self, conflict: Conflict) -> Any:
         """Settle a conflict over one field."""
-        for value in self._chosen(conflict, conflict.field):
+        chosen = self._chosen(conflict, conflict.field)
+        if chosen is not UNSET:
             self._met.append(conflict)
-            return value
+            return chosen
         return conflict.outcome(self.side(conflict) or "proposal")
 
     def check_names(self, listed: Iterable[Conflict]) -> None:
@@ -62,12 +66,14 @@ class Settlement:
                     )
                 _value(key, field, value)
 
-    def _chosen(self, conflict: Conflict, field: str) -> Iterator[Any]:
+    def _chosen(self, conflict: Conflict, field: str) -> Any:
+        """The user's resolution, or UNSET. Any prefix of its ID may name a lesson."""
         key = conflict.key
         names = [key] if field == "folder" else [key[:end] for end in range(len(key), 0, -1)]
         for name in names:
             if (name, field) in self._choices:
-                yield _value(key, field, self._choices[name, field])
+                return _value(key, field, self._choices[name, field])
+        return UNSET
 
 
 def _whole(conflict: Conflict) -> str:

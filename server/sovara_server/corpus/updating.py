@@ -35,8 +35,8 @@ def revised(lesson: Lesson, update: UpdateLesson) -> Lesson:
 
 def _without(triggers: Triggers, unwanted: set[str]) -> Triggers:
     groups = astuple(triggers)
-    for missing in sorted(unwanted.difference(*groups)):
-        raise NotFound(f"The lesson has no trigger {quoted(missing)}.")
+    if missing := unwanted.difference(*groups):
+        raise NotFound(f"The lesson has no trigger {quoted(min(missing))}.")
     return Triggers(*(tuple(item for item in group if item not in unwanted) for group in groups))
 
 
@@ -50,8 +50,8 @@ def _patched(lesson: Lesson, patch: list[dict[str, Any]]) -> Lesson:
         if operation["op"] == "copy" and (size := len(codec.encode(document))) > _LARGEST_LESSON:
             raise over_limit("The patched lesson", size, _LARGEST_LESSON, "bytes")
     patched = codec.convert(document, Lesson, "The patched lesson")
-    for unknown in sorted(document.keys() - Lesson.__struct_fields__):
-        raise Invalid(f"A lesson has no field {quoted(unknown)}.")
+    if unknown := document.keys() - Lesson.__struct_fields__:
+        raise Invalid(f"A lesson has no field {quoted(min(unknown))}.")
     if patched.lesson_id != lesson.lesson_id:
         raise Invalid("A patch can't change lesson_id.", field="lesson_id")
     return patched

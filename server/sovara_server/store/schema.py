@@ -29,10 +29,9 @@ def migrate(database: Database, target: str = VERSIONS[-1]) -> None:
         version = stored_version(connection)
         _refuse_newer(version)
         if version is None:
-            for name in sorted(
-                tables.metadata.tables.keys() & inspect(connection).get_table_names()
-            ):
-                raise _anothers(name)
+            taken = tables.metadata.tables.keys() & inspect(connection).get_table_names()
+            if taken:
+                raise _anothers(min(taken))
         command.upgrade(alembic_config(connection), target)
     if database.backend.has_one_writer:
         # Until SQLite's log is written back, its file still holds what a migration redacted.
