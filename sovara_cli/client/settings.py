@@ -37,6 +37,7 @@ class Choice(NamedTuple):
 class RepositorySettings(NamedTuple):
     project: str | None = None
     server: str | None = None
+    repository: str | None = None
 
 
 def repository_settings() -> RepositorySettings:
@@ -44,8 +45,10 @@ def repository_settings() -> RepositorySettings:
     here = Path.cwd()
     candidates = (folder / REPOSITORY_FILE for folder in (here, *here.parents))
     file = next((path for path in candidates if path.is_file()), None)
-    if file is None:
-        return RepositorySettings()
+    return RepositorySettings() if file is None else read_repository_settings(file)
+
+
+def read_repository_settings(file: Path) -> RepositorySettings:
     import tomllib
 
     try:
@@ -56,7 +59,7 @@ def repository_settings() -> RepositorySettings:
     for key in RepositorySettings._fields:
         if not isinstance(values.setdefault(key, None), str | None):
             raise Invalid(f"{file}: {key} must be text in quotes.")
-    return RepositorySettings(values["project"], values["server"])
+    return RepositorySettings(values["project"], values["server"], values["repository"])
 
 
 def default_project() -> str | None:

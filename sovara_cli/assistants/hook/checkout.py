@@ -1,0 +1,45 @@
+"""Whether an imported lesson's text is still in this checkout, and whether the host has it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from sovara_cli.assistants.hook.host_files import HostFiles, read_inside
+from sovara_wire.rule_text import MOVED_FILE, RuleText, moved_lessons
+
+State = Literal["loaded", "loads_later", "not_loaded", "gone"]
+
+
+def states(
+    root: str | Path,
+    host: str,
+    start_folder: str | Path,
+    host_read_files: Iterable[str],
+    to_check: Iterable[Mapping[str, str]],
+) -> dict[str, State]:
+    """The state of each lesson in `to_check`, by its ID.
+
+    `host_read_files` are those that this call reads with the host's own tool, which may make it
+    load more rules. Paths are absolute, or from `root`. A host that is not known loads nothing.
+    """
+    top = Path(os.path.realpath(root))
+    files = HostFiles(top, host, Path(os.path.realpath(top / start_folder)))
+    loaded = files.at_start()
+    for name in host_read_files:
+        loaded += files.on_reading(Path(os.path.realpath(top / name)))
+    moved = moved_lessons(read_inside(top, top / MOVED_FILE))
+    parsed, later = cache(RuleText), cache(files.later_near)
+
+    def state(lesson: Mapping[str, str]) -> State:
+        file, rule = top / lesson["file"], lesson["text"]
+        if any(parsed(text).holds(rule) for text in loaded):
+            return "loaded"
+        if lesson["lesson_id"] in moved and not parsed(read_inside(top, file)).holds(rule):
+            return "not_loaded"
+        if any(parsed(text).holds(rule) for text in later(file)):
+            return "loads_later"
+        return "not_loaded" if parsed(read_inside(top, file)).holds(rule) else "gone"
+
+    return {lesson["lesson_id"]: state(lesson) for lesson in to_check}
