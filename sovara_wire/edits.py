@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType
 
 from sovara_wire.codec import Request
-from sovara_wire.lessons import EDITABLE_FIELDS, Evidence, Origin, Triggers
+from sovara_wire.lessons import EDITABLE_FIELDS, FIELDS_BY_NAME, Enforce, Evidence, Origin, Triggers
 
 WHOLE_ID = re.compile("[0-9a-f]{16}")
 
@@ -23,6 +23,7 @@ class NewLesson(Edit, kw_only=True):
     path: str = ""
     triggers: Triggers = Triggers()
     always: bool = False
+    enforce: Enforce | None = None
     provenance: tuple[Evidence, ...] = ()
 
     def lesson_fields(self) -> dict[str, Any]:
@@ -45,6 +46,7 @@ class UpdateLesson(Edit, kw_only=True):
     triggers: Triggers = Triggers()
     remove_triggers: tuple[str, ...] = ()
     always: bool | None = None
+    enforce: Enforce | None = None
     provenance: tuple[Evidence, ...] = ()
     patch: list[dict[str, Any]] | None = None
 
@@ -78,6 +80,8 @@ class ImportedLesson(Request, kw_only=True):
     path: str | None = None
     triggers: Triggers | None = None
     always: bool | None = None
+    # Here None is a value: it leaves the choice to the project.
+    enforce: Enforce | UnsetType | None = UNSET
     origin: Origin | None = None
     provenance: tuple[Evidence, ...] = ()
     source: str | None = None
@@ -86,6 +90,10 @@ class ImportedLesson(Request, kw_only=True):
     location: str | None = None
     drop_bad_triggers: bool = False
     from_rule_file: bool = False
+
+    def omits(self, name: str) -> bool:
+        value = getattr(self, name)
+        return value is UNSET or (value is None and FIELDS_BY_NAME[name].kind != "choice")
 
     @property
     def exported_id(self) -> str | None:

@@ -5,7 +5,7 @@ Validation, merging, diffs, forms, flags, MCP arguments and the native file form
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
@@ -14,6 +14,7 @@ from sovara_wire.codec import Request
 from sovara_wire.errors import Invalid
 
 Origin = Literal["written", "imported", "taught", "captured", "reflected"]
+Enforce = Literal["pause", "inform", "block"]
 PageSize = Annotated[int, Meta(ge=1, le=10_000)]
 Shown = TypeVar("Shown", bound="LessonHead")
 
@@ -22,6 +23,7 @@ class Triggers(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     files: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
+    content: tuple[str, ...] = ()
 
 
 class Evidence(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
@@ -39,6 +41,8 @@ class LessonHead(Struct, frozen=True, gc=False, kw_only=True):
     path: str = ""
     triggers: Triggers = Triggers()
     always: bool = False
+    # None leaves it to the project's setting.
+    enforce: Enforce | None = None
     origin: Origin = "written"
     source: str | None = None
     source_key: str | None = None
@@ -63,7 +67,9 @@ class Field(Struct, frozen=True, kw_only=True):
     name: str
     label: str
     # Prose is compared word by word. A value is a short text, or None. A list holds texts.
-    kind: Literal["prose", "folder", "value", "switch", "list", "triggers", "provenance"]
+    # A choice is one of `choices`, or None.
+    kind: Literal["prose", "folder", "value", "choice", "switch", "list", "triggers", "provenance"]
+    choices: tuple[str, ...] = ()
     required: bool = False
     # The most characters in its text, or in each of its items; and the most items.
     limit: int = 0
@@ -120,6 +126,13 @@ class Field(Struct, frozen=True, kw_only=True):
             if text.lower() not in (*_YES, *_NO):
                 raise Invalid(f"{self.name} is {text[:60]!r}; write yes or no", field=self.name)
             return text.lower() in _YES
+        if self.kind == "choice" and text:
+            if text.lower() not in self.choices:
+                wanted = ", ".join(self.choices)
+                raise Invalid(
+                    f"{self.name} is {text[:60]!r}; write one of {wanted}", field=self.name
+                )
+            return text.lower()
         if self.kind == "list":
             return tuple(line for line in text.split("\n") if line.strip())
         return text or self.default
@@ -208,6 +221,17 @@ FIELDS = (
         mcp_help="Deliver it with every answer. Rarely right.",
         form_help="comes with every answer",
     ),
+    Field(
+        name="enforce",
+        label="Enforce",
+        kind="choice",
+        choices=get_args(Enforce),
+        flags=("--enforce",),
+        flag_help="Refuse a call that fires a trigger once, never, or each time.",
+        mcp_help="What a call that fires a trigger gets. pause refuses it once, inform never, and "
+        "block each time. Leave it out for the project's default.",
+        form_help="pause refuses a call once, inform never, and block each time",
+    ),
     Field(name="origin", label="Origin", kind="value", limit=limits.NAME, editable=False),
     Field(
         name="source",
@@ -273,6 +297,20 @@ TRIGGER_KINDS = (
         flag_help="Words that call for it.",
         mcp_help="Phrases that call for it.",
         form_help="one a line",
+        rows=3,
+    ),
+    TriggerKind(
+        name="content",
+        singular="content",
+        column="content_triggers",
+        label="Written text",
+        kind="list",
+        flags=("--trigger-content",),
+        metavar="RE",
+        flag_help="Text about to be written that calls for it.",
+        mcp_help="RE2 patterns of text about to be written that calls for it. With file triggers, "
+        "only in those files.",
+        form_help="one pattern a line",
         rows=3,
     ),
 )

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from sovara_wire import limits
 from sovara_wire.codec import Request
+from sovara_wire.lessons import Enforce
 from sovara_wire.retrieval import ModelStatus, Score
 
 LearningMode = Literal["off", "suggest", "automatic"]
@@ -39,6 +40,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         limits.DEFAULT_ALWAYS_TOKENS
     )
     min_score: Score | None = None
+    enforce: Enforce = "pause"
     delivery_days: Annotated[int, Meta(ge=1, le=3_650)] = 90
     outcomes: bool = True
     trace_days: Annotated[int, Meta(ge=1, le=3_650)] = 90

@@ -18,7 +18,7 @@ from sovara_wire.edits import (
     UpdateLesson,
     Upload,
 )
-from sovara_wire.lessons import Evidence, Triggers
+from sovara_wire.lessons import Enforce, Evidence, Triggers
 
 # Small enough that a progress bar moves while the server embeds.
 BATCH_LESSONS = 200
@@ -33,6 +33,7 @@ class EditOptions(TypedDict, total=False):
 
 class LessonOptions(EditOptions, total=False):
     triggers: Triggers
+    enforce: Enforce | None
     provenance: tuple[Evidence, ...]
 
 

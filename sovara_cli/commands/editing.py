@@ -31,10 +31,11 @@ def _option(field: Field) -> Callable[[Any], Any]:
         *field.flags,
         field.argument_name,
         multiple=field.kind == "list",
+        type=click.Choice(field.choices) if field.choices else None,
         metavar=field.metavar,
         help=field.flag_help,
     )
-    return together(option, _content_file) if field.name == "content" else option
+    return together(option, _content_file) if field.argument_name == "content" else option
 
 
 def _switch(field: Field) -> Callable[[Any], Any]:

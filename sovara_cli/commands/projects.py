@@ -8,6 +8,7 @@ from msgspec import structs
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, group
 from sovara_cli.terminal import projects as render
+from sovara_wire.lessons import FIELDS_BY_NAME
 from sovara_wire.projects import Project, Projects, Settings, Status
 
 
@@ -50,6 +51,11 @@ def create_project(app: App, name: str) -> None:
 @click.option("--max-tokens", type=int, help="Their budget, up to 8000.")
 @click.option("--always-tokens", type=int, help="Always-on lessons' own budget, up to 6000.")
 @click.option("--min-score", type=float, help="A fixed relevance floor.")
+@click.option(
+    "--enforce",
+    type=click.Choice(FIELDS_BY_NAME["enforce"].choices),
+    help="For lessons that don't set their own.",
+)
 @click.option("--delivery-days", type=int, help="How long deliveries are kept.")
 @click.option("--outcomes/--no-outcomes", default=None, help="Record failures, as fingerprints.")
 @click.option("--trace-days", type=int, help="How long traces are kept.")

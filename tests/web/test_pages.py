@@ -5,6 +5,7 @@ import re
 import pytest
 
 from sovara_wire.cases import NewCase
+from sovara_wire.lessons import INPUTS
 from tests.support.corpus import Project, numbered
 from tests.support.credentials import fake_credentials
 from tests.support.runs import failed_run, findings
@@ -50,7 +51,7 @@ def test_another_project_does_not_exist(server, client, visitor):
 
 def test_a_proposer_cannot_close_what_is_not_its_own(project, visitor):
     http, path = visitor("proposer"), f"proposals/{project.propose('Theirs').proposal_id}"
-    blank = dict.fromkeys(("path", "files", "commands", "keywords"), "")
+    blank = {field.input_name: "" for field in INPUTS if not field.required}
     own = http.submit("new", "save", title="Mine", when_to_use="Now", content="A\r\nB", **blank)
 
     assert "Close proposal" in own.text and "Close proposal" not in http.get(path).text
@@ -152,7 +153,8 @@ def test_text_outlives_the_conflict_or_lesson_that_it_was_typed_for(project, vis
     stale = http.submit(page.url, "resolve", **choice, **hidden_fields(page))
     assert stale.status_code == 409 and "Hard-won words" in stale.text
     names = ("title", "when_to_use", "content", "path", "files", "commands", "keywords")
-    gone = http.submit(editor.url, "save", **dict.fromkeys(names, "typed"), **hidden_fields(editor))
+    form = {field.input_name: "" for field in INPUTS} | dict.fromkeys(names, "typed")
+    gone = http.submit(editor.url, "save", **form, **hidden_fields(editor))
     assert "removed meanwhile" in gone.text and gone.text.count("typed") == len(names)
 
 

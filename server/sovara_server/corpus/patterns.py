@@ -80,6 +80,20 @@ def check_command(pattern: str) -> None:
         _refuse("command", pattern, r"can never match; write \$ or \^ for the character itself")
 
 
+def content_expression(pattern: str) -> str:
+    """Written text has many lines, so ^ and $ match at the ends of each."""
+    return "(?m)" + pattern
+
+
+@lru_cache(maxsize=4096)
+def check_content(pattern: str) -> None:
+    program = check_expression("content trigger", pattern, "triggers")
+    # Only a pattern that can match a line break has a use for an anchor in its middle.
+    within_a_line = not re.search(r"\\[nsWD]|\[\^|\(\?|\n", pattern)
+    if program.programsize == 1 or (within_a_line and outline(pattern).impossible):
+        _refuse("content", pattern, r"can never match; write \$ or \^ for the character itself")
+
+
 @lru_cache(maxsize=4096)
 def check_glob(glob: str) -> None:
     expressions = glob_expressions(glob)

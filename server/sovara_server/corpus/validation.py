@@ -30,6 +30,7 @@ _PATTERN_CHECKS: dict[str, Callable[[str], object]] = {
     "files": patterns.check_glob,
     "commands": patterns.check_command,
     "keywords": patterns.check_keyword,
+    "content": patterns.check_content,
 }
 
 
@@ -46,6 +47,8 @@ def check_field(field: Field, value: Any) -> Any:
             return check_text(field.name, value, field.limit)
         case "value":
             return _optional(field.name, value, field.limit)
+        case "choice":
+            return value
         case "folder":
             return paths.normalise(value)
         case "switch":

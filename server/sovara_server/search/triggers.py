@@ -80,6 +80,12 @@ class _Commands(_Patterns):
         return [_pattern_trigger(Expression.of(pattern), f"command:{pattern}")]
 
 
+class _Contents(_Patterns):
+    def read(self, pattern: str) -> list[_Trigger]:
+        expression = Expression.of(patterns.content_expression(pattern))
+        return [_pattern_trigger(expression, f"content:{pattern}")]
+
+
 def _pattern_trigger(expression: Expression, label: str) -> _Trigger:
     return _Trigger(Fired(expression.letters, label), expression.pattern, expression.needles)
 
@@ -123,15 +129,21 @@ def _spaced(words: Iterable[str]) -> str:
     return f" {' '.join(words)} "
 
 
+_MATCHERS: dict[str, type[_Globs | _Commands | _Contents | _Phrases]] = {
+    "files": _Globs,
+    "commands": _Commands,
+    "keywords": _Phrases,
+    "content": _Contents,
+}
+
+
 class TriggerIndex:
     """One kind of trigger. It only grows, so a search takes no lock, even while it is added to."""
 
     def __init__(self, kind: str) -> None:
         self.memory = 0
         self._kind = kind
-        kinds: dict[str, _Globs | _Commands | _Phrases]
-        kinds = {"files": _Globs(), "commands": _Commands(), "keywords": _Phrases()}
-        self._matcher = kinds[kind]
+        self._matcher = _MATCHERS[kind]()
         self._filed: dict[str, list[_Trigger]] = {}
         self._filing = threading.Lock()
 

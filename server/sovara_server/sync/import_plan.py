@@ -30,8 +30,8 @@ class ImportPlan:
 def as_new_lesson(item: ImportedLesson) -> Lesson:
     fields: dict[str, Any] = {"origin": "imported"}
     for name in FIELDS_BY_NAME:
-        if (value := getattr(item, name)) is not None:
-            fields[name] = value
+        if not item.omits(name):
+            fields[name] = getattr(item, name)
     if item.drop_bad_triggers and item.triggers is not None:
         fields["triggers"] = _usable_triggers(item.triggers)[0]
     return validation.checked(Lesson(lesson_id=new_id(), **fields))
@@ -139,6 +139,6 @@ def _usable_triggers(triggers: Triggers) -> tuple[Triggers, list[str]]:
 
 
 def _updated(old: Lesson, item: ImportedLesson, new: Lesson) -> Lesson:
-    kept = {name: getattr(old, name) for name in _KEPT_IF_OMITTED if getattr(item, name) is None}
+    kept = {name: getattr(old, name) for name in _KEPT_IF_OMITTED if item.omits(name)}
     provenance = validation.check_provenance(old.provenance + new.provenance)
     return replace(new, lesson_id=old.lesson_id, provenance=provenance, **kept)

@@ -24,6 +24,7 @@ from sovara_wire.lessons import (
 _LAYOUT = {
     "texts": [*PROSE_FIELDS, *(field for field in INPUTS if field.kind in ("folder", "value"))],
     "lists": [field for field in INPUTS if field.kind == "list"],
+    "choices": [field for field in INPUTS if field.kind == "choice"],
     "switches": [field for field in INPUTS if field.kind == "switch"],
 }
 

@@ -4,7 +4,7 @@ Fields are flat and never nullable, since some hosts refuse a schema with refere
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 from msgspec import UNSET, Meta, UnsetType, defstruct, field, json
 
@@ -81,6 +81,8 @@ def _with_lesson_fields(*, is_update: bool) -> Callable[[type[T]], type[T]]:
     added: list[Any] = []
     for each in INPUTS:
         kind: Any = {"switch": bool, "list": tuple[str, ...]}.get(each.kind, str)
+        if each.choices:
+            kind = Literal[each.choices]
         described = Annotated[kind, Meta(description=each.mcp_help)]
         if each.required and not is_update:
             added.append((each.argument_name, described))
