@@ -47,6 +47,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     learned_rules: Annotated[int, Meta(ge=0, le=40)] = 40
     learned_characters: Annotated[int, Meta(ge=1, le=400)] = 400
     learning_mode: LearningMode = "off"
+    repository: Annotated[str, Meta(max_length=limits.PATH)] = ""
+    """The first one that `onboard` set up with this project."""
 
 
 class ChangeSettings(Request, kw_only=True):

@@ -87,6 +87,7 @@ def test_project_settings_are_the_defaults(project, sovara):
         "learned_rules": 40,
         "learned_characters": 400,
         "learning_mode": "off",
+        "repository": "",
     }
 
 
