@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ParamSpec
 
-from sovara_wire.endpoints import Endpoint, ReplyT
+from sovara_wire.endpoints import ENDPOINTS, Endpoint, ReplyT
 
 P = ParamSpec("P")
 Service = Callable[..., Any]
@@ -18,6 +18,8 @@ def serves(endpoint: Endpoint[Any, ReplyT]) -> Callable[[Callable[P, ReplyT]], C
     """
 
     def bind(service: Callable[P, ReplyT]) -> Callable[P, ReplyT]:
+        if endpoint not in ENDPOINTS.values():
+            raise ValueError(f"{endpoint.path} must be declared above `endpoints.ENDPOINTS`.")
         if endpoint in SERVICES:
             raise ValueError(f"{endpoint.method} {endpoint.path} already has a service.")
         SERVICES[endpoint] = service

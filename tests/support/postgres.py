@@ -9,7 +9,6 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
 from sqlalchemy import make_url
 
 from tests.support.servers import free_port, wait_until
@@ -81,6 +80,8 @@ def pooler(database, mode):
     """PgBouncer, with fewer connections to `database` than a server opens. Yields its URL."""
     program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
     if program is None:
+        import pytest  # The benchmark and the soak use this module without it.
+
         if os.environ.get("CI"):
             pytest.fail("PgBouncer is not installed")
         pytest.skip("PgBouncer is not installed")

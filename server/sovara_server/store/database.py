@@ -22,6 +22,7 @@ _NO_SPACE = (
     "53100",
 )
 _DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
+_SCHEMA_VERSION = "SELECT version_num FROM alembic_version"
 WHOLE_DATABASE = "*"
 
 
@@ -80,7 +81,13 @@ class Database:
     def _require_schema(self, connection: Connection) -> None:
         if self._schema is None:
             return
-        stored = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+        # Every request pays for this, and the driver alone takes a tenth of SQLAlchemy's time.
+        driver, dbapi = connection.connection.driver_connection, connection.dialect.loaded_dbapi
+        assert driver is not None
+        try:
+            ((stored,),) = driver.execute(_SCHEMA_VERSION).fetchall()
+        except dbapi.Error as error:
+            raise DBAPIError.instance(_SCHEMA_VERSION, None, error, dbapi.Error) from error
         if stored != self._schema:
             raise Unreachable(
                 f"The database now has schema {stored}, and this server needs {self._schema}.",
