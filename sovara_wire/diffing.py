@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from sovara_wire.lessons import FIELDS, PROSE_FIELDS, TRIGGER_KINDS, Field, Lesson
+from sovara_wire.lessons import FIELDS, PROSE_FIELDS, TRIGGER_KINDS, Field, Lesson, content_hash
 
 CONTEXT_LINES = 2
 _WORD = re.compile(r"\w+|\s+|.")
@@ -100,6 +100,10 @@ def field_lines(field: Field, lesson: Lesson | None) -> list[str]:
         ]
     if field.kind == "provenance":
         return [as_text(msgspec.to_builtins(entry)) for entry in value]
+    if field.kind == "rule_file" and value:
+        # The hashes mean nothing to a reader, but a change in them must show.
+        version = content_hash(repr(value))[:6]
+        return [f"{value.file} in {value.repository} (version {version})"]
     return field.to_lines(value)
 
 

@@ -6,7 +6,15 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType
 
 from sovara_wire.codec import Request
-from sovara_wire.lessons import EDITABLE_FIELDS, FIELDS_BY_NAME, Enforce, Evidence, Origin, Triggers
+from sovara_wire.lessons import (
+    EDITABLE_FIELDS,
+    FIELDS_BY_NAME,
+    Enforce,
+    Evidence,
+    ImportedFrom,
+    Origin,
+    Triggers,
+)
 
 WHOLE_ID = re.compile("[0-9a-f]{16}")
 
@@ -86,6 +94,7 @@ class ImportedLesson(Request, kw_only=True):
     provenance: tuple[Evidence, ...] = ()
     source: str | None = None
     source_key: str | None = None
+    imported_from: ImportedFrom | None = None
     lesson_id: str | None = None
     location: str | None = None
     drop_bad_triggers: bool = False

@@ -5,6 +5,7 @@ Validation, merging, diffs, forms, flags, MCP arguments and the native file form
 """
 
 from collections.abc import Mapping
+from hashlib import blake2b
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
@@ -32,6 +33,22 @@ class Evidence(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     note: str | None = None
 
 
+class ImportedFrom(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
+    """The section of a repository's rule file that a lesson came from."""
+
+    repository: str
+    file: str
+    section: str
+    content_hash: str
+    """Of the lesson's content when it last agreed with the file."""
+    field_hashes: str = ""
+    """Of each thing that the file then said of the section, such as its title and its globs."""
+
+
+def content_hash(content: str) -> str:
+    return blake2b(content.encode(), digest_size=8).hexdigest()
+
+
 class LessonHead(Struct, frozen=True, gc=False, kw_only=True):
     """All of a lesson but its content."""
 
@@ -46,6 +63,7 @@ class LessonHead(Struct, frozen=True, gc=False, kw_only=True):
     origin: Origin = "written"
     source: str | None = None
     source_key: str | None = None
+    imported_from: ImportedFrom | None = None
     provenance: tuple[Evidence, ...] = ()
 
     def shown_as(self, kind: type[Shown], **fields: Any) -> Shown:
@@ -54,6 +72,12 @@ class LessonHead(Struct, frozen=True, gc=False, kw_only=True):
 
 class Lesson(LessonHead, frozen=True, kw_only=True):
     content: str
+
+    @property
+    def differs_from_file(self) -> bool:
+        """Whether its content was changed on the server since it was imported from a rule file."""
+        source = self.imported_from
+        return source is not None and source.content_hash != content_hash(self.content)
 
 
 BLANK_LESSON = Lesson(lesson_id="", title="", when_to_use="", content="")
@@ -68,7 +92,17 @@ class Field(Struct, frozen=True, kw_only=True):
     label: str
     # Prose is compared word by word. A value is a short text, or None. A list holds texts.
     # A choice is one of `choices`, or None.
-    kind: Literal["prose", "folder", "value", "choice", "switch", "list", "triggers", "provenance"]
+    kind: Literal[
+        "prose",
+        "folder",
+        "value",
+        "choice",
+        "switch",
+        "list",
+        "triggers",
+        "provenance",
+        "rule_file",
+    ]
     choices: tuple[str, ...] = ()
     required: bool = False
     # The most characters in its text, or in each of its items; and the most items.
@@ -248,6 +282,13 @@ FIELDS = (
         limit=limits.REFERENCE,
         editable=False,
         kept_if_omitted=False,
+    ),
+    Field(
+        name="imported_from",
+        label="Rule file",
+        kind="rule_file",
+        limit=limits.REFERENCE,
+        editable=False,
     ),
     Field(
         name="provenance",

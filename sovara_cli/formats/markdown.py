@@ -112,6 +112,8 @@ def _to_yaml(field: Field, value: Any) -> Any:
     """None for a value that is left out."""
     if field.kind == "triggers":
         return _without_empty(value) or None
+    if field.kind == "rule_file":
+        return value and _without_empty(value)
     if field.kind == "provenance":
         return [_without_empty(evidence) for evidence in value] or None
     if field.kind == "switch":

@@ -133,7 +133,9 @@ def _new_places(corpus: Snapshot, source: str, destination: str) -> dict[str, st
 
 
 def _copy(lesson: Lesson, path: str) -> Lesson:
-    return replace(lesson, lesson_id=new_id(), path=path, source=None, source_key=None)
+    return replace(
+        lesson, lesson_id=new_id(), path=path, source=None, source_key=None, imported_from=None
+    )
 
 
 def _added(lessons: Iterable[Lesson]) -> Overlay:

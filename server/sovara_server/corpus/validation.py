@@ -18,6 +18,7 @@ from sovara_wire.lessons import (
     TRIGGER_KINDS,
     Evidence,
     Field,
+    ImportedFrom,
     Lesson,
     Triggers,
 )
@@ -59,6 +60,8 @@ def check_field(field: Field, value: Any) -> Any:
             return check_triggers(value)
         case "provenance":
             return check_provenance(value)
+        case "rule_file":
+            return value and _check_imported_from(field, value)
         case _:
             assert_never(field.kind)
 
@@ -126,6 +129,13 @@ def check_provenance(provenance: tuple[Evidence, ...]) -> tuple[Evidence, ...]:
     return distinct
 
 
+def _check_imported_from(field: Field, source: ImportedFrom) -> ImportedFrom:
+    for text in (source.repository, source.file, source.section, source.content_hash):
+        check_text(field.name, text, field.limit)
+    _optional(field.name, source.field_hashes or None, limits.CONTENT)
+    return source
+
+
 def _optional(field: str, text: str | None, limit: int) -> str | None:
     return None if text is None else check_text(field, text, limit)
 
@@ -156,6 +166,9 @@ def text_mark(lesson: Lesson) -> bytes:
 
 
 def source_mark(lesson: Lesson) -> bytes | None:
+    if source := lesson.imported_from:
+        # Several repositories have an AGENTS.md, and a section may be split into several rules.
+        return digest(source.repository, source.file, source.section, source.content_hash)
     return None if lesson.source_key is None else digest(lesson.source or "", lesson.source_key)
 
 

@@ -98,7 +98,10 @@ def _steps(
             base = originals.get(file.name) or (twin and _as_plain_file(twin))
             if base and base.lesson_id in claimed:
                 # A copy of another file: a new lesson, which can't have that one's key.
-                base, file = None, file._replace(lesson=replace(file.lesson, source_key=None))
+                base, file = (
+                    None,
+                    file._replace(lesson=replace(file.lesson, source_key=None, imported_from=None)),
+                )
         if base:
             file = file._replace(lesson=_continuing(base, file.lesson))
         claimed.add(file.lesson.lesson_id)
@@ -122,6 +125,7 @@ def _continuing(base: Lesson, lesson: Lesson) -> Lesson:
     """Where a lesson came from is no business of a file that doesn't say."""
     if lesson.origin == "imported" and lesson.source is None and lesson.source_key is None:
         lesson = replace(lesson, origin=base.origin, source=base.source, source_key=base.source_key)
+        lesson = replace(lesson, imported_from=base.imported_from)
     return replace(lesson, lesson_id=base.lesson_id)
 
 

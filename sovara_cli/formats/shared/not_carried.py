@@ -17,8 +17,9 @@ def _parts(lesson: Lesson) -> dict[str, object]:
     for field in FIELDS:
         value = field.value_in(lesson)
         if field.name not in ("content", "triggers") and value != field.default:
-            # A source and the key within it count as one part.
-            parts["source" if field.name == "source_key" else field.name] = value
+            # All that says where it was imported from counts as one part.
+            is_source = field.name in ("source_key", "imported_from")
+            parts["source" if is_source else field.name] = value
     for kind in TRIGGER_KINDS:
         if patterns := kind.value_in(lesson):
             parts[f"{kind.singular}_triggers"] = patterns
