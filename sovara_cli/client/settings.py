@@ -41,14 +41,19 @@ class RepositorySettings(NamedTuple):
 
 
 def repository_settings() -> RepositorySettings:
-    """From the nearest `.sovara.toml` at or above the working directory."""
-    here = Path.cwd()
-    candidates = (folder / REPOSITORY_FILE for folder in (here, *here.parents))
-    file = next((path for path in candidates if path.is_file()), None)
-    return RepositorySettings() if file is None else read_repository_settings(file)
+    """Those that hold for the working directory."""
+    return read_repository_settings(repository_file(Path.cwd()))
 
 
-def read_repository_settings(file: Path) -> RepositorySettings:
+def repository_file(start: Path) -> Path | None:
+    """The nearest `.sovara.toml` at or above a folder."""
+    candidates = (folder / REPOSITORY_FILE for folder in (start, *start.parents))
+    return next(filter(os.path.isfile, candidates), None)
+
+
+def read_repository_settings(file: Path | None) -> RepositorySettings:
+    if file is None:
+        return RepositorySettings()
     import tomllib
 
     try:
@@ -62,12 +67,12 @@ def read_repository_settings(file: Path) -> RepositorySettings:
     return RepositorySettings(values["project"], values["server"], values["repository"])
 
 
-def default_project() -> str | None:
-    return os.environ.get("SOVARA_PROJECT") or repository_settings().project
+def default_project(repository: RepositorySettings | None = None) -> str | None:
+    return os.environ.get("SOVARA_PROJECT") or (repository or repository_settings()).project
 
 
-def chosen_server(home: Home) -> Choice | None:
-    """None means the local server."""
+def chosen_server(home: Home, repository: RepositorySettings | None = None) -> Choice | None:
+    """None means the local server. `repository` is by default the working directory's."""
     url, key = os.environ.get("SOVARA_SERVER_URL"), os.environ.get("SOVARA_API_KEY", "").strip()
     if url is not None:
         if not url.strip():
@@ -80,7 +85,7 @@ def chosen_server(home: Home) -> Choice | None:
             "SOVARA_API_KEY is set, but SOVARA_SERVER_URL is not.",
             hint="Set SOVARA_SERVER_URL to the server that the key is for, or unset the key.",
         )
-    elif (url := repository_settings().server) is not None:
+    elif (url := (repository or repository_settings()).server) is not None:
         if url.strip().lower() == "local":
             return None
         url, chosen_by = normalise_url(url, f"The server in {REPOSITORY_FILE}"), REPOSITORY_FILE

@@ -20,6 +20,7 @@ FORCE = {"command": "git push --force"}
 @pytest.fixture
 def hook(tmp_path, home, signed_in, project):
     (tmp_path / ".git").mkdir()
+    project.settings(enforce="inform")
     project.publish("Gift card refunds", GIFT, "A refund of a gift card")
     project.publish("Pushing", PUSH, triggers=Triggers(commands=("git push",)))
     project.publish("Migrations", SQL, triggers=Triggers(files=("db/*.sql",)))
@@ -204,15 +205,14 @@ def test_an_exit_code_is_found_where_each_host_keeps_it(hook, host, code):
     assert (GIFT in reply, "proposing" in reply) == (bool(code), bool(code))
 
 
-def test_at_most_five_lessons_and_9000_characters(hook, project):
+def test_at_most_9000_characters(hook, project):
     project.settings(max_tokens=8_000, always_tokens=6_000)
     project.publish_all(numbered(9, content="Be kind.", always=True))
     project.publish_all(
         numbered(9, content="Mind it. " * 900, triggers=Triggers(commands=("make",)))
     )
 
-    first = hook.bash("git push")
-    assert (first.count("<lesson "), PUSH in first) == (5, True)
+    assert PUSH in hook.bash("git push")
     long = hook.bash("make", "PostToolUseFailure", error="Failed.")
     assert 7_000 < len(long) <= 9_000 and "</lessons>" in long
 

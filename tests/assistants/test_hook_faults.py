@@ -10,7 +10,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from sovara_cli.assistants.hook import shell
 from sovara_cli.assistants.hook.state_files import HookState
 from sovara_cli.client import logins
 from sovara_wire.errors import NotAllowed
@@ -53,32 +52,8 @@ def mock(tmp_path, home):
         listener.shutdown()
 
 
-@pytest.mark.parametrize(
-    ("command", "reads"),
-    [
-        ("ls -la && git status | head", True),
-        ("grep -rn 'a > b; rm' src 2>/dev/null", True),
-        ("sed -n 1,5p a.py", True),
-        ("sed -i s/a/b/ a.py", False),
-        ("sed -ni s/a/b/p a.py", False),
-        ("git -C api --no-pager log | sort", True),
-        ("git -C api push", False),
-        ("sort -uo a a", False),
-        ("find . -name '*.pyc' -delete", False),
-        ("cat a > b", False),
-        ("echo $(rm a)", False),
-        ("git status; git push", False),
-        ("pytest", False),
-    ],
-)
-def test_which_commands_only_read(command, reads):
-    assert shell.only_reads(command) == reads
-
-
-def test_reads_are_skipped_and_no_file_contents_are_sent(mock, tmp_path):
+def test_no_file_contents_are_sent_to_a_configured_server(mock, tmp_path):
     hook, secret = mock.hook, "PRIVATE TEXT"
-    hook.claude("PreToolUse", tool_name="Read", tool_input={"file_path": "a.py"})
-    hook.claude("PreToolUse", tool_name="Edit", tool_input={"command": "view", "path": "a.py"})
     hook.bash("git log | head", "PostToolUseFailure", error=secret)
     assert mock.requests == []
 

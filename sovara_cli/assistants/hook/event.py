@@ -1,85 +1,176 @@
-"""What a host's event asks of us, whichever host sent it."""
+"""What a host's event asks of us, and what we reply, whichever host it is."""
 
-from sovara_cli.assistants.hook import shell
+import json
+import zlib
+
+from sovara_cli.assistants.hook.actions import Actions, fixed_part, patched_files
 
 # Not imported from `typing`, to start sooner.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from sovara_cli.assistants.hook.shell import ShellCommand
+
 _SHELL_TOOLS = {"bash", "powershell", "shell", "runshellcommand", "runinterminal", "execcommand"}
+_READ_TOOLS = {"read", "view", "readfile", "readnotebook"}
+_SEARCH_TOOLS = {
+    *("grep", "rg", "glob", "ls", "listdirectory", "listdir"),
+    *("grepsearch", "searchfilecontent", "filesearch"),
+}
+_GLOB_KEYS = {"glob": ("pattern", "glob_pattern"), "filesearch": ("query",)}
+_FILTER_KEYS = ("glob", "include", "include_pattern", "includePattern")
+_SUBAGENT_TOOLS = {"agent", "task"}
 _EDIT_WORDS = ("edit", "write", "create", "replace", "patch", "delete", "insert")
-_PATH_KEYS = ("file_path", "filePath", "notebook_path", "path", "target_file")
-_PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+_PATH_KEYS = ("file_path", "filePath", "notebook_path", "path", "target_file", "absolute_path")
+_FOLDER_KEYS = ("workdir", "dir_path", "directory", "working_directory", "cwd")
+_TEXT_KEYS = (
+    *("content", "contents", "file_text", "code", "insert_text"),
+    *("new_string", "newString", "new_str", "new_source", "newCode"),
+)
+# Hosts hand these to the model, and to the prompt's hook, as if the person had typed them.
+_NOTICE_TAGS = (
+    *("task-notification", "system-reminder", "system_notification", "subagent_notification"),
+    *("local-command-stdout", "local-command-stderr", "local-command-caveat"),
+    *("bash-stdout", "bash-stderr", "turn_aborted", "ide_opened_file"),
+)
 _PROMPT_CHARACTERS = 8_000
 _ERROR_CHARACTERS = 1_500
 _EDIT_ERROR_CHARACTERS = 120
-_MOST_FILES = 100
 
 
 class Event:
-    def __init__(self, name: str, session: object, folder: object) -> None:
+    def __init__(self, name: str, session: object) -> None:
         self.name = name
         self.session = session if isinstance(session, str) else ""
-        self.folder = folder if isinstance(folder, str) else ""
+        self.agent = ""
+        """The subagent's ID, if it comes from one."""
         self.retrieves = False
         """Whether lessons are looked up for this event."""
         self.resets_session = False
         """The host has dropped earlier context."""
         self.shown = True
-        """False where the host may ignore our reply, which then must not count as delivered."""
+        """False where the host may ignore our context, which then must not count as delivered."""
+        self.can_refuse = False
+        """The call has not run yet, and the host lets us refuse it."""
         self.failed = False
+        self.is_prompt = self.starts_subagent = False
         self.text = ""
-        self.command = ""
-        self.files: list[str] = []
+        self.subagent_task = ""
         self.call_id = ""
+        self.tool_read_files: list[str] = []
+        """What the host's own tool reads, which may make the host load rule files."""
+        self.actions = Actions()
+        self.shell: ShellCommand | None = None
+        self._command = ""
 
     def prompt(self, text: object) -> None:
-        self.retrieves, self.text = True, _start_and_end(text, _PROMPT_CHARACTERS)
+        typed = _without_notices(text) if isinstance(text, str) else ""
+        self.text = _start_and_end(typed, _PROMPT_CHARACTERS)
+        self.is_prompt = bool(typed)
+        self.retrieves = bool(typed) or not text
 
     def tool(self, name: object, arguments: "Any", call_id: object = None) -> None:
-        """Take the command or the paths of a call that changes something, and nothing else."""
         tool = str(name).lower().replace("_", "")
         given = arguments if isinstance(arguments, dict) else {"input": arguments}
         self.call_id = call_id if isinstance(call_id, str) else ""
         if tool in _SHELL_TOOLS:
-            command = given.get("command") or given.get("cmd") or ""
-            command = " ".join(map(str, command)) if isinstance(command, list) else str(command)
-            self.files = _patched_files(command)
-            command = command.partition("*** Begin Patch")[0] if self.files else command
-            self.command = "" if shell.only_reads(command) else shell.without_contents(command)
-        elif given.get("command") == "view":
-            pass  # One editor tool both reads and writes.
+            self._run(given)
+        elif tool in _READ_TOOLS or given.get("command") == "view":
+            self.tool_read_files = _texts(given, *_PATH_KEYS)
+            self.actions.read += self.tool_read_files
+        elif tool == "readmanyfiles":
+            for glob in _texts(given, "paths", "include"):
+                self.actions.search(fixed_part(glob) or ".")
+        elif tool in _SEARCH_TOOLS:
+            self._search(given, _GLOB_KEYS.get(tool, _FILTER_KEYS))
+        elif tool in _SUBAGENT_TOOLS:
+            self.subagent_task = _start_and_end(given.get("prompt"), _PROMPT_CHARACTERS)
         elif any(word in tool for word in _EDIT_WORDS) and not tool.startswith(("mcp", "todo")):
-            patch = given.get("command") or given.get("input") or given.get("patch")
-            edits = [given, *_as_list(given.get("replacements"))]
-            named = [
-                edit.get(key) for edit in edits if isinstance(edit, dict) for key in _PATH_KEYS
-            ]
-            self.files = [path for path in named if isinstance(path, str) and path]
-            if isinstance(patch, str):
-                self.files += _patched_files(patch)
-        del self.files[_MOST_FILES:]
-        self.retrieves = bool(self.command or self.files)
+            self._edit(given)
+        self.retrieves = bool(self._command or self.actions.changed or self.actions.read)
 
     def failure(self, error: object) -> None:
-        self.failed = self.retrieves
-        # An edit's error goes on to quote the file.
-        whole = _start_and_end(error, _ERROR_CHARACTERS)
-        self.text = (
-            whole if self.command else whole.strip().partition("\n")[0][:_EDIT_ERROR_CHARACTERS]
-        )
+        """A search that finds nothing has not failed, and a read's error may quote the file."""
+        self.failed = not self.shell.only_reads if self.shell else bool(self.actions.changed)
+        if self.failed:
+            whole = _start_and_end(error, _ERROR_CHARACTERS)
+            # An edit's error goes on to quote the file.
+            first_line = whole.strip().partition("\n")[0][:_EDIT_ERROR_CHARACTERS]
+            self.text = whole if self.shell else first_line
+
+    def input_hash(self) -> str:
+        """The same whenever the prompt or the call is."""
+        actions = self.actions
+        given = self._command or [actions.changed, actions.read, actions.written]
+        return short_hash(json.dumps([given, self.text, self.subagent_task]))
+
+    def _run(self, given: "dict[str, Any]") -> None:
+        from sovara_cli.assistants.hook.shell import ShellCommand
+
+        command = given.get("command") or given.get("cmd") or ""
+        if isinstance(command, list):
+            import shlex
+
+            command = shlex.join(map(str, command))
+        self._command = str(command)
+        folder = next(iter(_texts(given, *_FOLDER_KEYS)), "")
+        self.shell = ShellCommand(self._command, self.actions, folder)
+
+    def _search(self, given: "dict[str, Any]", glob_keys: tuple[str, ...]) -> None:
+        globs = _texts(given, *glob_keys)
+        places = _texts(given, "path", "paths", "dir_path", "target_directory")
+        below = fixed_part(globs[0]) if globs and "/" in globs[0] else ""
+        for place in places or ["."]:
+            self.actions.search(below if below.startswith("/") else f"{place}/{below}".rstrip("/"))
+
+    def _edit(self, given: "dict[str, Any]") -> None:
+        for edit in [given, *_as_list(given.get("edits")), *_as_list(given.get("replacements"))]:
+            if isinstance(edit, dict):
+                for file in _texts(edit, *_PATH_KEYS) or _texts(given, *_PATH_KEYS):
+                    self.actions.write(file, "\n".join(_texts(edit, *_TEXT_KEYS)))
+        for patch in _texts(given, "command", "input", "patch"):
+            for file, added in patched_files(patch):
+                self.actions.write(file, added)
+
+
+class Reply:
+    def __init__(self) -> None:
+        self.context = ""
+        """For the model."""
+        self.refuses = False
+        """The call must not run, and `context` says why."""
+        self.question = ""
+        """Why the host should ask the person before it runs the call."""
+        self.notice = ""
+        """For the person."""
+
+    def add(self, text: str) -> None:
+        self.context = f"{self.context}\n{text}".strip()
+
+
+def short_hash(text: str) -> str:
+    """Not from hashlib, whose import takes milliseconds."""
+    data = text.encode(errors="replace")
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+
+
+def _texts(given: "dict[str, Any]", *keys: str) -> list[str]:
+    values = [given.get(key) for key in keys]
+    values = [each for value in values for each in _as_list(value) or [value]]
+    return [value for value in values if isinstance(value, str) and value]
 
 
 def _as_list(value: object) -> "list[Any]":
     return value if isinstance(value, list) else []
 
 
-def _patched_files(patch: str) -> list[str]:
-    if "*** Begin Patch" not in patch and not patch.startswith(_PATCH_HEADERS):
-        return []
-    headers = (line for line in patch.split("\n") if line.startswith(_PATCH_HEADERS))
-    return [header.partition(": ")[2].strip() for header in headers]
+def _without_notices(prompt: str) -> str:
+    """What follows the host's own notices. What follows a task's notice is part of it."""
+    rest = prompt.strip()
+    while tag := next((t for t in _NOTICE_TAGS if rest.startswith((f"<{t}>", f"<{t} "))), None):
+        rest = "" if tag == "task-notification" else rest.partition(f"</{tag}>")[2].lstrip()
+    return rest
 
 
 def _start_and_end(text: object, most: int) -> str:

@@ -5,17 +5,17 @@ import json
 import os
 import sys
 import time
-from pathlib import Path
-from urllib.parse import quote
 
-from sovara_cli.assistants.hook.event import Event
-from sovara_cli.assistants.hook.hosts import HOSTS, real_host
-from sovara_cli.assistants.hook.post import is_responsive, post
-from sovara_cli.assistants.hook.state_files import BACK_OFF_SECONDS, RESET, HookState
+from sovara_cli.assistants.hook.asking import Question
+from sovara_cli.assistants.hook.event import Event, Reply
+from sovara_cli.assistants.hook.hosts import HOSTS, is_vs_code, real_host
+from sovara_cli.assistants.hook.places import Place, Places
+from sovara_cli.assistants.hook.post import is_responsive
+from sovara_cli.assistants.hook.session import Session
+from sovara_cli.assistants.hook.state_files import BACK_OFF_SECONDS, HookState
 from sovara_cli.client import local_server, settings
-from sovara_cli.files.repository import path_in_repository
 from sovara_wire import limits
-from sovara_wire.errors import Invalid, NotSignedIn, SovaraError, Unreachable
+from sovara_wire.errors import Invalid, NotFound, NotSignedIn, SovaraError, Unreachable
 from sovara_wire.home import Home
 
 TYPE_CHECKING = False
@@ -27,11 +27,23 @@ DEADLINE_SECONDS = 1.7
 # For a local server that is starting or still at work. Hosts end the hook after 10 seconds.
 EXTENDED_DEADLINE_SECONDS = 8
 _PROBE_AFTER_SECONDS = 0.25
-MOST_LESSONS, MOST_CHARACTERS = 5, 9_000
+# Hosts cut context at about 10,000 characters. The hook adds a few sentences to the server's.
+MOST_CHARACTERS = 9_000
+_SERVER_CHARACTERS = MOST_CHARACTERS - 400
+_LEAST_SERVER_CHARACTERS = 4_000
+_TASK_CHARACTERS = 2_000
+_NOTICE_CHARACTERS = 600
 _LARGEST_EVENT = 32 * limits.MIB
-_MOST_UNREPORTED = 20
-# The server stops waiting this much sooner than the hook, so that its answer still arrives.
-_REPLY_MARGIN_MS = 50
+_ASK_BEFORE_PUBLISHING = "This command publishes lessons to everyone who uses the sovara project."
+_PAUSE_BEFORE_PUBLISHING = (
+    f"Paused: {_ASK_BEFORE_PUBLISHING} If the user has approved this very change, repeat the "
+    "call and it will run. If not, show them the diff and ask first."
+)
+_MORE_TO_COME = "Another project has lessons for this call too. Repeat the call to get them."
+_PROJECT_IS_ELSEWHERE = (
+    "A local server's lessons stay on the computer that made them. Run `sovara onboard` to start "
+    "your own, or `sovara login` and then `sovara onboard` to share a team's."
+)
 _SUGGEST_A_LESSON = (
     "Once the cause of this failure is known, a general one is worth proposing as a lesson: "
     "the sovara skill describes how."
@@ -39,58 +51,104 @@ _SUGGEST_A_LESSON = (
 
 
 def main(arguments: list[str]) -> "NoReturn":
-    host = arguments[0] if arguments else ""
-    event_name = arguments[1] if len(arguments) > 1 else ""
-    call = _Call(host, event_name)
+    call = _Call(arguments)
     # A thread, since no socket timeout bounds a slow drip, a name lookup or an open stdin.
     _thread.start_new_thread(call.give_up_in_time, ())
     try:
-        call.finish(call.answer())
+        call.answer()
     except BaseException as error:
-        call.finish(None, error)
+        call.finish(error)
+    call.finish()
 
 
 class _Call:
-    def __init__(self, host: str, event_name: str) -> None:
+    def __init__(self, arguments: list[str]) -> None:
         self._began = time.monotonic()
         self._allowed_seconds: float = DEADLINE_SECONDS
+        # A flag such as --user only tells one entry in a host's settings from another.
+        host, event_name, *_ = [*(word for word in arguments if not word.startswith("--")), "", ""]
+        self._entry = " ".join([*arguments, os.environ.get("CLAUDE_PLUGIN_ROOT", "")])
         self._configured_host = self._host = host
         self._event_name = event_name
         self._finishing = _thread.allocate_lock()
         self._home = Home()
         self._state = HookState(self._home)
+        self._payload: dict[str, Any] = {}
+        self._event: Event | None = None
+        self._session = Session(None)
+        self._reply = Reply()
+        self._unanswered: Question | None = None
         self._server: str | None = None
-        self._is_local = self._is_starting = False
-        # A session, and what its next request must report if this one gets no answer.
-        self._unreported_on_failure: tuple[str, list[str]] | None = None
+        self._is_local = self._is_starting = self._is_answered = False
         self._waiting_for = "its event on stdin"
 
-    def answer(self) -> "dict[str, Any] | None":
+    def answer(self) -> None:
         if self._configured_host not in HOSTS:
             print(f"Usage: sovara hook {'|'.join(HOSTS)}", file=sys.stderr)
-            return None
-        payload = _read_payload()
+            return
+        event = self._read_event()
+        if not (event.retrieves or event.resets_session or event.subagent_task):
+            return
+        places = self._begin(event)
+        if not places:
+            return
+        if event.resets_session:
+            self._session.reset([place.key for place in places])
+        if event.subagent_task:
+            self._session.expect_subagent(event.subagent_task)
+        if event.is_prompt or (event.text and event.starts_subagent):
+            self._session.set_task(event.text[:_TASK_CHARACTERS])
+        for place in places if event.retrieves else []:
+            try:
+                self._retrieve(event, place, _SERVER_CHARACTERS // len(places))
+            except SovaraError as error:
+                self._record_failure(error)
+        if event.failed and event.shown and self._is_answered and self._session.is_first("failure"):
+            self._reply.add(_SUGGEST_A_LESSON)
+        if not (event.shell or event.actions.changed or event.actions.read):
+            self._state.remove_old()
+
+    def _read_event(self) -> Event:
+        payload = self._payload = _read_payload()
         self._host = real_host(self._configured_host, payload)
         self._state.fired(self._host)
+        # Before the event is read, since a command's paths are looked up from there.
+        folder = HOSTS[self._host].folder(payload)
+        if os.path.isdir(folder):  # noqa: PTH112
+            os.chdir(folder)
         name = payload.get("hook_event_name") or payload.get("hookEventName") or self._event_name
+        self._waiting_for = "its event to be read"
         event = HOSTS[self._host].read(payload, str(name))
-        if self._host != self._configured_host and not event.shown:
-            # The host's own entry answers this call, at an event that it does show.
-            event.retrieves = False
-        if not (event.retrieves or event.resets_session):
-            return None
-        if os.path.isdir(event.folder):  # noqa: PTH112
-            os.chdir(event.folder)
-        project = settings.default_project()
-        if not project:
-            return None
+        if self._configured_host == "copilot" and name == "UserPromptSubmit":
+            event.shown = True  # The CLI gives its own entries camelCase events, so it is VS Code.
+        event.can_refuse &= bool(event.shell or event.actions.changed)
+        if not (event.shown or event.can_refuse):
+            event.retrieves = False  # A later event brings the same lessons.
+        return event
+
+    def _begin(self, event: Event) -> list[Place]:
+        """The places to ask about. There are none if another entry answers this event."""
+        parent = event.session
+        if parent and event.agent:
+            event.session = f"{parent}/{event.agent}"
         event.session = event.session[-limits.SESSION :]
-        if event.resets_session and event.session:
-            self._state.reset_session(event.session, self._configured_host)
-        context = self._retrieve(project, event) if event.retrieves else ""
-        if event.name.lower() == "sessionstart":
-            self._state.remove_old()
-        return HOSTS[self._host].reply(event, payload, context) if context else None
+        settings_error = None
+        try:
+            places = Places().of(event)
+        except Invalid as error:
+            places, settings_error = [], error
+        if not (places or settings_error):
+            return []
+        self._session = self._state.session(event.session)
+        key = f"{event.name.lower()} {event.call_id[:256]} {event.input_hash()}"
+        if not self._session.begin(key, self._entry, os.getcwd()):  # noqa: PTH109
+            return []
+        self._event = event
+        if settings_error:
+            raise settings_error
+        if event.starts_subagent:
+            event.text = self._state.session(parent).take_subagent_task()
+        return places
 
     def give_up_in_time(self) -> None:
         # The time allowed may grow meanwhile.
@@ -101,69 +159,61 @@ class _Call:
         message = (
             f"The hook timed out after {self._allowed_seconds} s, waiting for {self._waiting_for}."
         )
-        self.finish(None, Unreachable(message, hint="Check the server with `sovara status`."))
+        self.finish(Unreachable(message, hint="Check the server with `sovara status`."))
 
-    def finish(
-        self, reply: "dict[str, Any] | None", error: BaseException | None = None
-    ) -> "NoReturn":
+    def finish(self, error: BaseException | None = None) -> "NoReturn":
         self._finishing.acquire()
         try:
             if self._host in HOSTS:
                 if error is not None:
                     self._record_failure(error)
-                sys.stdout.write(json.dumps(reply) if reply else HOSTS[self._host].empty_reply)
+                output = None
+                if self._event:
+                    self._guard_publishing(self._event)
+                    output = HOSTS[self._host].reply(self._event, self._payload, self._reply)
+                sys.stdout.write(json.dumps(output) if output else HOSTS[self._host].empty_reply)
                 sys.stdout.flush()
         finally:
             os._exit(0)
 
-    def _retrieve(self, project: str, event: Event) -> str:
-        server = self._choose_server()
+    def _guard_publishing(self, event: Event) -> None:
+        """It needs no server, so a slow one doesn't let a publication through unasked."""
+        if not (event.can_refuse and event.shell and event.shell.publishes) or self._reply.refuses:
+            return
+        if HOSTS[self._host].can_ask:
+            self._reply.question = _ASK_BEFORE_PUBLISHING
+        elif self._session.is_first(f"publish {event.input_hash()}"):
+            self._reply.add(_PAUSE_BEFORE_PUBLISHING)
+            self._reply.refuses = True
+
+    def _retrieve(self, event: Event, place: Place, characters: int) -> None:
+        server = self._choose_server(place)
         if server is None:
-            return ""
-        unreported = self._state.take_unreported(event.session) if event.session else []
-        request_id = os.urandom(8).hex()
-        if event.session:
-            kept = unreported[-_MOST_UNREPORTED:]
-            if RESET in unreported:
-                kept.append(RESET)
-            self._unreported_on_failure = event.session, [*kept, request_id]
-        # Out of the repository, a file can match no trigger, so its path stays here.
-        files = (
-            path_in_repository(Path(file.replace("\\", "/")).absolute()) for file in event.files
-        )
-        gives_up_at = self._began + (
-            EXTENDED_DEADLINE_SECONDS if self._is_local else DEADLINE_SECONDS
-        )
-        request = {
-            "text": event.text,
-            "files": [file for file in files if not file.startswith("../")],
-            "command": event.command,
-            "session": event.session or None,
-            "reset_session": RESET in unreported,
-            "max_lessons": MOST_LESSONS,
-            "max_characters": MOST_CHARACTERS - len(_SUGGEST_A_LESSON) - 1,
-            "prompt": True,
-            "call": {
-                "call_id": event.call_id[:256] or None,
-                "failed": event.failed,
-                "shown": event.shown,
-                "request_id": request_id,
-                "abandoned": [entry for entry in unreported if entry != RESET],
-                "wait_ms": max(int((gives_up_at - time.monotonic()) * 1_000) - _REPLY_MARGIN_MS, 0),
-            },
-        }
+            return
         self._waiting_for = server.url
-        route = f"/v1/projects/{quote(project, safe='')}/retrieve"
         if self._is_local:
             _thread.start_new_thread(self._wait_longer_if_responsive, (server,))
-        context = str(post(server.url, route, server.token, request)["prompt"])
+        is_vs_code_event = self._host == "copilot" and is_vs_code(self._payload)
+        host = "vscode" if is_vs_code_event else self._host
+        question = self._unanswered = Question(event, place, self._session, host, self._began)
+        seconds = EXTENDED_DEADLINE_SECONDS if self._is_local else DEADLINE_SECONDS
+        text, refuses = question.ask(
+            server,
+            is_local=self._is_local,
+            characters=max(characters, _LEAST_SERVER_CHARACTERS),
+            gives_up_at=self._began + seconds,
+        )
+        self._unanswered, self._is_answered = None, True
+        if len(self._reply.context) + len(text) > _SERVER_CHARACTERS + 1:
+            # Several projects have more to say than one reply holds.
+            question.abandon()
+            text = _MORE_TO_COME if refuses else ""
+        if refuses or event.shown:
+            self._reply.add(text)
+        self._reply.refuses |= refuses
         if self._is_starting:
             self._state.stopped_starting()
         self._state.answered(self._host)
-        may_suggest = event.failed and event.shown and event.session
-        if may_suggest and self._state.is_first("suggested", event.session):
-            context = f"{context}\n{_SUGGEST_A_LESSON}".lstrip()
-        return context[:MOST_CHARACTERS]
 
     def _wait_longer_if_responsive(self, server: settings.Remote) -> None:
         """A slow answer from a server that is not frozen usually means it is loading an index."""
@@ -171,9 +221,10 @@ class _Call:
         if is_responsive(server.url, server.token):
             self._allowed_seconds = EXTENDED_DEADLINE_SECONDS
 
-    def _choose_server(self) -> settings.Remote | None:
+    def _choose_server(self, place: Place) -> settings.Remote | None:
         """None while backing off from a server that just failed."""
-        choice = settings.chosen_server(self._home)
+        self._server, self._is_local, self._is_starting = None, False, False
+        choice = settings.chosen_server(self._home, place.settings)
         server = self._local_server() if choice is None else self._team_server(choice)
         if server is None or self._state.is_backing_off(server.url):
             return None
@@ -207,13 +258,21 @@ class _Call:
             error = Invalid(
                 f"The hook failed with {type(error).__name__}.", hint="Please report it."
             )
-        message = error.message
+        message, hint = error.message, error.hint
         if isinstance(error, Unreachable) and self._server:
             self._state.back_off(self._server)
             message += f" It is left alone for {BACK_OFF_SECONDS} s after each failure."
-        if self._unreported_on_failure:
-            self._state.add_unreported(*self._unreported_on_failure)
-        self._state.failed(self._host, message, error.hint)
+        elif isinstance(error, NotFound) and self._is_local:
+            hint = _PROJECT_IS_ELSEWHERE
+        if self._unanswered:
+            self._unanswered.abandon()
+            self._unanswered = None
+        self._state.failed(self._host, message, hint)
+        # A server that is still starting will answer the next event.
+        can_tell = self._event and self._event.shown and (self._server or not self._is_starting)
+        if can_tell and self._session.is_first("notice"):
+            notice = f"sovara's lessons are off. {error.message} {hint or 'Run `sovara doctor`.'}"
+            self._reply.notice = " ".join(notice.split())[:_NOTICE_CHARACTERS]
 
 
 def _read_payload() -> "dict[str, Any]":

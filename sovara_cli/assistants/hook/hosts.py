@@ -3,7 +3,7 @@
 import json
 import re
 
-from sovara_cli.assistants.hook.event import Event
+from sovara_cli.assistants.hook.event import Event, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,18 +12,23 @@ if TYPE_CHECKING:
     Payload = dict[str, Any]
 
 _TRANSCRIPT_TAIL = 1 << 21
+_GEMINI_ESCAPES = "In this text, &lt; stands for a less-than sign and &gt; for a greater-than sign."
 
 
 class Claude:
     empty_reply = ""
     """What to print when there is nothing to say."""
+    can_ask = True
+    """Whether it will ask the person about a call when we say so."""
+
+    def folder(self, payload: "Payload") -> str:
+        return str(payload.get("cwd") or "")
 
     def read(self, payload: "Payload", name: str) -> Event:
-        event = Event(name, payload.get("session_id"), payload.get("cwd"))
-        if agent := payload.get("agent_id"):
-            event.session = event.session and f"{event.session}/{agent}"
+        event = Event(name, payload.get("session_id"))
+        event.agent = str(payload.get("agent_id") or "")
         if name in ("SessionStart", "SubagentStart"):
-            event.retrieves = True
+            event.retrieves, event.starts_subagent = True, name == "SubagentStart"
             event.resets_session = payload.get("source") in ("compact", "clear")
         elif name == "PostCompact":
             event.resets_session = True
@@ -31,24 +36,32 @@ class Claude:
             event.prompt(payload.get("prompt"))
         elif name == "PreToolUse":
             _read_tool_call(event, payload)
+            event.can_refuse = True
         elif name == "PostToolUseFailure" and not payload.get("is_interrupt"):
             _read_tool_call(event, payload)
             event.failure(payload.get("error"))
+            event.retrieves = event.failed
         return event
 
-    def reply(self, event: Event, payload: "Payload", context: str) -> "Payload":
-        return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}}
+    def reply(self, event: Event, payload: "Payload", reply: Reply) -> "Payload":
+        fields = _decision(reply)
+        if reply.context and not reply.refuses:
+            fields["additionalContext"] = reply.context
+        output = {"hookSpecificOutput": {"hookEventName": event.name, **fields}} if fields else {}
+        return output | _system_message(reply.notice)
 
 
 class Codex(Claude):
     """It has no failure event, and only its transcript holds a shell command's exit code."""
+
+    can_ask = False
 
     def read(self, payload: "Payload", name: str) -> Event:
         event = super().read(payload, name)
         if name == "PostToolUse":
             _read_tool_call(event, payload)
             response = payload.get("tool_response")
-            code = _recorded_exit_code(payload) if event.retrieves else 0
+            code = _recorded_exit_code(payload) if event.shell else None
             if code is None and (error := _failed_output(response)):
                 event.failure(error)
             elif code:
@@ -58,37 +71,55 @@ class Codex(Claude):
 
 
 class Gemini(Claude):
-    """It takes context after a tool, and not before."""
+    """It can refuse a call before it runs, but takes context only after."""
 
     empty_reply = "{}"
 
     def read(self, payload: "Payload", name: str) -> Event:
-        event = Event(name, payload.get("session_id"), payload.get("cwd"))
+        event = Event(name, payload.get("session_id"))
         # The automatic PreCompress fires before every model call, whether or not it compresses.
         event.resets_session = name == "PreCompress" and payload.get("trigger") == "manual"
         if name == "BeforeAgent":
             event.prompt(payload.get("prompt"))
+        elif name == "BeforeTool":
+            _read_tool_call(event, payload)
+            event.can_refuse, event.shown = True, False
         elif name == "AfterTool":
             _read_tool_call(event, payload)
             given = _as_object(payload.get("tool_response"))
             if error := given.get("error"):
                 event.failure(_as_object(error).get("message", error))
-            elif event.command and (output := _failed_output(given.get("llmContent"))):
+            elif event.shell and (output := _failed_output(given.get("llmContent"))):
                 # The display is the output without the wrapping that the model gets.
                 display = given.get("returnDisplay")
                 event.failure(display if display and isinstance(display, str) else output)
         return event
 
+    def reply(self, event: Event, payload: "Payload", reply: Reply) -> "Payload":
+        if reply.refuses:
+            return {"decision": "deny", "reason": reply.context}
+        if reply.question:
+            return {"decision": "ask", "reason": reply.question, "systemMessage": reply.question}
+        # It escapes these two signs in context, though not in a refusal's reason.
+        if "<" in reply.context or ">" in reply.context:
+            reply.context = f"{_GEMINI_ESCAPES}\n{reply.context}"
+        return super().reply(event, payload, reply)
+
 
 class Cursor(Claude):
     empty_reply = "{}"
+    # It accepts `ask` before a tool, but runs the call all the same.
+    can_ask = False
+
+    def folder(self, payload: "Payload") -> str:
+        roots = payload.get("workspace_roots")
+        first_root = str(roots[0]) if isinstance(roots, list) and roots else ""
+        folder = super().folder(payload) or first_root
+        # On Windows a root is written /c:/work.
+        return folder[1:] if folder.startswith("/") and folder[2:3] == ":" else folder
 
     def read(self, payload: "Payload", name: str) -> Event:
-        roots = payload.get("workspace_roots")
-        folder = payload.get("cwd") or (roots[0] if isinstance(roots, list) and roots else None)
-        if isinstance(folder, str) and folder.startswith("/") and folder[2:3] == ":":
-            folder = folder[1:]  # On Windows a root is written /c:/work.
-        event = Event(name, payload.get("conversation_id") or payload.get("session_id"), folder)
+        event = Event(name, payload.get("conversation_id") or payload.get("session_id"))
         kind = name.lower()
         stopped = payload.get("is_interrupt") or payload.get("failure_type") == "permission_denied"
         event.retrieves = kind == "sessionstart"
@@ -99,15 +130,21 @@ class Cursor(Claude):
             _read_tool_call(event, payload)
             # Only later events are documented to take context, so they still get their turn.
             event.shown = kind == "posttooluse"
-            if event.command and (error := _failed_output(_as_object(payload.get("tool_output")))):
+            event.can_refuse = not event.shown
+            if event.shell and (error := _failed_output(_as_object(payload.get("tool_output")))):
                 event.failure(error)
         elif kind == "posttoolusefailure" and not stopped:
             _read_tool_call(event, payload)
             event.failure(payload.get("error_message"))
         return event
 
-    def reply(self, event: Event, payload: "Payload", context: str) -> "Payload":
-        return {"additional_context": context}
+    def reply(self, event: Event, payload: "Payload", reply: Reply) -> "Payload":
+        if reply.refuses:
+            # Some of its releases give the model only the message that is meant for the user.
+            messages = dict.fromkeys(("agent_message", "user_message"), reply.context)
+            return {"permission": "deny", **messages}
+        context = _with_notice(reply)
+        return {"additional_context": context} if context else {}
 
 
 class Copilot(Claude):
@@ -117,7 +154,7 @@ class Copilot(Claude):
 
     def read(self, payload: "Payload", name: str) -> Event:
         session = payload.get("sessionId") or payload.get("session_id")
-        event = Event(name or _copilot_event(payload), session, payload.get("cwd"))
+        event = Event(name or _copilot_event(payload), session)
         kind = event.name.lower()
         event.retrieves = kind == "sessionstart"
         event.resets_session = kind == "precompact"
@@ -129,19 +166,21 @@ class Copilot(Claude):
             event.tool(tool, _as_object(arguments) or arguments, payload.get("tool_use_id"))
             if kind == "posttoolusefailure":
                 event.failure(payload.get("error"))
-            elif event.command and (error := _copilot_failed_output(payload)):
+            elif event.shell and (error := _copilot_failed_output(payload)):
                 event.failure(error)
-        event.shown = kind in ("sessionstart", "userprompttransformed", "posttooluse")
-        # Only VS Code names the call, and only it is documented to take context before one.
-        if kind == "pretooluse" and event.call_id:
-            event.shown = True
+        event.can_refuse = kind == "pretooluse"
+        if kind in ("pretooluse", "userpromptsubmit", "userpromptsubmitted"):
+            event.shown = is_vs_code(payload)
         return event
 
-    def reply(self, event: Event, payload: "Payload", context: str) -> "Payload":
-        if isinstance(prompt := payload.get("transformedPrompt"), str):
+    def reply(self, event: Event, payload: "Payload", reply: Reply) -> "Payload":
+        for_vs_code = super().reply(event, payload, reply) if event.name[0].isupper() else {}
+        if is_vs_code(payload):
+            return for_vs_code
+        context = "" if reply.refuses else _with_notice(reply)
+        if context and isinstance(prompt := payload.get("transformedPrompt"), str):
             return {"modifiedTransformedPrompt": f"{prompt}\n\n{context}"}
-        for_vs_code = super().reply(event, payload, context) if event.name[0].isupper() else {}
-        return {"additionalContext": context, **for_vs_code}
+        return _decision(reply) | ({"additionalContext": context} if context else {}) | for_vs_code
 
 
 HOSTS = {
@@ -160,6 +199,31 @@ def real_host(named: str, payload: "Payload") -> str:
     if named == "claude" and "timestamp" in payload and "permission_mode" not in payload:
         return "copilot"
     return named
+
+
+def is_vs_code(payload: "Payload") -> bool:
+    """Of Copilot's two hosts, only it names the call and the transcript."""
+    is_named = "hook_event_name" in payload or "hookEventName" in payload
+    return is_named and ("tool_use_id" in payload or "transcript_path" in payload)
+
+
+def _decision(reply: Reply) -> "Payload":
+    if reply.refuses:
+        return {"permissionDecision": "deny", "permissionDecisionReason": reply.context}
+    if reply.question:
+        return {"permissionDecision": "ask", "permissionDecisionReason": reply.question}
+    return {}
+
+
+def _system_message(notice: str) -> "Payload":
+    return {"systemMessage": notice} if notice else {}
+
+
+def _with_notice(reply: Reply) -> str:
+    """For a host that has no way for a hook to address the person."""
+    if not reply.notice:
+        return reply.context
+    return f"{reply.context}\nTell the user this once, in one line: {reply.notice}".lstrip()
 
 
 def _read_tool_call(event: Event, payload: "Payload") -> None:

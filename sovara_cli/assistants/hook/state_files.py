@@ -1,24 +1,21 @@
 """The state that one hook call leaves for the next, as files under SOVARA_HOME.
 
-None of it holds a prompt, a command or an error's text. A failure to write is ignored.
+Only a session's own file holds any of the user's text. A failure to write is ignored.
 """
 
 import json
-import os
 import time
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from sovara_cli.assistants.hook.event import short_hash
+from sovara_cli.assistants.hook.session import Session
 from sovara_wire.home import Home
 
-RESET = "reset"
 BACK_OFF_SECONDS = 30
 # A local server that has given no answer this long after it was started counts as failed.
 START_SECONDS = 30
 _KEPT_SECONDS = 14 * 86_400
-# Two hosts' settings that both fire for one event do so within this time.
-_SAME_EVENT_SECONDS = 3
 
 
 class HookState:
@@ -64,35 +61,8 @@ class HookState:
         with suppress(OSError):
             (self._folder / "starting").unlink()
 
-    def reset_session(self, session: str, configured_host: str) -> None:
-        """Have the session's next request reset it, unless another host's entry just has."""
-        last = self._file("forgot", session)
-        with suppress(OSError):
-            if (
-                last.read_text() != configured_host
-                and time.time() - last.stat().st_mtime < _SAME_EVENT_SECONDS
-            ):
-                return
-        self._write(last, configured_host)
-        self.add_unreported(session, [RESET])
-
-    def add_unreported(self, session: str, entries: list[str]) -> None:
-        """What the server must still be told: `RESET`, or the ID of an abandoned request."""
-        self._write(self._file("owed", session), "".join(f"{entry}\n" for entry in entries), "a")
-
-    def take_unreported(self, session: str) -> list[str]:
-        """Return the entries and clear them. Of parallel calls, only one gets them."""
-        file = self._file("owed", session)
-        try:
-            taken = file.replace(file.with_suffix(f".{os.getpid()}"))
-        except OSError:
-            return []
-        entries = list(dict.fromkeys(taken.read_text().split()))
-        taken.unlink()
-        return entries
-
-    def is_first(self, kind: str, session: str) -> bool:
-        return self._write(self._file(kind, session), "", "x")
+    def session(self, name: str) -> Session:
+        return Session(self._file("session", name) if name else None)
 
     def remove_old(self) -> None:
         with suppress(OSError):
@@ -101,19 +71,15 @@ class HookState:
                     file.unlink()
 
     def _file(self, kind: str, key: str) -> Path:
-        data = key.encode(errors="replace")
-        return self._folder / f"{kind}-{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+        return self._folder / f"{kind}-{short_hash(key)}"
 
-    def _write(self, file: Path, text: str, mode: str = "w") -> bool:
-        try:
+    def _write(self, file: Path, text: str, mode: str = "w") -> None:
+        with suppress(OSError):
             if not self._folder.is_dir():
                 self._home.create()
                 self._folder.mkdir(exist_ok=True)
             with file.open(mode, encoding="utf-8") as out:
                 out.write(text)
-        except OSError:
-            return False
-        return True
 
 
 def _is_newer(file: Path, seconds: float) -> bool:
