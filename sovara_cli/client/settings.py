@@ -42,7 +42,8 @@ class RepositorySettings(NamedTuple):
 
 def repository_settings() -> RepositorySettings:
     """Those that hold for the working directory."""
-    return read_repository_settings(repository_file(Path.cwd()))
+    file = repository_file(Path.cwd())
+    return RepositorySettings() if file is None else read_repository_settings(file)
 
 
 def repository_file(start: Path) -> Path | None:
@@ -51,9 +52,7 @@ def repository_file(start: Path) -> Path | None:
     return next(filter(os.path.isfile, candidates), None)
 
 
-def read_repository_settings(file: Path | None) -> RepositorySettings:
-    if file is None:
-        return RepositorySettings()
+def read_repository_settings(file: Path) -> RepositorySettings:
     import tomllib
 
     try:

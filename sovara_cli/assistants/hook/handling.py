@@ -134,7 +134,7 @@ class _Call:
         event.session = event.session[-limits.SESSION :]
         settings_error = None
         try:
-            places = Places().of(event)
+            places = Places(self._state).of(event)
         except Invalid as error:
             places, settings_error = [], error
         if not (places or settings_error):

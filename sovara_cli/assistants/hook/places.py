@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from sovara_cli.assistants.hook.event import Event
+from sovara_cli.assistants.hook.state_files import HookState
 from sovara_cli.client import settings
 from sovara_cli.files.repository import repository_root
 from sovara_wire import limits
@@ -25,10 +26,10 @@ class Place:
 
 
 class Places:
-    def __init__(self) -> None:
+    def __init__(self, state: HookState) -> None:
+        self._read = state.repository_settings
         self._here = Path.cwd()
         self._root = repository_root(self._here) or self._here
-        self._settings_by_file: dict[Path | None, settings.RepositorySettings] = {}
         self._own_file = settings.repository_file(self._here)
         self.own = Place(self._root, self._settings(self._own_file, self._root))
         """The place of the session's folder."""
@@ -102,11 +103,6 @@ class Places:
         if chosen.repository is None and file != outermost and outermost.is_file():
             return chosen._replace(repository=self._read(outermost).repository)
         return chosen
-
-    def _read(self, file: Path | None) -> settings.RepositorySettings:
-        if file not in self._settings_by_file:
-            self._settings_by_file[file] = settings.read_repository_settings(file)
-        return self._settings_by_file[file]
 
 
 def _git_folder(root: Path) -> str:

@@ -20,6 +20,7 @@ from sovara_cli.assistants.hook.shell_syntax import Command, Script, Word, unesc
 _LONG_QUOTATION = 300
 _DEEPEST_SCRIPT = 5
 _MOST_MATCHES = 100
+_LONGEST_PATH = 1_000
 _SIGNS_OF_WRITING = ("write", "Write", "'w'", '"w"', "'a'", '"a"', "unlink", "remove", "put_")
 
 
@@ -311,7 +312,7 @@ class ShellCommand:
             for text in self._with_variables(word.text):
                 if text.startswith("~/"):
                     text = str(Path.home()) + text[1:]
-                if text and text != "-" and "\n" not in text and len(text) < 250:
+                if text and text != "-" and text.isprintable() and len(text) < _LONGEST_PATH:
                     path = os.path.join(self._folder, text.replace("\\", "/"))  # noqa: PTH118
                     paths += _matches(path)
         return paths

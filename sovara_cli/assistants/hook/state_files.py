@@ -10,6 +10,8 @@ from pathlib import Path
 
 from sovara_cli.assistants.hook.event import short_hash
 from sovara_cli.assistants.hook.session import Session
+from sovara_cli.client import settings
+from sovara_wire import __version__
 from sovara_wire.home import Home
 
 BACK_OFF_SECONDS = 30
@@ -63,6 +65,19 @@ class HookState:
 
     def session(self, name: str) -> Session:
         return Session(self._file("session", name) if name else None)
+
+    def repository_settings(self, file: Path | None) -> settings.RepositorySettings:
+        """Kept for as long as the file's bytes stay the same, since tomllib is slow to import."""
+        if file is None:
+            return settings.RepositorySettings()
+        text, copy = file.read_bytes().decode("latin-1"), self._file("settings", str(file))
+        with suppress(OSError, ValueError, TypeError):
+            version, known_text, values = json.loads(copy.read_bytes())
+            if (version, known_text) == (__version__, text):
+                return settings.RepositorySettings(*values)
+        found = settings.read_repository_settings(file)
+        self._write(copy, json.dumps([__version__, text, found]))
+        return found
 
     def remove_old(self) -> None:
         with suppress(OSError):
