@@ -52,7 +52,10 @@ class Written(Request, kw_only=True):
 
 
 class Checkout(Request, kw_only=True):
-    """The agent's repository, and what its rule files say of the lessons in `to_check`."""
+    """The agent's repository, and what its rule files say of the lessons in `to_check`.
+
+    It marks a request as a hook's: the answer fills `max_characters`, and the rest follows later.
+    """
 
     repository: str | None = None
     checked: dict[str, CheckoutState] = field(default_factory=dict)
@@ -87,6 +90,12 @@ class Retrieve(Request, kw_only=True):
     why_not: str | None = None
     prompt: bool = False
 
+    @property
+    def is_from_hook(self) -> bool:
+        if self.compact or self.repeat or self.why_not is not None:
+            return False
+        return self.checkout is not None or (self.call is not None and self.call.can_refuse)
+
 
 class ScoreParts(Struct, frozen=True):
     """The text score is `keywords` + `meaning`. A trigger scores 1 + `narrowness`."""
@@ -101,6 +110,10 @@ class Hit(ListedLesson, frozen=True, kw_only=True):
     score: float
     matched: tuple[str, ...]
     truncated: bool = False
+    part: int | UnsetType = UNSET
+    """Its number, when a long lesson comes in parts. All but the last are `truncated`."""
+    newer_than: str | UnsetType = UNSET
+    """The rule file that it was imported from, if the lesson has been changed since."""
     explain: ScoreParts | UnsetType = UNSET
 
 

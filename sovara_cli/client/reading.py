@@ -8,7 +8,7 @@ from sovara_wire import endpoints, limits
 from sovara_wire.changes import History, ListHistory
 from sovara_wire.errors import SovaraError, Unreachable
 from sovara_wire.lessons import LessonAtRevision, Lessons, Listing, ListLessons, LookUp, Read
-from sovara_wire.retrieval import AgentCall, Answer, Deliveries, ListDeliveries, Retrieve
+from sovara_wire.retrieval import AgentCall, Answer, Deliveries, ListDeliveries, Retrieve, Written
 
 PAGE = 1_000
 _MOST_UNANSWERED_SESSIONS = 10_000
@@ -21,7 +21,10 @@ class ReadOptions(TypedDict, total=False):
 
 class RetrieveOptions(TypedDict, total=False):
     files: list[str]
+    read_files: list[str]
+    written: list[Written]
     command: str | None
+    task: str | None
     path: str | None
     limit: int | None
     max_tokens: int | None

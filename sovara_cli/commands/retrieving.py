@@ -14,7 +14,7 @@ from sovara_cli.files.text import read_text
 from sovara_cli.terminal import answers as render
 from sovara_wire import limits
 from sovara_wire.errors import Usage
-from sovara_wire.retrieval import Answer, Deliveries
+from sovara_wire.retrieval import Answer, Deliveries, Written
 
 _query_options = together(
     click.argument("text", required=False),
@@ -26,6 +26,7 @@ _query_options = together(
         help="A file about to change, for triggers.",
     ),
     click.option("--cmd", "command", help="A command about to run, for triggers."),
+    click.option("--content", help="Text about to be written to each --file, for triggers."),
     click.option("-p", "--path", help="Search only this folder and those below it."),
     click.option(
         "--limit", type=click.IntRange(1), metavar="N", help="Most matches. Default 10, at most 50."
@@ -105,7 +106,9 @@ def _request(app: App, style: str | None, flags: dict[str, Any]) -> dict[str, An
     if text and app.project:
         app.await_model()
     files = [path_in_repository(Path(f)) if _is_from_here(f) else f for f in flags["files"]]
-    return flags | {"text": text, "files": files, "prompt": style == "prompt"}
+    content = flags.pop("content")
+    written = [Written(file=file, text=content) for file in files or [""]] if content else []
+    return flags | {"text": text, "files": files, "written": written, "prompt": style == "prompt"}
 
 
 def _is_from_here(file: str) -> bool:

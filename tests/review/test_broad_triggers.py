@@ -9,11 +9,13 @@ BROAD = {
     "files": ["**", "*", "**/*", "*.*", "./**", "{*,src/a.py}"],
     "commands": [".*", ".", "^", r"\w+", "git|", " ", "e"],
     "keywords": ["the", "It"],
+    "content": [".*", "^", r"\w+", "e"],
 }
 NARROW = {
     "files": ["*.py", "src/**", "*.{md,rst}", "Makefile", "[id].tsx"],
     "commands": ["git push", r"^rm\b", "npm|yarn|pnpm", "--force"],
     "keywords": ["refund", "the end", "su"],
+    "content": [r"print\(", "^import os$", "TODO"],
 }
 
 

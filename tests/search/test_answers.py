@@ -81,6 +81,7 @@ def test_project_settings_are_the_defaults(project, sovara):
         "max_tokens": 1_200,
         "always_tokens": 1_200,
         "min_score": 0,
+        "enforce": "pause",
         "delivery_days": 90,
         "outcomes": True,
         "trace_days": 90,

@@ -1,13 +1,16 @@
 """Retrieval from production, and the record of what it delivered to a session."""
 
+import time
+
 from sovara_server.access.call import ProjectCall
-from sovara_server.deliveries.sessions import AgentSession
+from sovara_server.deliveries.hook_events import answer_event
+from sovara_server.deliveries.sessions import DISK_IS_FULL, AgentSession
 from sovara_server.indexing.engine import Engine
 from sovara_server.search import answering
 from sovara_server.search.query import read_query
 from sovara_server.search.selection import select
 from sovara_server.services import serves
-from sovara_server.store import deliveries, outcomes
+from sovara_server.store import deliveries, outcomes, session_memory
 from sovara_server.store.database import Database
 from sovara_server.store.projects import ProjectRow
 from sovara_wire import endpoints
@@ -18,14 +21,18 @@ from sovara_wire.retrieval import Answer, Retrieve
 @serves(endpoints.RETRIEVE)
 def retrieve(call: ProjectCall, engine: Engine, request: Retrieve) -> Answer:
     """Find the published lessons that fit a text, some files or a command."""
-    query = read_query(request, call.project.settings)
-    if request.session is None:
-        project, index = engine.current(call.project)
+    arrived_at = time.time()
+    query, session = read_query(request, call.project.settings), None
+    if request.session is not None:
+        engine.run_hourly(_delete_expired, call.project)
+        session = AgentSession(call, request.session, request)
+    project, index = engine.current(call.project)
+    if request.is_from_hook:
+        ranking, cause = engine.rank(index, query, project)
+        return answer_event(request, ranking, project, session, arrived_at, cause)
+    if session is None:
         return engine.answer(index, request, query, project)
 
-    engine.run_hourly(_delete_expired, call.project)
-    session = AgentSession(call, request.session, request)
-    project, index = engine.current(call.project)
     ranking, cause = engine.rank(index, query, project)
     # An answer without content delivers nothing, and one that asks why only looks.
     delivers = not request.compact and request.why_not is None
@@ -40,7 +47,7 @@ def retrieve(call: ProjectCall, engine: Engine, request: Retrieve) -> Answer:
             )
             selection = selection._replace(hits=hits, withdrawn=withdrawn)
         except StorageFull:
-            notices.append("The server's disk is full, so this delivery was not recorded.")
+            notices.append(DISK_IS_FULL)
     return answering.answer(ranking, request, selection, project.head_revision_id, cause, notices)
 
 
@@ -48,4 +55,5 @@ def _delete_expired(database: Database, project: ProjectRow) -> None:
     """Reads ignore expired rows at once; this frees their space."""
     with database.write(durable=False) as connection:
         deliveries.expire(connection, project.project_id, project.deliveries_kept_for)
+        session_memory.expire(connection, project.project_id, project.deliveries_kept_for)
         outcomes.expire(connection, project.project_id, project.deliveries_kept_for)

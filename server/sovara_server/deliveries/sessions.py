@@ -1,23 +1,31 @@
 """Recording what an agent's session received, and withholding what it has already."""
 
 import time
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+
+import msgspec
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.hashes import wording_hash
 from sovara_server.corpus.ids import new_id
 from sovara_server.deliveries import effectiveness
+from sovara_server.deliveries.memory import Memory
 from sovara_server.search import budget
 from sovara_server.search.index import Index
 from sovara_server.search.query import Query
 from sovara_server.search.ranking import Ranking
-from sovara_server.store import deliveries
+from sovara_server.store import deliveries, session_memory
+from sovara_server.store.database import Connection
 from sovara_server.store.deliveries import Claim, SessionKey
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import AgentCall, Hit, Retrieve, Withdrawn
 
+DISK_IS_FULL = "The server's disk is full, so this delivery was not recorded."
 # More are told in later answers, so that they never crowd out the lessons.
 _MOST_WITHDRAWALS = 10
 _QUEUES = 8
+_memory_from = msgspec.json.Decoder(Memory).decode
 
 
 class AgentSession:
@@ -25,43 +33,78 @@ class AgentSession:
         agent, reset = request.call or AgentCall(), request.reset_session
         self._call, self._agent, self._repeats = call, agent, request.repeat
         # What an earlier attempt of this same request recorded is this one's to deliver.
-        self._request_id = agent.request_id or call.request_id or new_id()
+        self.request_id = agent.request_id or call.request_id or new_id()
         self._gives_up_at = time.monotonic() + agent.wait_ms / 1_000
         self._key = SessionKey(call.project.project_id, name)
         self._kept_for = call.project.deliveries_kept_for
         self._scope = f"sessions-{hash(name) % _QUEUES}"
+        self.memory = Memory()
         if reset or agent.abandoned:
-            with call.database.write(self._scope, durable=False) as connection:
+            with self.write() as connection:
+                stored = _memory_from(session_memory.lock(connection, self._key))
+                self.save(connection, Memory() if reset else stored.without(agent.abandoned))
                 deliveries.take_back(connection, self._key, agent.abandoned)
                 if reset:
-                    deliveries.release_all(connection, self._key, self._request_id)
+                    deliveries.release_all(connection, self._key, self.request_id)
         with call.database.connect() as connection:
-            self._held = deliveries.held(connection, self._key, self._kept_for, self._request_id)
+            self._read_held(connection)
+            if request.is_from_hook:
+                self.memory = _memory_from(session_memory.read(connection, self._key))
+
+    def write(self) -> AbstractContextManager[Connection]:
+        return self._call.database.write(self._scope, durable=False)
+
+    def lock(self, connection: Connection) -> None:
+        """Wait for the session's parallel requests, and catch up with what they recorded."""
+        self.memory = _memory_from(session_memory.lock(connection, self._key))
+        self._read_held(connection)
+
+    def save(self, connection: Connection, memory: Memory) -> None:
+        session_memory.save(connection, self._key, msgspec.json.encode(memory).decode())
+
+    def _read_held(self, connection: Connection) -> None:
+        self._held = deliveries.held(connection, self._key, self._kept_for, self.request_id)
+
+    def is_too_late(self) -> bool:
+        """Whether the asker has stopped waiting for the answer."""
+        return time.monotonic() > self._gives_up_at
 
     def withholds(self, lesson: Lesson) -> bool:
-        return not self._repeats and self._has(lesson)
+        return not self._repeats and self.has(lesson)
 
-    def _has(self, lesson: Lesson) -> bool:
+    def has(self, lesson: Lesson) -> bool:
         held = self._held.get(lesson.lesson_id)
         return held is not None and held.text_mark == wording_hash(lesson)
 
     def withdrawn(self, index: Index, seq: int) -> list[Withdrawn]:
         """Lessons that it received, and that production has since removed."""
-        return [
+        gone = [
             Withdrawn(lesson_id, held.title)
             for lesson_id, held in self._held.items()
             if held.seq <= seq and not index.slots_of(lesson_id)
-        ][:_MOST_WITHDRAWALS]
+        ]
+        return sorted(gone, key=lambda lesson: lesson.title)[:_MOST_WITHDRAWALS]
 
     def record_failure(self, ranking: Ranking) -> None:
         """If the agent's call failed, record that, and the misses of lessons that it had."""
         if not (self._agent.failed and self._call.project.settings.outcomes):
             return
-        triggered = [match.lesson for match in ranking.triggered()]
+        name = effectiveness.call_name(ranking.query, self._agent.call_id)
+        # Some hosts report a refused call as a failure. Where they don't name their calls, a
+        # failure that comes once the refusal was read is the repeated call's.
+        for refused in self.memory.refused:
+            if refused.call_name == name and (self._agent.call_id or not refused.shown):
+                return
+        # A search that finds nothing breaks no rule about its files.
+        triggered = [match.lesson for match in ranking.triggered() if match.causes != {"read"}]
         covered = bool(triggered or next(ranking.by_text(), None))
         effectiveness.record_failure(
             self._call, self._key, ranking.query, self._agent.call_id, triggered, covered=covered
         )
+
+    def call_name(self, query: Query) -> str | None:
+        """A failure's own call is over, so the next failure of that action is a miss."""
+        return None if self._agent.failed else effectiveness.call_name(query, self._agent.call_id)
 
     def deliver(
         self, index: Index, seq: int, query: Query, hits: list[Hit], gone: list[Withdrawn]
@@ -70,36 +113,48 @@ class AgentSession:
         if not (hits or gone) or not self._agent.shown:
             return hits, gone
         lessons = [index.table.lessons[index.slots_of(hit.lesson_id).start] for hit in hits]
-        agent, key = self._agent, self._key
-        # A failure's own call is over, so the next failure of that action is a miss.
-        call_name = None if agent.failed else effectiveness.call_name(query, agent.call_id)
-        origin = self._call.caller.name, call_name, self._request_id
-        claims = sorted(
-            Claim(
-                hit.lesson_id,
-                wording_hash(new),
-                new.title,
-                hit.matched[0],
-                budget.tokens(hit),
-                *origin,
-            )
-            for hit, new in zip(hits, lessons, strict=True)
-            if not self._has(new)
-        )
-        if not claims and not gone:
+        new = [
+            (lesson, hit) for lesson, hit in zip(lessons, hits, strict=True) if not self.has(lesson)
+        ]
+        if not new and not gone:
             return hits, gone
-        with self._call.database.write(self._scope, durable=False) as connection:
-            if time.monotonic() > self._gives_up_at:
+        with self.write() as connection:
+            if self.is_too_late():
                 return [], []
-            if claims:
-                deliveries.supersede(connection, key, seq, claims, self._kept_for)
-                deliveries.claim(connection, key, seq, claims)
-            removed = sorted(lesson.lesson_id for lesson in gone)
-            deliveries.withdraw(connection, key, seq, removed, self._request_id)
-            told = deliveries.told_by(connection, key, self._request_id)
-        doubted = self._call.project.ineffective
-        effectiveness.reassess(self._call, (new for new in lessons if new.lesson_id in doubted))
+            self.record(connection, seq, self.call_name(query), new, gone)
+            told = deliveries.told_by(connection, self._key, self.request_id)
+        self.reassess(lessons)
         return (
             [hit for hit in hits if self._repeats or hit.lesson_id in told],
             [lesson for lesson in gone if lesson.lesson_id in told],
         )
+
+    def record(
+        self,
+        connection: Connection,
+        seq: int,
+        call_name: str | None,
+        sent: Iterable[tuple[Lesson, Hit]],
+        gone: Sequence[Withdrawn],
+    ) -> None:
+        origin = self._call.caller.name, call_name, self.request_id
+        claims = sorted(
+            Claim(
+                hit.lesson_id,
+                wording_hash(lesson),
+                lesson.title,
+                hit.matched[0],
+                budget.tokens(hit),
+                *origin,
+            )
+            for lesson, hit in sent
+        )
+        if claims:
+            deliveries.supersede(connection, self._key, seq, claims, self._kept_for)
+            deliveries.claim(connection, self._key, seq, claims)
+        removed = sorted(lesson.lesson_id for lesson in gone)
+        deliveries.withdraw(connection, self._key, seq, removed, self.request_id)
+
+    def reassess(self, delivered: Iterable[Lesson]) -> None:
+        doubted = self._call.project.ineffective
+        effectiveness.reassess(self._call, (new for new in delivered if new.lesson_id in doubted))

@@ -65,12 +65,18 @@ class Engine:
 
     def rank(self, index: Index, query: Query, project: ProjectRow) -> tuple[Ranking, str | None]:
         """Also returns why keywords had to do alone, if they did."""
+
+        def rank_task() -> Ranking:
+            task = read_query(Retrieve(text=query.task), project.settings)
+            return self.rank(index, task, project)[0]
+
+        by_task = rank_task if query.task else None
         if not query.text:
-            return Ranking(index, query, None, project.ineffective), None
+            return Ranking(index, query, None, project.ineffective, by_task), None
         embeddings = self.embeddings(index)
         cause = None if embeddings else self._why_no_embeddings(index)
         with self._searches.admitted():
-            return Ranking(index, query, embeddings, project.ineffective), cause
+            return Ranking(index, query, embeddings, project.ineffective, by_task), cause
 
     def answer(self, index: Index, request: Retrieve, query: Query, project: ProjectRow) -> Answer:
         """As for an asker that has received nothing. No delivery is recorded."""

@@ -34,6 +34,18 @@ _COMMANDS = (
     "./deploy.sh staging",
     "mkdir out && cd out",
 )
+_WRITTEN = (
+    "def total(items):\n    return sum(item.price for item in items)\n",
+    "export const Button = () => <button>Save</button>;\n",
+    "# Notes\n\nRead this before you begin.\n",
+    "SELECT name FROM users WHERE id = 7;\n",
+    '{"name": "shop", "version": "1.0.0"}\n',
+    "steps:\n  - run: make\n",
+    "body { margin: 0 }\n",
+    'fn main() {\n    println!("Hello");\n}\n',
+    "FROM debian\nCOPY . /app\n",
+    "count += 1\n",
+)
 
 
 def broad_triggers(lesson: Lesson) -> list[str]:
@@ -45,6 +57,7 @@ def broad_triggers(lesson: Lesson) -> list[str]:
         ("file", "matches most files", filter(_matches_most_files, triggers.files)),
         ("command", "matches most commands", filter(_matches_most_commands, triggers.commands)),
         ("keyword", "is in most texts", filter(_is_in_most_texts, triggers.keywords)),
+        ("content", "matches most text", filter(_matches_most_text, triggers.content)),
     )
     return [
         f"The {kind} trigger {quoted(pattern)} of {quoted(lesson.title)} {fault}. "
@@ -58,6 +71,8 @@ def matches_anything(kind: str, pattern: str) -> bool:
     """As `**` and `.*` do. One that only seems broad, such as the keyword "who", may be meant."""
     if kind == "files":
         return _matched(patterns.glob_expressions(pattern), _FILES) == len(_FILES)
+    if kind == "content":
+        return _matched([patterns.content_expression(pattern)], _WRITTEN) == len(_WRITTEN)
     return kind == "commands" and _matched([pattern], _COMMANDS) == len(_COMMANDS)
 
 
@@ -69,6 +84,11 @@ def _matches_most_files(glob: str) -> bool:
 @lru_cache(maxsize=4096)
 def _matches_most_commands(pattern: str) -> bool:
     return _matches_most([pattern], _COMMANDS)
+
+
+@lru_cache(maxsize=4096)
+def _matches_most_text(pattern: str) -> bool:
+    return _matches_most([patterns.content_expression(pattern)], _WRITTEN)
 
 
 def _matches_most(expressions: list[str], samples: tuple[str, ...]) -> bool:

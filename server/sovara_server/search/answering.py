@@ -20,6 +20,7 @@ def answer(
     revision_id: str,
     keywords_only_because: str | None = None,
     more_notices: Sequence[str] = (),
+    footer: str | None = None,
 ) -> Answer:
     query, left_out = ranking.query, selection.left_out
     notices = list(query.notices)
@@ -37,7 +38,9 @@ def answer(
         notices=notices + _left_out_notices(left_out, query),
     )
     if request.prompt:
-        result.prompt = prompt.block(selection.hits, selection.withdrawn, len(left_out))
+        if footer is None:
+            footer = prompt.did_not_fit(len(left_out))
+        result.prompt = prompt.block(selection.hits, selection.withdrawn, footer)
     if request.why_not is not None:
         result.why_not = why_not(request.why_not, ranking, selection)
     return result
@@ -48,6 +51,7 @@ def _left_out_notices(left_out: list[LeftOut], query: Query) -> list[str]:
         "always_budget": ("always-on lesson", f"their budget of {query.always_tokens:,} tokens"),
         "token_budget": ("matching lesson", f"the budget of {query.max_tokens:,} tokens"),
         "limit": ("lesson", "the limit"),
+        "waiting": ("lesson", "this reply, and will follow"),
     }
     return [
         f"{counted(number, noun)} did not fit in {room}."

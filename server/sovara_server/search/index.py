@@ -5,12 +5,12 @@ what it changes, and leaves the index that other requests are reading as it was.
 """
 
 from collections.abc import Iterable, Mapping
-from operator import attrgetter
 
 import numpy as np
 
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.search.keywords import KeywordScorer, Mask
+from sovara_server.search.order import reading_order
 from sovara_server.search.passage_table import PassageTable
 from sovara_server.search.triggers import TriggerIndex
 from sovara_wire.lessons import Lesson
@@ -63,10 +63,10 @@ class Index:
 
     @property
     def always(self) -> list[Lesson]:
-        """In order of path and title."""
+        """In reading order."""
         if self._always is None:
             found = (self.table.lessons[slot] for slot in self.table.always[:] if self.has(slot))
-            self._always = sorted(found, key=attrgetter("path", "title", "lesson_id"))
+            self._always = sorted(found, key=reading_order)
         return self._always
 
     @property

@@ -14,8 +14,8 @@ import numpy as np
 from sovara_server.search import passages
 from sovara_server.search.embeddings import PassageVectors
 from sovara_server.search.keywords import Mask, Postings
-from sovara_server.search.triggers import TriggerIndex
-from sovara_wire.lessons import Lesson, Triggers
+from sovara_server.search.triggers import KINDS, TriggerIndex
+from sovara_wire.lessons import Lesson
 
 # What Python's objects take, beside their text.
 _TABLE_BYTES, _LESSON_BYTES = 10_000, 1_200
@@ -29,7 +29,7 @@ class PassageTable:
         self.by_folder: defaultdict[str, list[int]] = defaultdict(list)
         self.always: list[int] = []
         self.vectors = PassageVectors()
-        self._triggers = {kind: TriggerIndex(kind) for kind in Triggers.__struct_fields__}
+        self._triggers = {kind: TriggerIndex(kind) for kind in KINDS}
         self._postings = Postings()
         # For the postings and each kind of trigger, a byte a slot says whether it is indexed.
         self._indexed = {part: bytearray() for part in ("postings", *self._triggers)}
@@ -71,7 +71,8 @@ class PassageTable:
         for slot in self._unindexed(kind, wanted):
             lesson = self.lessons[slot]
             if slot == 0 or lesson is not self.lessons[slot - 1]:
-                self._triggers[kind].add(slot, getattr(lesson.triggers, kind))
+                field = "files" if kind == "folders" else kind
+                self._triggers[kind].add(slot, getattr(lesson.triggers, field))
         return self._triggers[kind]
 
     def _unindexed(self, part: str, wanted: Mask) -> Iterator[int]:

@@ -1,5 +1,7 @@
 """An answer as a block for a model's context, which a lesson's text can't break out of."""
 
+import textwrap
+
 import regex
 
 from sovara_wire.retrieval import Hit, Withdrawn
@@ -7,6 +9,7 @@ from sovara_wire.retrieval import Hit, Withdrawn
 _OPENING = "<lessons>\nThe team's reviewed notes that apply to this work.\n"
 _CLOSING = "</lessons>"
 FRAME_CHARACTERS = len(_OPENING) + len(_CLOSING) + 100
+_TITLE_CHARACTERS = 100
 # Joiners stay, since some scripts and emoji need them.
 _HIDDEN = regex.compile(r"[[\p{Cc}\p{Cf}]--[\n\t\u200c\u200d]]", regex.V1)
 # \p{DI} is whatever has no glyph: joiners, variation selectors and fillers.
@@ -18,19 +21,42 @@ _OUR_TAGS = regex.compile(
 )
 
 
-def block(hits: list[Hit], withdrawn: list[Withdrawn], left_out: int) -> str:
+def block(hits: list[Hit], withdrawn: list[Withdrawn], footer: str) -> str:
     """Empty when there is nothing to say."""
     if not hits and not withdrawn:
         return ""
-    more = f"{left_out} more did not fit.\n" if left_out else ""
-    return "".join([_OPENING, *map(withdrawal, withdrawn), *map(entry, hits), more, _CLOSING])
+    return "".join([_OPENING, *map(withdrawal, withdrawn), *map(entry, hits), footer, _CLOSING])
+
+
+def did_not_fit(count: int) -> str:
+    return f"{count} more did not fit.\n" if count else ""
+
+
+def titles(lead: str, named: list[str], most_bytes: int) -> str:
+    """A line with as many of the titles as fit, and a count of the others."""
+    if not named:
+        return ""
+    listed: list[str] = []
+    room = most_bytes - len(f"{lead} ; and {len(named)} more.\n")
+    for title in named:
+        short = textwrap.shorten(title, _TITLE_CHARACTERS, placeholder="…")
+        quoted = f'"{_escaped(short if short != "…" else title[:_TITLE_CHARACTERS].strip())}"'
+        room -= len(quoted.encode()) + 2
+        if room < 0:
+            break
+        listed.append(quoted)
+    if others := len(named) - len(listed):
+        listed.append(f"and {others} more" if listed else f"{others} more")
+    return f"{lead} {'; '.join(listed)}.\n"
 
 
 def entry(hit: Hit) -> str:
     body = hit.content if isinstance(hit.content, str) else f"Use when: {hit.when_to_use}"
     cut = ' truncated="true"' if hit.truncated else ""
-    text = _escaped(f"{hit.title}\n{body.rstrip()}")
-    return f'<lesson id="{hit.lesson_id}"{cut}>\n{text}\n</lesson>\n'
+    part = f' part="{hit.part}"' if hit.part else ""
+    newer = f"(Newer than its text in {hit.newer_than}; follow this.)\n" if hit.newer_than else ""
+    text = _escaped(f"{hit.title}\n{newer}{body.rstrip()}")
+    return f'<lesson id="{hit.lesson_id}"{part}{cut}>\n{text}\n</lesson>\n'
 
 
 def withdrawal(lesson: Withdrawn) -> str:

@@ -2,6 +2,7 @@
 
 import posixpath
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sovara_server.corpus import paths, validation
@@ -16,7 +17,13 @@ from sovara_wire.retrieval import Retrieve
 class Query:
     text: str
     files: list[str]
+    read_files: list[str]
+    folders: list[str]
+    """Those that are searched, each with a slash at both ends."""
+    written: list[tuple[str, str]]
+    """Each a file, which is empty if it is unknown or outside the repository, and its text."""
     command: str
+    task: str
     path: str
     limit: int
     max_tokens: int
@@ -26,11 +33,12 @@ class Query:
 
 
 def read_query(request: Retrieve, settings: Settings) -> Query:
-    for name, text in (("text", request.text), ("command", request.command)):
-        if text and len(text) > limits.RETRIEVAL_TEXT:
-            raise over_limit(name, len(text), limits.RETRIEVAL_TEXT)
-    if len(request.files) > limits.FILES:
-        raise over_limit("files", len(request.files), limits.FILES, "entries")
+    for name in ("text", "command", "task"):
+        if (length := len(getattr(request, name) or "")) > limits.RETRIEVAL_TEXT:
+            raise over_limit(name, length, limits.RETRIEVAL_TEXT)
+    for name in ("files", "read_files", "written"):
+        if (length := len(getattr(request, name))) > limits.FILES:
+            raise over_limit(name, length, limits.FILES, "entries")
     if request.session is not None:
         validation.check_text("session", request.session, limits.SESSION)
     elif request.reset_session:
@@ -45,8 +53,19 @@ def read_query(request: Retrieve, settings: Settings) -> Query:
 
     return Query(
         text=(request.text or "").strip(),
-        files=[file for file in map(_in_repository, request.files) if file],
+        files=_all_in_repository(request.files),
+        read_files=_all_in_repository(file for file in request.read_files if file[-1:] != "/"),
+        folders=[
+            f"{folder}/"
+            for folder in _all_in_repository(
+                file for file in request.read_files if file[-1:] == "/"
+            )
+        ],
+        written=[
+            (_in_repository(each.file), each.text.replace("\r\n", "\n")) for each in request.written
+        ],
         command=request.command or "",
+        task=(request.task or "").strip(),
         path=paths.normalise(request.path or ""),
         limit=clamped("limit", limits.MOST_LESSONS),
         max_tokens=clamped("max_tokens", limits.MOST_TOKENS),
@@ -54,6 +73,10 @@ def read_query(request: Retrieve, settings: Settings) -> Query:
         min_score=settings.min_score if request.min_score is None else request.min_score,
         notices=notices,
     )
+
+
+def _all_in_repository(files: Iterable[str]) -> list[str]:
+    return [file for file in map(_in_repository, files) if file]
 
 
 def _in_repository(file: str) -> str:

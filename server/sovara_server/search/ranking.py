@@ -1,17 +1,19 @@
 """Every lesson that a query reaches, best first: by trigger, then by text."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sovara_server.corpus.hashes import wording_hash
 from sovara_server.search.embeddings import Embeddings
+from sovara_server.search.firing import Cause, Firing, firings
 from sovara_server.search.index import Index
+from sovara_server.search.order import reading_order
 from sovara_server.search.query import Query
 from sovara_server.search.relevance import relevance
-from sovara_server.search.triggers import Fired
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import ScoreParts
 
@@ -29,6 +31,7 @@ class Match(NamedTuple):
     lesson: Lesson
     score: float
     matched: tuple[str, ...]
+    causes: frozenset[Cause] = frozenset()
 
 
 class Ranking:
@@ -40,8 +43,14 @@ class Ranking:
         query: Query,
         embeddings: Embeddings | None,
         ineffective: Mapping[str, bytes],
+        rank_task: "Callable[[], Ranking] | None" = None,
     ) -> None:
-        """`ineffective` has, by lesson ID, the hash of each wording that ranks lower."""
+        """`ineffective` has, by lesson ID, the hash of each wording that ranks lower.
+
+        `rank_task` ranks the query's task as a text. That is slow, so it waits until it is needed.
+        """
+        self._rank_task = rank_task
+        self._task_ranking: Ranking | None = None
         self.index, self.query = index, query
         self._demoted: list[int] = []
         for lesson_id, wording in ineffective.items():
@@ -49,7 +58,7 @@ class Ranking:
             if lesson and wording_hash(lesson) == wording:
                 self._demoted += index.slots_of(lesson_id)
         self.inside = index.within(query.path)
-        self._fired = self._triggers()
+        self._fired = firings(index, query)
         has_text = query.text and index.size
         self._parts = relevance(index, query.text, embeddings) if has_text else None
         # Rounded, so that the order doesn't hang on the last bits of a sum.
@@ -65,13 +74,21 @@ class Ranking:
         for slot, fired in self._fired.items():
             lesson = self.index.table.lessons[slot]
             text_score = self.text_score(lesson)
-            matched = tuple(dict.fromkeys(label for _, label in sorted(fired, reverse=True)))
+            matched = tuple(dict.fromkeys(each.trigger.label for each in sorted(fired)[::-1]))
             if self._passes(text_score):
                 matched += ("text",)
             demoted = slot in self._demoted
-            match = Match(lesson, 1.0 if demoted else 1 + _narrowness(fired), matched)
-            ranked.append(((-match.score, demoted, -text_score, lesson.lesson_id), match))
-        return [match for _, match in sorted(ranked, key=lambda pair: pair[0])]
+            score = 1.0 if demoted else 1 + _narrowness(fired)
+            match = Match(lesson, score, matched, frozenset(each.cause for each in fired))
+            ranked.append(((-score, demoted, -text_score, reading_order(lesson)), match))
+        return [match for _, match in sorted(ranked, key=itemgetter(0))]
+
+    def by_task(self, matches: list[Match]) -> list[Match]:
+        """The most relevant to the task first. Without a task, they keep their order."""
+        if self._rank_task is None or len(matches) < 2:
+            return matches
+        task = self._task_ranking = self._task_ranking or self._rank_task()
+        return sorted(matches, key=lambda match: -task.text_score(match.lesson))
 
     def by_text(self) -> Iterator[Match]:
         """Those above the floor that no trigger fired for. Sorts only as many as are read."""
@@ -90,11 +107,11 @@ class Ranking:
             place = min(batch_size, len(slots))
             in_batch = scores >= np.partition(scores, -place)[-place]
             batch = zip(scores[in_batch].tolist(), slots[in_batch].tolist(), strict=True)
-            ordered = sorted((-score, lessons[slot].lesson_id, slot) for score, slot in batch)
-            for negated_score, lesson_id, slot in ordered:
-                if lesson_id not in seen:
-                    seen.add(lesson_id)
-                    yield Match(lessons[slot], round(-negated_score, 4), ("text",))
+            for score, tied in groupby(sorted(batch, reverse=True), key=itemgetter(0)):
+                for lesson in sorted((lessons[slot] for _, slot in tied), key=reading_order):
+                    if lesson.lesson_id not in seen:
+                        seen.add(lesson.lesson_id)
+                        yield Match(lesson, round(score, 4), ("text",))
             slots = slots[~in_batch]
             batch_size *= 8
 
@@ -121,21 +138,7 @@ class Ranking:
     def _passes(self, score: Any) -> Any:
         return (score > 0) & (score >= self.floor)
 
-    def _triggers(self) -> dict[int, list[Fired]]:
-        query, table = self.query, self.index.table
-        commands = [query.command] if query.command else []
-        everything = [text for text in (query.text, query.command, *query.files) if text]
-        subjects = {"files": query.files, "commands": commands, "keywords": everything}
-        fired = defaultdict(list)
-        for kind, texts in subjects.items():
-            if not texts:
-                continue
-            for slot, trigger in self.index.triggers(kind).fired(texts):
-                if self.index.has(slot) and table.lessons[slot].path.startswith(query.path):
-                    fired[slot].append(trigger)
-        return fired
 
-
-def _narrowness(fired: list[Fired]) -> float:
-    letters = max(fired).letters
+def _narrowness(fired: list[Firing]) -> float:
+    letters = max(fired).trigger.letters
     return round(letters / (letters + _HALF_NARROW_LETTERS), 4)

@@ -41,7 +41,7 @@ def select(
     always_on = [match for match in ranking.always() if not is_withheld(match.lesson)]
     most = request.max_lessons or len(always_on) + query.limit
     places = _places_for_always_on(ranking, len(always_on), most, is_withheld)
-    always = budget.Fitted(_hits(always_on[:places], ranking, request), [], 0)
+    always = budget.Fitted(as_hits(always_on[:places], ranking, request), [], 0)
     if not request.compact:
         always_room = room - _TOKENS_KEPT_FOR_MATCHES
         always = budget.fit_always(always.kept, query.always_tokens, always_room)
@@ -51,9 +51,9 @@ def select(
         return (m for m in matches if m.lesson.lesson_id not in taken and not is_withheld(m.lesson))
 
     limit = min(query.limit, most - len(always.kept))
-    triggered = list(unsent(ranking.triggered()))
+    triggered = ranking.by_task(list(unsent(ranking.triggered())))
     best = islice(chain(triggered, unsent(ranking.by_text())), limit)
-    matches = budget.Fitted(_hits(best, ranking, request), [], 0)
+    matches = budget.Fitted(as_hits(best, ranking, request), [], 0)
     if not request.compact:
         matches_room = min(query.max_tokens, room - always.tokens)
         matches = budget.fit(matches.kept, matches_room, keep_first=True)
@@ -84,7 +84,7 @@ def _places_for_always_on(ranking: Ranking, count: int, most: int, is_withheld: 
     return max(most - min(wanted, ranking.query.limit), 0)
 
 
-def _hits(matches: Iterable[Match], ranking: Ranking, request: Retrieve) -> list[Hit]:
+def as_hits(matches: Iterable[Match], ranking: Ranking, request: Retrieve) -> list[Hit]:
     return [
         match.lesson.shown_as(
             Hit,

@@ -75,6 +75,18 @@ class _Globs(_Patterns):
         return [_pattern_trigger(each, label) for each in patterns.read_glob(glob).expressions]
 
 
+class _Folders(_Globs):
+    """File triggers, as they match a folder that is searched: `db/**/*.sql` as `db/**/*` would."""
+
+    def read(self, glob: str) -> list[_Trigger]:
+        folder, _, name = glob.rpartition("/")
+        # One that names no folder, such as **/*.py, would fire at every search.
+        if "*" not in name or not folder.strip("*/.") or folder.count("{") != folder.count("}"):
+            return super().read(glob)
+        widened = patterns.read_glob(f"{folder}/*").expressions
+        return [_pattern_trigger(each, f"file:{glob}") for each in widened]
+
+
 class _Commands(_Patterns):
     def read(self, pattern: str) -> list[_Trigger]:
         return [_pattern_trigger(Expression.of(pattern), f"command:{pattern}")]
@@ -129,8 +141,9 @@ def _spaced(words: Iterable[str]) -> str:
     return f" {' '.join(words)} "
 
 
-_MATCHERS: dict[str, type[_Globs | _Commands | _Contents | _Phrases]] = {
+KINDS: dict[str, type[_Globs | _Commands | _Contents | _Phrases]] = {
     "files": _Globs,
+    "folders": _Folders,
     "commands": _Commands,
     "keywords": _Phrases,
     "content": _Contents,
@@ -142,8 +155,7 @@ class TriggerIndex:
 
     def __init__(self, kind: str) -> None:
         self.memory = 0
-        self._kind = kind
-        self._matcher = _MATCHERS[kind]()
+        self._matcher = KINDS[kind]()
         self._filed: dict[str, list[_Trigger]] = {}
         self._filing = threading.Lock()
 
@@ -164,7 +176,7 @@ class TriggerIndex:
     def fired(self, subjects: Iterable[str]) -> set[tuple[int, Fired]]:
         if not self._filed:
             return set()
-        if self._kind == "files":
+        if isinstance(self._matcher, _Globs):
             # One path a line, so that a glob is tried once however many files there are.
             subjects = ["\n".join(path.replace("\n", " ") for path in subjects)]
         found = {hit for subject in subjects for hit in self._matcher.matching(subject)}

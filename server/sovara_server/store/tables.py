@@ -261,6 +261,16 @@ deliveries = Table(
     ),
 )
 
+session_memory = Table(
+    "session_memory",
+    metadata,
+    _required("project_id", Id),
+    _required("session", Id),
+    _required("document", Text),
+    _required("changed_at", Text),
+    PrimaryKeyConstraint("project_id", "session"),
+)
+
 outcomes = Table(
     "outcomes",
     metadata,

@@ -114,10 +114,12 @@ def _too_broad(lesson: Lesson, pattern: str) -> str:
 
 
 def _swapped(triggers: Triggers, kind: str, pattern: str, new: list[str]) -> Triggers | None:
-    """None if that would pass a limit."""
+    """None if that would pass a limit, or free content triggers from their last file trigger."""
     group: list[str] = []
     for old in getattr(triggers, kind):
         group += new if old == pattern else [old]
+    if kind == "files" and triggers.content and not group:
+        return None
     try:
         return validation.check_triggers(replace(triggers, **{kind: tuple(group)}))
     except Invalid:

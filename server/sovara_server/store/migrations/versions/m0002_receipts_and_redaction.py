@@ -1,4 +1,4 @@
-"""Adds receipts and the names of sync sources, redacts traces, and parts folded candidates."""
+"""Adds three tables, redacts traces, and parts folded candidates."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -29,6 +29,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("request_hash"),
     )
     op.create_index("receipts_by_age", "receipts", ["created_at"])
+    op.create_table(
+        "session_memory",
+        sa.Column("project_id", _ID, nullable=False),
+        sa.Column("session", _ID, nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.Column("changed_at", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("project_id", "session"),
+    )
     op.create_table(
         "sync_sources",
         sa.Column("project_id", _ID, nullable=False),

@@ -1,0 +1,69 @@
+"""What a checkout's rule files mean for the lessons that were imported from them."""
+
+from collections.abc import Iterable
+
+from sovara_server.deliveries.memory import version_of
+from sovara_server.search.index import Index
+from sovara_wire.lessons import Lesson
+from sovara_wire.retrieval import Checkout, CheckoutState, ToCheck
+
+
+class RuleFiles:
+    """Only the hook can read the files, so it is asked just before a lesson is sent or enforced."""
+
+    def __init__(self, checkout: Checkout | None, remembered: dict[str, CheckoutState]) -> None:
+        self._checkout = checkout
+        self._checked = checkout.checked if checkout else {}
+        self._remembered = remembered
+
+    def remember(self, index: Index) -> None:
+        for lesson_id, state in self._checked.items():
+            lesson = index.lesson(lesson_id)
+            # Text that the host has loaded stays in its context, whatever becomes of the file.
+            if lesson and self._follows_file(lesson) and not self.is_loaded(version_of(lesson)):
+                self._remembered[version_of(lesson)] = state
+
+    def is_loaded(self, version: str) -> bool:
+        return self._remembered.get(version) == "loaded"
+
+    def is_foreign(self, lesson: Lesson) -> bool:
+        """Whether it came from another repository."""
+        here = self._checkout.repository if self._checkout else None
+        there = lesson.imported_from.repository if lesson.imported_from else None
+        return bool(here and there and here != there)
+
+    def applies(self, lesson: Lesson) -> bool:
+        return not self.is_foreign(lesson) and self._state(lesson) != "gone"
+
+    def may_send(self, lesson: Lesson) -> bool:
+        """Other than as the reason for a refusal."""
+        return self._state(lesson) in (None, "not_loaded")
+
+    def was_checked(self, lesson: Lesson) -> bool:
+        return self._state(lesson) is not None
+
+    def is_worth_asking(self, lesson: Lesson, *, anew: bool) -> bool:
+        """For a lesson that is due at every event: one that was held back waits for a prompt."""
+        if self.is_foreign(lesson):
+            return False
+        return anew or self._remembered.get(version_of(lesson)) not in ("gone", "loads_later")
+
+    def unchecked(self, lessons: Iterable[Lesson]) -> list[ToCheck]:
+        return [
+            ToCheck(lesson.lesson_id, lesson.imported_from.file, lesson.content)
+            for lesson in lessons
+            if lesson.imported_from and self._follows_file(lesson) and not self.was_checked(lesson)
+        ]
+
+    def outdated_file(self, lesson: Lesson) -> str | None:
+        """The file that it came from, if the lesson was changed on the server since."""
+        if lesson.imported_from and lesson.differs_from_file:
+            return lesson.imported_from.file
+        return None
+
+    def _follows_file(self, lesson: Lesson) -> bool:
+        return bool(self._checkout and lesson.imported_from and not self.outdated_file(lesson))
+
+    def _state(self, lesson: Lesson) -> CheckoutState | None:
+        state = self._checked.get(lesson.lesson_id)
+        return state if state and self._follows_file(lesson) else None
