@@ -178,3 +178,69 @@ def test_last_is_this_repositorys_newest(sovara, tmp_path, monkeypatch):
     write(f"claude/projects/a/{renamed}.jsonl", made.claude_turn(*TURN, folder=tmp_path / "app"), 2)
     assert sovara("traces import --last")["trace_id"] == renamed
     assert sovara("traces import").code == sovara("traces import --last", older).code == 2
+
+
+def linked(key, parent, kind, content, **fields):
+    return claude_line(kind, content, uuid=key, parentUuid=parent, **fields)
+
+
+def imported_texts(sovara, project, lines):
+    trace = sovara("traces import -", stdin=as_lines(lines))
+    assert trace["skipped"] == 0
+    return trace["trace_id"], [step.text for step in project.probe(trace["trace_id"]).steps]
+
+
+def test_only_the_live_branch_is_imported_and_a_stored_trace_is_kept(sovara, project):
+    turns = [("a", None, "user"), ("b", "a", "assistant"), ("c", "b", "user")]
+    turns += [("d", "c", "assistant"), ("e", "b", "user"), ("f", "e", "assistant")]
+    lines = [linked(key, parent, kind, key) for key, parent, kind in turns]
+    assert imported_texts(sovara, project, lines[:4]) == (SESSION, [*"abcd"])
+
+    trace_id, texts = imported_texts(sovara, project, lines)
+
+    assert texts == [*"abef"]
+    lines.append(linked("g", "f", "user", "g"))
+    assert imported_texts(sovara, project, lines) == (trace_id, [*"abefg"])
+    assert project.probe(SESSION).step_count == 4
+
+
+def test_a_rewind_of_the_first_turn(sovara, project):
+    lines = [linked("a", None, "user", "a"), linked("b", "a", "assistant", "b")]
+    lines.append(linked("c", None, "user", "c"))
+    assert imported_texts(sovara, project, lines) == (SESSION, ["c"])
+
+
+def test_parallel_calls_compaction_and_a_lost_line_are_no_rewind(sovara, project):
+    def call(key):
+        return [{"type": "tool_use", "id": key, "input": {"command": key}}]
+
+    def result(key):
+        return [{"type": "tool_result", "tool_use_id": key}]
+
+    command = "<command-name>/{}</command-name>\n<command-args>{}</command-args>".format
+    lines = [
+        linked("0", None, "user", "Before"),
+        linked("1", "lost", "user", "Go"),
+        linked("2", "1", "assistant", call("ls")),
+        linked("3", "2", "assistant", call("pwd")),
+        linked("4", "2", "user", result("ls")),
+        linked("5", "3", "user", result("pwd")),
+        {"type": "system", "subtype": "compact_boundary", "uuid": "6", "parentUuid": None},
+        linked("7", "6", "user", "Summary", isCompactSummary=True),
+        linked("8", "7", "user", command("compact", "briefly")),
+        linked("9", "8", "user", "<local-command-stdout>Compacted</local-command-stdout>"),
+        *({"type": kind, "sessionId": SESSION} for kind in ("mode", "agent-name", "pr-link")),
+        linked("10", "9", "user", "<command-message>fix</command-message>" + command("fix", "#4")),
+    ]
+    assert imported_texts(sovara, project, lines)[1] == ["Before", "Go", "ls", "pwd", "/fix #4"]
+
+
+@pytest.mark.parametrize("name", ["codex legacy", "codex paginated"])
+def test_turns_that_codex_rolled_back_are_left_out(sovara, project, name):
+    first, second, third, last = (FORMATS[name](word, "ls", "none") for word in "abcd")
+    rollback = codex_line("event_msg", type="thread_rolled_back", num_turns=2)
+    notes = [codex_line("world_state"), codex_line("event_msg", type="thread_settings_applied")]
+
+    _, texts = imported_texts(sovara, project, [*first, *second, *third, rollback, *notes, *last])
+
+    assert texts == ["a", "ls", REPLY, "d", "ls", REPLY]

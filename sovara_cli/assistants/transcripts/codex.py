@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from sovara_cli.assistants.transcripts import rewinds
 from sovara_cli.assistants.transcripts.reader import (
     Reader,
     UnknownRecord,
@@ -17,7 +18,13 @@ from sovara_wire.traces import NewStep
 _BOOKKEEPING = (
     *("session_meta", "turn_context", "compacted", "token_count", "task_started", "task_complete"),
     *("turn_aborted", "context_compacted", "patch_apply_end", "agent_reasoning", "reasoning"),
-    *("message", "Reasoning", "ContextCompaction"),
+    *("message", "Reasoning", "ContextCompaction", "compaction", "context_compaction"),
+    *("world_state", "thread_settings_applied", "thread_goal_updated", "thread_rolled_back"),
+    *("turn_started", "turn_complete", "agent_reasoning_raw_content", "ghost_snapshot"),
+    *("mcp_tool_call_end", "tool_search_call", "tool_search_output", "HookPrompt"),
+    *("entered_review_mode", "exited_review_mode", "EnteredReviewMode", "ExitedReviewMode"),
+    *("inter_agent_communication", "inter_agent_communication_metadata"),
+    *("sub_agent_activity", "SubAgentActivity"),
 )
 _CALLS = ("function_call", "custom_tool_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
@@ -26,6 +33,7 @@ _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.
 
 class Codex(Reader):
     source = "codex"
+    rewound = staticmethod(rewinds.in_codex)
     _paginated: bool | None = None
     """Both modes write `response_item` lines. The first message shows which mode it is."""
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from sovara_cli.assistants.transcripts.records import parsed
+from sovara_cli.assistants.transcripts.rewinds import Numbered
 from sovara_wire.traces import NewStep, StepKind
 
 _UNESCAPED = {r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\"": '"', r"\\": "\\"}
@@ -35,6 +36,11 @@ class Reader(ABC):
 
     @abstractmethod
     def steps(self, record: dict[str, Any]) -> Iterator[NewStep]: ...
+
+    @staticmethod
+    def rewound(records: Numbered) -> set[int]:
+        """The positions of the records that the user took back."""
+        return set()
 
     def call(self, key: object, name: object, arguments: object) -> None:
         self._calls[str(key)] = name if isinstance(name, str) else None, input_text(arguments)

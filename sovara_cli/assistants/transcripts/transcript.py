@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from hashlib import sha256
 from itertools import chain
 from pathlib import Path
@@ -24,7 +25,8 @@ _MOST_CAUSES, _MOST_OPENING_STEPS = 20, 10
 class Transcript:
     """Reads as far as the first turn, by which its format and its session are known."""
 
-    def __init__(self, file: IO[bytes], name: str) -> None:
+    def __init__(self, file: IO[bytes], name: str, rewound: Container[int] = ()) -> None:
+        self._rewound = rewound
         self.skipped: Counter[str] = Counter()
         """Lines, by cause. Complete once `steps` is exhausted."""
         self._reader: Reader | None = None
@@ -41,7 +43,9 @@ class Transcript:
         self.trace_id: str = _trace_id(self._reader, Path(name), opening[-1])
 
     def _read(self, file: IO[bytes], name: str) -> Iterator[NewStep]:
-        for record in records(file, name, self.skipped):
+        for position, record in enumerate(records(file, name, self.skipped)):
+            if position in self._rewound:
+                continue
             if not isinstance(record, dict):
                 self.skipped["broken"] += 1
                 continue
@@ -56,6 +60,16 @@ class Transcript:
                 cause = f"unknown type {kind}" if named else "unknown"
                 has_room = cause in self.skipped or len(self.skipped) < _MOST_CAUSES
                 self.skipped[cause if has_room else "unknown"] += 1
+
+
+def rewound_records(file: IO[bytes], name: str) -> set[int]:
+    """The positions of those that the user took back, which only the whole file shows."""
+    every = enumerate(records(file, name, Counter()))
+    objects = ((position, record) for position, record in every if isinstance(record, dict))
+    for first in objects:
+        with suppress(UnknownRecord):
+            return _reader_for(first[1]).rewound(chain([first], objects))
+    return set()
 
 
 def _reader_for(record: dict[str, object]) -> Reader:
