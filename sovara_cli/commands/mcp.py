@@ -2,8 +2,8 @@
 
 import gc
 import sys
-from contextlib import suppress
 
+from sovara_cli.assistants.mcp.environment import drop_empty_variables
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
 
@@ -23,5 +23,5 @@ def mcp(app: App) -> None:
         )
     # Other commands end too soon to need the collector.
     gc.enable()
-    with suppress(BrokenPipeError):
-        Connection(app.project_flag).serve(sys.stdin.buffer, sys.stdout.buffer)
+    drop_empty_variables()
+    Connection(app.project_flag, sys.stdout.buffer).serve(sys.stdin.buffer)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from typing import Any
 
 import mcp_types as types
@@ -10,15 +11,17 @@ import msgspec
 from sovara_cli.assistants.mcp.arguments import Reading
 from sovara_cli.assistants.mcp.tools import TOOLS, Tool
 from sovara_cli.client.api import Client
-from sovara_cli.client.settings import default_project
+from sovara_cli.client.settings import chosen_server, default_project
 from sovara_wire import codec
-from sovara_wire.errors import Invalid, SovaraError, Usage
+from sovara_wire.errors import Invalid, NotSignedIn, SovaraError, Usage
+from sovara_wire.home import Home
 
 # Claude Code cuts a result at 25,000 tokens, and dense text takes under two bytes for each.
 PART_BYTES = 32_000
 # Hosts give up on a call after a minute, and then the model never learns the cause.
 _TIMEOUT_SECONDS = 50
 _ERROR_CHARACTERS = 2_000
+_OPENS_A_LIST = re.compile(r"""\s*\[\s*["'{]""")
 
 
 def described() -> list[types.Tool]:
@@ -27,7 +30,7 @@ def described() -> list[types.Tool]:
             name=name,
             title=tool.title,
             description=" ".join(str(tool.run.__doc__).split()),
-            input_schema=msgspec.json.schema(tool.takes)["$defs"][tool.takes.__name__],
+            input_schema=_schema(tool),
             annotations=types.ToolAnnotations(
                 read_only_hint=issubclass(tool.takes, Reading),
                 destructive_hint=False,
@@ -51,9 +54,7 @@ def call(tool: Tool, typed: dict[str, Any], project: str | None) -> types.CallTo
 
 
 def _run(tool: Tool, typed: dict[str, Any], project: str | None) -> str:
-    # Models often send null for what they mean to leave out.
-    present = {name: value for name, value in typed.items() if value is not None}
-    given = codec.convert(present, tool.takes, "The call")
+    given = codec.convert(_as_declared(typed, _schema(tool)), tool.takes, "The call")
     # Settings are read for each call, so signing in or onboarding needs no restart.
     project = given.project or project or default_project()
     if not project:
@@ -61,10 +62,51 @@ def _run(tool: Tool, typed: dict[str, Any], project: str | None) -> str:
             "No project is chosen.",
             hint="Pass `project`, or ask the user to run `sovara onboard` in the repository.",
         )
-    with Client(timeout=_TIMEOUT_SECONDS) as client:
+    with _client(only_reads=isinstance(given, Reading)) as client:
         result = tool.run(client, project, given)
     text = result if isinstance(result, str) else codec.encode(result).decode()
     return _part(text, given.part) if isinstance(given, Reading) else text
+
+
+def _client(*, only_reads: bool) -> Client:
+    try:
+        return Client(timeout=_TIMEOUT_SECONDS)
+    except NotSignedIn:
+        # Some hosts keep the keyring out of reach. Reading then works as it does for the hook.
+        choice = chosen_server(Home())
+        if not (only_reads and choice and choice.hook_token):
+            raise
+        return Client(choice.url, choice.hook_token, timeout=_TIMEOUT_SECONDS)
+
+
+def _schema(tool: Tool) -> dict[str, Any]:
+    schema: dict[str, Any] = msgspec.json.schema(tool.takes)["$defs"][tool.takes.__name__]
+    return schema
+
+
+def _as_declared(value: object, schema: dict[str, Any]) -> object:
+    """Models often write a number or a list as text, and null for what they mean to leave out."""
+    if isinstance(value, str) and schema.get("type", "string") != "string":
+        value = _from_text(value, schema["type"])
+    if isinstance(value, list) and "items" in schema:
+        return [_as_declared(item, schema["items"]) for item in value]
+    if isinstance(value, dict) and "properties" in schema:
+        declared = schema["properties"]
+        fields = {name: _as_declared(each, declared.get(name, {})) for name, each in value.items()}
+        return {name: each for name, each in fields.items() if each is not None}
+    return value
+
+
+def _from_text(text: str, kind: str) -> object:
+    """Text that can't be read as `kind` is returned as it is, for the check to refuse."""
+    if not text.strip():
+        return None
+    try:
+        value = json.loads(text.lower() if kind == "boolean" else text)
+    except (ValueError, RecursionError):
+        value = text
+    is_one_item = not (isinstance(value, list | None) or _OPENS_A_LIST.match(text))
+    return [text] if kind == "array" and is_one_item else value
 
 
 def _part(text: str, number: int) -> str:

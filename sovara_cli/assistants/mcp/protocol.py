@@ -4,8 +4,10 @@ The official SDK's server needs Starlette, so only its types are used.
 """
 
 import json
+import threading
 from collections.abc import Callable, Iterable
-from typing import IO, Any
+from contextlib import suppress
+from typing import IO, Any, NamedTuple
 
 import mcp_types as types
 from mcp_types import methods
@@ -16,6 +18,7 @@ from mcp_types.version import (
 )
 
 from sovara_cli.assistants.mcp import calling
+from sovara_cli.assistants.mcp.call_queue import CallQueue
 from sovara_cli.assistants.mcp.tools import INSTRUCTIONS, TOOLS
 from sovara_wire import __version__
 
@@ -29,9 +32,18 @@ class _Refused(Exception):
         self.error = {"code": code, "message": message} | ({"data": data} if data else {})
 
 
+class _ToolCall(NamedTuple):
+    """A request that has been checked, and may take long."""
+
+    request_id: int | str
+    answer: Callable[[], Json]
+
+
 class Connection:
-    def __init__(self, project: str | None) -> None:
-        self._project = project
+    def __init__(self, project: str | None, output: IO[bytes]) -> None:
+        self._project, self._output = project, output
+        self._sending = threading.Lock()
+        self._calls = CallQueue(self._send)
         self._agreed: str | None = None
         self._handlers: dict[str, Callable[[Any], types.Result]] = {
             "initialize": self._initialize,
@@ -41,24 +53,44 @@ class Connection:
             "tools/call": self._call,
         }
 
-    def serve(self, lines: Iterable[bytes], output: IO[bytes]) -> None:
+    def serve(self, lines: Iterable[bytes]) -> None:
         for line in lines:
-            if line.strip() and (reply := self._answer_line(line)):
-                output.write(json.dumps(reply).encode() + b"\n")
-                output.flush()
+            if line.strip():
+                self._receive(line)
+        self._calls.wait_until_empty()
 
-    def _answer_line(self, line: bytes) -> Json | list[Json] | None:
+    def _send(self, reply: object) -> None:
+        # A host that has gone also closes the input, which ends the server.
+        with self._sending, suppress(BrokenPipeError):
+            self._output.write(json.dumps(reply).encode() + b"\n")
+            self._output.flush()
+
+    def _receive(self, line: bytes) -> None:
         try:
             message = json.loads(line)
         except (ValueError, RecursionError):
-            return _failure(None, _Refused(types.PARSE_ERROR, "The line is not JSON."))
+            self._send(_failure(None, _Refused(types.PARSE_ERROR, "The line is not JSON.")))
+            return
         if isinstance(message, list) and message:
-            # Revision 2025-03-26 has batches.
-            return list(filter(None, map(self._answer, message)))
-        return self._answer(message)
+            self._receive_batch(message)
+        elif isinstance(answer := self._answer(message), _ToolCall):
+            self._calls.add(answer.request_id, answer.answer)
+        elif answer:
+            self._send(answer)
 
-    def _answer(self, message: object) -> Json | None:
+    def _receive_batch(self, messages: list[object]) -> None:
+        """Revision 2025-03-26 has batches. One is answered whole, so it can't be cancelled."""
+        answers = list(filter(None, map(self._answer, messages)))
+        if any(isinstance(answer, _ToolCall) for answer in answers):
+            self._calls.add(None, lambda: list(map(_finished, answers)))
+        elif answers:
+            self._send(answers)
+
+    def _answer(self, message: object) -> Json | _ToolCall | None:
         fields = message if isinstance(message, dict) else {}
+        match fields:
+            case {"method": "notifications/cancelled", "params": {"requestId": int() | str()}}:
+                self._calls.cancel(fields["params"]["requestId"])
         is_notification = "method" in fields and "id" not in fields
         if is_notification or fields.keys() & {"result", "error"}:
             return None
@@ -68,27 +100,36 @@ class Connection:
             key = fields["id"] if type(fields.get("id")) in (int, str) else None
             return _failure(key, _Refused(types.INVALID_REQUEST, "This is not a JSON-RPC request."))
         try:
-            result = self._result(request.method, request.params)
+            version, params = self._checked(request.method, request.params)
         except _Refused as refusal:
             return _failure(request.id, refusal)
-        return {"jsonrpc": types.JSONRPC_VERSION, "id": request.id, "result": result}
+        if request.method == "tools/call":
+            return _ToolCall(request.id, lambda: self._success(request, version, params))
+        return self._success(request, version, params)
 
-    def _result(self, method: str, params: Json | None) -> Json:
+    def _checked(self, method: str, params: Json | None) -> tuple[str, object]:
+        """The request's revision, and its parameters as that revision types them."""
         unknown = _Refused(types.METHOD_NOT_FOUND, f"There is no method {method[:80]!r}.")
         if method not in self._handlers:
             raise unknown
         version = self._version(method, params or {})
         try:
-            request = methods.parse_client_request(method, version, params)
+            typed = methods.parse_client_request(method, version, params).params
         except KeyError as error:
             raise unknown from error
         except ValueError as error:
             raise _Refused(types.INVALID_PARAMS, str(error)[:500]) from error
-        result = self._handlers[method](request.params)
+        if isinstance(typed, types.CallToolRequestParams) and typed.name not in TOOLS:
+            raise _Refused(types.INVALID_PARAMS, f"There is no tool {typed.name[:80]!r}.")
+        return version, typed
+
+    def _success(self, request: types.JSONRPCRequest, version: str, params: object) -> Json:
+        result = self._handlers[request.method](params)
         if version in MODERN_PROTOCOL_VERSIONS:
             result.meta = {types.SERVER_INFO_META_KEY: _IDENTITY.model_dump(exclude_none=True)}
         fields = result.model_dump(by_alias=True, exclude_none=True)
-        return methods.serialize_server_result(method, version, fields)
+        fields = methods.serialize_server_result(request.method, version, fields)
+        return {"jsonrpc": types.JSONRPC_VERSION, "id": request.id, "result": fields}
 
     def _version(self, method: str, params: Json) -> str:
         """A stateless request names its own. Any other has the handshake's."""
@@ -117,9 +158,11 @@ class Connection:
         )
 
     def _call(self, params: types.CallToolRequestParams) -> types.CallToolResult:
-        if params.name not in TOOLS:
-            raise _Refused(types.INVALID_PARAMS, f"There is no tool {params.name[:80]!r}.")
         return calling.call(TOOLS[params.name], params.arguments or {}, self._project)
+
+
+def _finished(answer: Json | _ToolCall) -> Json:
+    return answer.answer() if isinstance(answer, _ToolCall) else answer
 
 
 def _discover(_: object) -> types.DiscoverResult:
