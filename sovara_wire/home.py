@@ -60,7 +60,8 @@ class Home:
     def server_is_alive(self) -> bool:
         """Only the lock tells: a process ID or a port may by now be someone else's."""
         try:
-            descriptor = os.open(self.server_lock, os.O_RDWR)
+            # Not for writing, so that a command in a read-only sandbox still finds the server.
+            descriptor = os.open(self.server_lock, os.O_RDONLY)
         except FileNotFoundError:
             return False
         try:

@@ -84,16 +84,22 @@ def run(arguments: list[str]) -> int:
         # Parsing stopped before --json could be seen.
         app.json = app.json or "--json" in arguments
         failure = Usage(error.format_message(), hint=_see_help(error))
-    except SovaraError as error:
-        failure = error
-    except OSError as error:
-        failure = Invalid(f"{error.filename or 'A file'} can't be used: {error.strerror or error}.")
     except Exception as error:
-        failure = SovaraError(
-            f"sovara met an unexpected error: {error!r}.", hint="Please report it."
-        )
+        failure = _explained(error)
     app.report(failure)
     return failure.exit_code
+
+
+def _explained(error: Exception) -> SovaraError:
+    from sovara_cli.commands.sandbox import sandbox_error
+
+    if in_sandbox := sandbox_error(error):
+        return in_sandbox
+    if isinstance(error, SovaraError):
+        return error
+    if isinstance(error, OSError):
+        return Invalid(f"{error.filename or 'A file'} can't be used: {error.strerror or error}.")
+    return SovaraError(f"sovara met an unexpected error: {error!r}.", hint="Please report it.")
 
 
 def _see_help(error: click.UsageError) -> str:
