@@ -3,21 +3,32 @@
 import shlex
 import shutil
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
 from sovara_cli.assistants.hook.state_files import HookState
+from sovara_cli.assistants.setup import user_settings
+from sovara_cli.assistants.setup.instructions import block_parts
+from sovara_cli.assistants.setup.parts import CODEX_READS_BYTES
 from sovara_cli.assistants.setup.plan import Plan
 from sovara_cli.assistants.setup.supported import ASSISTANTS, Assistant
 from sovara_cli.client import settings
 from sovara_cli.client.api import Client
-from sovara_wire.errors import Invalid, SovaraError, Unreachable
+from sovara_cli.formats.shared.sections import BLOCK_END
+from sovara_wire.errors import Invalid, NotFound, SovaraError, Unreachable
 from sovara_wire.home import Home
 
 _TEAM_TIMEOUT_SECONDS = 4
 _LOCAL_TIMEOUT_SECONDS = 20
+_NOT_ON_THIS_COMPUTER = (
+    "A local server's lessons stay on the computer where they were made. Ask their author to move "
+    "them to a team server, or run `sovara onboard` to start your own."
+)
 
 
 class Problem(Struct):
@@ -40,6 +51,7 @@ class AssistantState(Struct):
     last_answered: str | None
     last_error: HookError | None
     fix: str | None
+    installed_in: list[Literal["repository", "user", "plugin"]] = []
 
 
 class Diagnosis(Struct):
@@ -60,8 +72,12 @@ def diagnose(root: Path, home: Home, project: str | None) -> Diagnosis:
         found.project = project or settings.default_project()
         _check_server(found, home)
     except SovaraError as error:
-        found.problems.append(Problem(error.message, error.hint))
+        is_elsewhere = isinstance(error, NotFound) and found.server == "local"
+        hint = _NOT_ON_THIS_COMPUTER if is_elsewhere else error.hint
+        found.problems.append(Problem(error.message, hint))
     found.assistants = [_state(each, root, home, found.problems) for each in ASSISTANTS.values()]
+    with _unusable_file_as_problem(found.problems, None):
+        _check_instructions(found, root, home)
     if not found.project:
         found.problems.append(Problem("No project is chosen here.", "Run `sovara onboard`."))
     elif not any(state.installed for state in found.assistants):
@@ -101,7 +117,7 @@ def _check_server(found: Diagnosis, home: Home) -> None:
 
 
 def _state(assistant: Assistant, root: Path, home: Home, problems: list[Problem]) -> AssistantState:
-    name, hook_state, plan = assistant.name, HookState(home), Plan(root, home)
+    name, hook_state = assistant.name, HookState(home)
     fired, answered = hook_state.last_fired(name), hook_state.last_answered(name)
     state = AssistantState(name, False, _time(fired), _time(answered), None, None)
     onboard = f"Run `sovara onboard --assistant {name}`."
@@ -111,19 +127,69 @@ def _state(assistant: Assistant, root: Path, home: Home, problems: list[Problem]
         state.last_error = HookError(_time(at) or "", message, hint, (answered or 0) > at)
         if not state.last_error.recovered:
             problems.append(Problem(message, hint, name))
-    try:
-        state.installed = plan.has_hooks(assistant)
-        if state.installed:
-            plan.add(assistant.parts(root))
-        if stale := ", ".join(change.file for change in plan.changes()):
-            problems.append(Problem(f"Missing or out of date: {stale}.", onboard, name))
-    except Invalid as refusal:
-        problems.append(Problem(refusal.message, "Repair or move that file.", name))
+    with _unusable_file_as_problem(problems, name):
+        plan = Plan(root, home)
+        if plan.has_hooks(assistant):
+            state.installed_in.append("repository")
+            plan.add(assistant.parts)
+            problems += _out_of_date(plan, f"--assistant {name}", name)
+    with _unusable_file_as_problem(problems, name):
+        plan = Plan(Path.home(), home, confined=False)
+        if plan.has_hooks(assistant, user_settings.hook_file(assistant)):
+            state.installed_in.append("user")
+            plan.add(user_settings.parts(assistant))
+            problems += _out_of_date(plan, f"--user --assistant {name}", name)
+    if user_settings.has_plugin_hooks(assistant):
+        state.installed_in.append("plugin")
+    state.installed = bool(state.installed_in)
+    if state.installed_in == ["repository"] and not _is_found_from_here(assistant, home):
+        message = (
+            f"Started in this subfolder, it gets no lessons: it reads {assistant.hook_file} only "
+            f"in the folder where it starts, and sovara's is in {root}."
+        )
+        problems.append(Problem(message, f"Run `sovara onboard --user --assistant {name}`.", name))
     if len(problems) > earlier_problems:
         state.fix = problems[-1].fix
     elif not (state.installed and fired):
         state.fix = assistant.first_use if state.installed else onboard
     return state
+
+
+@contextmanager
+def _unusable_file_as_problem(problems: list[Problem], assistant: str | None) -> Iterator[None]:
+    try:
+        yield
+    except Invalid as refusal:
+        problems.append(Problem(refusal.message, "Repair or move that file.", assistant))
+
+
+def _is_found_from_here(assistant: Assistant, home: Home) -> bool:
+    if assistant.finds_root:
+        return True
+    with suppress(Invalid):
+        return Plan(Path.cwd(), home).has_hooks(assistant)
+    return False
+
+
+def _check_instructions(found: Diagnosis, root: Path, home: Home) -> None:
+    names = [state.assistant for state in found.assistants if "repository" in state.installed_in]
+    plan = Plan(root, home)
+    plan.add(block_parts(root, [ASSISTANTS[name] for name in names]))
+    found.problems += _out_of_date(plan, " ".join(f"--assistant {name}" for name in names), None)
+    file = root / ASSISTANTS["codex"].instruction_file(root)
+    if "codex" in names and file.is_file():
+        text, end = file.read_bytes(), BLOCK_END.encode()
+        if end in text and end not in text[:CODEX_READS_BYTES]:
+            message = f"It reads only the first 32 KiB of {file.name}, and misses sovara's block."
+            found.problems.append(Problem(message, "Move the block to the file's top.", "codex"))
+
+
+def _out_of_date(plan: Plan, flags: str, assistant: str | None) -> list[Problem]:
+    files = ", ".join(change.file for change in plan.changes())
+    if not files:
+        return []
+    message = f"Missing or out of date: {files}."
+    return [Problem(message, f"Run `sovara onboard {flags}`.", assistant)]
 
 
 def _time(seconds: float | None) -> str | None:

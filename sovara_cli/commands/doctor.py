@@ -18,8 +18,9 @@ def doctor(app: App, strict: bool) -> int:
     """Check that lessons can reach this repository's coding assistants.
 
     For each: whether sovara is installed in it, when its hook last fired on this computer,
-    and the last error, with the fix. It counts the proposals that await approval, and
-    works while the server is down.
+    and the last error, with the fix. It finds installed files that are out of date, and rule
+    files that differ from their lessons. Run it in the folder where you start the assistant.
+    It counts the proposals that await approval, and works while the server is down.
     """
     found = diagnose(working_root(), Home(), app.project_flag)
     app.show(found, lambda: _report(found))
@@ -53,4 +54,4 @@ def _row(state: AssistantState) -> tuple[str, ...]:
         if last.recovered:
             error += f" (since recovered) {line(last.message, 50)}"
     fired = when(state.last_fired) if state.last_fired else "never"
-    return state.assistant, "yes" if state.installed else "no", fired, error
+    return state.assistant, ", ".join(state.installed_in) or "no", fired, error

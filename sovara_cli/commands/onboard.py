@@ -3,23 +3,26 @@
 import shlex
 import shutil
 import sys
-from contextlib import chdir
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import click
 from msgspec import Struct
 
-from sovara_cli.assistants.setup import server_setup, supported
-from sovara_cli.assistants.setup.parts import ProjectChoice
+from sovara_cli.assistants.setup import server_setup, supported, user_settings
+from sovara_cli.assistants.setup.instructions import block_parts
+from sovara_cli.assistants.setup.parts import FileParts, Instructions, NoInstructions, ProjectChoice
 from sovara_cli.assistants.setup.plan import FileChange, Plan, working_root
-from sovara_cli.assistants.setup.supported import ASSISTANTS, FileParts
+from sovara_cli.assistants.setup.supported import ASSISTANTS, Assistant
+from sovara_cli.assistants.setup.teammates import Teammates, what_teammates_get
 from sovara_cli.client import logins, settings
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, together
+from sovara_cli.files.identity import repository_identity
 from sovara_cli.terminal import proposals
-from sovara_cli.terminal.text import bold, line, next_step
+from sovara_cli.terminal.text import bold, line, next_step, safe
 from sovara_wire.edits import Imported
-from sovara_wire.errors import Invalid, SovaraError
+from sovara_wire.errors import Invalid, SovaraError, Usage
 from sovara_wire.home import Home
 from sovara_wire.plurals import counted
 
@@ -37,6 +40,7 @@ class Onboarded(Installed):
     new_project: bool = False
     importable_lessons: int = 0
     imported: Imported | None = None
+    teammates: Teammates | None = None
 
 
 _shared_options = together(
@@ -47,6 +51,7 @@ _shared_options = together(
         type=click.Choice(list(ASSISTANTS)),
         help="Repeatable. Default: those used in this repository or on this computer, else all.",
     ),
+    click.option("--user", is_flag=True, help="In your home folder, for every repository."),
     click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing."),
     click.option("--remove", is_flag=True, help="Take out what this command put in."),
 )
@@ -55,12 +60,15 @@ _shared_options = together(
 @command(
     "onboard",
     example="sovara onboard --project-id shop --assistant claude --assistant codex --yes\n"
+    "sovara onboard --user\n"
     "sovara onboard --remove",
     output=Onboarded,
 )
 @_shared_options
 @click.option("-y", "--yes", is_flag=True, help="Ask nothing, and propose the rule files.")
-def onboard(app: App, names: tuple[str, ...], dry_run: bool, remove: bool, yes: bool) -> None:
+def onboard(
+    app: App, names: tuple[str, ...], user: bool, dry_run: bool, remove: bool, yes: bool
+) -> None:
     """Have this repository's coding assistants retrieve and propose lessons.
 
     It picks or creates the project (by default, named after the folder), writes
@@ -68,17 +76,26 @@ def onboard(app: App, names: tuple[str, ...], dry_run: bool, remove: bool, yes: 
     instructions to each assistant's files. All of them can be committed.
 
     It offers to import existing rule files as a proposal. Without a terminal it asks
-    nothing, and imports only with --yes.
+    nothing, and imports only with --yes. Run it again after upgrading sovara.
+
+    With --user it sets up the assistants in your own settings instead. They then work in
+    every repository that has a .sovara.toml, whichever subfolder they start in.
     """
     root = working_root()
     interactive = not (yes or dry_run) and sys.stdin is not None and sys.stdin.isatty()
     with chdir(root):
-        if remove:
+        if user:
+            result = _for_user(app, names, dry_run, remove, interactive)
+        elif remove:
             result = _remove(app, root, names, dry_run, interactive)
         else:
             result = _install(app, root, names, dry_run, interactive)
             _offer_import(app, root, result, yes, interactive)
-    app.show(result, lambda: _onboarded(result, listed=interactive))
+    is_installed = not (remove or dry_run)
+    if is_installed and not shutil.which("sovara"):
+        app.notice("sovara is not on PATH, so assistants can't run it yet.")
+    next_steps = _next_steps(result, user=user) if is_installed and result.changes else []
+    app.show(result, lambda: "\n".join([_onboarded(result, listed=interactive), *next_steps]))
 
 
 @command(
@@ -88,7 +105,6 @@ def onboard(app: App, names: tuple[str, ...], dry_run: bool, remove: bool, yes: 
     project=False,
 )
 @_shared_options
-@click.option("--user", is_flag=True, help="In your home folder, for every repository.")
 def install_skill(
     app: App, names: tuple[str, ...], dry_run: bool, remove: bool, user: bool
 ) -> None:
@@ -97,7 +113,9 @@ def install_skill(
     if remove and not names:
         names = tuple(ASSISTANTS)
     assistants = supported.chosen(names, root)
-    plan, skills = Plan(root, Home()), [part for each in assistants for part in each.skill]
+    plan, skills = Plan(root, Home(), confined=not user), []
+    for assistant in assistants:
+        skills += user_settings.skill(assistant) if user else assistant.skill
     if remove:
         plan.remove(skills, keeping=[])
     else:
@@ -108,27 +126,57 @@ def install_skill(
     app.show(result, lambda: _changes(result, done=not dry_run))
 
 
+def _for_user(
+    app: App, names: tuple[str, ...], dry_run: bool, remove: bool, interactive: bool
+) -> Onboarded:
+    if app.project_flag is not None:
+        raise Usage(
+            "--user serves every repository, so it takes no project.",
+            hint="Run `sovara onboard --project-id NAME` in the repository.",
+        )
+    root = Path.home()
+    plan = Plan(root, Home(), confined=False)
+    if remove and not names:
+        names = tuple(ASSISTANTS)
+    assistants = supported.chosen(names, root)
+    parts = [part for each in assistants for part in user_settings.parts(each)]
+    if remove:
+        others = (each for each in ASSISTANTS.values() if each not in assistants)
+        staying = [each for each in others if plan.has_hooks(each, user_settings.hook_file(each))]
+        plan.remove(parts, keeping=[part for each in staying for part in user_settings.parts(each)])
+    else:
+        plan.add(parts)
+    result = Onboarded(str(root), [each.name for each in assistants], plan.changes(), dry_run)
+    return _carry_out(app, plan, result, interactive)
+
+
 def _install(
     app: App, root: Path, names: tuple[str, ...], dry_run: bool, interactive: bool
 ) -> Onboarded:
     home = Home()
     plan, assistants = Plan(root, home), supported.chosen(names, root)
-    for assistant in assistants:
-        plan.add(assistant.parts(root))
+    parts = [part for each in assistants for part in each.parts]
+    parts += block_parts(root, assistants + _others_installed(plan, assistants))
+    plan.add(parts)
     typed, choice = app.optional_project, settings.chosen_server(home)
+    repository = repository_identity(root)
+    name = typed
+    if name is None:
+        name = server_setup.default_project_name(app.client, root, app.notice)
     if typed is None and interactive:
         if known := ", ".join(project.name for project in app.client.projects().projects):
             app.notice(f"Projects: {known}")
-        name = click.prompt("Project to use or create", default=line(root.name), err=True)
-    else:
-        name = root.name if typed is None else typed
+        name = click.prompt("Project to use or create", default=line(name), err=True)
     found = server_setup.find_project(app.client, typed, name)
     if found:
         name = found.name
     server = choice.url if choice else "local"
-    plan.add([(settings.REPOSITORY_FILE, ProjectChoice(name, server))])
+    parts.append((settings.REPOSITORY_FILE, ProjectChoice(name, server, repository)))
+    plan.add(parts[-1:])
     result = Onboarded(str(root), [each.name for each in assistants], plan.changes(), dry_run)
     result.project, result.server, result.new_project = name, server, found is None
+    files = [file for file, part in parts if not isinstance(part, NoInstructions)]
+    result.teammates = what_teammates_get(root, files, server, home)
     if dry_run:
         return result
     if interactive:
@@ -136,12 +184,21 @@ def _install(
     if found is None:
         result.project = app.client.create_project(name).name
         plan.add([(settings.REPOSITORY_FILE, ProjectChoice(result.project, server))])
+    server_setup.record_repository(app.client, result.project or name, repository)
     plan.write()
     if choice:
         _give_hook_a_token(app, choice, home)
-    if not shutil.which("sovara"):
-        app.notice("sovara is not on PATH, so assistants can't run it yet.")
     return result
+
+
+def _others_installed(plan: Plan, assistants: list[Assistant]) -> list[Assistant]:
+    others = []
+    for other in ASSISTANTS.values():
+        # Another assistant's broken file is no reason to refuse these.
+        with suppress(Invalid):
+            if other not in assistants and plan.has_hooks(other):
+                others.append(other)
+    return others
 
 
 def _give_hook_a_token(app: App, choice: settings.Choice, home: Home) -> None:
@@ -178,14 +235,22 @@ def _remove(
 ) -> Onboarded:
     plan, leaving = Plan(root, Home()), supported.chosen(names or tuple(ASSISTANTS), root)
     staying = [each for each in ASSISTANTS.values() if each not in leaving and plan.has_hooks(each)]
-    parts: FileParts = [part for each in leaving for part in each.possible_parts()]
+    parts: FileParts = [part for each in leaving for part in each.parts]
+    parts += [(name, Instructions()) for each in leaving for name in each.instruction_files]
     if not staying:
         parts.append((settings.REPOSITORY_FILE, ProjectChoice()))
-    plan.remove(parts, keeping=[part for each in staying for part in each.parts(root)])
+    # One that stays may have relied on the block of one that leaves.
+    blocks = block_parts(root, staying)
+    plan.remove(parts, keeping=[*blocks, *(part for each in staying for part in each.parts)])
+    plan.add(blocks)
     result = Onboarded(str(root), [each.name for each in leaving], plan.changes(), dry_run)
+    return _carry_out(app, plan, result, interactive)
+
+
+def _carry_out(app: App, plan: Plan, result: Onboarded, interactive: bool) -> Onboarded:
     if interactive:
         _confirm(app, result)
-    if not dry_run:
+    if not result.dry_run:
         plan.write()
     return result
 
@@ -223,9 +288,21 @@ def _onboarded(result: Onboarded, *, listed: bool) -> str:
     elif result.importable_lessons:
         label = f"The rule files here hold {counted(result.importable_lessons, 'lesson')}"
         rows.append(next_step(label, "sovara lessons import ."))
+    if result.teammates:
+        rows += ["", *map(safe, result.teammates.notes)]
     if result.dry_run:
         rows.append("This was a dry run; nothing was changed.")
-    elif result.project and result.changes:
-        rows += ["", *(ASSISTANTS[name].first_use for name in result.assistants)]
-        rows.append(next_step("Then check", "sovara doctor"))
     return "\n".join(rows)
+
+
+def _next_steps(result: Onboarded, *, user: bool) -> list[str]:
+    if user:
+        rows = ["New sessions get lessons in every repository that has a .sovara.toml."]
+        if "codex" in result.assistants:
+            rows.append("In Codex, trust sovara's hooks in /hooks.")
+    else:
+        rows = [ASSISTANTS[name].first_use for name in result.assistants]
+        if lost := [name for name in result.assistants if not ASSISTANTS[name].finds_root]:
+            label = f"For sessions of {', '.join(lost)} that start in a subfolder, also run"
+            rows.append(next_step(label, "sovara onboard --user"))
+    return ["", *rows, next_step("Then check", "sovara doctor")]

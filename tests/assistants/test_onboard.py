@@ -17,6 +17,7 @@ from sovara_cli.assistants.setup.parts import PLUGIN
 from sovara_cli.assistants.setup.supported import ASSISTANTS
 from sovara_cli.client import logins
 from sovara_cli.commands import root
+from tests.assistants.folders import Folder
 from tests.assistants.hooks import Hook
 from tests.commands.test_help import COMMANDS
 from tests.support.servers import clean_environment, free_port
@@ -33,30 +34,6 @@ EXISTING = {
     ".vscode/mcp.json": '{\n  /* db */\n  "servers": {\n    "db": {},\n  },\n}\n',
 }
 EMPTY = {".cursor/hooks.json": '{"hooks": {}}', ".cursor/mcp.json": "{}", "GEMINI.md": ""}
-
-
-class Folder:
-    def __init__(self, root):
-        self.root = root
-
-    def write(self, files):
-        for name, text in files.items():
-            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).write_bytes(text.encode())
-
-    def files(self):
-        found = (file for file in self.root.rglob("*") if file.is_file())
-        return {f.relative_to(self.root).as_posix(): f.read_bytes().decode() for f in found}
-
-
-@pytest.fixture
-def shop(tmp_path, monkeypatch):
-    folder = tmp_path / "shop"
-    (folder / ".git").mkdir(parents=True)
-    monkeypatch.chdir(folder)
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
-    return Folder(folder)
 
 
 def test_twice_is_once_and_removal_gives_back_every_byte(sovara, shop, server, project):
@@ -76,6 +53,7 @@ def test_twice_is_once_and_removal_gives_back_every_byte(sovara, shop, server, p
     assert (len(hooks), hooks[0]) == (2, OTHER)
     assert installed["CLAUDE.md"].count("sovara:begin") == 1
     chosen = tomllib.loads(installed[".sovara.toml"])
+    assert chosen.pop("repository").startswith("folder:")
     assert chosen == {"Project": project.name, "server": server.url}
     for private in (server.token, str(shop.root.parent), sys.prefix):
         assert private not in str(installed)
@@ -241,14 +219,18 @@ def test_a_terminal_is_asked_first(shop, signed_in):
 def test_the_skill_installs_alone_and_is_the_plugins(terminal, shop, tmp_path):
     top = Path(__file__).parents[2]
     (plugin,) = json.loads((top / ".claude-plugin/marketplace.json").read_text())["plugins"]
-    skill = (top / plugin["source"] / "skills/sovara/SKILL.md").read_text()
+    skill = Folder(top / plugin["source"] / "skills").files()
+    assert all("<!-- Installed by sovara" in text for text in skill.values())
+
+    def installed(*folders):
+        return {f"{to}/skills/{name}": text for to in folders for name, text in skill.items()}
 
     terminal("install-skill")
-    assert shop.files() == {f".{to}/skills/sovara/SKILL.md": skill for to in ("claude", "agents")}
+    assert shop.files() == installed(".claude", ".agents")
     terminal("install-skill --remove")
     terminal("install-skill --user --assistant codex")
     assert shop.files() == {}
-    assert Folder(tmp_path / "user").files() == {".agents/skills/sovara/SKILL.md": skill}
+    assert Folder(tmp_path / "user").files() == installed(".agents")
 
 
 def test_the_skill_and_the_instructions_name_only_commands_that_parse(sovara, shop):

@@ -7,13 +7,14 @@ that can't be merged into raises ValueError.
 import json
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 import tomlkit
 from markdown_it import MarkdownIt
 
+from sovara_cli.assistants.mcp.environment import NEEDED
 from sovara_cli.assistants.setup.json_text import JsonText
 from sovara_cli.formats.shared.sections import BLOCK_BEGIN, BLOCK_END
 
@@ -24,12 +25,14 @@ _INSTRUCTIONS = f"""{BLOCK_BEGIN}
 ## Team lessons
 
 This repository keeps what its team has taught its assistants in sovara. Before a task, recall
-with `sovara lessons retrieve "the task"`, unless a `<lessons>` block has already arrived. After
-a failure or a correction, propose a lesson as the `sovara` skill describes. Apply a proposal only
-when the user says so. If sovara is not installed, carry on without it.
+with the `retrieve_lessons` tool or `sovara lessons retrieve "the task"`, unless a `<lessons>` block
+has already arrived. After a failure or a correction, propose a lesson as the `sovara` skill
+describes. Apply a proposal only when the user says so. If sovara is not installed, carry on.
 {BLOCK_END}"""
-# Codex gives an MCP server only the variables that are named.
-_FORWARDED = ["SOVARA_HOME", "SOVARA_SERVER_URL", "SOVARA_API_KEY", "SOVARA_PROJECT"]
+# Codex reads no further into a repository's instruction files.
+CODEX_READS_BYTES = 32 * 1024
+# The variables that the first release named to Codex.
+_FIRST_VARIABLES = ["SOVARA_HOME", "SOVARA_SERVER_URL", "SOVARA_API_KEY", "SOVARA_PROJECT"]
 
 
 class Part(Protocol):
@@ -38,20 +41,40 @@ class Part(Protocol):
     def taken_from(self, text: str) -> str: ...
 
 
-class Skill:
+FileParts = list[tuple[str, Part]]
+"""Each part, with the name of the file that it goes into."""
+
+
+@dataclass
+class SkillFile:
+    source: Path
     _MARK = "<!-- Installed by sovara"
 
     def added_to(self, text: str) -> str:
         if text.strip() and self._MARK not in text:
             raise ValueError("it is a skill that sovara didn't install")
-        return (PLUGIN / "skills/sovara/SKILL.md").read_text(encoding="utf-8")
+        return self.source.read_text(encoding="utf-8")
 
     def taken_from(self, text: str) -> str:
         return "" if self._MARK in text else text
 
 
+def skill_parts(folder: str) -> FileParts:
+    files = sorted(file for file in (PLUGIN / "skills").rglob("*") if file.is_file())
+    return [(f"{folder}/{file.relative_to(PLUGIN).as_posix()}", SkillFile(file)) for file in files]
+
+
+@dataclass
 class Instructions:
+    read_by_codex: bool = False
+
     def added_to(self, text: str) -> str:
+        own_text = self.taken_from(text)
+        # Only where Codex cuts the file anyway, so that the block pushes no file over the limit.
+        if self.read_by_codex and len(own_text.encode()) > CODEX_READS_BYTES:
+            lines = own_text.split("\n")
+            top = _first_line_of_body(lines)
+            return "\n".join([*lines[:top], _INSTRUCTIONS, "", *lines[top:]])
         lines = text.split("\n")
         if blocks := _blocks(text):
             start, end = blocks[0]
@@ -71,9 +94,20 @@ class Instructions:
         lines = text.split("\n")
         for start, end in reversed(_blocks(text)):
             spaced = start > 0 and not lines[start - 1] and not any(lines[end : end + 1])
-            first = start - 1 if spaced else start
-            del lines[first:end]
+            if spaced:
+                del lines[start - 1 : end]
+            elif start == _first_line_of_body(lines) and lines[end : end + 1] == [""]:
+                del lines[start : end + 1]
+            else:
+                del lines[start:end]
         return "\n".join(lines)
+
+
+class NoInstructions(Instructions):
+    """For a file whose assistant reads the block elsewhere."""
+
+    def added_to(self, text: str) -> str:
+        return self.taken_from(text)
 
 
 @dataclass
@@ -87,6 +121,8 @@ class Hooks:
         settings = JsonText(text, lenient=self.lenient)
         if self.versioned and "version" not in settings.get((), dict):
             settings.add((), 1, "version")
+        for event in settings.get(("hooks",), dict).keys() - self.entries.keys():
+            _remove_hooks(settings, event)
         for event, entry in self.entries.items():
             if entry not in settings.get(("hooks", event), list):
                 _remove_hooks(settings, event)
@@ -111,16 +147,20 @@ class JsonServer:
 
     table: str = "mcpServers"
     lenient: bool = False
+    env: dict[str, str] = field(default_factory=dict)
 
     def added_to(self, text: str) -> str:
         settings = JsonText(text, lenient=self.lenient)
         if "sovara" not in settings.get((self.table,), dict):
             settings.add((self.table,), _server(), "sovara")
+        if self.env and settings.get((self.table, "sovara"), object) == _server():
+            settings.add((self.table, "sovara"), self.env, "env")
         return settings.text
 
     def taken_from(self, text: str) -> str:
         settings = JsonText(text, lenient=self.lenient)
-        if settings.get((self.table,), dict).get("sovara") == _server():
+        ours = (_server(), _server() | {"env": self.env})
+        if settings.get((self.table,), dict).get("sovara") in ours:
             settings.remove((self.table, "sovara"))
         return _text_or_nothing(settings, text)
 
@@ -128,37 +168,47 @@ class JsonServer:
 class TomlServer:
     """Appended as text where it can be, since tomlkit moves the comments around a table."""
 
+    @staticmethod
+    def entry() -> dict[str, Any]:
+        # Codex gives an MCP server only the variables that are named.
+        return _server() | {"env_vars": list(NEEDED)}
+
     def added_to(self, text: str) -> str:
         document = tomlkit.parse(text)
         servers = document.get("mcp_servers", {})
         if not isinstance(servers, dict):
             raise ValueError("mcp_servers is not a table")
+        if servers.get("sovara") == self._first_entry():
+            servers["sovara"]["env_vars"] = list(NEEDED)
+            return tomlkit.dumps(document)
         if "sovara" in servers:
             return text
-        appended = f"{text}\n{self._table()}" if text else self._table()
+        table = self._table(self.entry())
+        appended = f"{text}\n{table}" if text else table
         try:
             tomllib.loads(appended)
         except ValueError:
-            servers["sovara"] = self._entry()  # An inline table can't be added to from below.
+            servers["sovara"] = self.entry()  # An inline table can't be added to from below.
             return tomlkit.dumps(document)
         return appended
 
     def taken_from(self, text: str) -> str:
         document = tomlkit.parse(text)
         servers = document.get("mcp_servers")
-        if not (isinstance(servers, dict) and servers.get("sovara") == self._entry()):
+        ours = (self.entry(), self._first_entry())
+        if not (isinstance(servers, dict) and servers.get("sovara") in ours):
             return text
-        before, table, after = text.partition(self._table())
+        before, table, after = text.partition(self._table(ours[ours.index(servers["sovara"])]))
         if table:
             return (before if after else before.removesuffix("\n")) + after
         del servers["sovara"]
         return tomlkit.dumps(document)
 
-    def _table(self) -> str:
-        return tomlkit.dumps({"mcp_servers": {"sovara": self._entry()}})
+    def _first_entry(self) -> dict[str, Any]:
+        return _server() | {"env_vars": _FIRST_VARIABLES}
 
-    def _entry(self) -> dict[str, Any]:
-        return _server() | {"env_vars": _FORWARDED}
+    def _table(self, entry: dict[str, Any]) -> str:
+        return tomlkit.dumps({"mcp_servers": {"sovara": entry}})
 
 
 @dataclass
@@ -167,11 +217,15 @@ class ProjectChoice:
 
     project: str = ""
     server: str = ""
+    repository: str | None = None
     _MARK = " # sovara onboard"
 
     def added_to(self, text: str) -> str:
         document, added = tomlkit.parse(text), ""
-        for name, value in (("project", self.project), ("server", self.server)):
+        values = {"project": self.project, "server": self.server}
+        if self.repository:
+            values["repository"] = self.repository
+        for name, value in values.items():
             key = next((key for key in document if key.lower() == name), None)
             if key is None:
                 added += f"{name} = {tomlkit.string(value).as_string()}{self._MARK}\n"
@@ -180,7 +234,7 @@ class ProjectChoice:
         return added + tomlkit.dumps(document)
 
     def taken_from(self, text: str) -> str:
-        return re.sub(rf"(?m)^(?:project|server) = .*{self._MARK}$\n?", "", text)
+        return re.sub(rf"(?m)^(?:project|server|repository) = .*{self._MARK}$\n?", "", text)
 
 
 def _blocks(text: str) -> list[tuple[int, int]]:
@@ -192,6 +246,13 @@ def _blocks(text: str) -> list[tuple[int, int]]:
     if [lines[number] for number in marks] != [BLOCK_BEGIN, BLOCK_END] * (len(marks) // 2):
         raise ValueError(f"{BLOCK_BEGIN} and {BLOCK_END} don't pair up")
     return [(start, end + 1) for start, end in zip(marks[::2], marks[1::2], strict=True)]
+
+
+def _first_line_of_body(lines: list[str]) -> int:
+    """Front matter must stay at the very top."""
+    if lines[0] == "---" and "---" in lines[1:]:
+        return lines.index("---", 1) + 1
+    return 0
 
 
 def _server() -> dict[str, Any]:

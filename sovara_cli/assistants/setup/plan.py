@@ -10,7 +10,8 @@ from msgspec import Struct
 from tomlkit.exceptions import TOMLKitError
 
 from sovara_cli.assistants.setup.originals import Originals
-from sovara_cli.assistants.setup.supported import Assistant, FileParts
+from sovara_cli.assistants.setup.parts import FileParts
+from sovara_cli.assistants.setup.supported import Assistant
 from sovara_cli.files.disk import Disk
 from sovara_cli.files.repository import repository_root
 from sovara_wire.errors import Invalid
@@ -30,7 +31,9 @@ def working_root() -> Path:
 
 
 class Plan:
-    def __init__(self, root: Path, home: Home) -> None:
+    def __init__(self, root: Path, home: Home, *, confined: bool = True) -> None:
+        """A repository's files are `confined` to it. The user's own may be linked to anywhere."""
+        self._confined = confined
         self._disk, self._originals = Disk(root), Originals(home)
         # By where links lead, so that a file with two names is changed once. None is no file.
         self._before: dict[Path, str | None] = {}
@@ -57,9 +60,10 @@ class Plan:
                 if text := self._after[file]:
                     self._after[file] = _edited(text, part.taken_from) or None
 
-    def has_hooks(self, assistant: Assistant) -> bool:
-        with _errors_naming(assistant.hook_file):
-            text = self._before[self._load(assistant.hook_file)] or ""
+    def has_hooks(self, assistant: Assistant, hook_file: str | None = None) -> bool:
+        name = hook_file or assistant.hook_file
+        with _errors_naming(name):
+            text = self._before[self._load(name)] or ""
             return assistant.hooks.are_in(text.removeprefix("\ufeff"))
 
     def changes(self) -> list[FileChange]:
@@ -75,6 +79,11 @@ class Plan:
 
     def write(self) -> None:
         """All of it, or none."""
+        # A running assistant rewrites its settings, perhaps while the user is being asked.
+        for file in self._changed():
+            with _errors_naming(self._name(file)):
+                if _text_of(file) != self._before[file]:
+                    raise ValueError("another program changed it just now")
         written: list[Path] = []
         try:
             for file, text in self._changed().items():
@@ -93,15 +102,19 @@ class Plan:
         return {file: text for file, text in self._after.items() if text != self._before[file]}
 
     def _put(self, file: Path, text: str | None) -> None:
+        disk = self._disk if file.is_relative_to(self._disk.root) else Disk(file.parent)
+        name = file.relative_to(disk.root).as_posix()
         if text is None:
-            self._disk.remove(self._name(file))
-        elif not file.exists():
-            self._disk.write(self._name(file), text.encode())
+            disk.remove(name)
+        elif self._confined and not file.exists():
+            disk.write(name, text.encode())
         else:
             # It may be private, so its replacement is too until it has the same mode.
-            mode, mask = file.stat().st_mode, os.umask(0o077)
+            # An assistant may later keep secrets in the user's settings, so new ones stay private.
+            mode = file.stat().st_mode if file.exists() else 0o600
+            mask = os.umask(0o077)
             try:
-                self._disk.write(self._name(file), text.encode())
+                disk.write(name, text.encode())
             finally:
                 os.umask(mask)
             file.chmod(mode)
@@ -113,22 +126,28 @@ class Plan:
         if file not in self._before:
             if os.path.lexists(file) and not file.is_file():
                 raise ValueError("it is not a file")
-            try:
-                self._before[file] = file.read_bytes().decode()
-            except FileNotFoundError:
-                self._before[file] = None
-            self._after[file] = self._before[file]
+            self._after[file] = self._before[file] = _text_of(file)
         return file
 
     def _target(self, name: str) -> Path:
         return Path(os.path.realpath(self._disk.root / name))
 
     def _is_inside(self, file: Path) -> bool:
+        if not self._confined:
+            return True
         inside = file.is_relative_to(self._disk.root)
         return inside and ".git" not in self._name(file).lower().split("/")
 
     def _name(self, file: Path) -> str:
-        return file.relative_to(self._disk.root).as_posix()
+        inside = file.is_relative_to(self._disk.root)
+        return (file.relative_to(self._disk.root) if inside else file).as_posix()
+
+
+def _text_of(file: Path) -> str | None:
+    try:
+        return file.read_bytes().decode()
+    except FileNotFoundError:
+        return None
 
 
 def _edited(text: str, edit: Callable[[str], str]) -> str:

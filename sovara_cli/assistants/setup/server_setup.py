@@ -2,26 +2,57 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from sovara_cli.client import logins, settings
 from sovara_cli.client.api import Client
+from sovara_cli.files.disk import digest
+from sovara_cli.files.identity import identities, repository_identity
 from sovara_cli.formats.folders.discovery import rule_files
 from sovara_cli.formats.folders.importing import read_lessons
+from sovara_wire import limits
 from sovara_wire.edits import Imported, ImportedLesson, Skipped
-from sovara_wire.errors import NotFound
+from sovara_wire.errors import Invalid, NotAllowed, NotFound
 from sovara_wire.home import Home
 from sovara_wire.projects import Project
 
 
-def find_project(client: Client, typed: str | None, folder_name: str) -> Project | None:
+def default_project_name(client: Client, root: Path, notice: Callable[[str], None]) -> str:
+    """The project that was made for this repository, or else a name that no other one uses."""
+    ours = identities(root)
+    owners = {p.name: client.settings(p.project_id).repository for p in client.projects().projects}
+    for name in sorted(owners, key=lambda name: name != root.name):
+        if owners[name] in ours:
+            return name
+    if root.name not in owners:
+        return root.name
+    # The first release recorded no repository, but its import shows that one came before.
+    if owners[root.name] or _has_proposal(client, root.name, _import_title(root.name)):
+        notice(
+            f"The project {root.name} was set up for another repository, so this one gets its "
+            "own. To share that project, pass its name with --project-id."
+        )
+        return _distinct_name(root)
+    notice(f"The project {root.name} exists already, and this repository will get its lessons.")
+    return root.name
+
+
+def find_project(client: Client, typed: str | None, name: str) -> Project | None:
     if typed is None:
         # By name alone: a folder called `db` could be the start of another project's ID.
-        return next((p for p in client.projects().projects if p.name == folder_name), None)
+        return next((p for p in client.projects().projects if p.name == name), None)
     try:
         return client.status(typed).project
     except NotFound:
         return None
+
+
+def record_repository(client: Client, project: str, repository: str) -> None:
+    """The first to use a project is recorded, if this user may and the server is new enough."""
+    with suppress(NotAllowed, Invalid):
+        if not client.settings(project).repository:
+            client.settings(project, repository=repository)
 
 
 def ensure_hook_token(client: Client, choice: settings.Choice, home: Home) -> None:
@@ -39,7 +70,7 @@ class RuleFiles:
     """The rules that a repository already has."""
 
     def __init__(self, root: Path, notice: Callable[[str], None]) -> None:
-        self._title = f"Import the rule files of {root.name}"[:100].strip()
+        self._root = root
         names = [os.path.relpath(file) for file in rule_files(root)]
         self.lessons: list[ImportedLesson]
         self._skipped: list[Skipped]
@@ -47,12 +78,30 @@ class RuleFiles:
 
     def were_proposed(self, client: Client, project: str) -> bool:
         """Whatever became of that proposal: `lessons import` is for doing it again."""
-        proposals = client.proposals(project, status="all").proposals
-        return any(proposal.title == self._title for proposal in proposals)
+        return _has_proposal(client, project, self._title(client, project))
 
     def propose(self, client: Client, project: str) -> Imported:
         imported = client.import_lessons(project, self.lessons)
         imported.skipped[:0] = self._skipped
         if imported.proposal_id:
-            client.rename_proposal(project, imported.proposal_id, self._title)
+            client.rename_proposal(project, imported.proposal_id, self._title(client, project))
         return imported
+
+    def _title(self, client: Client, project: str) -> str:
+        """A repository that joins another's project may have the same folder name."""
+        owner = client.settings(project).repository
+        is_guest = owner and owner not in identities(self._root)
+        return _import_title(_distinct_name(self._root) if is_guest else self._root.name)
+
+
+def _import_title(name: str) -> str:
+    return f"Import the rule files of {name}"[: limits.NAME].strip()
+
+
+def _has_proposal(client: Client, project: str, title: str) -> bool:
+    proposals = client.proposals(project, status="all").proposals
+    return any(proposal.title == title for proposal in proposals)
+
+
+def _distinct_name(root: Path) -> str:
+    return f"{root.name[:60]}-{digest(repository_identity(root).encode())[:6]}"

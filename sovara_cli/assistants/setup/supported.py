@@ -1,23 +1,22 @@
 """Where each assistant keeps its settings, and which of its events the hook is given."""
 
+import json
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from sovara_cli.assistants.mcp.environment import SENSITIVE
 from sovara_cli.assistants.setup.parts import (
     NEVER_BLOCK,
+    FileParts,
     Hooks,
-    Instructions,
     JsonServer,
-    Part,
-    Skill,
     TomlServer,
+    skill_parts,
 )
 
-FileParts = list[tuple[str, Part]]
-"""Each part, with the name of the file that it goes into."""
 # Well past the hook's own deadline, since PowerShell alone can take a second to start.
 _TIMEOUT_SECONDS = 10
 
@@ -35,17 +34,30 @@ class Assistant:
     skill_folder: str = ".agents"
     telltale_files: tuple[str, ...] = ()
     """Besides its own folder, files that show that a repository uses this assistant."""
+    also_reads: tuple[str, ...] = ()
+    """Instruction files that it reads besides its own."""
+    follows_imports: bool = False
+    """Whether `@FILE` in its instruction file brings that file in."""
+    finds_root: bool = False
+    """Whether it uses the repository's settings when it is started in a subfolder."""
 
     @property
     def skill(self) -> FileParts:
-        return [(f"{self.skill_folder}/skills/sovara/SKILL.md", Skill())]
+        return skill_parts(self.skill_folder)
 
-    def parts(self, root: Path) -> FileParts:
+    @property
+    def parts(self) -> FileParts:
+        """All but the block of instructions, whose place depends on the other assistants."""
+        return [(self.hook_file, self.hooks), *self.servers, *self.skill]
+
+    def marked_hooks(self, mark: str) -> Hooks:
+        """By its mark the hook tells one event that two entries got from a repeated call."""
+        written = json.dumps(self.hooks.entries).replace(NEVER_BLOCK, f" {mark}{NEVER_BLOCK}")
+        return replace(self.hooks, entries=json.loads(written))
+
+    def instruction_file(self, root: Path) -> str:
         existing = (name for name in self.instruction_files if os.path.lexists(root / name))
-        return self._with(next(existing, self.instruction_files[-1]))
-
-    def possible_parts(self) -> FileParts:
-        return self._with(*self.instruction_files)
+        return next(existing, self.instruction_files[-1])
 
     def is_used(self, root: Path) -> bool:
         folder = f".{self.name}"
@@ -54,10 +66,6 @@ class Assistant:
             *(root / s for s in (folder, self.hook_file, *self.telltale_files)),
         ]
         return bool(shutil.which(self.name)) or any(map(os.path.exists, places))
-
-    def _with(self, *instruction_files: str) -> FileParts:
-        instructions: FileParts = [(name, Instructions()) for name in instruction_files]
-        return [(self.hook_file, self.hooks), *self.servers, *self.skill, *instructions]
 
 
 def _entries(host: str, matchers: dict[str, str | None]) -> dict[str, dict[str, Any]]:
@@ -113,6 +121,8 @@ _GEMINI_EVENTS: dict[str, str | None] = {
     "AfterTool": f"^({_GEMINI_CHANGES}|{_GEMINI_READS})$",
     "PreCompress": "manual",
 }
+# Gemini CLI fills these in from its own environment. Without `:-`, an unset one stays as written.
+_GEMINI_VARIABLES = {name: f"${{{name}:-}}" for name in SENSITIVE}
 _COPILOT_CHANGES = "bash|powershell|create|edit|str_replace_editor|apply_patch"
 _COPILOT_EVENTS: dict[str, str | None] = {
     "sessionStart": None,
@@ -136,6 +146,7 @@ _ASSISTANTS = [
         instruction_files=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
         skill_folder=".claude",
         telltale_files=("CLAUDE.md",),
+        follows_imports=True,
     ),
     Assistant(
         "codex",
@@ -144,6 +155,7 @@ _ASSISTANTS = [
         [(".codex/config.toml", TomlServer())],
         "In Codex, trust this project, then trust sovara's hooks in /hooks.",
         instruction_files=("AGENTS.override.md", "AGENTS.md"),
+        finds_root=True,
     ),
     Assistant(
         "cursor",
@@ -157,10 +169,11 @@ _ASSISTANTS = [
         "gemini",
         ".gemini/settings.json",
         Hooks(_entries("gemini", _GEMINI_EVENTS), lenient=True),
-        [(".gemini/settings.json", JsonServer(lenient=True))],
+        [(".gemini/settings.json", JsonServer(lenient=True, env=_GEMINI_VARIABLES))],
         "Start Gemini CLI here, and trust the folder.",
         instruction_files=("GEMINI.md",),
         telltale_files=("GEMINI.md",),
+        follows_imports=True,
     ),
     Assistant(
         "copilot",
@@ -170,6 +183,8 @@ _ASSISTANTS = [
         "Start a new Copilot session here, and trust the folder.",
         instruction_files=(".github/copilot-instructions.md", "AGENTS.md"),
         telltale_files=(".github/copilot-instructions.md", ".github/instructions"),
+        also_reads=("AGENTS.md", "CLAUDE.md"),
+        finds_root=True,
     ),
 ]
 ASSISTANTS = {assistant.name: assistant for assistant in _ASSISTANTS}

@@ -1,0 +1,89 @@
+"""Which project a repository gets, what teammates get, and rule files that have moved on."""
+
+import os
+import tomllib
+
+import pytest
+
+from sovara_cli.assistants.setup.teammates import what_teammates_get
+from sovara_cli.client import logins
+from tests.assistants.folders import Folder
+from tests.support.repository import Repository
+
+ONBOARD = "onboard --assistant claude --yes"
+
+
+@pytest.fixture
+def enter(tmp_path, monkeypatch, user, sovara):
+    """Makes a repository, in a folder with the same name as every other, and goes there."""
+    monkeypatch.delenv("SOVARA_PROJECT")
+    name = f"shop-{os.urandom(4).hex()}"
+
+    def make(parent, clone_of=None):
+        root = tmp_path / parent / name
+        repository = clone_of.clone(root) if clone_of else Repository.new(root)
+        if not clone_of:
+            Folder(root).write({"AGENTS.md": f"## Installing\nUse npm in {parent}.\n"})
+            repository.commit()
+        monkeypatch.chdir(root)
+        return repository
+
+    return make
+
+
+def test_unrelated_repositories_get_their_own_projects_and_clones_share(sovara, enter):
+    first = enter("a")
+    ours = sovara("onboard --assistant claude")["project"]
+    second = enter("b")
+    outcome = sovara("onboard --assistant claude")
+
+    assert ours == first.root.name != outcome["project"]
+    assert outcome["new_project"] and "another repository" in outcome.stderr
+    for original, expected in ((first, ours), (second, outcome["project"])):
+        clone = enter(f"clone-{expected}", clone_of=original)
+        assert sovara("onboard --assistant claude")["project"] == expected
+        written = [(each.root / ".sovara.toml").read_text() for each in (original, clone)]
+        assert len({tomllib.loads(text)["repository"] for text in written}) == 1
+
+
+def test_a_project_that_the_first_release_onboarded_is_not_taken_over(sovara, enter, client):
+    enter("a")
+    ours = sovara(ONBOARD)["project"]
+    client.settings(ours, repository=None)
+    enter("b")
+    assert sovara(ONBOARD)["project"] != ours
+
+
+def test_a_project_made_by_hand_is_used_and_the_user_told(sovara, enter, client):
+    name = client.create_project(enter("a").root.name).name
+    outcome = sovara(ONBOARD)
+    assert (outcome["project"], "exists already" in outcome.stderr) == (name, True)
+
+
+def test_onboard_says_which_files_git_keeps_from_teammates(sovara, enter, home):
+    repository = enter("a")
+    Folder(repository.root).write({".gitignore": ".claude/settings.json\n*.md\n!SKILL.md\n"})
+
+    ignored = sovara(f"{ONBOARD} --dry-run")["teammates"]["ignored_by_git"]
+
+    assert ".claude/settings.json" in ignored and "AGENTS.md" not in ignored
+    assert "git add --force .claude/settings.json" in sovara.text(ONBOARD)
+    team = "https://lessons.example.com"
+    shared = what_teammates_get(repository.root, [".sovara.toml"], team, home)
+    assert shared.get_lessons and f"sovara login --url {team}" in shared.notes[0]
+    Folder(repository.root).write({".gitignore": ".sovara.toml\n"})
+    assert not what_teammates_get(repository.root, [".sovara.toml"], team, home).get_lessons
+
+
+def test_a_local_project_is_never_passed_off_as_shared(terminal, shop, home, server):
+    shop.write({".sovara.toml": 'project = "shop"\nserver = "local"\n'})
+    assert "stay on the computer" in terminal("doctor")["problems"][0]["fix"]
+    assert "Teammates will get no lessons" in terminal.text(ONBOARD)
+
+    logins.add(home, logins.Login(server.url, False, server.token))
+    assert f"signed in to {server.url}, but this repository doesn't" in terminal.text(ONBOARD)
+
+
+def test_a_teammate_who_is_signed_out_is_told_to_sign_in(terminal, shop, server):
+    shop.write({".sovara.toml": f'project = "shop"\nserver = "{server.url}"\n'})
+    assert f"sovara login --url {server.url}" in terminal(ONBOARD).error["hint"]
