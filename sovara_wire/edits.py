@@ -99,6 +99,8 @@ class ImportedLesson(Request, kw_only=True):
     location: str | None = None
     drop_bad_triggers: bool = False
     from_rule_file: bool = False
+    has_description: bool = False
+    """Whether a rule file gave its `when_to_use`, which is otherwise made from headings."""
 
     def omits(self, name: str) -> bool:
         value = getattr(self, name)
@@ -115,6 +117,7 @@ FILE_FIELDS = {*ImportedLesson.__struct_fields__} - {
     "location",
     "drop_bad_triggers",
     "from_rule_file",
+    "has_description",
 }
 
 
@@ -131,6 +134,19 @@ class Uploaded(Struct):
     upload_id: str
 
 
+class ImportedCheckout(Request, kw_only=True):
+    """What an import saw of one repository. Files are named from its root."""
+
+    repository: str
+    earlier_identities: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """Those that were read, or found deleted. Their lessons that the import lacks are removed."""
+    missing_files: tuple[str, ...] = ()
+    """Those that once gave lessons and no longer exist. They may have been renamed."""
+    moved_lessons: tuple[str, ...] = ()
+    """The IDs in its `.sovara-moved`."""
+
+
 class Import(Edit, kw_only=True):
     lessons: list[ImportedLesson]
     upload_id: str | None = None
@@ -138,6 +154,7 @@ class Import(Edit, kw_only=True):
     renamed: tuple[tuple[str, str], ...] = ()
     """The old and the new source of each file or folder that was renamed."""
     separate: bool = False
+    checkouts: tuple[ImportedCheckout, ...] = ()
 
 
 class Saved(Struct, kw_only=True):
@@ -162,3 +179,8 @@ class Imported(Saved, kw_only=True):
     unchanged: int
     skipped: list[Skipped]
     dry_run: bool
+    removed: int = 0
+    changed_files: list[str] = []
+    """The rule files whose lessons were added, updated or removed."""
+    clashes: list[Skipped] = []
+    """Lessons that keep their text, since both their file and the server have changed them."""

@@ -9,6 +9,7 @@ from sovara_wire.edits import (
     CreateLesson,
     Import,
     Imported,
+    ImportedCheckout,
     ImportedLesson,
     MakeFolder,
     Revert,
@@ -121,6 +122,7 @@ async def import_lessons(
     dry_run: bool = False,
     renamed: Sequence[tuple[str, str]] = (),
     separate: bool = False,
+    checkouts: Sequence[ImportedCheckout] = (),
     on_progress: Callable[[int], None] = lambda sent: None,
     **options: Unpack[EditOptions],
 ) -> Imported:
@@ -133,6 +135,7 @@ async def import_lessons(
         dry_run=dry_run,
         renamed=tuple(renamed),
         separate=separate,
+        checkouts=tuple(checkouts),
         **options,
     )
     imported = await sender.send(endpoints.IMPORT_LESSONS, request, project=project)

@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
+from sovara_cli.assistants import rule_import
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
-from sovara_cli.formats.folders.importing import read_lessons
+from sovara_cli.formats.folders.importing import read_files
 from sovara_cli.formats.registry import FORMATS
 from sovara_cli.terminal import proposals as render
 from sovara_wire.edits import Imported
@@ -43,19 +44,20 @@ def import_files(
 
     A CSV row or JSON line has title, content and when_to_use, and may have id, path,
     triggers and always. One bad JSON line refuses the import. Importing again updates what
-    changed, and removes nothing. `skipped` names all that was left out.
+    changed. For a repository's rule files it also proposes renames and removals, and keeps
+    what was changed on the server; other formats remove nothing. `skipped` names all that
+    was left out.
     """
     project = app.project
     # A terminal is shown all that was skipped, so a notice would say it twice.
     notice = app.notice if app.json else lambda _: None
-    lessons, skipped = read_lessons(files, path=path, source=source, notice=notice)
+    found = read_files(files, path=path, source=source, notice=notice)
     app.await_model()
-    quiet = app.json or not sys.stderr.isatty() or len(lessons) < _WORTH_A_PROGRESS_BAR
+    quiet = app.json or not sys.stderr.isatty() or len(found.lessons) < _WORTH_A_PROGRESS_BAR
     with click.progressbar(
-        length=len(lessons), label="Importing", file=sys.stderr, hidden=quiet
+        length=len(found.lessons), label="Importing", file=sys.stderr, hidden=quiet
     ) as bar:
-        result = app.client.import_lessons(project, lessons, on_progress=bar.update, **flags)
-    result.skipped = skipped + result.skipped
+        result = rule_import.propose(app.client, project, found, on_progress=bar.update, **flags)
     app.show(result, lambda: render.imported(result, app.scope))
 
 

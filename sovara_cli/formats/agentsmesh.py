@@ -271,5 +271,5 @@ FORMAT = Format(
     usual_names=(_FILE_NAME,),
     is_rule_file=True,
     has_ids=True,
-    tool_folder=".agentsmesh",
+    tool_folders=(".agentsmesh",),
 )

@@ -17,8 +17,7 @@ from sovara_wire.edits import ImportedLesson
 
 def read(file: SourceFile) -> Iterator[ImportedLesson]:
     name = Path(file.name).name
-    globs = ["**"] if file.scope else []
-    header = RuleHeader(file.text, title=name, description=f"Using {name}", globs=globs)
+    header = RuleHeader(file.text, title=name, description=f"Using {name}", always=True)
     return rule_files.read_as_one_lesson(file, header)
 
 

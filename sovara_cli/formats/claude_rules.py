@@ -1,7 +1,6 @@
 """Claude Code's .claude/rules: a lesson for each file."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 from sovara_cli.formats.shared import rule_files, rule_header
@@ -13,13 +12,13 @@ from sovara_wire.edits import ImportedLesson
 
 
 def detect(file: Path) -> bool:
-    return file.name.lower().endswith(".md") and (".claude", "rules") in pairwise(file.parts)
+    return file.name.lower().endswith(".md") and rule_files.lies_in(file, ".claude", "rules")
 
 
 def read(file: SourceFile) -> Iterator[ImportedLesson]:
     header = rule_header.read(file)
     # Claude Code always loads a rule that names no paths.
-    if not header.globs:
+    if not header.globs or header.globs == ["**"]:
         header.always = True
     return rule_files.read_as_one_lesson(file, header)
 
@@ -31,5 +30,5 @@ FORMAT = Format(
     detect=detect,
     usual_names=("*.md",),
     is_rule_file=True,
-    tool_folder=".claude",
+    tool_folders=(".claude",),
 )

@@ -15,6 +15,8 @@ from sovara_wire.edits import ImportedLesson
 from sovara_wire.lessons import Lesson
 
 _SUFFIX = ".instructions.md"
+# Its earlier name, and its present one.
+_CODING_AGENT = ("coding-agent", "cloud-agent")
 
 
 def detect(file: Path) -> bool:
@@ -22,11 +24,15 @@ def detect(file: Path) -> bool:
 
 
 def read(file: SourceFile) -> Iterator[ImportedLesson]:
-    header = rule_header.read(file)
+    header = rule_header.read(file, ("exclude_agent",))
+    if any(name in header.settings.get("exclude_agent", "") for name in _CODING_AGENT):
+        file.skip(1, "its excludeAgent keeps it from coding agents")
+        return iter(())
     # Copilot has no other way to say "always".
-    if "**" in header.globs:
+    if header.names_every_file:
         header.always = True
-    return rule_files.read_as_one_lesson(file, header)
+    is_manual = not (header.always or header.globs or header.description)
+    return rule_files.read_unless_manual(file, header, is_manual=is_manual)
 
 
 def render(lesson: Lesson, folder: str, not_carried: NotCarried) -> str:
@@ -47,5 +53,5 @@ FORMAT = Format(
     detect=detect,
     usual_names=("*.md",),
     is_rule_file=True,
-    tool_folder=".github",
+    tool_folders=(".github",),
 )

@@ -24,7 +24,9 @@ def detect(file: Path) -> bool:
 
 
 def read(file: SourceFile) -> Iterator[ImportedLesson]:
-    return rule_files.read_as_one_lesson(file, rule_header.read(file))
+    header = rule_header.read(file)
+    is_manual = not (header.always or header.globs or header.description)
+    return rule_files.read_unless_manual(file, header, is_manual=is_manual)
 
 
 def render(lesson: Lesson, folder: str, not_carried: NotCarried) -> str:
@@ -57,5 +59,5 @@ FORMAT = Format(
     detect=detect,
     usual_names=("*.mdc",),
     is_rule_file=True,
-    tool_folder=".cursor",
+    tool_folders=(".cursor",),
 )

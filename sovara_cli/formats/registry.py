@@ -6,12 +6,16 @@ from sovara_cli.formats import (
     agents_md,
     agentsmesh,
     claude_rules,
+    cline,
     copilot,
     csv,
     cursor,
+    document,
     jsonl,
+    kiro,
     markdown,
     skill,
+    windsurf,
 )
 from sovara_cli.formats.shared.format import Format
 
@@ -20,15 +24,19 @@ FORMATS = (
     markdown.FORMAT,
     jsonl.FORMAT,
     csv.FORMAT,
+    document.FORMAT,
     cursor.FORMAT,
     copilot.FORMAT,
     claude_rules.FORMAT,
+    windsurf.FORMAT,
+    cline.FORMAT,
+    kiro.FORMAT,
     agents_md.FORMAT,
     agentsmesh.FORMAT,
     skill.FORMAT,
 )
 EXPORTS = {each.name: each.export for each in FORMATS if each.export}
-TOOL_FOLDERS = {each.tool_folder for each in FORMATS if each.tool_folder}
+TOOL_FOLDERS = {name for each in FORMATS for name in each.tool_folders}
 _USUAL_NAMES = {name for each in FORMATS for name in each.usual_names}
 
 

@@ -38,9 +38,13 @@ def saved(result: Saved, scope: str) -> str:
 
 def imported(result: Imported, scope: str) -> str:
     rows = [f"Skipped {safe(skip.location or '')}: {safe(skip.reason)}" for skip in result.skipped]
+    rows += [
+        f"Clash in {safe(each.location or '')}: {safe(each.reason)}" for each in result.clashes
+    ]
+    removed = f"{result.removed:,} removed, " if result.removed else ""
     rows.append(
-        f"{result.added:,} added, {result.updated:,} updated, {result.unchanged:,} unchanged, "
-        f"{len(result.skipped):,} skipped."
+        f"{result.added:,} added, {result.updated:,} updated, {removed}"
+        f"{result.unchanged:,} unchanged, {len(result.skipped):,} skipped."
     )
     rows.append(
         "This was a dry run; nothing was saved." if result.dry_run else saved(result, scope)

@@ -12,7 +12,7 @@ from sovara_cli.formats.folders.importing import read_lessons
 from sovara_cli.formats.folders.lesson_folder import MANIFEST
 from sovara_cli.formats.shared.length_limits import pieces
 from sovara_wire import limits
-from sovara_wire.errors import Invalid, NotFound
+from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Evidence, Triggers
 from tests.support.repository import Repository
 from tests.support.rule_files import put
@@ -40,10 +40,15 @@ def test_a_lesson_for_each_section():
     put({"CLAUDE.md": text})
     lessons, skipped = read()
     assert [(x.title, x.content, x.when_to_use, x.location) for x in lessons] == [
-        ("CLAUDE.md", "Intro", "Any work", "CLAUDE.md, line 1"),
-        ("Tests", fenced, "Shop > Tests", "CLAUDE.md, line 4"),
-        ("Slow", "Mark.", "Shop > Tests > Slow", "CLAUDE.md, line 10"),
-        ("Never force-push", "Never force-push", "Shop > Never force-push", "CLAUDE.md, line 12"),
+        ("General rules", "Intro", "Any work", "CLAUDE.md, line 1"),
+        ("Shop > Tests", fenced, "Shop > Tests", "CLAUDE.md, line 4"),
+        ("Shop > Tests > Slow", "Mark.", "Shop > Tests > Slow", "CLAUDE.md, line 10"),
+        (
+            "Shop > Never force-push",
+            "Never force-push",
+            "Shop > Never force-push",
+            "CLAUDE.md, line 12",
+        ),
     ]
     assert skipped == []
 
@@ -62,17 +67,39 @@ def test_the_block_that_sovara_writes_is_skipped_but_an_example_of_it_is_not():
 @pytest.mark.parametrize(
     ("name", "front", "path", "globs", "always"),
     [
-        ("AGENTS.md", "", None, (), False),
-        (".github/copilot-instructions.md", "", None, (), False),
-        (".cursorrules", "", None, (), False),
+        ("AGENTS.md", "", None, (), True),
+        (".github/copilot-instructions.md", "", None, (), True),
+        (".cursorrules", "", None, (), True),
+        (".windsurfrules", "", None, (), True),
+        (".clinerules", "", None, (), True),
+        (".github/workflows/AGENTS.md", "", ".github/workflows", (".github/workflows/**",), False),
+        (".github/AGENTS.md", "", ".github", (".github/**",), False),
+        (".windsurf/rules/a.md", "trigger: always_on\nglobs: *.py", None, (), True),
+        (".windsurf/rules/a.md", "trigger: glob\nglobs: *.py", None, ("*.py",), False),
+        (".windsurf/rules/a.md", "trigger: model_decision\ndescription: A", None, (), False),
+        (".clinerules/a.txt", "", None, (), True),
+        (".cline/rules/a.md", "paths:\n  - src/**", None, ("src/**",), False),
+        (".kiro/steering/a.md", "", None, (), True),
+        (".kiro/steering/a.md", "inclusion: auto\ndescription: A", None, (), False),
+        (
+            ".kiro/steering/a.md",
+            "inclusion: fileMatch\nfileMatchPattern: a/*",
+            None,
+            ("a/*",),
+            False,
+        ),
+        (".claude/rules/a.md", "paths: /**/*.spec.js", None, ("./**/*.spec.js",), False),
+        ("api/.claude/rules/a.md", "paths: /*.js", "api", ("api/*.js",), False),
+        (".github/instructions/a.instructions.md", 'applyTo: "**/*"', None, (), True),
+        ("a.instructions.md", "applyTo: a/*\nexcludeAgent: code-review", None, ("a/*",), False),
         ("api/v1/GEMINI.md", "", "api/v1", ("api/v1/**",), False),
         ("api/.claude/CLAUDE.md", "", "api", ("api/**",), False),
         (".cursor/rules/db/a.mdc", 'alwaysApply: "true"', "db", (), True),
         ("api/.cursor/rules/a.mdc", "alwaysApply: true", "api", ("api/**",), False),
         ("api/.cursor/rules/a.mdc", "globs: *.py,api/x", "api", ("api/**/*.py", "api/x"), False),
         ("db/a.mdc", "globs: *.py", "db", ("*.py",), False),
-        (".github/instructions/a.instructions.md", "applyTo: '**'", None, ("**",), True),
-        (".github/instructions/a.instructions.md", "name: A", None, (), False),
+        (".github/instructions/a.instructions.md", "applyTo: '**'", None, (), True),
+        (".github/instructions/a.instructions.md", "description: A", None, (), False),
         (".claude/rules/a.md", "", None, (), True),
         (".claude/rules/a.md", "paths:\n  - src/**", None, ("src/**",), False),
     ],
@@ -202,8 +229,6 @@ def test_a_walk_takes_only_what_holds_the_repository_s_lessons(monkeypatch):
     assert named == [".claude", "vendored", "GEMINI.md", "lessons/b.md"]
     assert [file.name for file in rule_files(Path())] == ["AGENTS.md", "CLAUDE.md"]
     assert len(read("build")[0]) == 1
-    with pytest.raises(NotFound, match="docs holds no rule file"):
-        read("docs")
 
 
 def test_an_export_s_folders_count_from_its_root_whatever_they_are_called():

@@ -1,5 +1,6 @@
 """Lessons from files, matched to those that earlier imports brought."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,8 +12,9 @@ from sovara_server.corpus import edits, validation
 from sovara_server.corpus.ids import new_id, quoted
 from sovara_server.corpus.overlay import LessonEdit, Overlay, Snapshot
 from sovara_server.sync import renamed_files
+from sovara_server.sync.rule_plan import RulePlan, Versions
 from sovara_wire import limits
-from sovara_wire.edits import ImportedLesson, Skipped
+from sovara_wire.edits import Import, ImportedCheckout, ImportedLesson, Skipped
 from sovara_wire.errors import Invalid, TooLarge
 from sovara_wire.lessons import FIELDS, FIELDS_BY_NAME, Lesson, Triggers
 
@@ -25,6 +27,8 @@ class ImportPlan:
     overlay: Overlay = field(default_factory=Overlay)
     unchanged: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+    clashes: list[Skipped] = field(default_factory=list)
+    locations: dict[str, str | None] = field(default_factory=dict)
 
 
 def as_new_lesson(item: ImportedLesson) -> Lesson:
@@ -47,9 +51,36 @@ def dropped_triggers(incoming: list[Incoming]) -> list[Skipped]:
 
 
 def plan_import(
-    corpus: Snapshot, incoming: list[Incoming], renamed: Sequence[tuple[str, str]] = ()
+    corpus: Snapshot, incoming: list[Incoming], request: Import, versions: Versions
 ) -> ImportPlan:
-    """Add new lessons, update known IDs and keys, skip duplicates, and remove nothing."""
+    """Only the lessons of a repository's rule files are ever removed."""
+    checkouts = {checkout.repository: checkout for checkout in request.checkouts}
+    sections: defaultdict[str, list[Incoming]] = defaultdict(list)
+    others = []
+    for item, lesson in incoming:
+        if item.from_rule_file and item.imported_from:
+            sections[item.imported_from.repository].append((item, lesson))
+        else:
+            others.append((item, lesson))
+    plan = _plan_by_key(corpus, others, request.renamed)
+    lessons = corpus.lessons_under("") if checkouts or sections else []
+    for name in dict.fromkeys([*checkouts, *sections]):
+        checkout = checkouts.get(name) or ImportedCheckout(repository=name)
+        rules = RulePlan(checkout, sections[name], lessons, versions, request.renamed)
+        plan.overlay.lessons |= rules.edits
+        plan.locations |= rules.locations
+        plan.unchanged += rules.unchanged
+        plan.skipped += rules.skipped
+        plan.clashes += rules.clashes
+    _skip_duplicates(corpus, plan)
+    edits.add_folders(corpus, plan.overlay, (lesson.path for lesson in plan.overlay.results()))
+    return plan
+
+
+def _plan_by_key(
+    corpus: Snapshot, incoming: list[Incoming], renamed: Sequence[tuple[str, str]]
+) -> ImportPlan:
+    """Add new lessons, and update known IDs and keys."""
     incoming = [(item, _identified(item, lesson)) for item, lesson in incoming]
     keys = [item.exported_id or validation.source_mark(lesson) for item, lesson in incoming]
     known: dict[str | bytes, Lesson] = {}
@@ -65,7 +96,6 @@ def plan_import(
         for mark, found in corpus.lessons_marked(earlier).items():
             known.setdefault(earlier[mark], found)
     plan = ImportPlan()
-    locations: dict[str, str | None] = {}
     first_with_key: dict[str | bytes, ImportedLesson] = {}
     for (item, lesson), key in zip(incoming, keys, strict=True):
         before = known.get(key) if key else None
@@ -85,15 +115,33 @@ def plan_import(
             plan.unchanged += 1
         else:
             plan.overlay.lessons[after.lesson_id] = LessonEdit(before, after)
-            locations[after.lesson_id] = item.location
+            plan.locations[after.lesson_id] = item.location
+    return plan
+
+
+def _skip_duplicates(corpus: Snapshot, plan: ImportPlan) -> None:
     # A skipped update keeps its old text, which may make a twin of another lesson.
     while pairs := edits.duplicates(corpus, plan.overlay):
         for lesson, twin in pairs:
+            if distinct := _told_from_other_repository(lesson, twin):
+                before = plan.overlay.lessons[lesson.lesson_id].before
+                plan.overlay.lessons[lesson.lesson_id] = LessonEdit(before, distinct)
+                continue
             del plan.overlay.lessons[lesson.lesson_id]
             reason = f"{quoted(lesson.title)} {edits.duplicate_reason(lesson, twin)}"
-            plan.skipped.append(Skipped(locations[lesson.lesson_id], reason, twin.lesson_id))
-    edits.add_folders(corpus, plan.overlay, (lesson.path for lesson in plan.overlay.results()))
-    return plan
+            plan.skipped.append(Skipped(plan.locations[lesson.lesson_id], reason, twin.lesson_id))
+
+
+def _told_from_other_repository(lesson: Lesson, twin: Lesson) -> Lesson | None:
+    """Each repository needs a lesson of its own, since it is never sent another's."""
+    ours, theirs = lesson.imported_from, twin.imported_from
+    if not (ours and theirs) or ours.repository == theirs.repository:
+        return None
+    ending = f" ({ours.repository})"
+    if lesson.when_to_use.endswith(ending):
+        return None
+    start = lesson.when_to_use[: limits.WHEN_TO_USE - len(ending)]
+    return replace(lesson, when_to_use=start + ending)
 
 
 def refuse_renamed_files(
@@ -101,8 +149,9 @@ def refuse_renamed_files(
 ) -> None:
     """Rule files are left out, since those of several assistants often repeat each other."""
     own_files = [(item, lesson) for item, lesson in incoming if not item.from_rule_file]
-    edited = plan_import(corpus, own_files, renamed).overlay.lessons.values()
-    added = [after for before, after in edited if after and not before]
+    plan = _plan_by_key(corpus, own_files, renamed)
+    _skip_duplicates(corpus, plan)
+    added = [after for before, after in plan.overlay.lessons.values() if after and not before]
     imported = [_identified(item, lesson) for item, lesson in incoming]
     renamed_files.refuse_second_versions(corpus, added, imported)
     renamed_files.refuse_edited_lines(corpus, added, imported)

@@ -1,5 +1,7 @@
 """Importing lessons into a proposal."""
 
+from functools import partial
+
 from msgspec import structs
 
 from sovara_server.access.call import ProjectCall
@@ -7,6 +9,7 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.proposals.secret_scan import SecretCheck
 from sovara_server.services import serves
+from sovara_server.store import history
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.sync import uploading
 from sovara_server.sync.import_plan import (
@@ -15,6 +18,7 @@ from sovara_server.sync.import_plan import (
     plan_import,
     refuse_renamed_files,
 )
+from sovara_server.sync.rule_plan import changed_files
 from sovara_wire import endpoints
 from sovara_wire.edits import Import, Imported
 from sovara_wire.plurals import counted
@@ -27,7 +31,8 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
 
     def produce(corpus: StoredSnapshot) -> Draft:
         nonlocal plan
-        plan = plan_import(corpus, incoming, request.renamed)
+        versions = partial(history.versions, corpus.connection, corpus.project_id)
+        plan = plan_import(corpus, incoming, request, versions)
         sources = {item.source for item, _ in incoming}
         source = f" from {sources.pop()}" if len(sources) == 1 and None not in sources else ""
         return Draft(plan.overlay, f"Import {counted(len(plan.overlay.lessons), 'lesson')}{source}")
@@ -42,10 +47,14 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
             call, request, produce, unless_empty=True, dry_run=request.dry_run, secrets=check
         )
     added = sum(edit.before is None for edit in plan.overlay.lessons.values())
+    removed = sum(edit.after is None for edit in plan.overlay.lessons.values())
     return Imported(
         **structs.asdict(saved),
         added=added,
-        updated=len(plan.overlay.lessons) - added,
+        updated=len(plan.overlay.lessons) - added - removed,
+        removed=removed,
+        changed_files=changed_files(plan.overlay),
+        clashes=plan.clashes,
         unchanged=plan.unchanged,
         skipped=dropped_triggers(incoming) + plan.skipped,
         dry_run=request.dry_run,

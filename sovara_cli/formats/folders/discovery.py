@@ -44,7 +44,7 @@ class Tree:
             skip(Path(error.filename), f"it can't be read: {error.strerror}")
 
         exports: dict[Path, Path | None] = {}
-        for walked, subfolders, names in os.walk(self.folder, onerror=unreadable):
+        for walked, subfolders, names in os.walk(self.folder, onerror=unreadable, followlinks=True):
             place = Path(walked)
             export = place if lesson_folder.MANIFEST in names else exports.get(place.parent)
             exports[place] = export
@@ -55,19 +55,25 @@ class Tree:
             subfolders[:] = [
                 name for name in sorted(subfolders) if self._enters(place / name, skip)
             ]
-            files = [place / name for name in sorted(names) if place / name not in self._ignored]
+            real = place.resolve()
+            files = [place / name for name in sorted(names) if real / name not in self._ignored]
             yield from self._detect_files(files, export, skip, detect)
 
     def why_not_followed(self, file: Path) -> str | None:
         """Why a link or an `@path` to the file is not followed."""
         target = Path(os.path.realpath(file))
+        if reason := self._why_out_of_bounds(target):
+            return reason
+        return None if os.path.isfile(target) else "leads to no file"  # noqa: PTH113
+
+    def _why_out_of_bounds(self, target: Path) -> str | None:
         if not target.is_relative_to(self.folder):
             return "leads out of the imported folder"
         if ".git" in target.relative_to(self.folder).parts:
             return "leads into .git"
         if self._ignored.intersection([target, *target.parents]):
             return "leads to a file that git ignores"
-        return None if os.path.isfile(target) else "leads to no file"  # noqa: PTH113
+        return None
 
     def _detect_files(
         self,
@@ -94,14 +100,24 @@ class Tree:
     def _enters(self, folder: Path, skip: Skip) -> bool:
         if folder.name in _NEVER_ENTERED or folder in self._ignored:
             return False
-        if folder.is_symlink():
-            if registry.TOOL_FOLDERS.intersection(folder.relative_to(self.folder).parts):
-                skip(folder, "it is a link to a folder")
+        if folder.is_symlink() and not self._follows_link(folder, skip):
             return False
         if os.path.lexists(folder / ".git"):
             skip(folder, "it is a repository of its own; name it to import it")
             return False
         return not any(os.path.lexists(folder / mark) for mark in _ENVIRONMENT_MARKS)
+
+    def _follows_link(self, folder: Path, skip: Skip) -> bool:
+        """Only among a tool's rules, where the tool follows it too."""
+        if not registry.TOOL_FOLDERS.intersection(folder.relative_to(self.folder).parts):
+            return False
+        target = folder.resolve()
+        reason = self._why_out_of_bounds(target)
+        if any(above.resolve().is_relative_to(target) for above in folder.parents):
+            reason = reason or "leads to a folder that holds it"
+        if reason:
+            skip(folder, f"the link {reason}")
+        return reason is None
 
     @cached_property
     def _ignored(self) -> set[Path]:

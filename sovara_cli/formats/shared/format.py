@@ -32,6 +32,8 @@ class SourceFile(Struct, kw_only=True):
     """The folder of the repository that its rules apply to, with no trailing slash."""
     folder: str | None = None
     """Where its lessons go, unless they say otherwise."""
+    is_installed: bool = False
+    """It lies in a tool's folder, so that tool decides when it is used."""
     notice: Callable[[str], None]
     skipped: list[Skipped]
     references: list[tuple[int, str]] = []
@@ -85,7 +87,7 @@ class Format(Struct, frozen=True, kw_only=True):
     """Another tool's rules, which `onboard` imports and an `@path` can lead to."""
     has_ids: bool = False
     """Its reader's keys tell lessons apart even among files that share one source."""
-    tool_folder: str | None = None
+    tool_folders: tuple[str, ...] = ()
     """Such as `.cursor`. Rules within it are for the folder that holds it."""
     rules_own_folder: bool = False
-    """Outside any tool's folder, its rules are for the folder that the file lies in."""
+    """Its rules are for the folder that the file lies in, whatever tool's folder is above that."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import PurePath
 
 from sovara_cli.files.text import with_plain_newlines
@@ -13,6 +14,7 @@ from sovara_wire.edits import ImportedLesson
 from sovara_wire.lessons import Lesson
 
 _MOST_HEADINGS = 8
+_EMPTY_NAMES = ("", "rule", "rules", "index")
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.+)|(\S.*)\n {0,3}=+[ \t]*\n")
 
 
@@ -24,7 +26,8 @@ def read_as_one_lesson(file: SourceFile, header: RuleHeader) -> Iterator[Importe
     top, *sections = outline.sections()
     opening = sections[0].heading if sections and not top.body else ""
     stem = PurePath(file.name).stem.removesuffix(".instructions")
-    title = header.title or opening or stem.strip() or "Rule"
+    name = general_title(file) if stem.strip().lower() in _EMPTY_NAMES else stem.strip()
+    title = header.title or opening or name
     headings = dict.fromkeys([title, *(each.heading for each in sections if each.heading)])
     yield from split_to_fit(
         ImportedLesson(
@@ -34,10 +37,29 @@ def read_as_one_lesson(file: SourceFile, header: RuleHeader) -> Iterator[Importe
             path=file.folder or None,
             triggers=header.triggers(file.scope),
             always=header.always and not file.scope,
+            has_description=bool(header.description),
             source_key="rule",
             location=file.at(header.globs_line),
         )
     )
+
+
+def read_unless_manual(
+    file: SourceFile, header: RuleHeader, *, is_manual: bool
+) -> Iterator[ImportedLesson]:
+    """Any lesson can be retrieved, so a rule that waits to be asked for can't become one."""
+    if is_manual and file.is_installed:
+        file.skip(1, "it is a manual rule, which its assistant uses only when someone names it")
+        return iter(())
+    return read_as_one_lesson(file, header)
+
+
+def general_title(file: SourceFile) -> str:
+    return f"Rules for {file.scope}/" if file.scope else "General rules"
+
+
+def lies_in(file: PurePath, tool_folder: str, subfolder: str) -> bool:
+    return (tool_folder, subfolder) in pairwise(file.parent.parts)
 
 
 def plain_content(lesson: Lesson) -> str:

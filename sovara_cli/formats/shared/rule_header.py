@@ -13,8 +13,9 @@ from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Triggers
 
 _PROSE = ("description", "name", "title")
-_GLOBS = ("globs", "apply_to", "applyto", "paths")
+_GLOBS = ("globs", "apply_to", "applyto", "paths", "file_match_pattern")
 _ALWAYS = ("always_apply", "alwaysapply")
+_EVERY_FILE = ("**", "**/*", "./**", "./**/*")
 _KEY = re.compile(r"""^["']?(\w[\w -]*)["']?[ \t]*:""", re.MULTILINE)
 _ANCHOR = re.compile(r"[:\[,-]\s*&[\w-]+\s")
 _ALIAS = re.compile(r"[:\[,-]\s*\*\w[\w-]*\s*(?:[,\]]|$)", re.MULTILINE)
@@ -31,16 +32,23 @@ class RuleHeader:
     globs: list[str] = field(default_factory=list)
     globs_line: int = 1
     always: bool = False
+    settings: dict[str, str] = field(default_factory=dict)
+    """The values of the keys that only one format has."""
+
+    @property
+    def names_every_file(self) -> bool:
+        return any(glob in _EVERY_FILE for glob in self.globs)
 
     def triggers(self, scope: str) -> Triggers:
         """A rule in a nested folder reaches no file outside it."""
         if not scope:
-            return Triggers(files=tuple(self.globs))
+            is_needless = self.always and self.names_every_file
+            return Triggers(files=() if is_needless else tuple(self.globs))
         globs = ["**"] if self.always else self.globs
         return Triggers(files=tuple(_glob_within(scope, glob) for glob in globs))
 
 
-def read(file: SourceFile) -> RuleHeader:
+def read(file: SourceFile, settings: tuple[str, ...] = ()) -> RuleHeader:
     try:
         document = front_matter.split(file.text)
     except Invalid as error:
@@ -61,12 +69,16 @@ def read(file: SourceFile) -> RuleHeader:
     for line, key, entry in _entries(front, document.front_line):
         name = field_name(key)
         if name in _GLOBS:
-            header.globs += [glob for item in _items(entry) for glob in split_globs(item)]
+            globs = (glob for item in _items(entry) for glob in split_globs(item))
+            # To the hosts, a leading slash means the rules' own folder and not the disk's root.
+            header.globs += [f".{glob}" if glob.startswith("/") else glob for glob in globs]
             header.globs_line = line
         elif not (text := _text(entry)):
             continue
         elif name in _ALWAYS and text.lower() in front_matter.TRUTHS:
             header.always = front_matter.TRUTHS[text.lower()]
+        elif name in settings:
+            header.settings[name] = text
         elif name == "description" and not header.description:
             header.description = text
         elif name in ("name", "title") and not header.title:
@@ -127,7 +139,7 @@ def _items(entry: str) -> list[str]:
 
 
 def _glob_within(scope: str, glob: str) -> str:
-    if glob.startswith((f"{scope}/", "!", "/")):
+    if glob.startswith((f"{scope}/", "!")):
         return glob
     if "/" in glob or glob == "**":
         return f"{scope}/{glob.removeprefix('./')}"

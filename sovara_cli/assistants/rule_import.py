@@ -1,0 +1,44 @@
+"""Proposing what was read from files, and telling how a checkout's rules differ from production."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from sovara_cli.client.api import Client
+from sovara_cli.formats.folders.importing import FileLessons, read_files
+from sovara_wire.edits import Imported
+from sovara_wire.errors import NotFound
+
+
+def read_rule_files(root: Path, notice: Callable[[str], None]) -> FileLessons:
+    """Those of the assistants, without any lessons in sovara's own formats."""
+    name = os.path.relpath(root)
+    found = read_files([name], path=None, source=None, notice=notice, only_rule_files=True)
+    found.empty_folders.clear()
+    return found
+
+
+def propose(client: Client, project: str, found: FileLessons, **options: Any) -> Imported:
+    """`options` are those of `Client.import_lessons`."""
+    checkouts = []
+    if found.checkouts:
+        known = client.ls(project, recursive=True, proposal=options.get("proposal")).lessons
+        checkouts = [checkout.described(known) for checkout in found.checkouts]
+    # A folder with nothing in it is a mistake, unless its last rule file was just deleted.
+    if found.empty_folders and not any(set(c.files) & set(c.missing_files) for c in checkouts):
+        raise NotFound(
+            f"{found.empty_folders[0]} holds no rule file and no lessons.",
+            hint="A Markdown, CSV or JSON Lines file is found by its when_to_use. "
+            "Name any other to import it.",
+        )
+    checkouts = [checkout for checkout in checkouts if checkout.files]
+    imported = client.import_lessons(project, found.lessons, checkouts=checkouts, **options)
+    imported.skipped[:0] = found.skipped
+    return imported
+
+
+def drift(client: Client, project: str, root: Path) -> Imported:
+    """What importing the repository's rule files would change. Nothing is saved."""
+    found = read_rule_files(root, lambda _: None)
+    return propose(client, project, found, dry_run=True, allow_secret=True)
