@@ -152,6 +152,14 @@ def test_an_answer_that_never_arrived_is_delivered_again(mock, home, project, ht
     assert len(project.deliveries(lesson).deliveries) == 1
 
 
+def test_the_task_goes_with_later_calls_and_is_kept_privately(mock, home):
+    mock.hook.prompt("refund a gift card")
+    mock.hook.tool("Read", file_path="billing/a.py")
+
+    assert mock.requests[1]["task"] == "refund a gift card"
+    assert [file.stat().st_mode & 0o777 for file in home.path.glob("hooks/session-*")] == [0o600]
+
+
 def test_a_server_named_by_a_cloned_repository_is_not_contacted(mock, tmp_path, home):
     (tmp_path / ".sovara.toml").write_text(f'project = "p"\nserver = "{mock.url}"\n')
 

@@ -189,6 +189,9 @@ class _Call:
     def _retrieve(self, event: Event, place: Place, characters: int) -> None:
         server = self._choose_server(place)
         if server is None:
+            # A session that starts during the back-off has not heard of the failure.
+            if last := self._state.last_error(self._host):
+                self._tell_person(last[1], last[2])
             return
         self._waiting_for = server.url
         if self._is_local:
@@ -269,9 +272,12 @@ class _Call:
             self._unanswered = None
         self._state.failed(self._host, message, hint)
         # A server that is still starting will answer the next event.
-        can_tell = self._event and self._event.shown and (self._server or not self._is_starting)
-        if can_tell and self._session.is_first("notice"):
-            notice = f"sovara's lessons are off. {error.message} {hint or 'Run `sovara doctor`.'}"
+        if self._server or not self._is_starting:
+            self._tell_person(error.message, hint)
+
+    def _tell_person(self, problem: str, fix: str | None) -> None:
+        if self._event and self._event.shown and self._session.is_first("notice"):
+            notice = f"sovara's lessons are off. {problem} {fix or 'Run `sovara doctor`.'}"
             self._reply.notice = " ".join(notice.split())[:_NOTICE_CHARACTERS]
 
 
