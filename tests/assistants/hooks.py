@@ -25,7 +25,8 @@ class Hook:
         self.seconds = time.monotonic() - start
         assert done.returncode == 0, done.stderr
         assert b'"allow"' not in done.stdout and b'"approve"' not in done.stdout
-        return json.loads(done.stdout or "{}")
+        *self.progress, reply = done.stdout.splitlines() or ["{}"]
+        return json.loads(reply)
 
     def __call__(self, host, *arguments, **payload):
         return self.raw(json.dumps({"cwd": str(self.folder), **payload}).encode(), host, *arguments)

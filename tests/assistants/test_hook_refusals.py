@@ -63,7 +63,7 @@ def before_a_command(hook, host, command):
         ("claude", ["ask", "ask"]),
         ("codex", ["deny", None]),
         ("cursor", ["deny", None]),
-        ("gemini", ["ask", "ask"]),
+        ("gemini", ["deny", None]),
         ("copilot", ["ask", "ask"]),
         ("vscode", ["ask", "ask"]),
     ],
@@ -224,6 +224,28 @@ def test_when_lessons_are_off_the_person_is_told_once(tmp_path, home, settings, 
         assert "lessons are off" in hook.notice and fix in hook.notice and "\n" not in hook.notice
         assert hook.bash("wipe --all", session_id=session) == ""
         assert (hook.decision, hook.notice) == (None, None)
+
+
+def test_hosts_without_a_system_message_tell_the_person_their_own_way(tmp_path, home):
+    (tmp_path / ".sovara.toml").write_text("project = ")
+    hook = Hook(tmp_path, SOVARA_HOME=home.path)
+
+    reply = hook("cursor", hook_event_name="sessionStart", conversation_id="first")
+    assert reply["additional_context"].startswith("Tell the user")
+    assert hook("copilot", "sessionStart", sessionId="second") == {}
+    assert b'"progress"' in hook.progress[0] and b"lessons are off" in hook.progress[0]
+
+
+def test_a_patch_that_codex_announces_twice_is_refused_only_as_the_first(hook):
+    def decision(call, parent):
+        patch = {"command": f"*** Begin Patch\n*** Add File: billing/{call}.py\n*** End Patch"}
+        ids = {"session_id": parent, "tool_use_id": call, "parent_tool_use_id": parent}
+        call = {"hook_event_name": "PreToolUse", "tool_name": "apply_patch", "tool_input": patch}
+        return nested(hook("codex", **call, **ids))[0]
+
+    hook.bash("make", session_id="seen", tool_use_id="seen")
+
+    assert (decision("a", parent="seen"), decision("b", parent="unseen")) == (None, "deny")
 
 
 def test_vs_code_gets_lessons_at_a_prompt(hook, project):

@@ -70,12 +70,13 @@ class Question:
         event = self._event
         abandoned = [entry for entry in self._unreported if entry != RESET] + self._requests
         self._requests = [*self._requests, os.urandom(8).hex()]
-        call = {
+        call: dict[str, Any] = {
             "call_id": event.call_id[:256] or None,
             "failed": event.failed,
             "shown": event.shown,
             # A session is needed to remember a pause, and without one it would never end.
             "can_refuse": can_refuse and bool(event.session),
+            "turn": event.turn[:256] or None,
             "input_hash": event.input_hash(),
             "request_id": self._requests[-1],
             "abandoned": abandoned,

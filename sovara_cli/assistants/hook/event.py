@@ -32,7 +32,7 @@ _TEXT_KEYS = (
 _NOTICE_TAGS = (
     *("task-notification", "system-reminder", "system_notification", "subagent_notification"),
     *("local-command-stdout", "local-command-stderr", "local-command-caveat"),
-    *("bash-stdout", "bash-stderr", "turn_aborted", "ide_opened_file"),
+    *("bash-stdout", "bash-stderr", "turn_aborted", "ide_opened_file", "hook_context"),
 )
 _PROMPT_CHARACTERS = 8_000
 _ERROR_CHARACTERS = 1_500
@@ -58,6 +58,9 @@ class Event:
         self.text = ""
         self.subagent_task = ""
         self.call_id = ""
+        self.parent_call_id = ""
+        self.turn = ""
+        """The same for all calls of one reply of the model, where the host tells."""
         self.tool_read_files: list[str] = []
         """What the host's own tool reads, which may make the host load rule files."""
         self.actions = Actions()

@@ -146,6 +146,8 @@ class _Call:
         self._event = event
         if settings_error:
             raise settings_error
+        if event.parent_call_id and self._session.has_seen(event.parent_call_id):
+            event.can_refuse = False  # It is the same call, which has just been let through.
         if event.starts_subagent:
             event.text = self._state.session(parent).take_subagent_task()
         return places
@@ -167,11 +169,11 @@ class _Call:
             if self._host in HOSTS:
                 if error is not None:
                     self._record_failure(error)
-                output = None
+                host, output = HOSTS[self._host], ""
                 if self._event:
                     self._guard_publishing(self._event)
-                    output = HOSTS[self._host].reply(self._event, self._payload, self._reply)
-                sys.stdout.write(json.dumps(output) if output else HOSTS[self._host].empty_reply)
+                    output = host.output(self._event, self._payload, self._reply)
+                sys.stdout.write(output or host.empty_reply)
                 sys.stdout.flush()
         finally:
             os._exit(0)

@@ -43,6 +43,10 @@ class Claude:
             event.retrieves = event.failed
         return event
 
+    def output(self, event: Event, payload: "Payload", reply: Reply) -> str:
+        fields = self.reply(event, payload, reply)
+        return json.dumps(fields) if fields else ""
+
     def reply(self, event: Event, payload: "Payload", reply: Reply) -> "Payload":
         fields = _decision(reply)
         if reply.context and not reply.refuses:
@@ -54,10 +58,13 @@ class Claude:
 class Codex(Claude):
     """It has no failure event, and only its transcript holds a shell command's exit code."""
 
+    # It takes `ask` for a failed hook, and runs the call.
     can_ask = False
 
     def read(self, payload: "Payload", name: str) -> Event:
         event = super().read(payload, name)
+        # A patch that is applied through the shell is announced again as a call of its own.
+        event.parent_call_id = str(payload.get("parent_tool_use_id") or "")
         if name == "PostToolUse":
             _read_tool_call(event, payload)
             response = payload.get("tool_response")
@@ -74,6 +81,8 @@ class Gemini(Claude):
     """It can refuse a call before it runs, but takes context only after."""
 
     empty_reply = "{}"
+    # With nobody there, `ask` makes it wait for ever, and its events don't say who is there.
+    can_ask = False
 
     def read(self, payload: "Payload", name: str) -> Event:
         event = Event(name, payload.get("session_id"))
@@ -98,8 +107,6 @@ class Gemini(Claude):
     def reply(self, event: Event, payload: "Payload", reply: Reply) -> "Payload":
         if reply.refuses:
             return {"decision": "deny", "reason": reply.context}
-        if reply.question:
-            return {"decision": "ask", "reason": reply.question, "systemMessage": reply.question}
         # It escapes these two signs in context, though not in a refusal's reason.
         if "<" in reply.context or ">" in reply.context:
             reply.context = f"{_GEMINI_ESCAPES}\n{reply.context}"
@@ -143,7 +150,10 @@ class Cursor(Claude):
             # Some of its releases give the model only the message that is meant for the user.
             messages = dict.fromkeys(("agent_message", "user_message"), reply.context)
             return {"permission": "deny", **messages}
-        context = _with_notice(reply)
+        # A hook has no way to address the person.
+        if reply.notice:
+            reply.add(f"Tell the user this once, in one line: {reply.notice}")
+        context = reply.context
         return {"additional_context": context} if context else {}
 
 
@@ -171,13 +181,23 @@ class Copilot(Claude):
         event.can_refuse = kind == "pretooluse"
         if kind in ("pretooluse", "userpromptsubmit", "userpromptsubmitted"):
             event.shown = is_vs_code(payload)
+        if "toolName" in payload:
+            event.turn = str(payload.get("timestamp") or "")
         return event
+
+    def output(self, event: Event, payload: "Payload", reply: Reply) -> str:
+        output = super().output(event, payload, reply)
+        if reply.notice and not event.name[0].isupper():
+            # The CLI ignores `systemMessage`, but prints a line of progress.
+            progress = json.dumps({"type": "progress", "message": reply.notice})
+            return f"{progress}\n{output or self.empty_reply}"
+        return output
 
     def reply(self, event: Event, payload: "Payload", reply: Reply) -> "Payload":
         for_vs_code = super().reply(event, payload, reply) if event.name[0].isupper() else {}
         if is_vs_code(payload):
             return for_vs_code
-        context = "" if reply.refuses else _with_notice(reply)
+        context = "" if reply.refuses else reply.context
         if context and isinstance(prompt := payload.get("transformedPrompt"), str):
             return {"modifiedTransformedPrompt": f"{prompt}\n\n{context}"}
         return _decision(reply) | ({"additionalContext": context} if context else {}) | for_vs_code
@@ -217,13 +237,6 @@ def _decision(reply: Reply) -> "Payload":
 
 def _system_message(notice: str) -> "Payload":
     return {"systemMessage": notice} if notice else {}
-
-
-def _with_notice(reply: Reply) -> str:
-    """For a host that has no way for a hook to address the person."""
-    if not reply.notice:
-        return reply.context
-    return f"{reply.context}\nTell the user this once, in one line: {reply.notice}".lstrip()
 
 
 def _read_tool_call(event: Event, payload: "Payload") -> None:

@@ -43,6 +43,10 @@ class Session:
             self.start_folder = record.setdefault("start_folder", folder)
         return True
 
+    def has_seen(self, call_id: str) -> bool:
+        with self._record() as record:
+            return any(call_id in key.split() for key in record.get("events", {}))
+
     def set_task(self, task: str) -> None:
         with self._record() as record:
             self.task = record["task"] = task
