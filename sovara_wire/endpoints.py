@@ -16,6 +16,7 @@ from sovara_wire import (
     proposals,
     retrieval,
     sync,
+    tightening,
     tokens,
     traces,
     upkeep,
@@ -89,6 +90,9 @@ RETRIEVE = Endpoint(
 CREATE_LESSON = Endpoint("POST", _PROJECT + "/lessons", "proposer", edits.CreateLesson, edits.Saved)
 UPDATE_LESSON = Endpoint(
     "PATCH", _PROJECT + "/lessons/{lesson}", "proposer", edits.UpdateLesson, edits.Saved
+)
+SPLIT_LESSONS = Endpoint(
+    "POST", _PROJECT + "/split", "proposer", tightening.SplitLessons, tightening.Split
 )
 MAKE_FOLDER = Endpoint("POST", _PROJECT + "/folders", "proposer", edits.MakeFolder, edits.Saved)
 MOVE = Endpoint("POST", _PROJECT + "/move", "proposer", edits.Transfer, edits.Saved)

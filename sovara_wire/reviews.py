@@ -62,10 +62,18 @@ class ModelReview(Struct):
     feedback: list[Feedback] = field(default_factory=list)
 
 
+class StartTokens(Struct):
+    """An estimate for the always-on lessons, which every session starts with."""
+
+    before: int
+    after: int
+
+
 class Review(Struct, kw_only=True):
     verdict: Verdict
     findings: list[Finding]
     stale: bool = False
+    start_tokens: StartTokens | None = None
     cases: int
     retrieval_diff: list[RetrievalChange]
     model_review: ModelReview

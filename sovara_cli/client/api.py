@@ -7,7 +7,16 @@ from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, Self, overload
 
-from sovara_cli.client import editing, learning, reading, reviews, syncing, tracing, upkeep
+from sovara_cli.client import (
+    editing,
+    learning,
+    reading,
+    reviews,
+    syncing,
+    tightening,
+    tracing,
+    upkeep,
+)
 from sovara_cli.client import projects as on_projects
 from sovara_cli.client import proposals as on_proposals
 from sovara_cli.client.methods import HasMethods, TransportT, method
@@ -96,6 +105,7 @@ class BaseClient(HasMethods[TransportT]):
     # Editing
     create = method(editing.create)
     update = method(editing.update)
+    split = method(tightening.split)
     mkdir = method(editing.mkdir)
     move = method(editing.move)
     copy = method(editing.copy)

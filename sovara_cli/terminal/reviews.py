@@ -21,6 +21,11 @@ def review(shown: Review) -> str:
         rows.append(indent(safe(finding.message)))
         if finding.pair:
             rows.append(_side_by_side(finding.pair))
+    if (start := shown.start_tokens) and start.before != start.after:
+        rows.append(
+            f"\nA session starts with about {start.before:,} tokens of always-on lessons now, "
+            f"and {start.after:,} once this is applied."
+        )
     if shown.cases:
         changed = f"{len(shown.retrieval_diff):,} of {counted(shown.cases, 'case')}"
         rows += [f"\nRetrieval changes for {changed}.", *map(_change, shown.retrieval_diff)]

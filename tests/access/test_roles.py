@@ -40,6 +40,10 @@ RULES = {
     "validate": ("reader", {}),
     "prune": ("reader", {}),
     "merge_lessons": ("proposer", {"loser": "{other}", "keeper": "{lesson}"}),
+    "split_lessons": (
+        "proposer",
+        {"rules": [{"lesson_id": "{lesson}", "title": "A", "when_to_use": "B"}]},
+    ),
     "create_lesson": ("proposer", LESSON),
     "update_lesson": ("proposer", {"content": "Other."}),
     "make_folder": ("proposer", {"path": "new"}),

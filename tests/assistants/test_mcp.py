@@ -93,6 +93,18 @@ def test_the_official_client_calls_every_tool(project, signed_in, home, mode, ve
             assert (
                 "not stored" in (await host.call_tool("propose_findings", handed)).content[0].text
             )
+            assert "propose_split" in await use("read_tightening_guide")
+            assert "1|Ask first." in await use("list_rules", all=True, **draft)
+            whole = {"lesson_id": kept, "title": "Asking", "when_to_use": "Refunding an order"}
+            await use("propose_split", rules=[whole], **draft)
+            assert "start_tokens" in await use("review_proposal", **draft)
+            await use("propose_candidates", candidate_ids=[candidate["candidate_id"]])
+            # These need a repository and a transcript, which tests/tightening gives them.
+            for name in ("move_rules_out", "import_session"):
+                uncalled.discard(name)
+                assert (
+                    "hint" in json.loads((await host.call_tool(name, {})).content[0].text)["error"]
+                )
             assert uncalled == set()
             return project.get(saved["lesson_id"], **draft)
 
@@ -131,7 +143,8 @@ def test_a_handshake_needs_no_project_or_server(terminal, home, asked):
     assert max(len(text.encode()) for text in texts) < 2_000
     assert not re.search(r"\$ref|anyOf", json.dumps(listed))
     writers = [tool["name"] for tool in listed["tools"] if not tool["annotations"]["readOnlyHint"]]
-    assert writers and all(name.startswith("propose_") for name in writers)
+    others = {name for name in writers if not name.startswith("propose_")}
+    assert others == {"review_proposal", "move_rules_out", "import_session"}
     assert not home.running_server()
 
 

@@ -21,6 +21,7 @@ from sovara_wire.cases import NewCase
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.endpoints import ENDPOINTS
 from sovara_wire.errors import AlreadyDone, Invalid, NotFound, Unreachable
+from sovara_wire.tightening import Rule
 from sovara_wire.traces import NewStep
 from tests.support.corpus import Project, numbered
 from tests.support.in_process import InProcessServer
@@ -69,6 +70,7 @@ def edits_and_proposals(project):
     yield project.mkdir("empty")
     yield project.move(path="a", to="b")
     yield project.copy(path="a", to="c")
+    yield project.split([Rule(lesson_id=lesson, title="Whole", when_to_use="Splitting")])
     yield project.merge(other.lesson_id, lesson)
     yield (removal := project.remove(lesson_ids=[lesson]))
     removed_at = project.land(removal)

@@ -9,6 +9,7 @@ from sovara_server.corpus.ids import quoted, short
 from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_server.review import findability
 from sovara_server.review.invisible_characters import invisible_characters
+from sovara_server.review.lost_text import lost_text
 from sovara_server.review.overlap import MOST_SEARCHES, overlaps
 from sovara_server.search import budget
 from sovara_server.search.words import terms
@@ -114,6 +115,7 @@ def _capped(check: Check) -> Check:
 _LESSON_CHECKS = (
     invisible_characters,
     new_secrets,
+    lost_text,
     overlaps,
     findability.not_retrievable,
     findability.over_broad_triggers,

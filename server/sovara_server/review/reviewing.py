@@ -12,6 +12,8 @@ from sovara_server.proposals.saved_results import SavedResult
 from sovara_server.review.checks import CHECKS
 from sovara_server.review.model_review import model_findings, model_review
 from sovara_server.review.retrieval_diff import replay, retrieval_diff
+from sovara_server.search import budget
+from sovara_server.search.index import Index
 from sovara_server.services import serves
 from sovara_server.store import proposals
 from sovara_server.store.sql import timestamp
@@ -20,7 +22,8 @@ from sovara_wire.errors import ModelFailed
 from sovara_wire.jobs import Job
 from sovara_wire.plurals import counted
 from sovara_wire.proposals import RunReview
-from sovara_wire.reviews import Finding, Review, Verdict
+from sovara_wire.retrieval import Hit
+from sovara_wire.reviews import Finding, Review, StartTokens, Verdict
 
 
 @serves(endpoints.REVIEW)
@@ -54,6 +57,7 @@ def run_review(
     result = Review(
         verdict=verdict_of(findings),
         findings=findings,
+        start_tokens=StartTokens(_start_tokens(merged.production), _start_tokens(merged.index)),
         cases=len(merged.cases),
         retrieval_diff=changes,
         model_review=opinion,
@@ -67,6 +71,10 @@ def run_review(
             opinion.message, hint="The other checks are saved; --no-model runs them alone."
         )
     return result
+
+
+def _start_tokens(index: Index) -> int:
+    return sum(budget.tokens(each.shown_as(Hit, score=0, matched=())) for each in index.always)
 
 
 def save_result(

@@ -10,7 +10,7 @@ from msgspec import UNSET, Meta, UnsetType, defstruct, field, json
 
 from sovara_wire.codec import Request
 from sovara_wire.learning import Suggestion
-from sovara_wire.lessons import FIELDS_BY_NAME, INPUTS
+from sovara_wire.lessons import FIELDS_BY_NAME, INPUTS, TRIGGER_KINDS
 
 T = TypeVar("T", bound="Writing")
 LessonId = Annotated[str, Meta(description="A lesson's ID, or a unique prefix of it.")]
@@ -23,8 +23,27 @@ Guard = Annotated[
         "proposal's: read the lesson there."
     ),
 ]
-TraceId = Annotated[str, Meta(description="The trace_id from `sovara traces import --last`.")]
+TraceId = Annotated[str, Meta(description="The trace_id from import_session.")]
 _SUGGESTION = json.schema(Suggestion)["$defs"]["Suggestion"]
+_TRIGGERS = {
+    kind.name: {"type": "array", "items": {"type": "string"}, "description": kind.mcp_help}
+    for kind in TRIGGER_KINDS
+}
+_RULE = {
+    "type": "object",
+    "required": ["lesson_id", "title", "when_to_use"],
+    "properties": {
+        "lesson_id": {"type": "string", "description": "As list_rules shows it."},
+        "lines": {"type": "string", "description": "One line or range, such as 3 or 3-5."},
+        "text": {"type": "string", "description": "In place of lines: its first words."},
+        "until": {"type": "string", "description": "With text: its last words."},
+        "title": {"type": "string"},
+        "when_to_use": {"type": "string"},
+        "triggers": {"type": "object", "properties": _TRIGGERS},
+        "enforce": {"type": "string", "enum": list(FIELDS_BY_NAME["enforce"].choices)},
+        "always": {"type": "boolean"},
+    },
+}
 
 
 class Arguments(Request, kw_only=True):
@@ -43,9 +62,18 @@ class Retrieve(Reading, kw_only=True):
     command: Annotated[str, Meta(description="A shell command about to run.")] = ""
     path: Folder = ""
     limit: Annotated[int, Meta(ge=1, description="Most lessons to return.")] | UnsetType = UNSET
+    min_score: (
+        Annotated[float, Meta(ge=0, description="0 also finds weak matches.")] | UnsetType
+    ) = UNSET
 
 
 class Preview(Retrieve, kw_only=True):
+    proposal: ProposalId
+    content: Annotated[str, Meta(description="Text about to be written to `files`.")] = ""
+    compact: Annotated[bool, Meta(description="List only titles, and what matched.")] = False
+
+
+class Review(Arguments, kw_only=True):
     proposal: ProposalId
 
 
@@ -60,6 +88,11 @@ class Browsing(Reading, kw_only=True):
 class ListLessons(Browsing, kw_only=True):
     path: Folder = ""
     recursive: Annotated[bool, Meta(description="Include every folder below it.")] = False
+
+
+class ListRules(Browsing, kw_only=True):
+    file: Annotated[str, Meta(description="A rule file's path, or the start of one.")] = ""
+    all: Annotated[bool, Meta(description="Also the lessons that were not imported.")] = False
 
 
 class Get(Browsing, kw_only=True):
@@ -114,8 +147,25 @@ class Remove(Editing, kw_only=True):
     expected_revision: Guard
 
 
+class Split(Editing, kw_only=True):
+    rules: Annotated[
+        list[dict[str, Any]],
+        Meta(description="As read_tightening_guide describes.", extra_json_schema={"items": _RULE}),
+    ]
+
+
+class MoveOut(Arguments, kw_only=True):
+    dry_run: Annotated[bool, Meta(description="Say what would change, and write nothing.")] = False
+    undo: Annotated[bool, Meta(description="Put every moved rule back.")] = False
+
+
 class ReadTrace(Reading, kw_only=True):
     trace_id: TraceId
+    step: Annotated[str, Meta(description="Show only this step, in full.")] = ""
+
+
+class Choose(Arguments, kw_only=True):
+    candidate_ids: Annotated[list[str], Meta(description="Those that the user chose.")]
 
 
 class HandIn(Arguments, kw_only=True):

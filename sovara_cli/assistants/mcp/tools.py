@@ -8,14 +8,19 @@ from msgspec import UNSET, to_builtins
 from msgspec.structs import asdict
 
 from sovara_cli.assistants.mcp import arguments
+from sovara_cli.assistants.tightening import listing, moving
+from sovara_cli.assistants.transcripts.importing import import_transcript
+from sovara_cli.assistants.transcripts.locations import newest_in_repository
 from sovara_cli.client.api import Client
 from sovara_cli.client.reading import RetrieveOptions
 from sovara_cli.files import findings
 from sovara_cli.files.repository import path_in_repository
+from sovara_wire import codec, limits
 from sovara_wire.edits import Saved
 from sovara_wire.errors import Invalid, Usage
 from sovara_wire.lessons import INPUTS, Evidence, fields_from_inputs
-from sovara_wire.retrieval import Answer
+from sovara_wire.retrieval import Answer, Written
+from sovara_wire.tightening import Rule
 
 INSTRUCTIONS = """\
 sovara holds this team's reviewed lessons.
@@ -30,10 +35,14 @@ Capture after a failure or a correction, if the next agent would make the same m
 propose_update; if not, use propose_lesson. Say where it came from in trace_id or note. Never \
 include a credential.
 3. Check with preview_proposal that the situation would retrieve it.
-4. Show the user its diff. No tool publishes: nothing changes until the user applies the proposal.\
+4. Show the user its diff. No tool publishes: nothing changes until the user applies the proposal.
+
+If a tool call is paused with a lesson as the reason, follow the lesson; repeat the call if it is \
+still right. To tighten the repository's rule files, start with read_tightening_guide.\
 """
 _LISTED = ("lesson_id", "title", "when_to_use", "path")
 _ANSWER_CHARACTERS = 24_000
+_GUIDE = Path(__file__).parents[1] / "plugin/skills/sovara/tightening.md"
 
 
 class Tool(NamedTuple):
@@ -106,13 +115,84 @@ def show_diff(client: Client, project: str, given: arguments.Diff) -> object:
 
 def preview_proposal(client: Client, project: str, given: arguments.Preview) -> str:
     """Show what retrieve_lessons would answer once a proposal is applied. Use it to check that a
-    proposed lesson is found in the situation that it is for."""
-    return _as_text(client.preview(project, given.proposal, given.text or None, **_query(given)))
+    proposed lesson is found in the situation that it is for: a task, a file, a command, or text
+    about to be written."""
+    query = _query(given)
+    if given.content:
+        files = query["files"] or [""]
+        query["written"] = [Written(file=file, text=given.content) for file in files]
+    if not given.compact:
+        return _as_text(client.preview(project, given.proposal, given.text or None, **query))
+    query |= {"compact": True, "prompt": False, "limit": given.limit or limits.MOST_LESSONS}
+    answer = client.preview(project, given.proposal, given.text or None, **query)
+    default = client.settings(project).enforce
+    rows = [
+        f"{hit.lesson_id[:8]} [{hit.enforce or default}] {hit.title} <- {', '.join(hit.matched)}"
+        for hit in answer.lessons
+        if "always" not in hit.matched
+    ]
+    return "\n".join([*(rows or ["Only always-on lessons fit."]), *answer.notices])
+
+
+def review_proposal(client: Client, project: str, given: arguments.Review) -> object:
+    """Check a proposal for lost text, broad triggers, duplicates and contradictions, and count the
+    tokens that a session starts with, before and after. No model is paid."""
+    review = client.review(project, given.proposal, model=False)
+    shown, room = [], _ANSWER_CHARACTERS
+    for finding in review.findings:
+        # The lessons that a finding compares can be read with get_lesson.
+        finding.pair = []
+        room -= len(codec.encode(finding))
+        if room >= 0:
+            shown.append(finding)
+    return {
+        "verdict": review.verdict,
+        "start_tokens": review.start_tokens,
+        "findings": shown,
+        "findings_not_shown": len(review.findings) - len(shown),
+    }
+
+
+def read_tightening_guide(client: Client, project: str, given: arguments.Reading) -> str:
+    """Read how to turn imported rule files into single rules with triggers. Call it first when
+    asked to tighten, split or slim the repository's rules."""
+    return _GUIDE.read_text(encoding="utf-8")
+
+
+def list_rules(client: Client, project: str, given: arguments.ListRules) -> str:
+    """List imported lessons with numbered lines, to name their text in propose_split."""
+    found = client.ls(project, recursive=True, with_content=True, proposal=given.proposal or None)
+    found.lessons = listing.chosen(found.lessons, given.file, imported_only=not given.all)
+    return listing.numbered(found)
+
+
+def propose_split(client: Client, project: str, given: arguments.Split) -> object:
+    """Propose splitting lessons into single rules, word for word, each with its own triggers. Text
+    that no rule takes keeps its reach. With `proposal`, a rule replaces the earlier ones whose
+    text it shares. Nothing is published."""
+    rules = codec.convert(given.rules, list[Rule], "The list of rules")
+    return _next_step(client.split(project, rules, proposal=given.proposal or None))
+
+
+def move_rules_out(client: Client, project: str, given: arguments.MoveOut) -> object:
+    """Take the rules that production has narrowed out of the repository's rule files, or put them
+    back. It edits those files, so call it only once the user agrees."""
+    if given.undo:
+        return moving.move_back(dry_run=given.dry_run)
+    return moving.move_out(client, project, dry_run=given.dry_run)
+
+
+def import_session(client: Client, project: str, given: arguments.Arguments) -> object:
+    """Upload this repository's newest Claude Code or Codex session as a trace, with credentials
+    redacted. It returns the trace_id for read_trace."""
+    return import_transcript(client, project, str(newest_in_repository(Path.cwd())))
 
 
 def read_trace(client: Client, project: str, given: arguments.ReadTrace) -> object:
     """Read a recorded run's numbered steps, with what to look for in it. Call it before
     propose_findings, whose evidence must cite these numbers."""
+    if given.step:
+        return client.probe(project, given.trace_id, step=given.step)
     brief = client.capture_brief(project, given.trace_id)
     return {"is_captured": brief.is_captured, "instructions": brief.instructions, **brief.trace}
 
@@ -125,14 +205,20 @@ def propose_findings(client: Client, project: str, given: arguments.HandIn) -> o
     if result.unchanged:
         raise Invalid(
             "The trace has not grown since its last capture, so these were not stored.",
-            hint="Import it again with `sovara traces import --last`, or use propose_lesson.",
+            hint="Import it again with import_session, or use propose_lesson.",
         )
     step = (
-        "Show the user these. They choose with `sovara candidates use ID`, then `propose`. Those "
+        "Show the user these. Pass those that they choose to propose_candidates. Those "
         "with one group_id read alike, and `sovara candidates part ID` parts them. If one corrects "
         "the lesson that it resembles, propose an update of that lesson instead."
     )
     return {"candidates": result.candidates, "dropped": result.dropped, "next": step}
+
+
+def propose_candidates(client: Client, project: str, given: arguments.Choose) -> object:
+    """Put the candidates that the user chose into one proposal. Nothing is published."""
+    client.decide(project, "use", given.candidate_ids)
+    return client.propose_candidates(project)
 
 
 TOOLS = {
@@ -146,18 +232,27 @@ TOOLS = {
         Tool(propose_removal, "Propose a removal"),
         Tool(show_diff, "Show a proposal's diff"),
         Tool(preview_proposal, "Preview a proposal"),
+        Tool(review_proposal, "Review a proposal"),
+        Tool(read_tightening_guide, "Read the guide to tightening rules"),
+        Tool(list_rules, "List imported rules"),
+        Tool(propose_split, "Propose splitting lessons"),
+        Tool(move_rules_out, "Move rules out of their files"),
+        Tool(import_session, "Import this session"),
         Tool(read_trace, "Read a trace"),
         Tool(propose_findings, "Hand in candidate lessons"),
+        Tool(propose_candidates, "Propose chosen candidates"),
     )
 }
 
 
 def _query(given: arguments.Retrieve) -> RetrieveOptions:
+    files = [path_in_repository(Path(f)) if Path(f).is_absolute() else f for f in given.files]
     return {
-        "files": [path_in_repository(Path(f)) if Path(f).is_absolute() else f for f in given.files],
+        "files": files,
         "command": given.command or None,
         "path": given.path or None,
         "limit": given.limit or None,
+        "min_score": None if given.min_score is UNSET else given.min_score,
         "max_characters": _ANSWER_CHARACTERS,
         "prompt": True,
     }

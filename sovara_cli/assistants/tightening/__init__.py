@@ -1,0 +1,1 @@
+"""Turning imported sections into single rules, and taking those out of the rule files."""

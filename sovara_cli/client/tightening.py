@@ -1,0 +1,17 @@
+"""The operation that splits lessons into single rules."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+from sovara_cli.client.editing import EditOptions
+from sovara_cli.client.sending import Sender
+from sovara_wire import endpoints
+from sovara_wire.tightening import Rule, Split, SplitLessons
+
+
+async def split(
+    sender: Sender, project: str, rules: Sequence[Rule], **options: Unpack[EditOptions]
+) -> Split:
+    """Each rule is word for word from its lesson. Text that none takes keeps its reach."""
+    request = SplitLessons(rules=list(rules), **options)
+    return await sender.send(endpoints.SPLIT_LESSONS, request, project=project)

@@ -1,0 +1,150 @@
+"""A Markdown text's blocks, each with the headings and lead-ins that give it its meaning.
+
+"Force-push to main" is a ban only because of what stands above it. The server reads this to
+split a lesson, and the CLI to take rules out of a file.
+"""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from typing import Literal
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+Span = tuple[int, int]
+Kind = Literal["heading", "paragraph", "other"]
+
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_PARSER = MarkdownIt("commonmark").disable("inline")
+_LEAVES = ("heading_open", "paragraph_open", "fence", "code_block", "html_block", "hr")
+_LISTS = ("bullet_list_open", "ordered_list_open")
+_ALL_BOLD = re.compile(r"(\*\*|__)[^*_\n]{1,60}(?<![.!?])\1:?")
+_BELOW_EVERY_HEADING = 7
+_SENTENCE_BREAK = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?]) (?=[A-Z*`])")
+_SHORT_LEAD_IN = 80
+_SPACE = re.compile(r"\s+")
+_SENTENCE_END = re.compile(r"""[.!?;。！？][*_`)"']{0,4}\Z""")
+BULLETS = re.compile(r"[\s>]*(?:(?:[-*+]|[0-9]{1,9}[.)])\s+)*")
+
+
+@dataclass(eq=False)
+class Block:
+    """Whole lines: `start` and `end` are places in the text."""
+
+    start: int
+    end: int
+    kind: Kind
+    words: str
+    above: list["Block"] = field(default_factory=list)
+    level: int = 0
+
+    @property
+    def ends_with_colon(self) -> bool:
+        return self.words.rstrip("*_").endswith((":", "："))
+
+    @property
+    def label(self) -> str:
+        """What a rule below it must repeat. Of a long paragraph, that is at most a sentence."""
+        if self.kind == "heading" or len(self.words) <= _SHORT_LEAD_IN:
+            return self.words
+        last = _SENTENCE_BREAK.split(self.words)[-1]
+        return last if self.ends_with_colon or len(last) <= _SHORT_LEAD_IN else ""
+
+    @property
+    def only_introduces(self) -> bool:
+        """It says nothing without the blocks below it."""
+        return self.kind == "heading" or (self.ends_with_colon and self.label == self.words)
+
+
+def blocks(text: str) -> list[Block]:
+    starts = [*(line.start() for line in LINE.finditer(text)), len(text)]
+    tokens = _PARSER.parse(text)
+    found: list[Block] = []
+    headings: list[Block] = []
+    # For each open list, the paragraph before it, if there is one.
+    lead_ins: list[list[Block]] = []
+    previous: list[Block] = []
+    for index, token in enumerate(tokens):
+        if token.type in _LISTS:
+            lead_ins.append([each for each in previous if each.label or token.level > 0])
+            previous = []
+        elif token.type in ("bullet_list_close", "ordered_list_close"):
+            lead_ins.pop()
+            previous = []
+        elif token.type == "list_item_close":
+            previous = []
+        elif token.type in _LEAVES and token.map:
+            block = _block(tokens, index, (starts[token.map[0]], starts[token.map[1]]))
+            found.append(block)
+            if block.kind == "heading":
+                headings = [each for each in headings if each.level < block.level]
+                block.above = headings[:]
+                headings.append(block)
+            else:
+                block.above = [*headings, *(each for some in lead_ins for each in some)]
+                block.above += [each for each in previous if each.ends_with_colon]
+            previous = [block] if block.kind == "paragraph" else []
+    return found
+
+
+def _block(tokens: list[Token], index: int, span: Span) -> Block:
+    token = tokens[index]
+    source = tokens[index + 1].content if token.type.endswith("_open") else token.content
+    words = " ".join(source.split())
+    if token.type == "heading_open" and token.level == 0:
+        return Block(*span, "heading", words, level=int(token.tag[1]))
+    if token.type == "paragraph_open" and token.level == 0 and _ALL_BOLD.fullmatch(words):
+        return Block(*span, "heading", words, level=_BELOW_EVERY_HEADING)
+    return Block(*span, "paragraph" if token.type == "paragraph_open" else "other", words)
+
+
+def words_of(block: Block, text: str) -> Span:
+    """Without its bullet, and the space around it."""
+    lines = text[block.start : block.end]
+    bullet = BULLETS.match(lines) if block.kind == "paragraph" else None
+    start = bullet.end() if bullet else len(lines) - len(lines.lstrip())
+    return block.start + start, block.start + len(lines.rstrip())
+
+
+def block_at(place: int, found: list[Block]) -> Block | None:
+    """The block that holds the place, or else the next one."""
+    index = bisect_right(found, place, key=lambda block: block.end)
+    return found[index] if index < len(found) else None
+
+
+def is_edge(place: int, found: list[Block], text: str) -> bool:
+    """Whether a rule can start or end here: not within a sentence, a table or a code block."""
+    if (block := block_at(place, found)) is None:
+        return True
+    start, end = words_of(block, text)
+    if not start < place < end:
+        return True
+    if block.kind != "paragraph" or block.words.startswith("|"):
+        return False
+    before, after = text[start:place].rstrip(), text[place:end].lstrip()
+    space = text[start + len(before) : end - len(after)]
+    if _SENTENCE_END.search(before[-5:]):
+        return bool(space) or not before[-1].isascii()
+    # Some files have one rule on each line, with neither bullets nor full stops.
+    starts_anew = after[0].isalpha() and not after[0].islower()
+    return "\n" in space and starts_anew and not before.endswith((",", ":"))
+
+
+def places_of(quote: str, text: str, start: int = 0) -> list[Span]:
+    """Wherever the text has these words, however it spaces them."""
+    if not (words := quote.split()):
+        return []
+    found = []
+    while (start := text.find(words[0], start)) >= 0:
+        end = start + len(words[0])
+        for word in words[1:]:
+            space = _SPACE.match(text, end)
+            if space is None or not text.startswith(word, space.end()):
+                start += 1
+                break
+            end = space.end() + len(word)
+        else:
+            found.append((start, end))
+            start = end
+    return found

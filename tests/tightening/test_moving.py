@@ -1,0 +1,178 @@
+"""`sovara lessons rules` and `move-out`, in a real repository."""
+
+import json
+import re
+
+import pytest
+
+from sovara_wire.lessons import Triggers
+from sovara_wire.tightening import Rule
+from tests.assistants.test_mcp import call
+from tests.support.refusals import refused
+from tests.support.repository import Repository
+
+AGENTS = """\
+# Shop
+
+Be brief.
+
+## Never do these
+
+- Force-push to main.
+- Print secrets.
+
+## Packages
+
+Use pnpm.
+"""
+STANDING = "# Shop\n\nBe brief.\n\n## Never do these\n\n- Print secrets.\n"
+NESTED = "- Name tests well.\n- Record cassettes with care.\n"
+
+
+def on_windows(text):
+    return ("\ufeff" + text.replace("\n", "\r\n")).encode()
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch, sovara, project):
+    repository = Repository.new(tmp_path / "shop")
+    root = repository.root
+    (root / "AGENTS.md").write_bytes(on_windows(AGENTS))
+    (root / "AGENTS.md").chmod(0o640)
+    (root / "CLAUDE.md").symlink_to("AGENTS.md")
+    (root / "tests").mkdir()
+    (root / "tests/AGENTS.md").write_text(NESTED)
+    repository.commit()
+    monkeypatch.chdir(root)
+    project.apply(sovara("lessons import .")["proposal_id"])
+    return repository
+
+
+def narrow(project, *texts):
+    lessons = project.ls(recursive=True, with_content=True).lessons
+    rules = [
+        Rule(
+            lesson_id=lesson.lesson_id,
+            text=text,
+            title="Rule",
+            when_to_use=f"Doing {text}",
+            triggers=Triggers(commands=("git push",)),
+        )
+        for text in texts
+        for lesson in lessons
+        if text in lesson.content
+    ]
+    return project.split(rules)
+
+
+@pytest.fixture
+def narrowed(shop, project):
+    saved = narrow(project, "Force-push to main.", "Use pnpm.", "Record cassettes with care.")
+    project.land(saved)
+    return [piece.lesson_id for piece in saved.rules]
+
+
+def test_narrowed_rules_leave_and_come_back_after_later_commits(sovara, shop, narrowed, tmp_path):
+    planned = sovara("lessons move-out --dry-run").json
+    assert shop.git("status", "--porcelain") == ""
+
+    assert sovara("lessons move-out").json == planned | {"dry_run": False}
+
+    agents = shop.root / "AGENTS.md"
+    assert agents.read_bytes() == on_windows(STANDING)
+    assert agents.stat().st_mode & 0o777 == 0o640
+    assert (shop.root / "CLAUDE.md").is_symlink()
+    assert (shop.root / "tests/AGENTS.md").read_text() == "- Name tests well.\n"
+    listed = (shop.root / ".sovara-moved").read_text().splitlines()
+    assert sorted(line.split()[0] for line in listed) == sorted(narrowed)
+    again = sovara("lessons move-out").json
+    assert (again["moved"], again["left"]) == ([], [])
+    assert sovara("lessons import .")["proposal_id"] is None
+
+    shop.commit()
+    agents.write_bytes(on_windows(STANDING.replace("brief", "very brief")))
+    shop.commit()
+    clone = shop.clone(tmp_path / "clone", "--depth", "1").root
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(clone / "tests")
+        assert len(sovara("lessons move-out --undo")["moved"]) == 3
+        refused(sovara("lessons move-out --undo"), "not_found", "nothing to put back")
+
+    assert (clone / "AGENTS.md").read_bytes() == on_windows(AGENTS.replace("brief", "very brief"))
+    assert (clone / "tests/AGENTS.md").read_text() == NESTED
+    assert list(clone.glob(".sovara*")) == []
+
+
+def test_a_split_that_is_not_applied_moves_nothing(sovara, shop, project):
+    narrow(project, "Use pnpm.")
+    assert sovara("lessons move-out")["moved"] == []
+    assert shop.git("status", "--porcelain") == ""
+
+
+def test_a_rule_stays_when_its_file_and_its_lesson_differ(sovara, shop, project, narrowed):
+    edited = on_windows(AGENTS.replace("to main.", "to main, unless it is broken."))
+    (shop.root / "AGENTS.md").write_bytes(edited)
+    project.land(project.update(narrowed[1], content="Use bun."))
+
+    result = sovara("lessons move-out").json
+
+    reasons = {each["lesson_id"]: each["reason"] for each in result["left"]}
+    assert "word for word" in reasons[narrowed[0]]
+    assert "changed after" in reasons[narrowed[1]]
+    assert [each["lesson_id"] for each in result["moved"]] == narrowed[2:]
+    assert (shop.root / "AGENTS.md").read_bytes() == edited
+
+
+def test_a_rule_that_brings_in_another_file_stays(sovara, shop, project):
+    (shop.root / "style.md").write_text("Use tabs.\n")
+    (shop.root / "tests/AGENTS.md").write_text(NESTED + "- Follow @../style.md here.\n")
+    project.apply(sovara("lessons import .")["proposal_id"])
+    project.land(narrow(project, "Follow @../style.md here."))
+
+    (left,) = sovara("lessons move-out")["left"]
+
+    assert "@../style.md" in left["reason"]
+
+
+def test_rules_of_a_file_that_now_leads_elsewhere_stay_moved(sovara, shop, narrowed, tmp_path):
+    sovara("lessons move-out")
+    outside = (shop.root / "tests/AGENTS.md").rename(tmp_path / "outside.md")
+    (shop.root / "tests/AGENTS.md").symlink_to(outside)
+
+    (left,) = sovara("lessons move-out --undo")["left"]
+
+    assert "outside the repository" in left["reason"]
+    assert outside.read_text() == "- Name tests well.\n"
+    assert (shop.root / ".sovara-moved").read_text().split()[0] == narrowed[2]
+
+
+def test_the_whole_workflow_runs_over_mcp(sovara, shop, project):
+    assert "propose_split" in call(sovara, "read_tightening_guide")
+    listing = call(sovara, "list_rules", file="AGENTS.md")
+    assert sovara("lessons rules AGENTS.md").stdout == listing + "\n"
+    assert "cassettes" not in listing
+    key = re.search(r"== (\w+) .*Never do these.*\n1\|- Force-push to main.\n2\|- Print", listing)[
+        1
+    ]
+    named = {"lesson_id": key, "when_to_use": "Shipping"}
+    rules = [
+        named | {"lines": "1", "title": "Pushing", "triggers": {"commands": ["push --force"]}},
+        named | {"lines": "2", "title": "Logs", "triggers": {"content": [r"print\(key"]}},
+    ]
+    draft = {"proposal": json.loads(call(sovara, "propose_split", rules=rules))["proposal_id"]}
+
+    def tried(**situation):
+        return call(sovara, "preview_proposal", compact=True, **draft, **situation)
+
+    assert re.search(r"\[pause\] .*Never do these > Pushing", tried(command="git push --force"))
+    assert "Logs" in tried(files=["a.py"], content="print(key)")
+    assert "Never" not in tried(files=["a.py"], content="print(1)", command="git push")
+    shown = sovara("lessons proposals preview --content 'print(key)'", draft["proposal"])
+    assert shown["lessons"][-1]["title"].endswith("Logs")
+    tokens = json.loads(call(sovara, "review_proposal", **draft))["start_tokens"]
+    assert tokens["after"] < tokens["before"]
+    project.apply(draft["proposal"])
+    call(sovara, "move_rules_out")
+    assert "Never" not in (shop.root / "AGENTS.md").read_text()
+    call(sovara, "move_rules_out", undo=True)
+    assert shop.git("status", "--porcelain") == ""
