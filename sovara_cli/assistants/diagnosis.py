@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from sovara_cli.assistants.hook.state_files import HookState
 from sovara_cli.assistants.setup import user_settings
+from sovara_cli.assistants.setup.drift import differences
 from sovara_cli.assistants.setup.instructions import block_parts
 from sovara_cli.assistants.setup.parts import CODEX_READS_BYTES
 from sovara_cli.assistants.setup.plan import Plan
@@ -71,6 +72,11 @@ def diagnose(root: Path, home: Home, project: str | None) -> Diagnosis:
     try:
         found.project = project or settings.default_project()
         _check_server(found, home)
+        if found.project:
+            with Client(timeout=_LOCAL_TIMEOUT_SECONDS) as client:
+                found.problems += [
+                    Problem(*each) for each in differences(client, found.project, root)
+                ]
     except SovaraError as error:
         is_elsewhere = isinstance(error, NotFound) and found.server == "local"
         hint = _NOT_ON_THIS_COMPUTER if is_elsewhere else error.hint

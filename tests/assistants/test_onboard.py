@@ -165,7 +165,9 @@ def test_the_installed_command_answers_and_blocks_nobody(sovara, shop, project, 
     project.publish("Refunds", "Within 30 days.")
     sovara("onboard --assistant", name)
     hooks = json.loads(shop.files()[ASSISTANTS[name].hook_file])["hooks"]
-    event = next(event for event in hooks if re.search("Prompt|BeforeAgent", event))
+    event = next(
+        event for event in hooks if re.search("Prompt(Submit|Transformed)?$|BeforeAgent", event)
+    )
     commands = re.findall(r'"(sovara hook [^"]*)"', json.dumps([hooks[event], hooks]))
     payload = json.dumps({"hook_event_name": event, "prompt": "refunds"})
 

@@ -87,3 +87,43 @@ def test_a_local_project_is_never_passed_off_as_shared(terminal, shop, home, ser
 def test_a_teammate_who_is_signed_out_is_told_to_sign_in(terminal, shop, server):
     shop.write({".sovara.toml": f'project = "shop"\nserver = "{server.url}"\n'})
     assert f"sovara login --url {server.url}" in terminal(ONBOARD).error["hint"]
+
+
+def test_two_repositories_in_one_project_each_keep_their_rules(sovara, enter, project):
+    for parent in "ab":
+        enter(parent)
+        imported = sovara(f"{ONBOARD} --project-id", project.name)["imported"]
+        assert (imported["added"], imported["updated"]) == (1, 0)
+        assert sovara("lessons proposals apply", imported["proposal_id"]).code == 0
+        assert sovara(ONBOARD)["imported"] is None
+    assert project.status().project.lessons == 2
+
+
+@pytest.mark.parametrize("role", ["admin", "reader"])
+@pytest.mark.parametrize("change", ["edit", "delete"])
+def test_doctor_says_which_rule_file_has_moved_on(sovara, enter, client, monkeypatch, role, change):
+    file = enter("a").root / "AGENTS.md"
+    done = sovara(ONBOARD).json
+    sovara("lessons proposals apply", done["imported"]["proposal_id"])
+    if role == "reader":
+        monkeypatch.setenv("SOVARA_API_KEY", client.derive_token().token)
+
+    def about_rules():
+        problems = sovara("doctor")["problems"]
+        return [each["message"] for each in problems if "lessons import" in each["fix"]]
+
+    assert about_rules() == []
+    if change == "edit":
+        file.write_text(file.read_text().replace("npm", "pnpm"))
+    else:
+        file.unlink()
+
+    (message,) = about_rules()
+    assert "AGENTS.md" in message
+    assert client.status(done["project"]).project.open_proposals == 0
+
+
+def test_doctor_leaves_alone_rule_files_that_nobody_imported(sovara, enter):
+    enter("a")
+    sovara("onboard --assistant claude")
+    assert not [each for each in sovara("doctor")["problems"] if "import" in each["fix"]]

@@ -230,6 +230,7 @@ def test_parallel_calls_compaction_and_a_lost_line_are_no_rewind(sovara, project
         linked("8", "7", "user", command("compact", "briefly")),
         linked("9", "8", "user", "<local-command-stdout>Compacted</local-command-stdout>"),
         *({"type": kind, "sessionId": SESSION} for kind in ("mode", "agent-name", "pr-link")),
+        claude_line("api-request-blob", "A copy of a request"),
         linked("10", "9", "user", "<command-message>fix</command-message>" + command("fix", "#4")),
     ]
     assert imported_texts(sovara, project, lines)[1] == ["Before", "Go", "ls", "pwd", "/fix #4"]

@@ -1,18 +1,16 @@
 """What onboarding needs from the server: a project, the hook's token, and a first proposal."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from sovara_cli.assistants import rule_import
 from sovara_cli.client import logins, settings
 from sovara_cli.client.api import Client
 from sovara_cli.files.disk import digest
 from sovara_cli.files.identity import identities, repository_identity
-from sovara_cli.formats.folders.discovery import rule_files
-from sovara_cli.formats.folders.importing import read_lessons
 from sovara_wire import limits
-from sovara_wire.edits import Imported, ImportedLesson, Skipped
+from sovara_wire.edits import Imported
 from sovara_wire.errors import Invalid, NotAllowed, NotFound
 from sovara_wire.home import Home
 from sovara_wire.projects import Project
@@ -71,18 +69,15 @@ class RuleFiles:
 
     def __init__(self, root: Path, notice: Callable[[str], None]) -> None:
         self._root = root
-        names = [os.path.relpath(file) for file in rule_files(root)]
-        self.lessons: list[ImportedLesson]
-        self._skipped: list[Skipped]
-        self.lessons, self._skipped = read_lessons(names, path=None, source=None, notice=notice)
+        self._found = rule_import.read_rule_files(root, notice)
+        self.lessons = self._found.lessons
 
     def were_proposed(self, client: Client, project: str) -> bool:
         """Whatever became of that proposal: `lessons import` is for doing it again."""
         return _has_proposal(client, project, self._title(client, project))
 
     def propose(self, client: Client, project: str) -> Imported:
-        imported = client.import_lessons(project, self.lessons)
-        imported.skipped[:0] = self._skipped
+        imported = rule_import.propose(client, project, self._found)
         if imported.proposal_id:
             client.rename_proposal(project, imported.proposal_id, self._title(client, project))
         return imported

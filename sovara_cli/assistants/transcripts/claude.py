@@ -61,9 +61,10 @@ class Claude(Reader):
 
 
 def _is_bookkeeping(record: dict[str, Any]) -> bool:
-    """New kinds of note about the session come with most releases. None holds a message."""
-    is_note = "sessionId" in record and "type" in record and "message" not in record
-    return is_note or record.get("type") in _BOOKKEEPING
+    """New kinds of note about the session come with most releases. A turn has a uuid."""
+    kind = record.get("type")
+    is_turn = kind in ("user", "assistant") or ("uuid" in record and "message" in record)
+    return kind in _BOOKKEEPING or ("sessionId" in record and kind is not None and not is_turn)
 
 
 def _typed_by_user(holder: dict[str, Any], content: object) -> Iterator[NewStep]:
