@@ -170,6 +170,11 @@ def _install(
     found = server_setup.find_project(app.client, typed, name)
     if found:
         name = found.name
+    elif choice is None and name == settings.repository_settings().project:
+        app.notice(
+            f"{settings.REPOSITORY_FILE} names a project that is not on this computer's local "
+            "server. Whoever made it has its lessons, and yours will start empty."
+        )
     server = choice.url if choice else "local"
     parts.append((settings.REPOSITORY_FILE, ProjectChoice(name, server, repository)))
     plan.add(parts[-1:])

@@ -78,7 +78,8 @@ def test_onboard_says_which_files_git_keeps_from_teammates(sovara, enter, home):
 def test_a_local_project_is_never_passed_off_as_shared(terminal, shop, home, server):
     shop.write({".sovara.toml": 'project = "shop"\nserver = "local"\n'})
     assert "stay on the computer" in terminal("doctor")["problems"][0]["fix"]
-    assert "Teammates will get no lessons" in terminal.text(ONBOARD)
+    said = terminal.text(ONBOARD)
+    assert "yours will start empty" in said and "Teammates will get no lessons" in said
 
     logins.add(home, logins.Login(server.url, False, server.token))
     assert f"signed in to {server.url}, but this repository doesn't" in terminal.text(ONBOARD)
