@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from sovara_wire import limits
@@ -18,7 +18,8 @@ _CODE_OR_HIDDEN = re.compile(
     r".*?(?:^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)"
     r"|(?<!`)(?P<ticks>`++)[^\n]+?(?<!`)(?P=ticks)(?!`))"
     rf"|^ *{BLOCK_BEGIN}[ \t]*$(?:(?!{BLOCK_BEGIN}).)*?^ *{BLOCK_END}"
-    r"|<!--(?:(?!<!--).)*?-->"
+    # Only a comment that opens a line can outlast its paragraph.
+    r"|(?P<indent>^[ \t]*)<!--(?:(?!<!--).)*?-->|<!--(?:(?!<!--|\n[ \t]*\n).)*?-->"
     r"|^#+[ \t]*[-=*#~_─━═]{3,}[ \t#]*$",
     re.DOTALL | re.MULTILINE,
 )
@@ -27,7 +28,8 @@ _REFERENCE = re.compile(r"(?<![^\s(])@((?:\\ |[^\s`,;)])+)")
 
 def hidden_spans(text: str) -> list[tuple[int, int]]:
     """Where the text holds no rule: comments, banners such as `# =====`, and sovara's own block."""
-    return [found.span() for found in _CODE_OR_HIDDEN.finditer(text) if not found["code"]]
+    hidden = (found for found in _CODE_OR_HIDDEN.finditer(text) if not found["code"])
+    return [(found.start() + len(found["indent"] or ""), found.end()) for found in hidden]
 
 
 def masked(text: str, fill: str = " ") -> str:
@@ -54,6 +56,11 @@ def moved_lessons(moved_file: str) -> set[str]:
     return {line.split()[0] for line in moved_file.splitlines() if line.strip()}
 
 
+@lru_cache(maxsize=16)
+def _words_of(rule: str) -> str:
+    return " ".join(masked(rule).split())
+
+
 class RuleText:
     """A rule file's text, or a section's, with plain newlines."""
 
@@ -67,7 +74,7 @@ class RuleText:
         It must start and end at a line's edge or at punctuation, so "use npm" is not found in
         "Never use npm", and "npm install" is not found in "pnpm install".
         """
-        wanted = " ".join(masked(rule).split())
+        wanted = _words_of(rule)
         at = self._words.find(wanted) if wanted else -1
         while at >= 0:
             start, end = self._place(at), self._place(at + len(wanted) - 1) + 1

@@ -28,6 +28,12 @@ def test_comments_are_not_rules_unless_they_are_in_code():
     assert read()[1] == ["AGENTS.md, line 2: comments are not rules (3 comments)"]
 
 
+def test_a_stray_comment_mark_hides_nothing():
+    text = "Comments open with <!-- in HTML.\n\nDraw arrows as a --> b."
+    put({"AGENTS.md": text})
+    assert texts() == [("General rules", text)]
+
+
 @pytest.mark.parametrize(
     "banner", ["# =====\n# Tests\n# =====", "# ==== Tests ====", "=====\nTests\n====="]
 )

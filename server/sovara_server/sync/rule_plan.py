@@ -197,7 +197,7 @@ class RulePlan:
 
 def changed_files(overlay: Overlay) -> list[str]:
     """The rule files whose lessons change in more than their hashes."""
-    files = set()
+    files: set[str] = set()
     for edit in overlay.lessons.values():
         sides = [_with_origin(x, field_hashes="") for x in edit if x and x.imported_from]
         if len(sides) == 1 or len(set(sides)) == 2:

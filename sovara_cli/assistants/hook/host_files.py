@@ -88,7 +88,7 @@ class HostFiles:
         return self._beyond_start(rule_file, any_glob=True)
 
     def _beyond_start(self, file: Path, *, any_glob: bool) -> list[str]:
-        texts = []
+        texts: list[str] = []
         for folder in self._folders_to(file.parent):
             is_nested = folder not in self._start_folders
             if is_nested and not folder.is_relative_to(self._start):
