@@ -99,6 +99,8 @@ class ImportedLesson(Request, kw_only=True):
     location: str | None = None
     drop_bad_triggers: bool = False
     from_rule_file: bool = False
+    earlier_source_key: str | None = None
+    """The lesson with this key is updated, if none has its `source_key`."""
     has_description: bool = False
     """Whether a rule file gave its `when_to_use`, which is otherwise made from headings."""
 
@@ -118,6 +120,7 @@ FILE_FIELDS = {*ImportedLesson.__struct_fields__} - {
     "drop_bad_triggers",
     "from_rule_file",
     "has_description",
+    "earlier_source_key",
 }
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from sovara_cli.client.settings import REPOSITORY_FILE, read_repository_settings
-from sovara_cli.files.git import run_git
+from sovara_cli.files.git import ask_git
 
 _SCP_ADDRESS = re.compile(r"(?:[^@/]+@)?([^:/\\]{2,}):(.+)")
 _MOST_CLONES_OF_CLONES = 8
@@ -36,10 +36,10 @@ def identities(root: Path) -> list[str]:
 def _origin(root: Path) -> tuple[Path, str | None]:
     """The first checkout on this machine in a line of clones, and the address that it came from."""
     for _ in range(_MOST_CLONES_OF_CLONES):
-        remotes = _ask_git(root, "remote").split()
+        remotes = ask_git(root, "remote").split()
         if not remotes:
             break
-        url = _ask_git(root, "remote", "get-url", "origin" if "origin" in remotes else remotes[0])
+        url = ask_git(root, "remote", "get-url", "origin" if "origin" in remotes else remotes[0])
         if address := _address(url):
             return root, address
         source = root / unquote(url.removeprefix("file://"))
@@ -65,24 +65,15 @@ def _address(url: str) -> str | None:
 
 
 def _first_commit(root: Path) -> str | None:
-    if _ask_git(root, "rev-parse", "--is-shallow-repository") != "false":
+    if ask_git(root, "rev-parse", "--is-shallow-repository") != "false":
         return None
-    commit = _ask_git(root, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
+    commit = ask_git(root, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
     # Unrelated repositories can start with the very same empty commit.
-    if not commit or not _ask_git(root, "ls-tree", commit):
+    if not commit or not ask_git(root, "ls-tree", commit):
         return None
     return f"commit:{commit[:_DIGITS]}"
 
 
 def _git_folder(root: Path) -> Path:
     """Worktrees share it."""
-    return (root / (_ask_git(root, "rev-parse", "--git-common-dir") or ".git")).resolve()
-
-
-def _ask_git(root: Path, *arguments: str) -> str:
-    """Empty if git has no answer, or is not installed."""
-    try:
-        done = run_git(root, *arguments, check=False)
-    except OSError:
-        return ""
-    return "" if done.returncode else os.fsdecode(done.stdout).strip()
+    return (root / (ask_git(root, "rev-parse", "--git-common-dir") or ".git")).resolve()

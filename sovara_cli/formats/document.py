@@ -7,7 +7,7 @@ from pathlib import Path
 from sovara_cli.files.text import read_start, with_plain_newlines
 from sovara_cli.formats import markdown
 from sovara_cli.formats.shared import rule_header
-from sovara_cli.formats.shared.format import Format, SourceFile
+from sovara_cli.formats.shared.format import WHOLE_FILE_KEY, Format, SourceFile
 from sovara_cli.formats.shared.section_lessons import read_by_section
 from sovara_cli.formats.shared.sections import Outline, block_parser
 from sovara_wire.edits import FILE_FIELDS, ImportedLesson
@@ -34,7 +34,7 @@ def read(file: SourceFile) -> Iterator[ImportedLesson]:
     for index, lesson in enumerate(read_by_section(file, header, outline, Path(file.name).stem)):
         # The first section continues the lesson that the whole file was before it had sections.
         if index == 0:
-            lesson.source_key = None
+            lesson.earlier_source_key = WHOLE_FILE_KEY
         # A document says nothing of these, so importing it again keeps what they were set to.
         if not (header.globs or header.always):
             lesson.triggers = lesson.always = None

@@ -27,7 +27,7 @@ def state(host, file="AGENTS.md", start=".", reads=()):
         ({"a.md": TEXT, "CLAUDE.md": "See @a.md.", "GEMINI.md": "`@a.md`"}, "claude copilot"),
         ({"a.md": TEXT, "GEMINI.md": TEXT}, "gemini copilot"),
         ({"a.md": TEXT, ".gemini/settings.json": '{"context": {"fileName": "a.md"}}'}, "gemini"),
-        ({".claude/rules/a.md": TEXT}, "claude vscode"),
+        ({".claude/rules/a.md": TEXT}, "claude copilot vscode"),
         ({".cursor/rules/a.mdc": f"---\nalwaysApply: true\n---\n{TEXT}"}, "cursor"),
         (
             {".github/instructions/a.instructions.md": f"---\napplyTo: '**'\n---\n{TEXT}"},
@@ -58,8 +58,9 @@ def test_a_rule_with_globs_loads_with_a_matching_read():
     put({"shared/a.md": FOR_SPECS})
     Path(".claude/rules").mkdir(parents=True)
     Path(".claude/rules/shared").symlink_to("../../shared")
-    assert state("claude", "shared/a.md", reads=["src/a.py"]) == "loads_later"
-    assert state("claude", "shared/a.md", reads=["src/x/a.js"]) == "loaded"
+    for host in ("claude", "copilot"):
+        assert state(host, "shared/a.md", reads=["src/a.py"]) == "loads_later"
+        assert state(host, "shared/a.md", reads=["src/x/a.js"]) == "loaded"
 
 
 @pytest.mark.parametrize(

@@ -213,6 +213,40 @@ def test_lessons_with_no_record_of_their_file_are_adopted(sovara, project, sourc
     ]
 
 
+def test_lessons_with_no_record_go_only_with_a_file_that_git_knew(again, project):
+    put({"api/AGENTS.md": TOOLS})
+    Repository(Path()).commit()
+    Path("api/AGENTS.md").unlink()
+    earlier = [
+        ImportedLesson(title="A", content=name, when_to_use="A", source=name, source_key="A")
+        for name in ("api/AGENTS.md", "elsewhere/AGENTS.md")
+    ]
+    project.apply(project.import_lessons(earlier).proposal_id)
+    assert again({"AGENTS.md": TESTS}) == (1, 0, 1)
+    assert "elsewhere/AGENTS.md" in contents(project)
+
+
+def test_the_lead_in_of_a_moved_rule_is_not_a_new_rule(again, project):
+    again(git_section(["Always:", *RULES[1:]]))
+    lead_in, signing, _ = split(project)
+    joined = f"{lead_in.content}\n{signing.content}"
+    edit(project, signing, content=joined)
+    project.apply(project.remove(lesson_ids=[lead_in.lesson_id]).proposal_id)
+    put({".sovara-moved": signing.lesson_id})
+    assert again(git_section(["Always:", RULES[2]])) == (0, 0, 0)
+
+
+def test_a_document_that_gains_sections_is_not_doubled_and_loses_nothing(again, project):
+    again({"policy.md": "# Refunds\nIn 14 days."}, "policy.md")
+    assert again({"policy.md": "# Refunds\nIn 30 days.\n# Returns\nFree."}, "policy.md") == (
+        1,
+        1,
+        0,
+    )
+    assert again({"policy.md": "# Gifts\nNo.\n# Refunds\nIn 30 days."}, "policy.md") == (1, 0, 0)
+    assert contents(project) == ["Free.", "In 30 days.", "No."]
+
+
 def test_drift_names_the_files_that_differ_from_production(sovara, project, client):
     Repository.new(Path())
     put({"AGENTS.md": TOOLS, "api/AGENTS.md": TESTS})

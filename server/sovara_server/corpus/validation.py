@@ -168,7 +168,7 @@ def text_mark(lesson: Lesson) -> bytes:
 def source_mark(lesson: Lesson) -> bytes | None:
     if source := lesson.imported_from:
         # Several repositories have an AGENTS.md, and a section may be split into several rules.
-        return digest(source.repository, source.file, source.section, source.content_hash)
+        return digest(source.repository, source.file, source.section, lesson.content)
     return None if lesson.source_key is None else digest(lesson.source or "", lesson.source_key)
 
 

@@ -1,7 +1,7 @@
 """Lessons from files, matched to those that earlier imports brought."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -86,15 +86,14 @@ def _plan_by_key(
     known: dict[str | bytes, Lesson] = {}
     known.update(corpus.lessons(key for key in keys if isinstance(key, str)).items())
     known.update(corpus.lessons_marked([key for key in keys if isinstance(key, bytes)]).items())
-    if renamed:
-        earlier = {
-            mark: key
-            for (_, lesson), key in zip(incoming, keys, strict=True)
-            if isinstance(key, bytes)
-            for mark in renamed_files.earlier_marks(lesson, renamed)
-        }
-        for mark, found in corpus.lessons_marked(earlier).items():
-            known.setdefault(earlier[mark], found)
+    earlier = {
+        mark: key
+        for (item, lesson), key in zip(incoming, keys, strict=True)
+        if isinstance(key, bytes)
+        for mark in _earlier_marks(item, lesson, renamed)
+    }
+    for mark, found in corpus.lessons_marked(earlier).items():
+        known.setdefault(earlier[mark], found)
     plan = ImportPlan()
     first_with_key: dict[str | bytes, ImportedLesson] = {}
     for (item, lesson), key in zip(incoming, keys, strict=True):
@@ -117,6 +116,15 @@ def _plan_by_key(
             plan.overlay.lessons[after.lesson_id] = LessonEdit(before, after)
             plan.locations[after.lesson_id] = item.location
     return plan
+
+
+def _earlier_marks(
+    item: ImportedLesson, lesson: Lesson, renamed: Sequence[tuple[str, str]]
+) -> Iterator[bytes]:
+    if renamed:
+        yield from renamed_files.earlier_marks(lesson, renamed)
+    if key := item.earlier_source_key:
+        yield from filter(None, [validation.source_mark(replace(lesson, source_key=key))])
 
 
 def _skip_duplicates(corpus: Snapshot, plan: ImportPlan) -> None:

@@ -46,21 +46,17 @@ def match_sections(
     renamed: Sequence[tuple[str, str]],
 ) -> dict[str, Place]:
     """By lesson ID. A lesson whose section is gone is left out."""
-    whole: list[tuple[Place, Lesson]] = []
-    split: defaultdict[Place, list[Lesson]] = defaultdict(list)
+    by_place = defaultdict(list)
     for lesson in lessons:
         place = Place(_new_name(origin(lesson).file, renamed), origin(lesson).section)
-        if is_whole_section(lesson) and lesson.lesson_id not in moved:
-            whole.append((place, lesson))
-        else:
-            split[place].append(lesson)
+        by_place[place].append(lesson)
+    split = {place: found for place, found in by_place.items() if are_split_rules(found, moved)}
+    whole = [(place, found[0]) for place, found in by_place.items() if place not in split]
     matches: dict[str, Place] = {}
     texts = {place: RuleText(section.content) for place, section in sections.items() if split}
     for place, rules in split.items():
         matches |= _match_split_rules(place, rules, texts)
-    # A section that a split rule has moved into may still have a lesson of its own.
-    own = {place for place, _ in whole}
-    free = {place: each for place, each in sections.items() if place in own or place not in split}
+    free = {place: section for place, section in sections.items() if place not in split}
     for key in _MATCH_KEYS:
         candidates = defaultdict(list)
         for place, section in free.items():
@@ -73,6 +69,11 @@ def match_sections(
     left = [lesson for _, lesson in whole if lesson.lesson_id not in matches]
     taken = set(matches.values())
     return matches | _match_alike(left, {p: each for p, each in free.items() if p not in taken})
+
+
+def are_split_rules(lessons: list[Lesson], moved: set[str]) -> bool:
+    """Whether one section's lessons are rules within it, and not one lesson for all of it."""
+    return len(lessons) > 1 or lessons[0].lesson_id in moved or not is_whole_section(lessons[0])
 
 
 def _match_split_rules(

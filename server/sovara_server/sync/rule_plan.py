@@ -10,7 +10,7 @@ from sovara_server.corpus.ids import new_id, quoted
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.sync import rule_fields, split_sections
 from sovara_server.sync.rule_fields import field_hashes, origin
-from sovara_server.sync.rule_matching import Place, match_sections, place_of
+from sovara_server.sync.rule_matching import Place, are_split_rules, match_sections, place_of
 from sovara_wire.edits import ImportedCheckout, ImportedLesson, Skipped
 from sovara_wire.lessons import ImportedFrom, Lesson, content_hash
 
@@ -54,13 +54,12 @@ class RulePlan:
             if lesson.lesson_id in matches:
                 by_place[matches[lesson.lesson_id]].append(lesson)
         for place, found in by_place.items():
-            first, *others = found
-            if others or first.lesson_id in self._moved or not rule_fields.is_whole_section(first):
+            if are_split_rules(found, self._moved):
                 self._update_split(place, found)
             else:
-                self._update_whole(place, first)
-        # A lesson with no repository of its own may be another's, unless its file agrees.
-        agreeing = {
+                self._update_whole(place, found[0])
+        # An adopted lesson may be another repository's, unless its file agrees or git knew it.
+        agreeing = set(self._checkout.missing_files) | {
             origin(lesson).file
             for lesson in self._adopted.values()
             if lesson.lesson_id in matches
@@ -106,15 +105,17 @@ class RulePlan:
     def _update_split(self, place: Place, rules: list[Lesson]) -> None:
         section, edits_before = self._sections[place], len(self.edits)
         changes = split_sections.compare(section.content, rules, self._moved)
+        # In a section that is as it was, whatever differs was changed or dropped on the server.
+        is_as_it_was = all(rule_fields.came_from(rule, section) for rule in rules)
         kept = []
         for rule in rules:
-            if rule.lesson_id in changes.texts or rule.lesson_id in self._moved:
-                text = changes.texts.get(rule.lesson_id)
+            text = changes.texts.get(rule.lesson_id)
+            if is_as_it_was and text != rule.content:
+                text = None
+            if text is not None or is_as_it_was or rule.lesson_id in self._moved:
                 kept.append(self._updated(place, rule, text, is_split=True))
             else:
                 self._remove(rule)
-        # Text that no rule covers, in a section that is as it was, was dropped on the server.
-        is_as_it_was = all(rule_fields.came_from(rule, section) for rule in rules)
         if not (is_as_it_was or _is_only_its_heading(section)):
             for text in changes.new_texts:
                 new = replace(section, lesson_id=new_id(), content=text, source_key=None)
@@ -128,7 +129,7 @@ class RulePlan:
             self._keep(place, _with_origin(rule, field_hashes=hashes))
 
     def _updated(self, place: Place, old: Lesson, text: str | None, *, is_split: bool) -> Lesson:
-        """`text` is the lesson's in the file now, or None if it was moved out."""
+        """`text` is the lesson's in the file now, or None to leave its content alone."""
         item, section = self._items[place], self._sections[place]
         # What a file seems to change in an adopted lesson may only be read differently now.
         server_wins = is_split or old.lesson_id in self._adopted

@@ -31,7 +31,11 @@ def compare(text: str, rules: list[Lesson], moved: set[str]) -> SectionChanges:
         if span := section.find(rule.content):
             texts[rule.lesson_id] = rule.content
             covered.append(span)
-        elif rule.lesson_id not in moved:
+        elif rule.lesson_id in moved:
+            # Its heading or lead-in stays in the file while other text lies below that.
+            lines = (line for line in rule.content.split("\n") if re.search(r"\w", line))
+            covered += filter(None, map(section.find, lines))
+        else:
             missing.append(rule)
     gaps = list(_uncovered(text, covered))
     scored = [

@@ -1,6 +1,7 @@
-"""The rule files that each assistant loads by itself, as its documentation describes them.
+"""The rule files that each assistant loads by itself.
 
-Where that is unsure, a file counts as not loaded: a rule that comes twice does less harm than one
+Cursor's and VS Code's are from their documentation, and the others' were also seen in real runs.
+Where it is unsure, a file counts as not loaded: a rule that comes twice does less harm than one
 that never comes.
 """
 
@@ -36,7 +37,7 @@ _HOSTS = {
         (*_COPILOT_NAMES, "GEMINI.md"),
         (*_COPILOT_NAMES, "GEMINI.md"),
         _COPILOT_NAMES,
-        (".github/instructions",),
+        (".github/instructions", ".claude/rules"),
     ),
     "vscode": Host(_COPILOT_NAMES, (), (), (".github/instructions", ".claude/rules")),
 }
@@ -95,8 +96,8 @@ class HostFiles:
                 break
             if is_nested:
                 texts += self._instructions(folder, self._host.nested_names)
-            # Copilot only tells the model where a rule with globs is, and leaves the reading to it.
-            if self._name in ("claude", "cursor"):
+            # VS Code attaches a rule with globs to files in the prompt, and not to a tool's read.
+            if self._name != "vscode":
                 within = file.relative_to(folder).as_posix()
                 for rule in self._rules(folder):
                     if rule.always or any(any_glob or _matches(g, within) for g in rule.globs):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from sovara_cli.files.git import ask_git
 from sovara_cli.files.identity import identities
 from sovara_cli.files.text import read_text
 from sovara_cli.formats import registry
@@ -30,13 +31,14 @@ class Checkout:
 
     def described(self, lessons: Iterable[LessonHead]) -> ImportedCheckout:
         """`lessons` are the project's, which name the files that there once were."""
-        known = set()
+        known, unrecorded = set(), set()
         for lesson in lessons:
             if lesson.imported_from and lesson.imported_from.repository in self.identities:
                 known.add(lesson.imported_from.file)
             elif lesson.source and not lesson.imported_from and _is_rule_file(lesson.source):
-                known.add(lesson.source)
-        unread = known - self.read
+                unrecorded.add(lesson.source)
+        # A lesson that records no repository may be another's.
+        unread = (known - self.read) | set(filter(self._was_committed, unrecorded - self.read))
         missing = {name for name in unread if not os.path.lexists(self.root / name)}
         deleted = {name for name in missing if self._was_searched(name)}
         # With the whole repository read, nothing leads to these any more.
@@ -51,6 +53,9 @@ class Checkout:
             missing_files=tuple(sorted(missing)),
             moved_lessons=tuple(sorted(moved_lessons(text))),
         )
+
+    def _was_committed(self, name: str) -> bool:
+        return bool(ask_git(self.root, "log", "-1", "--format=%H", "--", f":(literal){name}"))
 
     def _was_searched(self, name: str) -> bool:
         return any((self.root / name).is_relative_to(folder) for folder in self.folders)

@@ -17,7 +17,7 @@ from sovara_cli.formats import agents_md, attachment, jsonl, registry
 from sovara_cli.formats.folders.checkouts import Checkout
 from sovara_cli.formats.folders.discovery import Detect, Tree
 from sovara_cli.formats.folders.lesson_folder import MANIFEST
-from sovara_cli.formats.shared.format import Format, SourceFile
+from sovara_cli.formats.shared.format import WHOLE_FILE_KEY, Format, SourceFile
 from sovara_wire import limits
 from sovara_wire.edits import ImportedLesson, Skipped
 from sovara_wire.errors import Invalid
@@ -265,8 +265,11 @@ def _name_source(lesson: ImportedLesson, file: _File, source: str | None) -> Non
         file.format.is_native and bool(lesson.lesson_id or lesson.source_key)
     )
     if not has_own_key:
-        lesson.source_key = lesson.source_key or "lesson"
+        lesson.source_key = lesson.source_key or WHOLE_FILE_KEY
         # Many files may share the one source, and each has a section of that name.
         if source is not None:
-            lesson.source_key = f"{file.within_root().as_posix()}#{lesson.source_key}"
+            prefix = f"{file.within_root().as_posix()}#"
+            lesson.source_key = prefix + lesson.source_key
+            if lesson.earlier_source_key:
+                lesson.earlier_source_key = prefix + lesson.earlier_source_key
     lesson.source = (lesson.source or file.source) if source is None else source

@@ -10,6 +10,8 @@ from msgspec import Struct
 from sovara_wire.edits import ImportedLesson, Skipped
 from sovara_wire.lessons import Lesson
 
+WHOLE_FILE_KEY = "lesson"
+
 NotCarried = Counter[str]
 """For each part of a lesson, how many lessons an export wrote without it."""
 
