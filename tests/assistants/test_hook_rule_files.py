@@ -19,19 +19,20 @@ def hook(tmp_path, home, signed_in, sovara, project):
     return Hook(tmp_path, SOVARA_HOME=home.path, **signed_in)
 
 
-def at_start(hook, host, session):
-    return str(hook(host, hook_event_name="SessionStart", source="startup", session_id=session))
+def at_prompt(hook, host, session):
+    event = "BeforeAgent" if host == "gemini" else "UserPromptSubmit"
+    return str(hook(host, hook_event_name=event, prompt="Say hello", session_id=session))
 
 
 def test_a_standing_rule_goes_only_to_a_host_that_lacks_it(hook):
-    assert NPM not in at_start(hook, "claude", "a")
-    assert NPM in at_start(hook, "gemini", "b")
+    assert NPM not in at_prompt(hook, "claude", "a")
+    assert NPM in at_prompt(hook, "gemini", "b")
 
 
 def test_the_checkout_wins_over_an_imported_rule(hook):
     put({"AGENTS.md": "# Tools\nInstall with pnpm.\n"})
-    assert NPM not in at_start(hook, "gemini", "a")
+    assert NPM not in at_prompt(hook, "gemini", "a")
     Path("AGENTS.md").unlink()
-    assert NPM not in at_start(hook, "claude", "b")
+    assert NPM not in at_prompt(hook, "claude", "b")
     put({"AGENTS.md": f"# Tools\n{NPM}\n"})
-    assert NPM in at_start(hook, "gemini", "c")
+    assert NPM in at_prompt(hook, "gemini", "c")

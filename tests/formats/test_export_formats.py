@@ -10,9 +10,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from sovara_cli.formats.folders.exporting import export
-from sovara_cli.formats.folders.importing import read_lessons
 from sovara_wire.lessons import Evidence, Triggers
 from tests.support.corpus import Project, numbered
+from tests.support.rule_files import read_lessons
 
 AWKWARD = ["no", "1.10", "null", "~", "---", "\n---\n", "# x", " #", ": ", "*a", "&a", "'", '"']
 AWKWARD += [
@@ -62,7 +62,7 @@ def everything(project):
 
 
 def imported(project, folder):
-    found, skipped = read_lessons([str(folder)], path=None, source=None, notice=pytest.fail)
+    found, skipped = read_lessons([str(folder)], notice=pytest.fail)
     assert skipped == []
     return project.import_lessons(found)
 
@@ -102,7 +102,7 @@ def test_a_rule_survives_import_export_import(sovara, project, name, body):
     sovara("lessons export out --format", name)
 
     (lesson,) = everything(project)
-    (again,), _ = read_lessons(["out"], path=None, source=None, notice=pytest.fail)
+    (again,), _ = read_lessons(["out"], notice=pytest.fail)
     assert again.when_to_use == lesson.when_to_use == "Billing: check totals"
     assert again.triggers == lesson.triggers == Triggers(("*.sql", "api/**/*.{py,pyi}"))
     assert sovara("lessons import out")["proposal_id"] is None

@@ -7,15 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sovara_cli.formats.folders.discovery import rule_files
-from sovara_cli.formats.folders.importing import read_lessons
+from sovara_cli.assistants.rule_import import read_rule_files
 from sovara_cli.formats.folders.lesson_folder import MANIFEST
 from sovara_cli.formats.shared.length_limits import pieces
 from sovara_wire import limits
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Evidence, Triggers
 from tests.support.repository import Repository
-from tests.support.rule_files import put
+from tests.support.rule_files import put, read_lessons
 
 OURS = "---\ntitle: Ours\nwhen_to_use: Now\n---\nText\n"
 TABLE = 'title,content,when_to_use\nCafé,"One, two\nthree",Ordering\n'
@@ -23,7 +22,7 @@ BOMB = "a: &a [x, x]\n" + "".join(f"k{n}: &k{n} [*a, *a, *a]\n" for n in range(3
 
 
 def read(*names, source=None):
-    lessons, skipped = read_lessons(names or ["."], path=None, source=source, notice=print)
+    lessons, skipped = read_lessons(names or ["."], source=source)
     return lessons, [f"{skip.location}: {skip.reason}" for skip in skipped]
 
 
@@ -227,7 +226,7 @@ def test_a_walk_takes_only_what_holds_the_repository_s_lessons(monkeypatch):
     assert [lesson.source for lesson in lessons] == ["AGENTS.md", "a.csv", "lessons/a.md"]
     named = [entry.partition(":")[0] for entry in skipped]
     assert named == [".claude", "vendored", "GEMINI.md", "lessons/b.md"]
-    assert [file.name for file in rule_files(Path())] == ["AGENTS.md", "CLAUDE.md"]
+    assert [x.source for x in read_rule_files(Path(), print).lessons] == ["AGENTS.md"]
     assert len(read("build")[0]) == 1
 
 

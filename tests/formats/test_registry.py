@@ -10,10 +10,9 @@ import pytest
 
 from sovara_cli import formats
 from sovara_cli.formats import attachment, registry
-from sovara_cli.formats.folders.importing import read_lessons
 from sovara_cli.formats.shared.format import NotCarried, OneFile
 from sovara_wire.lessons import Lesson
-from tests.support.rule_files import put
+from tests.support.rule_files import put, read_lessons
 
 READ_AND_WRITTEN = [each for each in registry.FORMATS if each.read and each.export]
 
@@ -40,7 +39,7 @@ def test_what_a_format_writes_is_detected_as_it_and_read_back(format):
         text = format.export.render(lesson, "", NotCarried())
     put({name: text})
 
-    lessons, skipped = read_lessons(["."], path=None, source=None, notice=print)
+    lessons, skipped = read_lessons(["."])
 
     assert registry.detect(Path(name)) is format
     assert ([each.content for each in lessons], skipped) == (["In 14 days."], [])

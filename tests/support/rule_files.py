@@ -1,6 +1,8 @@
-"""Writing files to import."""
+"""Writing files to import, and reading them."""
 
 from pathlib import Path
+
+from sovara_cli.formats.folders.importing import read_files
 
 
 def put(files):
@@ -8,3 +10,8 @@ def put(files):
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(text.encode())
+
+
+def read_lessons(names, *, source=None, notice=print):
+    found = read_files(names, path=None, source=source, notice=notice)
+    return found.lessons, found.skipped

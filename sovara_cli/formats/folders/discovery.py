@@ -26,12 +26,6 @@ class Found(NamedTuple):
     """The exported folder that it lies in."""
 
 
-def rule_files(folder: Path) -> list[Path]:
-    """The files in which a repository keeps rules for coding assistants."""
-    walked = Tree(folder).walk(lambda *_: None, registry.detect_rule_file)
-    return [found.file for found in walked if found.format.is_rule_file]
-
-
 class Tree:
     """A folder that is being imported. Nothing outside it is read."""
 

@@ -66,13 +66,6 @@ class FileLessons:
         return next((checkout for checkout in self.checkouts if checkout.root == root), None)
 
 
-def read_lessons(
-    names: Sequence[str], *, path: str | None, source: str | None, notice: Callable[[str], None]
-) -> tuple[list[ImportedLesson], list[Skipped]]:
-    found = read_files(names, path=path, source=source, notice=notice)
-    return found.lessons, found.skipped
-
-
 def read_files(
     names: Sequence[str],
     *,
