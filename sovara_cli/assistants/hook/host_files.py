@@ -110,7 +110,7 @@ class HostFiles:
     def _instructions(self, folder: Path, names: tuple[str, ...]) -> list[str]:
         if self._name == "claude" and not self._has_claude_file and not _has_claude_file(folder):
             names = ("AGENTS.md",)
-        texts = []
+        texts: list[str] = []
         for name in names:
             hops = _MOST_HOPS if name in self._host.expanded_names else 0
             texts += self._with_imports(folder / name, hops)
