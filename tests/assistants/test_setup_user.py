@@ -145,7 +145,10 @@ def test_the_first_releases_files_are_upgraded_in_place(sovara, shop):
         readers = {".json": json.loads, ".toml": tomllib.loads}
         return {name: readers.get(Path(name).suffix, str)(text) for name, text in files.items()}
 
-    assert parsed(shop.files()) == parsed(fresh)
+    upgraded = parsed(shop.files())
+    assert upgraded == parsed(fresh)
+    assert "BeforeTool" in upgraded[".gemini/settings.json"]["hooks"]
+    assert ".agents/skills/sovara/tightening.md" in upgraded
     assert sovara("doctor")["problems"] == []
     sovara("onboard --remove")
     assert shop.files() == {}
