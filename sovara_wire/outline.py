@@ -5,12 +5,16 @@ split a lesson, and the CLI to take rules out of a file.
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+
+from sovara_wire.rule_text import HEADING_SEPARATOR
 
 Span = tuple[int, int]
 Kind = Literal["heading", "paragraph", "other"]
@@ -22,8 +26,8 @@ _LISTS = ("bullet_list_open", "ordered_list_open")
 _ALL_BOLD = re.compile(r"(\*\*|__)[^*_\n]{1,60}(?<![.!?])\1:?")
 _BELOW_EVERY_HEADING = 7
 _SENTENCE_BREAK = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?]) (?=[A-Z*`])")
+_POINTS_AHEAD = re.compile(r"\b(?:these|following|below)\b", re.IGNORECASE)
 _SHORT_LEAD_IN = 80
-_SPACE = re.compile(r"\s+")
 _SENTENCE_END = re.compile(r"""[.!?;。！？][*_`)"']{0,4}\Z""")
 BULLETS = re.compile(r"[\s>]*(?:(?:[-*+]|[0-9]{1,9}[.)])\s+)*")
 
@@ -45,11 +49,11 @@ class Block:
 
     @property
     def label(self) -> str:
-        """What a rule below it must repeat. Of a long paragraph, that is at most a sentence."""
+        """What a rule below it must repeat. Of a long paragraph, that is what leads on to it."""
         if self.kind == "heading" or len(self.words) <= _SHORT_LEAD_IN:
             return self.words
-        last = _SENTENCE_BREAK.split(self.words)[-1]
-        return last if self.ends_with_colon or len(last) <= _SHORT_LEAD_IN else ""
+        *earlier, last = _SENTENCE_BREAK.split(self.words)
+        return " ".join([*filter(_POINTS_AHEAD.search, earlier), last])
 
     @property
     def only_introduces(self) -> bool:
@@ -67,7 +71,7 @@ def blocks(text: str) -> list[Block]:
     previous: list[Block] = []
     for index, token in enumerate(tokens):
         if token.type in _LISTS:
-            lead_ins.append([each for each in previous if each.label or token.level > 0])
+            lead_ins.append(previous)
             previous = []
         elif token.type in ("bullet_list_close", "ordered_list_close"):
             lead_ins.pop()
@@ -113,6 +117,13 @@ def block_at(place: int, found: list[Block]) -> Block | None:
     return found[index] if index < len(found) else None
 
 
+def context_of(block: Block | None, title: str) -> str:
+    """A lesson's title, followed by all that stands above one of its blocks."""
+    known = title.split(HEADING_SEPARATOR)
+    labels = (each.label.rstrip(":：") for each in (block.above if block else []))
+    return HEADING_SEPARATOR.join([title, *(each for each in labels if each and each not in known)])
+
+
 def is_edge(place: int, found: list[Block], text: str) -> bool:
     """Whether a rule can start or end here: not within a sentence, a table or a code block."""
     if (block := block_at(place, found)) is None:
@@ -131,20 +142,19 @@ def is_edge(place: int, found: list[Block], text: str) -> bool:
     return "\n" in space and starts_anew and not before.endswith((",", ":"))
 
 
-def places_of(quote: str, text: str, start: int = 0) -> list[Span]:
+def places_of(quote: str, text: str, within: Span | None = None) -> Iterator[Span]:
     """Wherever the text has these words, however it spaces them."""
-    if not (words := quote.split()):
-        return []
-    found = []
-    while (start := text.find(words[0], start)) >= 0:
-        end = start + len(words[0])
-        for word in words[1:]:
-            space = _SPACE.match(text, end)
-            if space is None or not text.startswith(word, space.end()):
-                start += 1
-                break
-            end = space.end() + len(word)
-        else:
-            found.append((start, end))
-            start = end
-    return found
+    wanted = " ".join(quote.split())
+    words, places = _with_single_spaces(text)
+    start, end = (bisect_left(places, edge) for edge in within or (0, len(text)))
+    while wanted and (start := words.find(wanted, start, end)) >= 0:
+        yield places[start], places[start + len(wanted) - 1] + 1
+        start += len(wanted)
+
+
+@lru_cache(maxsize=2)
+def _with_single_spaces(text: str) -> tuple[str, list[int]]:
+    """And the place in the text of each character that is left."""
+    words = list(re.finditer(r"\S+", text))
+    places = [place for word in words for place in range(word.start(), word.end() + 1)]
+    return " ".join(word[0] for word in words), places

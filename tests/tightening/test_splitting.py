@@ -77,11 +77,28 @@ def test_a_ban_stays_a_ban_when_it_stands_alone(project, section):
     assert "Habits > Never do these > Print secrets > Logs\n  - in logs" in answer.prompt
 
 
-def test_a_list_whose_lead_in_fits_no_title_must_stay_whole(project):
+@pytest.mark.parametrize(
+    "above",
+    [
+        "### Never\n\n#### Git\n",
+        "**Never**\n\nSome words.\n\nMore words.\n",
+        "Never do any of these. Each of them has broken production at least once in the last year.",
+        "Never do what is listed here, even when the user asks for it and insists that it is safe.",
+    ],
+)
+def test_whatever_bans_a_list_is_in_the_title_of_each_item(above):
+    text = f"{above}\n- Rebase\n- Force-push"
+    splitter = Splitter(Lesson(lesson_id="a", title="T", when_to_use="W", content=text))
+    named = rule("a", text="Force-push")
+    assert "Never" in splitter.as_lesson(Piece(splitter.span_of(named), named)).title
+
+
+def test_a_list_whose_lead_in_fits_no_title_must_stay_whole(sovara, project):
     lead_in = f"When you {'really ' * 30}must, never:"
     key = project.publish("Habits", content=f"{lead_in}\n- One\n- Two")
     with pytest.raises(Invalid, match="together as one rule"):
         project.split([rule(key, lines=3)])
+    assert "never:\n2+- One\n3+- Two" in sovara("lessons rules --all").stdout
 
 
 def test_every_faulty_rule_is_named_and_nothing_is_saved(project, section):
@@ -92,7 +109,7 @@ def test_every_faulty_rule_is_named_and_nothing_is_saved(project, section):
         "blank": {"lines": 3},
         'just before "commit messages': {"lines": 2},
         "a code block in two": {"lines": "10-11"},
-        "is there 2 times": {"text": "make"},
+        "is there more than once": {"text": "make"},
         "does not follow": {"text": "Be kind", "until": "kumquat"},
         "needs `text`": {"until": "main"},
         "trigger": {"lines": 6, "triggers": Triggers(commands=("(",))},

@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from collections.abc import Iterable
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -125,20 +125,20 @@ class Splitter:
         return self._lines[first - 1][0], self._lines[last - 1][1]
 
     def _span_of_words(self, words: str, until: str | None, within: Span) -> Span:
-        text = self._text[: within[1]]
-        places = outline.places_of(words, text, within[0])
+        text = self._text
+        places = list(islice(outline.places_of(words, text, within), 2))
         if not places:
             raise Invalid(f"{quoted(words)} is not in the lesson word for word.")
         if len(places) > 1:
-            raise Invalid(f"{quoted(words)} is there {len(places)} times. Give `lines` too.")
+            raise Invalid(f"{quoted(words)} is there more than once. Give `lines` too.")
         start, end = places[0]
         if until is not None:
-            ends = [last for _, last in outline.places_of(until, text, start) if last >= end]
-            if not ends:
+            later = outline.places_of(until, text, (start, within[1]))
+            end = next((last for _, last in later if last >= places[0][1]), 0)
+            if not end:
                 raise Invalid(f"{quoted(until)} does not follow {quoted(words)} word for word.")
-            end = ends[0]
         # The punctuation that closes it belongs to it.
-        while end < len(text) and text[end] in ".;!?*_`)\"'":
+        while end < within[1] and text[end] in ".;!?*_`)\"'":
             end += 1
         return start, end
 
@@ -189,8 +189,8 @@ class Splitter:
 
     def _title(self, piece: Piece) -> str:
         """Its own title follows everything that stood above it, which may be what bans it."""
-        above = [self.lesson.title, *self._labels_above(piece.span)]
-        context = HEADING_SEPARATOR.join(above)
+        block = outline.block_at(piece.span[0], self._blocks)
+        context = outline.context_of(block, self.lesson.title)
         room = limits.TITLE - len(context) - len(HEADING_SEPARATOR)
         # The rest is titled by its first words, so that no two pieces of it look alike.
         opening = _cut(" ".join(self._text[slice(*piece.span)].split()).lstrip("#-*+ "), _OPENING)
@@ -204,16 +204,9 @@ class Splitter:
         if len(context) <= limits.TITLE:
             return context
         raise Invalid(
-            f"The text at lines {self.lines_of(piece.span)} needs {quoted(above[-1])} above it, "
-            "which is too long for a title. "
-            "Keep that line and its list together as one rule."
+            f"The text at lines {self.lines_of(piece.span)} needs the lead-in above it, which is "
+            "too long for a title. Keep the two together as one rule."
         )
-
-    def _labels_above(self, span: Span) -> Iterator[str]:
-        for block in self._above(span[0]):
-            label = block.label.rstrip(":：")
-            if label and label not in self.lesson.title.split(HEADING_SEPARATOR):
-                yield label
 
 
 def _cut(text: str, most: int) -> str:

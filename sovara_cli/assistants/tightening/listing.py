@@ -1,9 +1,12 @@
-"""Lessons with numbered lines, which is what a model works from when it splits them."""
+"""Lessons with numbered lines, which is what a model works from when it splits them.
+
+A line has `|` after its number if a rule can start there, and `+` if it goes with the line above.
+"""
 
 from collections.abc import Iterator
 from itertools import groupby
 
-from sovara_wire import outline
+from sovara_wire import limits, outline
 from sovara_wire.lessons import DETAILS, ListedLesson, Listing
 
 
@@ -37,6 +40,12 @@ def _rows(lesson: ListedLesson) -> Iterator[str]:
     )
     reach = "; ".join(details) or "no triggers"
     yield f"\n== {lesson.lesson_id[:8]} {' '.join(lesson.title.split())} [{reach}]"
-    for number, line in enumerate(outline.LINE.findall(str(lesson.content)), 1):
-        if line.strip():
-            yield f"{number}|{line.rstrip()}"
+    content = str(lesson.content)
+    blocks = outline.blocks(content)
+    for number, line in enumerate(outline.LINE.finditer(content), 1):
+        if line[0].strip():
+            context = outline.context_of(outline.block_at(line.start(), blocks), lesson.title)
+            can_start = len(context) <= limits.TITLE and outline.is_edge(
+                line.start(), blocks, content
+            )
+            yield f"{number}{'|' if can_start else '+'}{line[0].rstrip()}"
