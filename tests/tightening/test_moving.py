@@ -7,6 +7,7 @@ import pytest
 
 from sovara_wire.lessons import Triggers
 from sovara_wire.tightening import Rule
+from tests.assistants.hooks import Hook
 from tests.assistants.test_mcp import call
 from tests.support.refusals import refused
 from tests.support.repository import Repository
@@ -101,6 +102,16 @@ def test_narrowed_rules_leave_and_come_back_after_later_commits(sovara, shop, na
     assert (clone / "AGENTS.md").read_bytes() == on_windows(AGENTS.replace("brief", "very brief"))
     assert (clone / "tests/AGENTS.md").read_text() == NESTED
     assert list(clone.glob(".sovara*")) == []
+
+
+def test_a_moved_ban_still_pauses_its_command(sovara, shop, narrowed, signed_in, home):
+    sovara("lessons move-out")
+    hook = Hook(shop.root, SOVARA_HOME=home.path, **signed_in)
+
+    reason = hook.bash("git push --force")
+
+    assert hook.decision == "deny"
+    assert re.search(r"Never do these.*\n- Force-push to main\.", reason)
 
 
 def test_a_split_that_is_not_applied_moves_nothing(sovara, shop, project):
