@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from sovara_cli.assistants.tightening.listing import chosen, numbered
-from sovara_cli.assistants.tightening.moving import Moved, move_back, move_out
+from sovara_cli.assistants.tightening.moving import Moved, move_back, move_out, require_not_moved
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
@@ -62,6 +62,7 @@ def split(app: App, file: str, **flags: Any) -> None:
     earlier ones whose text it shares.
     """
     given = codec.decode(read_text(file, limits.REQUEST_BYTES), list[Rule], "The list of rules")
+    require_not_moved(given)
     result = app.client.split(app.project, given, **flags)
     app.show(result, lambda: proposals.saved(result, app.scope))
 

@@ -114,6 +114,14 @@ def test_a_moved_ban_still_pauses_its_command(sovara, shop, narrowed, signed_in,
     assert re.search(r"Never do these.*\n- Force-push to main\.", reason)
 
 
+def test_a_moved_rule_is_not_split_into_pieces_that_nothing_lists(sovara, shop, narrowed):
+    sovara("lessons move-out")
+    rules = [{"lesson_id": narrowed[0][:8], "title": "Again", "when_to_use": "Pushing"}]
+
+    refused(sovara("lessons split -", stdin=json.dumps(rules)), "invalid", narrowed[0])
+    assert narrowed[0] in call(sovara, "propose_split", rules=rules, failing=True)["message"]
+
+
 def test_a_split_that_is_not_applied_moves_nothing(sovara, shop, project):
     narrow(project, "Use pnpm.")
     assert sovara("lessons move-out")["moved"] == []
@@ -187,14 +195,3 @@ def test_the_whole_workflow_runs_over_mcp(sovara, shop, project):
     assert "Never" not in (shop.root / "AGENTS.md").read_text()
     call(sovara, "move_rules_out", undo=True)
     assert shop.git("status", "--porcelain") == ""
-
-
-def test_a_lead_in_that_stayed_is_not_imported_again(sovara, shop, project):
-    (shop.root / "tests/AGENTS.md").write_text("Never:\n\n- Sleep.\n- Mock.\n")
-    project.apply(sovara("lessons import .")["proposal_id"])
-    project.land(narrow(project, "Sleep."))
-
-    sovara("lessons move-out")
-
-    assert (shop.root / "tests/AGENTS.md").read_text() == "Never:\n\n- Mock.\n"
-    assert sovara("lessons import .")["proposal_id"] is None

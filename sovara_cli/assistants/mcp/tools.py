@@ -171,6 +171,7 @@ def propose_split(client: Client, project: str, given: arguments.Split) -> objec
     that no rule takes keeps its reach. With `proposal`, a rule replaces the earlier ones whose
     text it shares. Nothing is published."""
     rules = codec.convert(given.rules, list[Rule], "The list of rules")
+    moving.require_not_moved(rules)
     return _next_step(client.split(project, rules, proposal=given.proposal or None))
 
 

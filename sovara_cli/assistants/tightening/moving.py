@@ -22,6 +22,7 @@ from sovara_wire.errors import Invalid, NotFound, Usage
 from sovara_wire.lessons import ListedLesson, content_hash
 from sovara_wire.outline import Span
 from sovara_wire.rule_text import MOVED_FILE, references
+from sovara_wire.tightening import Rule
 
 UNDO_FILE = ".sovara-moved.undo"
 
@@ -119,6 +120,18 @@ def move_back(*, dry_run: bool = False) -> Moved:
         checkout.write_all(texts)
         checkout.save(listed, not_undone)
     return result
+
+
+def require_not_moved(rules: list[Rule]) -> None:
+    """A moved rule's pieces would be in neither its file nor the list, so none would arrive."""
+    if repository_root(Path.cwd().resolve()) is None:
+        return
+    named = tuple({rule.lesson_id.strip().lower() for rule in rules} - {""})
+    if moved := [key for key in _Checkout().listed() if key.startswith(named)]:
+        raise Invalid(
+            f"These were moved out of their files, so they can't be split: {', '.join(moved)}.",
+            hint="Update their triggers instead, or first run `sovara lessons move-out --undo`.",
+        )
 
 
 class _Checkout:
