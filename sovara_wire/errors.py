@@ -1,6 +1,11 @@
 """The one error tree. Each kind states its code, HTTP status and exit code here."""
 
-from typing import Any, ClassVar, Self
+from __future__ import annotations
+
+# The hook imports this module, and can't afford to import `typing`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, ClassVar, Self
 
 CHECK_FOUND_SOMETHING = 6
 

@@ -11,10 +11,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from sovara_wire.atomic_write import replacing
 from sovara_wire.errors import StorageFull
+from sovara_wire.named_tuple import NamedTuple
 
 
 class LocalState(NamedTuple):

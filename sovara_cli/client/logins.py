@@ -2,10 +2,10 @@
 
 import json
 import os
-from typing import NamedTuple
 
 from sovara_wire.errors import Invalid
 from sovara_wire.home import Home, take_lock, write_private
+from sovara_wire.named_tuple import NamedTuple
 
 _PATIENCE_SECONDS = 10
 

@@ -5,12 +5,13 @@ Only the standard library is imported, and the keyring is never asked.
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
 from sovara_wire.errors import Invalid, Usage
 from sovara_wire.home import Home
+from sovara_wire.named_tuple import NamedTuple
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sovara_cli.client.logins import Login
 

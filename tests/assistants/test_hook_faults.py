@@ -187,7 +187,7 @@ def test_it_uses_a_derived_token_that_ends_with_its_parent(
     assert "revoked" in HookState(home).last_error("claude")[1]
 
 
-def test_it_imports_no_third_party_module(tmp_path, home):
+def imported_for(**event):
     script = """
 import os, sys
 before, leave = set(sys.modules), os._exit
@@ -196,14 +196,27 @@ from sovara_cli.__main__ import main
 sys.argv[1:] = ["hook", "claude"]
 main()
 """
+    run = [sys.executable, "-c", script]
+    return set(subprocess.check_output(run, input=json.dumps(event), text=True).split())
+
+
+def test_a_read_imports_nothing_slow(mock, tmp_path, home):
+    (tmp_path / ".sovara.toml").write_text('project = "p"\n')
+    logins.add(home, logins.Login(mock.url, False, None, "token"))
+    read = {"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {"path": "a.py"}}
+
+    first, second = imported_for(**read), imported_for(**read)
+
+    assert (len(mock.requests), "tomllib" in first) == (2, True)
+    assert not second & {"tomllib", "typing", "socket", "hashlib", "dataclasses"}
+
+
+def test_it_imports_no_third_party_module(tmp_path, home):
     (tmp_path / ".sovara.toml").write_text('project = "p"\n')
     url = f"https://127.0.0.1:{free_port()}"
     logins.add(home, logins.Login(url, False, None, "token"))
-    event = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "refund"})
 
-    imported = subprocess.check_output(
-        [sys.executable, "-c", script], input=event, text=True
-    ).split()
+    imported = imported_for(hook_event_name="UserPromptSubmit", prompt="refund")
 
     assert url in HookState(home).last_error("claude")[1]
     outside = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names

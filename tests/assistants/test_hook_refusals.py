@@ -248,6 +248,37 @@ def test_a_patch_that_codex_announces_twice_is_refused_only_as_the_first(hook):
     assert (decision("a", parent="seen"), decision("b", parent="unseen")) == (None, "deny")
 
 
+def test_claudes_calls_are_held_until_the_model_has_replied_again(hook):
+    transcript = hook.folder / "transcript.jsonl"
+
+    def decision(call, message):
+        line = f'{{"message":{{"id":"{message}","content":[{{"id":"{call}"}}]}}}}\n'
+        transcript.write_text(line)
+        edit = {"tool_name": "Edit", "tool_input": {"file_path": f"billing/{call}.py"}}
+        hook.claude("PreToolUse", transcript_path=str(transcript), tool_use_id=call, **edit)
+        return hook.decision
+
+    assert [decision("a", "m1"), decision("b", "m1"), decision("c", "m2")] == ["deny", "deny", None]
+
+
+def test_rule_files_are_checked_in_the_checkout(hook, terminal, project, monkeypatch):
+    rules = hook.folder / "AGENTS.md"
+    rules.write_text("# Packages\n\nUse npm.\n")
+    monkeypatch.chdir(hook.folder)
+    assert terminal("onboard --yes --assistant codex").code == 0
+    project.client.apply(
+        project.name, project.client.proposals(project.name).proposals[0].proposal_id
+    )
+
+    def is_sent(host, session):
+        name = "BeforeAgent" if host == "gemini" else "SessionStart"
+        return "Use npm." in str(hook(host, hook_event_name=name, session_id=session, prompt="Go"))
+
+    assert (is_sent("codex", "loads it"), is_sent("gemini", "does not")) == (False, True)
+    rules.write_text("# Packages\n\nUse pnpm.\n")
+    assert not is_sent("gemini", "after the edit")
+
+
 def test_vs_code_gets_lessons_at_a_prompt(hook, project):
     project.publish("Gift card refunds", "Return it to the card.", "A refund of a gift card")
     task = {"prompt": "refund a gift card", "timestamp": "t"}

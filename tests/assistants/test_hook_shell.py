@@ -89,6 +89,7 @@ def test_a_mention_is_told_from_a_command(command):
         ("for f in billing/*.py; do sed -i s/a/b/ $f; done", "b"),
         ("find billing -name '*.py' -exec sed -i s/a/b/ {} +", "b"),
         ("grep -rl a billing | xargs sed -i s/a/b/", "b"),
+        ('cd "$(git rev-parse --show-toplevel)"; echo b > "$ROOT/billing/a.py"', "b"),
         ("bash -c 'echo b > billing/a.py'", "b"),
         ("Set-Content -Path billing\\a.py -Value 'b'", "b"),
         ("git apply <<E\n--- a/billing/a.py\n+++ b/billing/a.py\n@@\n-a\n+b\nE", "b"),

@@ -37,6 +37,8 @@ class Claude:
         elif name == "PreToolUse":
             _read_tool_call(event, payload)
             event.can_refuse = True
+            if event.actions.changed or (event.shell and not event.shell.only_reads):
+                event.turn = str(_recorded(payload, "message", "id") or "")
         elif name == "PostToolUseFailure" and not payload.get("is_interrupt"):
             _read_tool_call(event, payload)
             event.failure(payload.get("error"))
@@ -68,7 +70,7 @@ class Codex(Claude):
         if name == "PostToolUse":
             _read_tool_call(event, payload)
             response = payload.get("tool_response")
-            code = _recorded_exit_code(payload) if event.shell else None
+            code = _recorded(payload, "payload", "item", "exit_code") if event.shell else None
             if code is None and (error := _failed_output(response)):
                 event.failure(error)
             elif code:
@@ -268,7 +270,8 @@ def _failed_output(response: "Any") -> str | None:
     return response if re.search(exited, f"{response[:200]}\n{response[-200:]}") else None
 
 
-def _recorded_exit_code(payload: "Payload") -> int | None:
+def _recorded(payload: "Payload", *keys: str) -> "Any":
+    """A value from the transcript's last line about this call, or None."""
     path, call = payload.get("transcript_path"), payload.get("tool_use_id")
     if not (isinstance(path, str) and isinstance(call, str)):
         return None
@@ -277,10 +280,12 @@ def _recorded_exit_code(payload: "Payload") -> int | None:
             transcript.seek(max(transcript.seek(0, 2) - _TRANSCRIPT_TAIL, 0))
             tail = transcript.read(_TRANSCRIPT_TAIL)
         at = tail.rindex(f'"id":{json.dumps(call)}'.encode())
-        line = tail[tail.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0]
-        return int(json.loads(line)["payload"]["item"]["exit_code"])
+        value = json.loads(tail[tail.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0])
+        for key in keys:
+            value = value[key]
     except (OSError, ValueError, LookupError, TypeError):
         return None
+    return value
 
 
 def _copilot_failed_output(payload: "Payload") -> str | None:

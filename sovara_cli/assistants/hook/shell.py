@@ -310,15 +310,14 @@ class ShellCommand:
         paths = []
         for word in words:
             for text in self._with_variables(word.text):
-                if text.startswith("~/"):
-                    text = str(Path.home()) + text[1:]
+                text = _with_known_start(text)
                 if text and text != "-" and text.isprintable() and len(text) < _LONGEST_PATH:
                     path = os.path.join(self._folder, text.replace("\\", "/"))  # noqa: PTH118
                     paths += _matches(path)
         return paths
 
     def _with_variables(self, text: str) -> list[str]:
-        texts = [text.replace("$PWD/", "").replace("$(pwd)/", "")]
+        texts = [text]
         if "$" in text:
             for name in sorted(self._variables, key=len, reverse=True):
                 for mark in (f"${{{name}}}", f"${name}"):
@@ -327,6 +326,17 @@ class ShellCommand:
                         texts = [each.replace(mark, value) for each in texts for value in values]
                         del texts[_MOST_MATCHES:]
         return texts
+
+
+def _with_known_start(path: str) -> str:
+    """A start that only the shell can work out is taken for the working folder."""
+    if not path.startswith(("~", "$", "`")):
+        return path
+    start, _, rest = path.partition("/")
+    if start in ("~", "$HOME", "${HOME}"):
+        return f"{Path.home()}/{rest}"
+    is_temporary = "tmp" in start.lower() or "temp" in start.lower()
+    return f"/tmp/{rest}" if is_temporary else rest
 
 
 def _is_long_quotation(word: Word) -> bool:
