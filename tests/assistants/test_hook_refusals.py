@@ -261,14 +261,12 @@ def test_claudes_calls_are_held_until_the_model_has_replied_again(hook):
     assert [decision("a", "m1"), decision("b", "m1"), decision("c", "m2")] == ["deny", "deny", None]
 
 
-def test_rule_files_are_checked_in_the_checkout(hook, terminal, project, monkeypatch):
+def test_rule_files_are_checked_in_the_checkout(hook, terminal, monkeypatch):
     rules = hook.folder / "AGENTS.md"
     rules.write_text("# Packages\n\nUse npm.\n")
     monkeypatch.chdir(hook.folder)
-    assert terminal("onboard --yes --assistant codex").code == 0
-    project.client.apply(
-        project.name, project.client.proposals(project.name).proposals[0].proposal_id
-    )
+    imported = terminal("lessons import .").json
+    assert terminal("lessons proposals apply", imported["proposal_id"]).code == 0
 
     def is_sent(host, session):
         name = "BeforeAgent" if host == "gemini" else "SessionStart"
