@@ -9,6 +9,7 @@ from sovara_wire.lessons import Triggers
 from tests.assistants.hooks import Hook
 from tests.support.corpus import Project
 from tests.support.servers import free_port
+from tests.support.terminal import spawn
 
 CENTS, PUSH, WIPE = "Keep money in cents.", "Never force a push 2>&1.", "Never wipe the disk."
 APPLY = "cd . && uv run sovara lessons proposals apply 7be2"
@@ -261,12 +262,16 @@ def test_claudes_calls_are_held_until_the_model_has_replied_again(hook):
     assert [decision("a", "m1"), decision("b", "m1"), decision("c", "m2")] == ["deny", "deny", None]
 
 
-def test_rule_files_are_checked_in_the_checkout(hook, terminal, monkeypatch):
+def test_rule_files_are_checked_in_the_checkout(hook):
     rules = hook.folder / "AGENTS.md"
     rules.write_text("# Packages\n\nUse npm.\n")
-    monkeypatch.chdir(hook.folder)
-    imported = terminal("lessons import .").json
-    assert terminal("lessons proposals apply", imported["proposal_id"]).code == 0
+    imported = spawn("lessons import .", cwd=hook.folder, **hook.environment).json
+    assert (
+        spawn(
+            "lessons proposals apply", imported["proposal_id"], cwd=hook.folder, **hook.environment
+        ).code
+        == 0
+    )
 
     def is_sent(host, session):
         name = "BeforeAgent" if host == "gemini" else "SessionStart"

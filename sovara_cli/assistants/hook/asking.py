@@ -74,8 +74,7 @@ class Question:
             "call_id": event.call_id[:256] or None,
             "failed": event.failed,
             "shown": event.shown,
-            # A session is needed to remember a pause, and without one it would never end.
-            "can_refuse": can_refuse and bool(event.session),
+            "can_refuse": can_refuse,
             "turn": event.turn[:256] or None,
             "input_hash": event.input_hash(),
             "request_id": self._requests[-1],
