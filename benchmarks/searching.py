@@ -70,11 +70,28 @@ def _miss(server):
     return miss
 
 
+def _missed_read(server):
+    """As the hook asks."""
+    http = Http(server, "bench")
+
+    def miss():
+        number = next(_calls)
+        call = {"can_refuse": True, "request_id": str(number)}
+        asked = {"read_files": [f"web/widgets/view{number}.tsx"], "task": "Fix the widget"}
+        answer = http.post(
+            "retrieve", **asked, session=_session(), call=call, checkout={}, prompt=True
+        )
+        assert not answer["prompt"]
+
+    return miss
+
+
 def _triggers(report, server):
     http = Http(server)
-    ours, floor = medians(_miss(server), lambda: http.get("/healthz"), rounds=1_000)
-    detail = f"{ours:.3f} ms against {floor:.3f} ms"
-    report.bar("trigger miss over /healthz", ours / floor, at_most=3, detail=detail)
+    for name, miss in (("trigger miss", _miss), ("the hook's missed read", _missed_read)):
+        ours, floor = medians(miss(server), lambda: http.get("/healthz"), rounds=1_000)
+        detail = f"{ours:.3f} ms against {floor:.3f} ms"
+        report.bar(f"{name} over /healthz", ours / floor, at_most=3, detail=detail)
 
 
 def _after_apply(report, server, writer):

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from weakref import WeakValueDictionary
 
-from sqlalchemy import URL, Connection, make_url
+from sqlalchemy import URL, Connection, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from sovara_server.store.backends import Backend, Postgres, Sqlite
+from sovara_server.store.sql import DriverQuery
 from sovara_wire.errors import StorageFull, Unreachable, Usage
 
 __all__ = ["Connection", "Database"]
@@ -22,7 +23,7 @@ _NO_SPACE = (
     "53100",
 )
 _DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
-_SCHEMA_VERSION = "SELECT version_num FROM alembic_version"
+_SCHEMA_VERSION = DriverQuery(text("SELECT version_num FROM alembic_version"))
 WHOLE_DATABASE = "*"
 
 
@@ -81,13 +82,7 @@ class Database:
     def _require_schema(self, connection: Connection) -> None:
         if self._schema is None:
             return
-        # Every request pays for this, and the driver alone takes a tenth of SQLAlchemy's time.
-        driver, dbapi = connection.connection.driver_connection, connection.dialect.loaded_dbapi
-        assert driver is not None
-        try:
-            ((stored,),) = driver.execute(_SCHEMA_VERSION).fetchall()
-        except dbapi.Error as error:
-            raise DBAPIError.instance(_SCHEMA_VERSION, None, error, dbapi.Error) from error
+        ((stored,),) = _SCHEMA_VERSION.rows(connection)
         if stored != self._schema:
             raise Unreachable(
                 f"The database now has schema {stored}, and this server needs {self._schema}.",

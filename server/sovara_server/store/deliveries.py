@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, and_, bindparam, exists, not_, or_, select
 
-from sovara_server.store.sql import InsertUnlessPresent, equal, timestamp
+from sovara_server.store.sql import DriverQuery, InsertUnlessPresent, equal, timestamp
 from sovara_server.store.tables import HELD, deliveries, revisions
 from sovara_wire.retrieval import Delivery
 
@@ -40,10 +40,15 @@ _IN_SESSION = equal(deliveries, *SessionKey._fields)
 # A withdrawal takes over its row's request ID, so this finds both kinds of news.
 _OF_REQUEST = deliveries.c.request_id == bindparam("request")
 _OF_OTHER_REQUESTS = or_(deliveries.c.request_id.is_(None), not_(_OF_REQUEST))
-_HELD = select(*deliveries.c["lesson_id", *Held._fields]).where(
-    _IN_SESSION,
-    or_(and_(HELD, _OF_OTHER_REQUESTS), and_(_OF_REQUEST, deliveries.c.withdrawn_at.is_not(None))),
-    deliveries.c.delivered_at >= bindparam("since"),
+_HELD = DriverQuery(
+    select(*deliveries.c["lesson_id", *Held._fields]).where(
+        _IN_SESSION,
+        or_(
+            and_(HELD, _OF_OTHER_REQUESTS),
+            and_(_OF_REQUEST, deliveries.c.withdrawn_at.is_not(None)),
+        ),
+        deliveries.c.delivered_at >= bindparam("since"),
+    )
 )
 _TOLD = select(deliveries.c.lesson_id).where(_IN_SESSION, _OF_REQUEST)
 _RELEASE = (
@@ -67,7 +72,7 @@ def held(
 ) -> dict[str, Held]:
     """What the session had before this request, whose first attempt may have been recorded."""
     values = {**key._asdict(), "since": timestamp(-kept_for), "request": request_id}
-    return {lesson_id: Held(*rest) for lesson_id, *rest in connection.execute(_HELD, values)}
+    return {row[0]: Held._make(row[1:]) for row in _HELD.rows(connection, **values)}
 
 
 def told_by(connection: Connection, key: SessionKey, request_id: str) -> set[str]:

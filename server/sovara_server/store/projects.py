@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from sovara_server.corpus.ids import new_id
 from sovara_server.store.snapshot import StoredSnapshot
-from sovara_server.store.sql import equal, has_prefix, prefix_range, timestamp
+from sovara_server.store.sql import DriverQuery, equal, has_prefix, prefix_range, timestamp
 from sovara_server.store.tables import projects, revisions
 from sovara_wire.projects import Settings
 
@@ -50,7 +50,7 @@ _ineffective_from = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, bytes]
 _ALL = select(*projects.c[*ProjectRow._fields])
 _BY_ID = _ALL.where(equal(projects, "project_id"))
 _LOCKED = _BY_ID.with_for_update()
-_BY_NAME = _ALL.where(equal(projects, "name"))
+_BY_NAME = DriverQuery(_ALL.where(equal(projects, "name")))
 _BY_PREFIX = _ALL.where(has_prefix(projects.c.project_id)).limit(5)
 
 
@@ -96,8 +96,8 @@ def get(connection: Connection, project_id: str, *, lock: bool = False) -> Proje
 
 
 def named(connection: Connection, name: str) -> ProjectRow | None:
-    row = connection.execute(_BY_NAME, {"name": name}).first()
-    return None if row is None else ProjectRow(*row)
+    rows = _BY_NAME.rows(connection, name=name)
+    return ProjectRow(*rows[0]) if rows else None
 
 
 def starting(connection: Connection, prefix: str) -> list[ProjectRow]:

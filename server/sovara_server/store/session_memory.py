@@ -5,13 +5,14 @@ from datetime import timedelta
 from sqlalchemy import Connection, bindparam, select
 
 from sovara_server.store.deliveries import SessionKey
-from sovara_server.store.sql import InsertUnlessPresent, equal, timestamp
+from sovara_server.store.sql import DriverQuery, InsertUnlessPresent, equal, timestamp
 from sovara_server.store.tables import session_memory
 
-EMPTY = "{}"
+_EMPTY = "{}"
 _OF_SESSION = equal(session_memory, *SessionKey._fields)
-_READ = select(session_memory.c.document).where(_OF_SESSION)
-_LOCK = _READ.with_for_update()
+_DOCUMENT = select(session_memory.c.document).where(_OF_SESSION)
+_READ = DriverQuery(_DOCUMENT)
+_LOCK = _DOCUMENT.with_for_update()
 _CREATE = InsertUnlessPresent(session_memory)
 _SAVE = session_memory.update().where(
     session_memory.c.project_id == bindparam("project"),
@@ -20,14 +21,15 @@ _SAVE = session_memory.update().where(
 
 
 def read(connection: Connection, key: SessionKey) -> str:
-    return connection.scalar(_READ, key._asdict()) or EMPTY
+    rows = _READ.rows(connection, **key._asdict())
+    return rows[0][0] if rows else _EMPTY
 
 
 def lock(connection: Connection, key: SessionKey) -> str:
     """Read it, and make the session's other requests wait until this transaction ends."""
-    row = {**key._asdict(), "document": EMPTY, "changed_at": timestamp()}
+    row = {**key._asdict(), "document": _EMPTY, "changed_at": timestamp()}
     connection.execute(_CREATE.on(connection), row)
-    return connection.scalar(_LOCK, key._asdict()) or EMPTY
+    return connection.scalar(_LOCK, key._asdict()) or _EMPTY
 
 
 def save(connection: Connection, key: SessionKey, document: str) -> None:

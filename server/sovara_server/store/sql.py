@@ -10,7 +10,9 @@ from importlib import import_module
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Executable, Table, and_, bindparam
+from sqlalchemy import ClauseElement, ColumnElement, Connection, Executable, Table, and_, bindparam
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.sql.compiler import SQLCompiler
 
 T = TypeVar("T")
 
@@ -67,6 +69,31 @@ class InsertUnlessPresent:
                 statement = statement.returning(self._table.c[self._returning])
             self._statements[name] = statement
         return self._statements[name]
+
+
+class DriverQuery:
+    """A query that every request runs. The driver alone takes a tenth of SQLAlchemy's time.
+
+    Its parameters and columns must be text, integers or bytes, since nothing converts them.
+    """
+
+    def __init__(self, statement: ClauseElement) -> None:
+        self._statement = statement
+        self._compiled: dict[str, SQLCompiler] = {}
+
+    def rows(self, connection: Connection, **values: Any) -> list[tuple[Any, ...]]:
+        dialect, driver = connection.dialect, connection.connection.driver_connection
+        assert driver is not None
+        if dialect.name not in self._compiled:
+            self._compiled[dialect.name] = dialect.statement_compiler(dialect, self._statement)
+        compiled = self._compiled[dialect.name]
+        names = compiled.positiontup
+        parameters = values if names is None else [values[name] for name in names]
+        try:
+            return list(driver.execute(compiled.string, parameters).fetchall())
+        except dialect.loaded_dbapi.Error as error:
+            kind = dialect.loaded_dbapi.Error
+            raise DBAPIError.instance(compiled.string, None, error, kind) from error
 
 
 def timestamp(offset: timedelta = timedelta()) -> str:

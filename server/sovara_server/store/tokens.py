@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from sovara_server.store.sql import equal
+from sovara_server.store.sql import DriverQuery, equal
 from sovara_server.store.tables import tokens
 from sovara_wire.tokens import Role
 
@@ -21,7 +21,7 @@ class TokenRow(NamedTuple):
 
 
 _ALL = select(*tokens.c[*TokenRow._fields])
-_BY_HASH = _ALL.where(equal(tokens, "token_hash"))
+_BY_HASH = DriverQuery(_ALL.where(equal(tokens, "token_hash")))
 
 
 def add(connection: Connection, token: TokenRow, secret_hash: bytes) -> None:
@@ -29,8 +29,8 @@ def add(connection: Connection, token: TokenRow, secret_hash: bytes) -> None:
 
 
 def with_hash(connection: Connection, secret_hash: bytes) -> TokenRow | None:
-    row = connection.execute(_BY_HASH, {"token_hash": secret_hash}).first()
-    return None if row is None else TokenRow(*row)
+    rows = _BY_HASH.rows(connection, token_hash=secret_hash)
+    return TokenRow(*rows[0]) if rows else None
 
 
 def hash_of(connection: Connection, token_id: str) -> bytes:
