@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from sovara_server.deliveries.hook_reply import Event, reply_to
-from sovara_server.deliveries.memory import Memory
+from sovara_server.deliveries.memory import Memory, version_of
 from sovara_server.deliveries.pausing import SAME_TURN_SECONDS, ToolCall
 from sovara_server.search import prompt
 from sovara_server.search.index import Index
@@ -74,7 +74,8 @@ class Session:
         turn, name = str(self.turn) if self.names_turns else None, str(next(self.numbers))
         call = ToolCall(name, name, repr(fields), turn, self.now, can_refuse=True)
         event = Event(ranking, request, call, "pause")
-        reply = reply_to(event, self.memory, self.received.__contains__, [], self.now + 0.01)
+        versions = set(map(version_of, self.received))
+        reply = reply_to(event, self.memory, versions, [], self.now + 0.01)
         assert len((reply.preface + prompt.block(reply.hits, [], reply.footer)).encode()) <= ROOM
         if is_lost:
             self.memory = reply.memory.without([name])

@@ -33,6 +33,16 @@ def test_a_long_standing_rule_arrives_whole(project, agent, content):
     assert project.stats().deliveries == 1
 
 
+def test_a_long_lesson_that_is_changed_and_changed_back_comes_again(project, agent):
+    key, session = project.publish("Standing", FILLER * 12, always=True), agent()
+    session.rest()
+
+    for content in ("Shorter.", FILLER * 12):
+        project.land(project.update(key, content=content))
+        sent = [hit["content"] for answer in session.rest() for hit in answer["lessons"]]
+        assert "".join(sent) == content
+
+
 def test_a_reply_is_filled_and_names_what_waits(project, agent):
     project.publish_all(numbered(30, triggers=TESTS))
     project.publish_all(numbered(12, triggers=Triggers(files=("db/**",)), content=FILLER))
@@ -70,6 +80,17 @@ def test_a_waiting_lesson_is_sent_as_it_is_by_then(project, agent):
 
     assert removed["title"] not in titles(rest)
     assert rest["lessons"][0]["content"] == "The new wording."
+
+
+def test_one_text_in_two_folders_arrives_once(project, agent):
+    for folder, glob in (("a", "tests/**"), ("b", "tests/**"), ("c", "db/**")):
+        project.publish("Small", FILLER * 12, path=folder, triggers=Triggers(files=(glob,)))
+    session = agent()
+
+    answers = [session.before(read_files=[file]) for file in ("tests/a", "db/a", "tests/b")]
+
+    assert "".join(hit["content"] for each in answers for hit in each["lessons"]) == FILLER * 12
+    assert session.refusal(files=["db/a"]) is None
 
 
 def test_the_task_chooses_among_triggered_lessons(project, agent):

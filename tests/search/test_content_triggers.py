@@ -83,6 +83,21 @@ def test_the_command_line_tries_a_text(sovara, project):
     assert labels("scripts/a.py") == set()
 
 
+def test_an_export_reports_what_a_rule_file_cannot_hold(sovara, project):
+    project.publish("No prints", triggers=PRINTS, enforce="block")
+    lost = sovara("lessons export out --format cursor")["not_carried"]
+    assert (lost["content_triggers"], lost["enforce"]) == (1, 1)
+
+
+def test_prune_drops_a_pattern_that_matches_anything_but_never_widens_a_lesson(project):
+    broad = project.publish("Broad", triggers=Triggers(content=(".*", "TODO")))
+    project.publish("Everywhere", triggers=Triggers(files=("**",), content=("TODO",)))
+
+    fixes = project.prune().fixes
+
+    assert [(fix.lesson_id, fix.trigger) for fix in fixes] == [(broad, ".*")]
+
+
 def test_only_the_text_refuses_and_it_is_never_stored(project, server, agent):  # noqa: F811
     project.publish("No prints", triggers=PRINTS)
     session = agent()

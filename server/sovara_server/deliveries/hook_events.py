@@ -28,13 +28,13 @@ def answer_event(
     call = _tool_call(request, ranking.query, session, arrived_at)
     event, notices = Event(ranking, request, call, project.settings.enforce), []
     if session is None:
-        reply = reply_to(event, None, lambda _: False, [], arrived_at)
+        reply = reply_to(event, None, set(), [], arrived_at)
     else:
         try:
             reply = _recorded_reply(event, session, project.head_seq)
         except StorageFull:
             notices.append(DISK_IS_FULL)
-            reply = reply_to(event, None, session.has, [], arrived_at)
+            reply = reply_to(event, None, session.versions(), [], arrived_at)
     selection = Selection(list(reply.hits), list(reply.withdrawn), list(reply.waiting), bool)
     revision_id = project.head_revision_id
     answer = answering.answer(
@@ -51,7 +51,7 @@ def _recorded_reply(event: Event, session: AgentSession, seq: int) -> Reply:
 
     def reply_now() -> Reply:
         withdrawn = session.withdrawn(ranking.index, seq)
-        return reply_to(event, session.memory, session.has, withdrawn, time.time())
+        return reply_to(event, session.memory, session.versions(), withdrawn, time.time())
 
     # Most events change nothing, and take no lock. For the others, this does the slow ranking.
     reply = reply_now()

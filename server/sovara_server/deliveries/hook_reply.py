@@ -1,6 +1,6 @@
 """The answer to one event of a hook, and what the session then remembers. It does no I/O."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import islice
 from typing import NamedTuple
 
@@ -63,11 +63,13 @@ class Reply(NamedTuple):
 def reply_to(
     event: Event,
     memory: Memory | None,
-    received: Callable[[Lesson], bool],
+    received: Set[str],
     withdrawn: Sequence[Withdrawn],
     now: float,
 ) -> Reply:
-    """Without a `memory` nothing can be remembered, so nothing pauses and nothing waits.
+    """`received` has the versions that the session holds.
+
+    Without a `memory` nothing can be remembered, so nothing pauses and nothing waits.
 
     - Whatever is due arrives whole, in this reply or in later ones, whatever they are about.
     - No text is sent twice, except as the reason for a refusal.
@@ -77,17 +79,17 @@ def reply_to(
 
 
 class _Replier:
-    def __init__(
-        self, event: Event, memory: Memory | None, received: Callable[[Lesson], bool]
-    ) -> None:
+    def __init__(self, event: Event, memory: Memory | None, received: Set[str]) -> None:
         self._ranking, self._request, self._call, self._enforce = event
-        self._received = received
         self._remembers = memory is not None
         # An earlier attempt of this same request never arrived.
         self._memory = (memory or Memory()).without([self._call.request_id])
+        self._memory.forget_parts_unless(received)
         self._memory.refused = pausing.with_shown_marked(self._call, self._memory.refused)
-        self._files = RuleFiles(self._request.checkout, self._memory.states)
+        self._files = RuleFiles(self._request.checkout, self._memory)
         self._files.remember(self._ranking.index)
+        # One that came in parts may have lost a part since, with an abandoned request.
+        self._whole = (received - self._memory.parts.keys()) | self._memory.loaded
 
     def reply(self, withdrawn: Sequence[Withdrawn], now: float) -> Reply:
         fired = [m for m in self._ranking.triggered() if self._files.applies(m.lesson)]
@@ -98,8 +100,8 @@ class _Replier:
         unsent = [match for match in fired if self._is_candidate(match.lesson)]
         by_text, backlog = self._by_text(), self._backlog()
         refusing = _among(fired, decision.blocking + decision.pausing)
-        candidates = _distinct(refusing + unsent + by_text + backlog)
-        if to_check := self._files.unchecked(match.lesson for match in candidates):
+        candidates = {m.lesson.lesson_id: m.lesson for m in refusing + unsent + by_text + backlog}
+        if to_check := self._files.unchecked(candidates.values()):
             return Reply(self._memory, to_check=to_check)
         if not (candidates or withdrawn):
             return Reply(self._memory)
@@ -112,11 +114,9 @@ class _Replier:
 
     def _has(self, lesson: Lesson) -> bool:
         version = version_of(lesson)
-        if self._files.is_loaded(version):
+        if version in self._whole:
             return True
-        if version in self._memory.parts:
-            return not self._memory.unsent(lesson, version)[1]
-        return self._received(lesson)
+        return version in self._memory.parts and not self._memory.unsent(lesson, version)[1]
 
     def _is_candidate(self, lesson: Lesson) -> bool:
         """One that was just checked stays, so that the checked request weighs the same lessons."""
@@ -147,7 +147,7 @@ class _Replier:
 
     def _backlog(self) -> list[Match]:
         """Always-on lessons, and those that earlier replies had no room for."""
-        matches = self._ranking.always()
+        matches = self._ranking.always(but_for=self._whole)
         for lesson_id, waiting in self._memory.waiting.items():
             if waiting.sent_by is None and (lesson := self._ranking.index.lesson(lesson_id)):
                 matches.append(Match(lesson, 1.0, (waiting.matched,)))
@@ -183,7 +183,7 @@ class _Replier:
         for_titles = int(whole * _SHARE_FOR_TITLES)
         if sum(len(piece.span) for piece in sent) < sum(len(self._offer(m).span) for m in wanted):
             by_task = self._ranking.by_task
-            begun = [m for m in backlog if self._memory.parts.get(version_of(m.lesson))]
+            begun = [m for m in backlog if self._memory.parts.get(_version(m))]
             wanted = _distinct(
                 sorted(by_task(reasons), key=self._urgency)
                 + by_task(triggered)
@@ -214,7 +214,7 @@ class _Replier:
             footer += prompt.did_not_fit(len(waiting))
         preface = _BLOCK if refusal == "block" else ""
         if refusal == "pause":
-            preface = _PAUSE_AGAIN if any(match in reasons for match in waiting) else _PAUSE
+            preface = _PAUSE_AGAIN if _among(reasons, map(_version, waiting)) else _PAUSE
         reason = "waiting" if self._remembers else "token_budget"
         left_out = [LeftOut(m.lesson.lesson_id, m.lesson.title, reason) for m in waiting]
         hits = [pieces[key].hit for key in _as_read(wanted, reasons) if key in pieces]
@@ -222,7 +222,7 @@ class _Replier:
 
     def _urgency(self, match: Match) -> int:
         """First a reminder that this call alone can give, and last what another call has given."""
-        version = version_of(match.lesson)
+        version = _version(match)
         if any(version in each.paused_for for each in self._memory.refused):
             return 3
         if not match.causes.isdisjoint(("command", "content")):
@@ -249,7 +249,9 @@ class _Replier:
         if not piece.hit.part:
             self._memory.parts.pop(version, None)
             return True
-        part = Part(piece.span.start, piece.span.stop, self._call.request_id)
+        part = Part(
+            piece.span.start, piece.span.stop, not piece.hit.truncated, self._call.request_id
+        )
         self._memory.parts.setdefault(version, []).append(part)
         return self._has(lesson)
 
@@ -264,17 +266,16 @@ class _Replier:
 
     def _remember(self, reply: Reply, reasons: list[Match], now: float) -> None:
         call, memory = self._call, self._memory
-        arrived = [version_of(match.lesson) for match in reply.delivered]
+        arrived = [_version(match) for match in reply.delivered]
         if call.turn and arrived:
             earlier = memory.sent_in_turn if memory.turn == call.turn else []
             memory.turn, memory.sent_in_turn = call.turn, earlier + arrived
         if reply.refusal is None:
             return
-        unfinished = {lesson.lesson_id for lesson in reply.waiting}
         paused_for = tuple(
-            version_of(match.lesson)
+            _version(match)
             for match in reasons
-            if reply.refusal == "pause" and match.lesson.lesson_id not in unfinished
+            if reply.refusal == "pause" and (self._has(match.lesson) or _version(match) in arrived)
         )
         refused = Refused(
             call.request_id, call.name, call.action, call.turn, now, paused_for, tuple(arrived)
@@ -285,15 +286,19 @@ class _Replier:
         memory.refused = [*(each for each in older if each.paused_for), *recent, refused]
 
 
-def _among(matches: list[Match], versions: list[str]) -> list[Match]:
-    by_version = {version_of(match.lesson): match for match in matches} if versions else {}
-    return [by_version[version] for version in versions]
+def _version(match: Match) -> str:
+    return version_of(match.lesson)
+
+
+def _among(matches: list[Match], versions: Iterable[str]) -> list[Match]:
+    wanted = set(versions)
+    return [match for match in matches if _version(match) in wanted]
 
 
 def _distinct(matches: list[Match]) -> list[Match]:
     first: dict[str, Match] = {}
     for match in matches:
-        first.setdefault(match.lesson.lesson_id, match)
+        first.setdefault(_version(match), match)
     return list(first.values())
 
 

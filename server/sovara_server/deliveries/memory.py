@@ -3,17 +3,18 @@
 It holds no prompt, command or written text.
 """
 
+from collections.abc import Container
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from sovara_server.corpus.hashes import wording_hash
 from sovara_wire.lessons import Lesson
-from sovara_wire.retrieval import CheckoutState
 
 
 def version_of(lesson: Lesson) -> str:
-    """Names one wording of a lesson. A session meets a new wording as a new lesson."""
-    return lesson.lesson_id + wording_hash(lesson)[:6].hex()
+    """To a session, a new wording is a new lesson, and two lessons with one wording are one."""
+    return wording_hash(lesson).hex()
 
 
 class Refused(Struct, frozen=True, array_like=True):
@@ -37,6 +38,7 @@ class Part(Struct, frozen=True, array_like=True):
 
     start: int
     end: int
+    is_last: bool
     request_id: str
 
 
@@ -52,8 +54,10 @@ class Memory(Struct, kw_only=True, omit_defaults=True):
     """By lesson ID, in the order in which they are due."""
     parts: dict[str, list[Part]] = {}
     """By version."""
-    states: dict[str, CheckoutState] = {}
-    """By version: what the checkout last said of an imported lesson."""
+    loaded: set[str] = set()
+    """Versions that the host has loaded from a rule file."""
+    held_back: set[str] = set()
+    """IDs of lessons whose text was gone from the checkout, or that the host loads later."""
     turn: str | None = None
     sent_in_turn: list[str] = []
     """Versions that the model can't have read before it made that turn's calls."""
@@ -71,8 +75,17 @@ class Memory(Struct, kw_only=True, omit_defaults=True):
                 version: [part for part in parts if part.request_id not in request_ids]
                 for version, parts in self.parts.items()
             },
-            states=dict(self.states),
+            loaded=set(self.loaded),
+            held_back=set(self.held_back),
         )
+
+    def forget_parts_unless(self, received: Container[str]) -> None:
+        """A long lesson that was replaced or withdrawn after its last part starts again."""
+        self.parts = {
+            version: parts
+            for version, parts in self.parts.items()
+            if version in received or not any(part.is_last for part in parts)
+        }
 
     def unsent(self, lesson: Lesson, version: str) -> tuple[int, range]:
         """The number of its next part, and the first stretch of its content that was not sent."""

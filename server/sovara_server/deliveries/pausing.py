@@ -44,7 +44,6 @@ class Concern(NamedTuple):
 class Decision(NamedTuple):
     blocking: list[str]
     pausing: list[str]
-    """Those that a command or content trigger fired come first."""
 
     @property
     def refusal(self) -> Refusal | None:
@@ -71,20 +70,18 @@ def decide(call: ToolCall, concerns: Sequence[Concern], refused: Sequence[Refuse
         return Decision([], [])
     done = {version for each in refused if each.shown for version in each.paused_for}
     unread = {version for each in refused if not each.shown for version in each.carried}
-    blocking, reminders, unseen = [], [], []
+    blocking, pausing = [], []
     for concern in concerns:
         is_direct = not concern.causes.isdisjoint(("command", "content"))
         if concern.enforce == "inform" or not (is_direct or "change" in concern.causes):
             continue
         if concern.enforce == "block":
             blocking.append(concern.version)
-        elif concern.version in done:
-            continue
-        elif is_direct:
-            reminders.append(concern.version)
-        elif not concern.seen or concern.version in unread:
-            unseen.append(concern.version)
-    return Decision(blocking, reminders + unseen)
+        elif concern.version not in done:
+            is_unseen = not concern.seen or concern.version in unread
+            if is_direct or is_unseen:
+                pausing.append(concern.version)
+    return Decision(blocking, pausing)
 
 
 def with_shown_marked(call: ToolCall, refused: Sequence[Refused]) -> list[Refused]:

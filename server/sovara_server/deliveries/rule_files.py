@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sovara_server.deliveries.memory import version_of
+from sovara_server.deliveries.memory import Memory, version_of
 from sovara_server.search.index import Index
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import Checkout, CheckoutState, ToCheck
@@ -11,20 +11,22 @@ from sovara_wire.retrieval import Checkout, CheckoutState, ToCheck
 class RuleFiles:
     """Only the hook can read the files, so it is asked just before a lesson is sent or enforced."""
 
-    def __init__(self, checkout: Checkout | None, remembered: dict[str, CheckoutState]) -> None:
+    def __init__(self, checkout: Checkout | None, memory: Memory) -> None:
         self._checkout = checkout
         self._checked = checkout.checked if checkout else {}
-        self._remembered = remembered
+        self._memory = memory
 
     def remember(self, index: Index) -> None:
         for lesson_id, state in self._checked.items():
             lesson = index.lesson(lesson_id)
-            # Text that the host has loaded stays in its context, whatever becomes of the file.
-            if lesson and self._follows_file(lesson) and not self.is_loaded(version_of(lesson)):
-                self._remembered[version_of(lesson)] = state
-
-    def is_loaded(self, version: str) -> bool:
-        return self._remembered.get(version) == "loaded"
+            if lesson is None or not self._follows_file(lesson):
+                continue
+            self._memory.held_back.discard(lesson_id)
+            if state == "loaded":
+                # It stays in the model's context, whatever becomes of the file.
+                self._memory.loaded.add(version_of(lesson))
+            elif state != "not_loaded":
+                self._memory.held_back.add(lesson_id)
 
     def is_foreign(self, lesson: Lesson) -> bool:
         """Whether it came from another repository."""
@@ -46,7 +48,7 @@ class RuleFiles:
         """For a lesson that is due at every event: one that was held back waits for a prompt."""
         if self.is_foreign(lesson):
             return False
-        return anew or self._remembered.get(version_of(lesson)) not in ("gone", "loads_later")
+        return anew or lesson.lesson_id not in self._memory.held_back or lesson.differs_from_file
 
     def unchecked(self, lessons: Iterable[Lesson]) -> list[ToCheck]:
         return [

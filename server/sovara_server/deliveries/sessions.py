@@ -70,18 +70,21 @@ class AgentSession:
         return time.monotonic() > self._gives_up_at
 
     def withholds(self, lesson: Lesson) -> bool:
-        return not self._repeats and self.has(lesson)
+        return not self._repeats and self._has(lesson)
 
-    def has(self, lesson: Lesson) -> bool:
+    def _has(self, lesson: Lesson) -> bool:
         held = self._held.get(lesson.lesson_id)
         return held is not None and held.text_mark == wording_hash(lesson)
+
+    def versions(self) -> set[str]:
+        return {held.text_mark.hex() for held in self._held.values()}
 
     def withdrawn(self, index: Index, seq: int) -> list[Withdrawn]:
         """Lessons that it received, and that production has since removed."""
         gone = [
             Withdrawn(lesson_id, held.title)
             for lesson_id, held in self._held.items()
-            if held.seq <= seq and not index.slots_of(lesson_id)
+            if held.seq < seq and not index.slots_of(lesson_id)
         ]
         return sorted(gone, key=lambda lesson: lesson.title)[:_MOST_WITHDRAWALS]
 
@@ -114,7 +117,9 @@ class AgentSession:
             return hits, gone
         lessons = [index.table.lessons[index.slots_of(hit.lesson_id).start] for hit in hits]
         new = [
-            (lesson, hit) for lesson, hit in zip(lessons, hits, strict=True) if not self.has(lesson)
+            (lesson, hit)
+            for lesson, hit in zip(lessons, hits, strict=True)
+            if not self._has(lesson)
         ]
         if not new and not gone:
             return hits, gone

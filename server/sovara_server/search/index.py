@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from sovara_server.corpus.hashes import wording_hash
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.search.keywords import KeywordScorer, Mask
 from sovara_server.search.order import reading_order
@@ -24,6 +25,7 @@ class Index:
         self.size = int(np.count_nonzero(alive))
         # Not `cached_property`: before Python 3.12, all of a class's instances share its lock.
         self._always: list[Lesson] | None = None
+        self._always_wordings: list[str] | None = None
         self._keywords: KeywordScorer | None = None
         self._triggers: dict[str, TriggerIndex] = {}
 
@@ -68,6 +70,13 @@ class Index:
             found = (self.table.lessons[slot] for slot in self.table.always[:] if self.has(slot))
             self._always = sorted(found, key=reading_order)
         return self._always
+
+    @property
+    def always_wordings(self) -> list[str]:
+        """Each always-on lesson's wording hash, in hex. A hook asks after them at every event."""
+        if self._always_wordings is None:
+            self._always_wordings = [wording_hash(lesson).hex() for lesson in self.always]
+        return self._always_wordings
 
     @property
     def keywords(self) -> KeywordScorer:

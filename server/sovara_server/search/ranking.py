@@ -1,6 +1,6 @@
 """Every lesson that a query reaches, best first: by trigger, then by text."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -65,9 +65,13 @@ class Ranking:
         self._totals = None if self._parts is None else self._parts.total.round(4)
         self.floor = self._default_floor() if query.min_score is None else query.min_score
 
-    def always(self) -> list[Match]:
-        inside = (lesson for lesson in self.index.always if lesson.path.startswith(self.query.path))
-        return [Match(lesson, ALWAYS_SCORE, ("always",)) for lesson in inside]
+    def always(self, but_for: Container[str] = ()) -> list[Match]:
+        """`but_for` has the wordings to leave out, as `Index.always_wordings` gives them."""
+        return [
+            Match(lesson, ALWAYS_SCORE, ("always",))
+            for lesson, wording in zip(self.index.always, self.index.always_wordings, strict=True)
+            if wording not in but_for and lesson.path.startswith(self.query.path)
+        ]
 
     def triggered(self) -> list[Match]:
         ranked = []
