@@ -13,6 +13,7 @@ PARTS = {
     "searching": ("searching", "run"),
     "files": ("files", "run"),
     "hook": ("hook", "run"),
+    "replay": ("replay", "run"),
     "review": ("review", "run"),
     "overlap": ("overlap", "run"),
     "checks": ("overlap", "speed"),
@@ -32,6 +33,15 @@ parser.add_argument(
 )
 parser.add_argument(
     "--texts", type=Path, nargs="+", metavar="DIR", help="Folders of text that holds no secret."
+)
+parser.add_argument(
+    "--replays", type=Path, metavar="DIR", help="Folders that hold rules.jsonl and tasks.jsonl."
+)
+parser.add_argument(
+    "--tightened",
+    type=Path,
+    metavar="DIR",
+    help="For each replay, a folder of the JSON files that split its rules.",
 )
 parser.add_argument("--stock", type=Path, metavar="DIR", help="Keep the corpora here, for reuse.")
 options = parser.parse_args()

@@ -21,8 +21,12 @@ def run(report, folder, options):
         report.note("skipped: node is not installed")
         return
     with server_with_lessons(folder, 10_000, options) as server:
-        tool, prompt, node = _measure(folder, server)
-    for name, took, bar in (("tool event", tool, 0.65), ("prompt", prompt, 0.8)):
+        tool, prompt, read, node = _measure(folder, server)
+    for name, took, bar in (
+        ("tool event", tool, 0.65),
+        ("prompt", prompt, 0.8),
+        ("read that fires nothing", read, 0.5),
+    ):
         detail = f"{took:.1f} ms against {node:.1f} ms"
         report.bar(f"hook for a {name}, over `node -e 0`", took / node, at_most=bar, detail=detail)
 
@@ -35,8 +39,11 @@ def run(report, folder, options):
     server.flags = ["--tls-cert", folder / "cert.pem", "--tls-key", folder / "key.pem"]
     server.url = server.url.replace("http:", "https:")
     with server:
-        tool, prompt, node = _measure(folder, server)
-    report.note(f"over TLS: {tool:.1f} ms for a tool event, {prompt:.1f} ms for a prompt")
+        tool, prompt, read, node = _measure(folder, server)
+    report.note(
+        f"over TLS: {tool:.1f} ms for a tool event, {prompt:.1f} ms for a prompt, "
+        f"{read:.1f} ms for a read"
+    )
 
 
 def _measure(folder, server):
@@ -51,7 +58,7 @@ def _measure(folder, server):
     def hook(name, **fields):
         event = {"hook_event_name": name, "session_id": f"s{next(calls) // 20}", "cwd": str(folder)}
         data = json.dumps(event | fields).encode()
-        subprocess.run([sovara, "hook", "claude"], input=data, env=environment, capture_output=True)
+        return subprocess.check_output([sovara, "hook", "claude"], input=data, env=environment)
 
     def tool():
         hook("PreToolUse", tool_name="Bash", tool_input={"command": f"npm test -- {next(calls)}"})
@@ -59,8 +66,14 @@ def _measure(folder, server):
     def prompt():
         hook("UserPromptSubmit", prompt=writer.query())
 
+    def read():
+        # A session of its own, so that no lesson is waiting from an earlier event.
+        file = {"file_path": str(folder / f"unmatched/{next(calls)}.unmatched")}
+        reply = hook("PreToolUse", tool_name="Read", tool_input=file, session_id="reader")
+        assert not reply, "the read fired a lesson"
+
     with server.http() as http:
         http.post("/v1/projects/bench/retrieve", json={"text": "warm up", "command": "up"})
-    times = medians(tool, prompt, process("node", "-e", "0"), rounds=60)
+    times = medians(tool, prompt, read, process("node", "-e", "0"), rounds=60)
     assert not list(home.path.glob("hooks/*.error")), "the hook failed"
     return times
