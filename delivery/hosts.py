@@ -1,33 +1,95 @@
-"""How each assistant is pointed at the scripted model, and the API that it speaks."""
+"""How each assistant is pointed at the scripted model, its tools, and the API that it speaks."""
 
 import json
 
 
+class Claude:
+    skill_mention = "- sovara: "
+
+    @staticmethod
+    def shell(command):
+        return "Bash", {"command": command}
+
+    @staticmethod
+    def read(file):
+        return "Read", {"file_path": str(file)}
+
+    @staticmethod
+    def write(file, text):
+        return "Write", {"file_path": str(file), "content": text}
+
+    @staticmethod
+    def stream(calls, number):
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        message = {"id": f"message{number}", "role": "assistant", "content": [], "usage": usage}
+        yield {"type": "message_start", "message": message | {"model": "scripted"}}
+        blocks = [
+            (
+                {"type": "tool_use", "id": f"call{number}_{index}", "name": name, "input": {}},
+                {"type": "input_json_delta", "partial_json": json.dumps(arguments)},
+            )
+            for index, (name, arguments) in enumerate(calls)
+        ]
+        last_word = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
+        for index, (block, delta) in enumerate(blocks or [last_word]):
+            yield {"type": "content_block_start", "index": index, "content_block": block}
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+            yield {"type": "content_block_stop", "index": index}
+        reason = "tool_use" if calls else "end_turn"
+        yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+        yield {"type": "message_stop"}
+
+    @staticmethod
+    def configure(home, repository, url):
+        return {
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "scripted",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+
+    @staticmethod
+    def command(prompt, resume):
+        flags = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
+        if resume:
+            flags.append("--continue")
+        return ["claude", "-p", prompt, *flags]
+
+
 class Codex:
+    skill_mention = "sovara/SKILL.md"
+
     @staticmethod
     def shell(command):
         return "exec_command", {"cmd": command}
 
-    def edit(self, file):
-        patch = f"*** Begin Patch\n*** Add File: {file}\n+select 1;\n*** End Patch"
+    def read(self, file):
+        return self.shell(f"sed -n '1,200p' {file}")
+
+    def write(self, file, text):
+        patch = f"*** Begin Patch\n*** Add File: {file}\n+{text}\n*** End Patch"
         return self.shell(f"apply_patch <<'EOF'\n{patch}\nEOF")
 
     @staticmethod
-    def stream(call, number):
+    def stream(calls, number):
+        items = [
+            {
+                "type": "function_call",
+                "call_id": f"call{number}_{index}",
+                "name": name,
+                "arguments": json.dumps(arguments),
+            }
+            for index, (name, arguments) in enumerate(calls)
+        ]
         text = [{"type": "output_text", "text": "Done."}]
-        item = {"type": "message", "role": "assistant", "content": text}
-        if call:
-            item = {"type": "function_call", "call_id": f"call{number}", "name": call[0]}
-            item["arguments"] = json.dumps(call[1])
-        yield {"type": "response.output_item.done", "item": item}
+        for item in items or [{"type": "message", "role": "assistant", "content": text}]:
+            yield {"type": "response.output_item.done", "item": item}
         yield {"type": "response.completed", "response": {"id": f"response{number}"}}
 
     @staticmethod
     def configure(home, repository, url):
-        (home / ".codex").mkdir()
+        (home / ".codex").mkdir(exist_ok=True)
         (home / ".codex/config.toml").write_text(
             'model = "scripted"\nmodel_provider = "scripted"\n'
-            'sandbox_mode = "danger-full-access"\n'
             f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{url}"\n'
             f'[projects.{json.dumps(str(repository))}]\ntrust_level = "trusted"\n'
         )
@@ -43,23 +105,29 @@ class Codex:
 
 
 class Gemini:
+    skill_mention = "sovara/SKILL.md"
+
     @staticmethod
     def shell(command):
         return "run_shell_command", {"command": command}
 
     @staticmethod
-    def edit(file):
-        return "write_file", {"file_path": file, "content": "select 1;\n"}
+    def read(file):
+        return "read_file", {"file_path": str(file)}
 
     @staticmethod
-    def stream(call, number):
-        part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": "Done."}
-        content = {"role": "model", "parts": [part]}
+    def write(file, text):
+        return "write_file", {"file_path": str(file), "content": text}
+
+    @staticmethod
+    def stream(calls, number):
+        parts = [{"functionCall": {"name": name, "args": arguments}} for name, arguments in calls]
+        content = {"role": "model", "parts": parts or [{"text": "Done."}]}
         yield {"candidates": [{"content": content, "finishReason": "STOP"}]}
 
     @staticmethod
     def configure(home, repository, url):
-        (home / ".gemini").mkdir()
+        (home / ".gemini").mkdir(exist_ok=True)
         settings = {
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "privacy": {"usageStatisticsEnabled": False},
@@ -77,4 +145,53 @@ class Gemini:
         return ["gemini", *flags, "--prompt", prompt]
 
 
-HOSTS = {"codex": Codex(), "gemini": Gemini()}
+class Copilot:
+    skill_mention = "<name>sovara</name>"
+
+    @staticmethod
+    def shell(command):
+        return "bash", {"command": command, "description": "A step of the script"}
+
+    @staticmethod
+    def read(file):
+        return "view", {"path": str(file)}
+
+    @staticmethod
+    def write(file, text):
+        return "create", {"path": str(file), "file_text": text}
+
+    @staticmethod
+    def stream(calls, number):
+        tool_calls = [
+            {
+                "index": index,
+                "id": f"call{number}_{index}",
+                "type": "function",
+                "function": {"name": name, "arguments": json.dumps(arguments)},
+            }
+            for index, (name, arguments) in enumerate(calls)
+        ]
+        delta = {"tool_calls": tool_calls} if calls else {"content": "Done."}
+        choice = {
+            "index": 0,
+            "delta": {"role": "assistant", **delta},
+            "finish_reason": "tool_calls" if calls else "stop",
+        }
+        yield {"id": f"reply{number}", "object": "chat.completion.chunk", "choices": [choice]}
+
+    @staticmethod
+    def configure(home, repository, url):
+        return {
+            "COPILOT_PROVIDER_BASE_URL": url,
+            "COPILOT_MODEL": "scripted",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_ALLOW_ALL": "true",
+        }
+
+    @staticmethod
+    def command(prompt, resume):
+        flags = ["--continue"] if resume else []
+        return ["copilot", *flags, "--prompt", prompt]
+
+
+HOSTS = {"claude": Claude(), "codex": Codex(), "gemini": Gemini(), "copilot": Copilot()}
