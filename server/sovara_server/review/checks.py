@@ -79,8 +79,9 @@ def always_on_budget(merged: MergedProposal) -> Iterator[Finding]:
     if left_out := budget.fit_always(hits, room, limits.MOST_TOKENS).left_out:
         message = (
             f"Always-on lessons need about {sum(map(budget.tokens, hits)):,} tokens and have "
-            f"{room:,}, so {len(left_out):,} would be left out of answers. Give some triggers "
-            "instead, or raise always_tokens with `sovara projects settings`."
+            f"{room:,}, so {len(left_out):,} would be left out of answers other than the hook's. "
+            "Give some triggers instead, or raise always_tokens with "
+            "`sovara projects settings`."
         )
         yield Finding("always_on_budget", "warning", [hit.lesson_id for hit in left_out], message)
 
