@@ -172,6 +172,15 @@ def test_a_split_section_changes_rule_by_rule(again, project):
     assert again({"AGENTS.md": TESTS}) == (1, 0, 3)
 
 
+def test_only_the_split_rule_that_changed_is_touched_and_a_change_can_be_undone(again, project):
+    again(git_section(RULES))
+    split(project)
+    assert again(git_section([*RULES[:2], "- Rebase before you merge it."])) == (0, 1, 0)
+    for rules in (RULES, RULES[:2], RULES, [*RULES, "- Keep 72 columns."], RULES):
+        again(git_section(rules))
+        assert contents(project) == sorted(rules)
+
+
 def test_a_split_rule_that_the_server_changed_or_dropped_does_not_come_back(again, project):
     again(git_section(RULES))
     ban, signing, _ = split(project)

@@ -103,7 +103,7 @@ class RulePlan:
         self._keep(place, _with_origin(updated, field_hashes=hashes))
 
     def _update_split(self, place: Place, rules: list[Lesson]) -> None:
-        section, edits_before = self._sections[place], len(self.edits)
+        section = self._sections[place]
         changes = split_sections.compare(section.content, rules, self._moved)
         # In a section that is as it was, whatever differs was changed or dropped on the server.
         is_as_it_was = all(rule_fields.came_from(rule, section) for rule in rules)
@@ -120,12 +120,13 @@ class RulePlan:
             for text in changes.new_texts:
                 new = replace(section, lesson_id=new_id(), content=text, source_key=None)
                 self._save(place, None, _with_origin(new, content_hash=content_hash(text)))
-        # Moving rules out changes the section, and must not need a proposal.
-        is_changed = len(self.edits) > edits_before or any(
-            rule != self._stored[rule.lesson_id] for rule in kept
-        )
+        changed = [rule for rule in kept if rule != self._stored[rule.lesson_id]]
+        is_removing = any(rule.lesson_id in self.edits for rule in rules)
+        if is_removing and not changed:
+            # One rule must record the change, or undoing it in the file would go unnoticed.
+            changed = kept[:1]
         for rule in kept:
-            hashes = origin(section if is_changed else rule).field_hashes
+            hashes = origin(section if rule in changed else rule).field_hashes
             self._keep(place, _with_origin(rule, field_hashes=hashes))
 
     def _updated(self, place: Place, old: Lesson, text: str | None, *, is_split: bool) -> Lesson:
