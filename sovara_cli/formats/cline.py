@@ -1,11 +1,10 @@
 """Cline's .clinerules and .cline/rules folders: a lesson for each file."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
-from sovara_cli.formats.shared import rule_files, rule_header
-from sovara_cli.formats.shared.format import Format, SourceFile
-from sovara_wire.edits import ImportedLesson
+from sovara_cli.formats import claude_rules
+from sovara_cli.formats.shared import rule_files
+from sovara_cli.formats.shared.format import Format
 
 _NOT_RULES = ("workflows", "hooks", "skills")
 
@@ -18,18 +17,11 @@ def detect(file: Path) -> bool:
     return ".clinerules" in file.parent.parts or rule_files.lies_in(file, ".cline", "rules")
 
 
-def read(file: SourceFile) -> Iterator[ImportedLesson]:
-    header = rule_header.read(file)
-    # Cline always loads a rule that names no paths.
-    if not header.globs:
-        header.always = True
-    return rule_files.read_as_one_lesson(file, header)
-
-
 FORMAT = Format(
     name="cline",
     description="files in .clinerules",
-    read=read,
+    # Like Claude Code, Cline always loads a rule that names no paths.
+    read=claude_rules.read,
     detect=detect,
     usual_names=("*.md",),
     is_rule_file=True,
