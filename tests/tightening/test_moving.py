@@ -195,3 +195,14 @@ def test_the_whole_workflow_runs_over_mcp(sovara, shop, project):
     assert "Never" not in (shop.root / "AGENTS.md").read_text()
     call(sovara, "move_rules_out", undo=True)
     assert shop.git("status", "--porcelain") == ""
+
+
+def test_a_lead_in_that_stayed_is_not_imported_again(sovara, shop, project):
+    (shop.root / "tests/AGENTS.md").write_text("Never:\n\n- Sleep.\n- Mock.\n")
+    project.apply(sovara("lessons import .")["proposal_id"])
+    project.land(narrow(project, "Sleep."))
+
+    sovara("lessons move-out")
+
+    assert (shop.root / "tests/AGENTS.md").read_text() == "Never:\n\n- Mock.\n"
+    assert sovara("lessons import .")["proposal_id"] is None

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import sovara_cli
+from sovara_cli.assistants.mcp.calling import described
 from sovara_cli.assistants.mcp.tools import TOOLS
 from tests.assistants.test_mcp import call
 from tests.support import transcripts
@@ -48,3 +49,8 @@ def test_the_guides_example_is_accepted(sovara, project):
     example = example.replace("8c21d4e0", project.publish("Schema"))
 
     assert len(sovara("lessons split -", stdin=example)["rules"]) == 3
+
+
+def test_hosts_are_told_which_tool_edits_the_repository():
+    destructive = [tool.name for tool in described() if tool.annotations.destructive_hint]
+    assert destructive == ["move_rules_out"]

@@ -8,7 +8,7 @@ from typing import Any
 import mcp_types as types
 import msgspec
 
-from sovara_cli.assistants.mcp.arguments import Reading
+from sovara_cli.assistants.mcp.arguments import MoveOut, Reading
 from sovara_cli.assistants.mcp.tools import TOOLS, Tool
 from sovara_cli.client.api import Client
 from sovara_cli.client.settings import chosen_server, default_project
@@ -33,7 +33,7 @@ def described() -> list[types.Tool]:
             input_schema=_schema(tool),
             annotations=types.ToolAnnotations(
                 read_only_hint=issubclass(tool.takes, Reading),
-                destructive_hint=False,
+                destructive_hint=tool.takes is MoveOut,
                 open_world_hint=False,
             ),
         )
