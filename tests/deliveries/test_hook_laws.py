@@ -85,12 +85,16 @@ class Session:
         return reply
 
 
-@seeds
-def test_a_call_is_refused_exactly_when_the_model_has_not_read_what_it_must(seed):
-    dice = random.Random(seed)
+@pytest.mark.parametrize("first_seed", range(0, 400, 100))
+def test_a_call_is_refused_exactly_when_the_model_has_not_read_what_it_must(first_seed):
+    for seed in range(first_seed, first_seed + 100):
+        check_refusals(random.Random(seed))
+
+
+def check_refusals(dice):
     session = Session(dice, some_lessons(dice, [2])[:4])
     read, read_in_a_pause = set(), set()
-    for _ in range(12):
+    for _ in range(5):
         session.next_turn(0 if session.names_turns else SAME_TURN_SECONDS + 1)
         sent, paused_for = set(), set()
         for _ in range(dice.randint(1, 4)):

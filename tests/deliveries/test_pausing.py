@@ -122,6 +122,14 @@ def test_parallel_calls_are_all_held_and_their_repeats_all_go_through(project, a
     assert project.stats().deliveries == 1
 
 
+def test_calls_that_follow_at_once_are_held_though_the_host_names_no_turn(project, agent):
+    project.publish("Cents", triggers=BILLING)
+    session, files = agent(), ["billing/a.py", "billing/b.py", "billing/c.py"]
+
+    assert [session.refusal(files=[file]) for file in files] == ["pause"] * 3
+    assert [session.refusal(files=[file]) for file in files] == [None] * 3
+
+
 def test_an_identical_call_that_began_before_the_pause_is_no_repeat(project, agent):
     project.publish("Pushing", triggers=PUSH)
     session = agent()
