@@ -69,6 +69,7 @@ def test_no_file_contents_are_sent_to_a_configured_server(mock, tmp_path):
     hook.bash(f"apply_patch '*** Begin Patch\n*** Add File: a\n+{secret}\n*** End Patch'")
     hook.bash(f"tee a <<< '{secret}'; Set-Content b -Value '{secret}'; '{secret}' | Out-File c")
     hook.bash(f"$text = @'\n{secret}\n'@")
+    hook.bash(f"sed -i 's/a/{secret}/' a; {{ echo '{secret}'; }} > b")
     hook.bash(f"python -c '{secret * 400}'")
 
     assert [request["files"] for request in mock.requests[:3]] == [["a.py"], ["a.py"], []]

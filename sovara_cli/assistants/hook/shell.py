@@ -21,6 +21,8 @@ _LONG_QUOTATION = 300
 _DEEPEST_SCRIPT = 5
 _MOST_MATCHES = 100
 _LONGEST_PATH = 1_000
+# What follows a subshell's `)` has no program.
+_GROUP_ENDS = ("}", "done", "fi", "")
 _SIGNS_OF_WRITING = ("write", "Write", "'w'", '"w"', "'a'", '"a"', "unlink", "remove", "put_")
 
 
@@ -39,6 +41,8 @@ class ShellCommand:
         # What each command prints, and the paths that it reads, for the next in a pipe.
         self._printed: dict[Command | None, list[Word]] = {}
         self._listed: dict[Command | None, list[str]] = {}
+        self._printed_in_group: list[Word] = []
+        self._previous_folder = folder
         self._runs_computed_text = False
         script = Script(text)
         self._mentions = script.comments
@@ -99,11 +103,19 @@ class ShellCommand:
         self._read(self._paths(command.input_files))
         self._run_written_file(call)
         only_reads = self._read_program(call, command, fed)
-        printed = self._printed[command] = _printed_by(call, command, fed)
-        if command.output_files:
+        if {"{", "do", "then"} & {*call.wrappers}:
+            self._printed_in_group = []
+        printed = _printed_by(call, command, fed)
+        if call.program in _GROUP_ENDS and (command.output_files or command.is_piped):
+            printed, self._printed_in_group = printed + self._printed_in_group, []
+            self._mentions = [word for word in self._mentions if word not in printed]
+        self._printed[command] = printed
+        if command.output_files and call.program != "[[":
             self._write(self._paths(command.output_files), printed, call.program)
-        elif not command.is_piped and (not command.subshells or call.program == "cat"):
-            self._mentions += printed
+        elif not command.is_piped:
+            self._printed_in_group += printed
+            if not command.subshells or call.program == "cat":
+                self._mentions += printed
         self._listed[command] = self._actions.read[read_before:] or self._listed.get(
             command.piped_from, []
         )
@@ -114,8 +126,10 @@ class ShellCommand:
         program = call.program
         # With `xargs`, more operands come down the pipe.
         piped = self._listed.get(command.piped_from, []) if "xargs" in call.wrappers else []
-        if program in ("cd", "pushd", "set-location"):
-            self._folder = next(iter(self._paths(call.operands)), self._folder)
+        if program in ("cd", "pushd", "popd", "set-location"):
+            goes_back = program == "popd" or call.options == ["-"]
+            targets = [self._previous_folder] if goes_back else self._paths(call.operands)
+            self._previous_folder, self._folder = self._folder, next(iter(targets), self._folder)
             self.folders.append(self._folder)
         elif program in programs.SHELLS:
             for script in [*fed, *_scripts_among(call)]:
@@ -168,7 +182,7 @@ class ShellCommand:
             or {"--write", "--fix", "--in-place"} & {*call.options}
             or {"format", "fmt"} & {*operands[:3]}
         ) and not {"--check", "--diff"} & {*call.options}:
-            self._change([path for path in self._paths(call.operands) if os.path.isfile(path)])
+            self._change([path for path in self._paths(call.operands) if os.path.exists(path)])
         elif call.program.startswith("$") and operands[:1] == ["="]:
             # PowerShell keeps text in a variable before it writes it.
             self._private += call.operands[1:]
@@ -188,12 +202,16 @@ class ShellCommand:
         if searches:
             self._mentions += patterns
         self._read(self._paths(files), as_folders=searches)
-        if searches and not files and self._folder:
-            self._read([self._folder], as_folders=True)
+        if searches and not files:
+            globs = [word.text for word in call.values("-g", "--glob") if word.text[:1] != "!"]
+            for below in [fixed_part(glob) for glob in globs if "/" in glob] or [""]:
+                if self._folder or below:
+                    self._read([str(Path(self._folder, below))], as_folders=True)
 
     def _edit_in_place(self, call: Invocation, piped: list[str]) -> None:
         scripts, files = call.script_and_files()
-        self._contents += scripts
+        self._private += scripts
+        self._mentions += scripts
         is_sed = call.program in ("sed", "gsed", "perl")
         added = [programs.text_added_by_sed(word.text) if is_sed else word.text for word in scripts]
         for file in _files_among(self._paths(files) + piped):

@@ -73,16 +73,17 @@ class Script:
             self._read_documents()
         if command.piped_from and not command.words and operator == "\n":
             return command
+        command.is_piped = operator == "|" and not self._text.startswith("||", start)
         self._keep(command)
         following = Command(command.subshells)
-        if operator == "|" and not self._text.startswith("||", start):
-            command.is_piped, following.piped_from = True, command
+        if command.is_piped:
+            following.piped_from = command
         elif operator == "(" and len(command.subshells) < _DEEPEST:
             self._read_commands((*command.subshells, start), ")")
         return following
 
     def _keep(self, command: Command) -> None:
-        if command.words or command.output_files or command.input_files:
+        if command.words or command.output_files or command.input_files or command.is_piped:
             self.commands.append(command)
 
     def _read_redirect(self, command: Command, closer: str) -> None:
