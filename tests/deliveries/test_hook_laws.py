@@ -109,7 +109,9 @@ def check_refusals(dice):
             if any(each.enforce == "block" for each in enforced):
                 assert reply.refusal == "block"
             elif not unread:
-                assert reply.refusal is None
+                standing = {each.lesson_id for each in session.lessons if each.always} - read
+                may_pause = standing and ("files" in fields or "command" in fields)
+                assert reply.refusal is None or (may_pause and reply.refusal == "pause")
             # Without the turn's name, a read beside a change looks like one before it.
             elif session.names_turns or kind != "files" or unread - sent or unread & paused_for:
                 assert reply.refusal == "pause"

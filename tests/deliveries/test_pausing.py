@@ -43,6 +43,20 @@ def test_a_change_pauses_only_if_no_read_has_brought_its_lesson(project, agent):
     assert [hasty.refusal(files=["billing/a.py"]) for _ in range(2)] == ["pause", None]
 
 
+def test_changes_are_paused_while_always_on_lessons_wait(project, agent):
+    for name in ("First", "Second"):
+        project.publish(name, f"{name} rule. " * 500, always=True, enforce="block")
+    session = agent()
+    (arrived,) = titles(session.ask())
+
+    paused = session.before({"turn": "1"}, command="make")
+
+    assert paused["refusal"] == "pause"
+    assert {arrived, *titles(paused)} == {"First", "Second"}
+    assert session.refusal({"turn": "1"}, files=["a.py"]) == "pause"
+    assert session.refusal({"turn": "2"}, command="make") is None
+
+
 def test_a_read_in_the_same_turn_does_not_count_as_seen(project, agent):
     project.publish("Cents", triggers=BILLING)
     together, later = agent("together"), agent("later")

@@ -12,6 +12,7 @@ from sovara_server.deliveries.memory import Memory, Part, Refused, Waiting, vers
 from sovara_server.deliveries.pausing import Concern, Decision, ToolCall
 from sovara_server.deliveries.rule_files import RuleFiles
 from sovara_server.search import prompt
+from sovara_server.search.firing import Cause
 from sovara_server.search.order import reading_order
 from sovara_server.search.ranking import Match, Ranking
 from sovara_server.search.selection import as_hits
@@ -37,6 +38,7 @@ _BEST_MATCHES = 2
 _SHARE_FOR_TITLES = 0.12
 _SHARE_FOR_WITHDRAWALS = 0.25
 _REMEMBERED_BLOCKS = 20
+_STANDING: frozenset[Cause] = frozenset({"standing"})
 
 
 class Event(NamedTuple):
@@ -93,13 +95,14 @@ class _Replier:
 
     def reply(self, withdrawn: Sequence[Withdrawn], now: float) -> Reply:
         fired = [m for m in self._ranking.triggered() if self._files.applies(m.lesson)]
-        decision = self._decide(fired)
+        concerned = _distinct(fired + self._overdue())
+        decision = self._decide(concerned)
         is_shown = self._request.call is None or self._request.call.shown
         if not (is_shown or decision.refusal):
             return Reply(self._memory)
         unsent = [match for match in fired if self._is_candidate(match.lesson)]
         by_text, backlog = self._by_text(), self._backlog()
-        refusing = _among(fired, decision.blocking + decision.pausing)
+        refusing = _among(concerned, decision.blocking + decision.pausing)
         candidates = {m.lesson.lesson_id: m.lesson for m in refusing + unsent + by_text + backlog}
         if to_check := self._files.unchecked(candidates.values()):
             return Reply(self._memory, to_check=to_check)
@@ -107,10 +110,24 @@ class _Replier:
             return Reply(self._memory)
 
         unsent, by_text, backlog = map(self._to_send, (unsent, by_text, backlog))
-        reasons = _among(fired, decision.blocking or decision.pausing)
+        reasons = _among(concerned, decision.blocking or decision.pausing)
         reply = self._filled(decision.refusal, reasons, unsent, by_text, backlog, withdrawn)
         self._remember(reply, reasons, now)
         return reply
+
+    def _overdue(self) -> list[Match]:
+        """Always-on lessons that have not arrived by the time of a change. They never block."""
+        request = self._request
+        may_change = request.files or (request.command and not request.read_files)
+        if not (self._call.can_refuse and may_change):
+            return []
+        overdue = [match for match in self._to_send(self._backlog()) if match.lesson.always]
+        refused = self._memory.refused
+        is_repeat = any(each.shown and each.action == self._call.action for each in refused)
+        if not is_repeat and (unread := pausing.unread_versions(refused)):
+            # The calls that came with a paused one are held too.
+            overdue += _among(self._ranking.always(), unread)
+        return [match._replace(causes=_STANDING) for match in overdue]
 
     def _has(self, lesson: Lesson) -> bool:
         version = version_of(lesson)
@@ -272,9 +289,11 @@ class _Replier:
             memory.turn, memory.sent_in_turn = call.turn, earlier + arrived
         if reply.refusal is None:
             return
+        # An always-on lesson keeps the one pause that its own triggers are due.
+        fired = [match for match in reasons if match.causes != _STANDING]
         paused_for = tuple(
             _version(match)
-            for match in reasons
+            for match in fired
             if reply.refusal == "pause" and (self._has(match.lesson) or _version(match) in arrived)
         )
         refused = Refused(

@@ -63,25 +63,31 @@ def decide(call: ToolCall, concerns: Sequence[Concern], refused: Sequence[Refuse
     - A read, a keyword, an `inform` lesson, and a call that can't be refused never refuse.
     - A `block` lesson refuses each command, content or change that fires it.
     - A command or content trigger pauses even if its lesson was seen, and a change only if not.
+    - An always-on lesson that has not arrived pauses a change too, and never blocks it.
     - Until a lesson's pause has been shown, every call that fires it is held.
     - After that the lesson never pauses again, so a repeated call goes through.
     """
     if not call.can_refuse:
         return Decision([], [])
     done = {version for each in refused if each.shown for version in each.paused_for}
-    unread = {version for each in refused if not each.shown for version in each.carried}
+    unread = unread_versions(refused)
     blocking, pausing = [], []
     for concern in concerns:
         is_direct = not concern.causes.isdisjoint(("command", "content"))
-        if concern.enforce == "inform" or not (is_direct or "change" in concern.causes):
+        is_fired = is_direct or "change" in concern.causes
+        if concern.enforce == "inform" or not (is_fired or "standing" in concern.causes):
             continue
-        if concern.enforce == "block":
+        if concern.enforce == "block" and is_fired:
             blocking.append(concern.version)
         elif concern.version not in done:
             is_unseen = not concern.seen or concern.version in unread
             if is_direct or is_unseen:
                 pausing.append(concern.version)
     return Decision(blocking, pausing)
+
+
+def unread_versions(refused: Sequence[Refused]) -> set[str]:
+    return {version for each in refused if not each.shown for version in each.carried}
 
 
 def with_shown_marked(call: ToolCall, refused: Sequence[Refused]) -> list[Refused]:

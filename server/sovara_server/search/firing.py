@@ -8,7 +8,7 @@ from sovara_server.search.index import Index
 from sovara_server.search.query import Query
 from sovara_server.search.triggers import Fired
 
-Cause = Literal["command", "content", "change", "read", "keyword"]
+Cause = Literal["command", "content", "change", "read", "keyword", "standing"]
 # Stands for any file in a folder: only a wildcard matches it.
 _ANY_NAME = "\x01"
 
