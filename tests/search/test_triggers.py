@@ -259,3 +259,16 @@ def test_braces_after_a_dollar_sign_are_plain_text_however_long_their_range(proj
     project.publish("Templates", triggers=Triggers(files=("${1..999}.txt",)))
 
     assert project.titles(files=["${1..999}.txt"]) == ["Templates"]
+
+
+def test_an_always_on_lesson_shows_which_of_its_triggers_fired(project):
+    project.publish("Use uv", always=True, triggers=Triggers(commands=("pip install",)))
+
+    fired, quiet = (
+        project.retrieve(command=line).lessons for line in ("pip install x", "uv add x")
+    )
+
+    assert [hit.matched for hit in fired + quiet] == [
+        ("always", "command:pip install"),
+        ("always",),
+    ]

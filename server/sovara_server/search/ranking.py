@@ -67,8 +67,14 @@ class Ranking:
 
     def always(self, but_for: Container[str] = ()) -> list[Match]:
         """`but_for` has the wordings to leave out, as `Index.always_wordings` gives them."""
+        lessons = self.index.table.lessons
+        also_fired = {
+            lessons[slot].lesson_id: _labels(fired)
+            for slot, fired in self._fired.items()
+            if lessons[slot].always
+        }
         return [
-            Match(lesson, ALWAYS_SCORE, ("always",))
+            Match(lesson, ALWAYS_SCORE, ("always", *also_fired.get(lesson.lesson_id, ())))
             for lesson, wording in zip(self.index.always, self.index.always_wordings, strict=True)
             if wording not in but_for and lesson.path.startswith(self.query.path)
         ]
@@ -78,7 +84,7 @@ class Ranking:
         for slot, fired in self._fired.items():
             lesson = self.index.table.lessons[slot]
             text_score = self.text_score(lesson)
-            matched = tuple(dict.fromkeys(each.trigger.label for each in sorted(fired)[::-1]))
+            matched = _labels(fired)
             if self._passes(text_score):
                 matched += ("text",)
             demoted = slot in self._demoted
@@ -141,6 +147,11 @@ class Ranking:
 
     def _passes(self, score: Any) -> Any:
         return (score > 0) & (score >= self.floor)
+
+
+def _labels(fired: list[Firing]) -> tuple[str, ...]:
+    """The narrowest first."""
+    return tuple(dict.fromkeys(each.trigger.label for each in sorted(fired, reverse=True)))
 
 
 def _narrowness(fired: list[Firing]) -> float:
