@@ -184,5 +184,6 @@ FORMAT = Format(
     read=read,
     detect=detect,
     detect_if_named=has_suffix,
+    usual_names=("*.csv", "*.tsv"),
     has_ids=True,
 )

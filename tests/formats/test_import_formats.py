@@ -222,10 +222,11 @@ def test_a_walk_takes_only_what_holds_the_repository_s_lessons(monkeypatch):
     Path("CLAUDE.md").symlink_to("AGENTS.md")
     Path("GEMINI.md").symlink_to("../out/AGENTS.md")
     Path(".claude").symlink_to("../out")
+    Path("b.csv").symlink_to("missing.csv")
     lessons, skipped = read()
     assert [lesson.source for lesson in lessons] == ["AGENTS.md", "a.csv", "lessons/a.md"]
     named = [entry.partition(":")[0] for entry in skipped]
-    assert named == [".claude", "vendored", "GEMINI.md", "lessons/b.md"]
+    assert named == [".claude", "vendored", "GEMINI.md", "b.csv", "lessons/b.md"]
     assert [x.source for x in read_rule_files(Path(), print).lessons] == ["AGENTS.md"]
     assert len(read("build")[0]) == 1
 
