@@ -13,8 +13,10 @@ from sovara_cli.assistants.rule_import import read_rule_files
 from sovara_cli.assistants.tightening.cut_text import CutText, cut_out, put_back
 from sovara_cli.assistants.tightening.cutting import RuleFile
 from sovara_cli.client.api import Client
+from sovara_cli.files.git import ask_git
 from sovara_cli.files.identity import identities
 from sovara_cli.files.repository import repository_root
+from sovara_cli.formats import registry
 from sovara_wire import codec
 from sovara_wire.atomic_write import replacing
 from sovara_wire.edits import ImportedLesson
@@ -71,7 +73,7 @@ def move_out(client: Client, project: str, *, dry_run: bool = False) -> Moved:
     texts = {}
     for name, lessons in sorted(by_file.items()):
         try:
-            text = checkout.read(name)
+            text = checkout.read_rule_file(name)
             plan = _FilePlan(checkout, name, text, lessons, listed)
         except (Invalid, NotFound) as error:
             waiting = (each for each in lessons if not each.always and each.lesson_id not in listed)
@@ -106,7 +108,7 @@ def move_back(*, dry_run: bool = False) -> Moved:
         name = record.file
         try:
             if name not in texts:
-                texts[name] = originals[name] = checkout.read(name)
+                texts[name] = originals[name] = checkout.read_rule_file(name)
         except (Invalid, NotFound) as error:
             not_undone.insert(0, record)
             result.left += (
@@ -143,6 +145,8 @@ class _Checkout:
 
     def place(self, name: str) -> Path:
         """Where a link leads, so that it stays a link. Names come from a server or a clone."""
+        if "\0" in name:
+            raise Invalid("A file's name holds a NUL character.")
         place = Path(os.path.realpath(self.root / name))
         if not place.is_relative_to(self.root) or ".git" in map(
             str.lower, place.relative_to(self.root).parts
@@ -150,9 +154,17 @@ class _Checkout:
             raise Invalid(f"{name} leads outside the repository's files.")
         return place
 
+    def read_rule_file(self, name: str) -> str:
+        """A change to any other file that git ignores would not show in `git diff`."""
+        place = self.place(name)
+        is_ignored = ask_git(self.root, "check-ignore", "--", str(place))
+        if is_ignored and not registry.detect_named(place).is_rule_file:
+            raise Invalid(f"{name} is ignored by git, and is not a rule file.")
+        return self.read(name)
+
     def read(self, name: str) -> str:
         """With its BOM and its line endings."""
-        if not (place := self.place(name)).is_file():
+        if not os.path.isfile(place := self.place(name)):  # noqa: PTH113
             raise NotFound(f"There is no file {name}.")
         try:
             return place.read_bytes().decode()
@@ -194,6 +206,8 @@ class _Checkout:
         return _imported(self.root)
 
     def _lines(self, name: str) -> list[str]:
+        if (self.root / name).is_symlink():
+            raise Invalid(f"{name} is a link.", hint="Replace it with an ordinary file.")
         if not (self.root / name).exists():
             return []
         lines = self.read(name).removeprefix("\ufeff").split("\n")
