@@ -1,5 +1,6 @@
 """Importing a repository's rule files again."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from sovara_cli.assistants.rule_import import drift
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.lessons import Triggers, content_hash
+from sovara_wire.tightening import Rule
 from tests.support.refusals import refused
 from tests.support.repository import Repository
 from tests.support.rule_files import put
@@ -265,3 +267,70 @@ def test_drift_names_the_files_that_differ_from_production(sovara, project, clie
     Path("api/AGENTS.md").unlink()
     found = drift(client, project.name, Path.cwd())
     assert (found.changed_files, found.proposal_id) == (["AGENTS.md", "api/AGENTS.md"], None)
+
+
+def test_a_deleted_rule_does_not_follow_its_twin_in_another_section(again, project):
+    again(git_section(RULES))
+    split(project)
+    releases = f"## Releases\n{RULES[1]}\n- Tag it.\n"
+    again({"AGENTS.md": releases + git_section(RULES)["AGENTS.md"]})
+    again({"AGENTS.md": releases + git_section(RULES[::2])["AGENTS.md"]})
+    assert [x.title for x in lessons(project) if RULES[1] in x.content] == ["Releases"]
+
+
+def mesh(rule, summary="Databases"):
+    lesson = {"rule": rule, "status": "active", "topics": ["db"], "triggers": ["g"]}
+    graph = {
+        "version": 2,
+        "lessons": {"a": lesson},
+        "topics": {"db": {"summary": summary}},
+        "triggers": {"g": {"kind": "file_glob", "pattern": "db/**"}},
+    }
+    return {".agentsmesh/lessons/lessons.json": json.dumps(graph)}
+
+
+@pytest.mark.parametrize("files", [mesh, lambda rule: {"AGENTS.md": f"## Data\n{rule}"}])
+def test_rule_files_that_no_repository_tracks_keep_what_was_tuned(sovara, project, files):
+    put(files("Back up first."))
+    project.apply(sovara("lessons import .")["proposal_id"])
+    tuned = {"when_to_use": "Migrating", "always": False}
+    edit(project, lessons(project)[0], triggers=Triggers(("*.sql",), ("psql",)), **tuned)
+    (before,) = lessons(project)
+    assert sovara("lessons import .")["proposal_id"] is None
+
+    put(files("Back up twice."))
+    result = sovara("lessons import .").json
+    project.apply(result["proposal_id"])
+
+    (after,) = lessons(project)
+    assert after.content == "Back up twice."
+    for name in ("lesson_id", "triggers", *tuned):
+        assert getattr(after, name) == getattr(before, name)
+    assert "keeps its when_to_use" in result["skipped"][0]["reason"]
+
+
+def test_a_new_value_in_an_untracked_rule_file_replaces_a_tuned_one(sovara, project):
+    put(mesh("Back up first."))
+    project.apply(sovara("lessons import .")["proposal_id"])
+    edit(project, lessons(project)[0], when_to_use="Migrating")
+    put(mesh("Back up first.", "Changing a schema"))
+    project.apply(sovara("lessons import .")["proposal_id"])
+    assert lessons(project)[0].when_to_use == "Changing a schema"
+
+
+@pytest.mark.parametrize("becomes_a_repository", [False, True])
+def test_a_section_that_was_split_with_no_record_of_its_file_does_not_come_back(
+    sovara, project, becomes_a_repository
+):
+    put(git_section(RULES))
+    project.apply(sovara("lessons import . --source shop")["proposal_id"])
+    (whole,) = lessons(project)
+    rule = Rule(lesson_id=whole.lesson_id, lines=1, title="Pushing", when_to_use="Pushing")
+    project.land(project.split([rule]))
+    if becomes_a_repository:
+        Repository.new(Path())
+
+    result = sovara("lessons import . --source shop").json
+
+    assert result["proposal_id"] is None
+    assert "was split" in result["skipped"][0]["reason"]

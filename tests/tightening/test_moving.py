@@ -5,12 +5,14 @@ import re
 
 import pytest
 
+from sovara_cli.assistants.setup.drift import differences
 from sovara_wire.lessons import Triggers
 from sovara_wire.tightening import Rule
 from tests.assistants.hooks import Hook
 from tests.assistants.test_mcp import call
 from tests.support.refusals import refused
 from tests.support.repository import Repository
+from tests.support.rule_files import put
 
 AGENTS = """\
 # Shop
@@ -206,3 +208,63 @@ def test_a_lead_in_that_stayed_is_not_imported_again(sovara, shop, project):
 
     assert (shop.root / "tests/AGENTS.md").read_text() == "Never:\n\n- Mock.\n"
     assert sovara("lessons import .")["proposal_id"] is None
+
+
+@pytest.mark.parametrize("change", ["revert", "split"])
+def test_moved_text_whose_lesson_was_replaced_is_reported_and_never_removed(
+    sovara, shop, project, client, change
+):
+    (shop.root / "tests/AGENTS.md").write_text("- Name tests well.\n- Never sleep. Never mock.\n")
+    project.apply(sovara("lessons import .")["proposal_id"])
+    saved = narrow(project, "Never sleep. Never mock.")
+    published = project.apply(saved.proposal_id)
+    sovara("lessons move-out")
+    if change == "revert":
+        project.land(project.revert(published.revision_id))
+    else:
+        project.land(narrow(project, "Never mock."))
+
+    again = sovara("lessons import .").json
+
+    assert again["proposal_id"] is None
+    assert "move-out --undo" in again["clashes"][0]["reason"]
+    found = list(differences(client, project.name, shop.root))
+    assert any("not delivered" in message for message, _ in found)
+    sovara("lessons move-out --undo")
+    assert list(differences(client, project.name, shop.root)) == []
+
+
+def test_a_moved_ban_does_not_take_the_heading_of_its_twin(sovara, shop, project):
+    rules = "# Never\n\n- Sleep.\n- Mock the clock.\n\n# Do\n\n- Mock the clock.\n- Wait.\n"
+    (shop.root / "tests/AGENTS.md").write_text(rules)
+    project.apply(sovara("lessons import .")["proposal_id"])
+    (ban,) = (x for x in project.ls(recursive=True).lessons if x.title == "Never")
+    only_mocks = Triggers(content=("mock",))
+    rule = Rule(lesson_id=ban.lesson_id, lines=2, title="A", when_to_use="B", triggers=only_mocks)
+    project.land(project.split([rule]))
+    assert len(sovara("lessons move-out")["moved"]) == 1
+
+    again = sovara("lessons import .").json
+
+    assert (again["proposal_id"], again["skipped"]) == (None, [])
+
+
+@pytest.mark.parametrize("name", [".env", "vendor/.git/config", "a\0b", "a" * 300])
+def test_undoing_writes_to_no_file_that_git_would_not_show(sovara, shop, name):
+    put({".gitignore": ".env\n", ".env": "A=1\n", "vendor/.git/config": "A=1\n"})
+    cuts = [{"line": 0, "column": 0, "text": "B=2\n"}]
+    record = {"file": name, "lesson_ids": ["a"], "newline": "\n", "line_hashes": "", "cuts": cuts}
+    put({".sovara-moved.undo": json.dumps(record)})
+
+    assert len(sovara("lessons move-out --undo")["left"]) == 1
+    assert (shop.root / ".env").read_text() == "A=1\n"
+    assert (shop.root / "vendor/.git/config").read_text() == "A=1\n"
+
+
+def test_a_list_of_moved_rules_that_is_a_link_damages_no_other_file(sovara, shop, narrowed):
+    put({"main.py": "def main():\n    pass\n"})
+    (shop.root / ".sovara-moved").symlink_to("main.py")
+
+    refused(sovara("lessons move-out"), "invalid", ".sovara-moved is a link")
+
+    assert (shop.root / "main.py").read_text() == "def main():\n    pass\n"

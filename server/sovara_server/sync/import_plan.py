@@ -13,6 +13,7 @@ from sovara_server.corpus.ids import new_id, quoted
 from sovara_server.corpus.overlay import LessonEdit, Overlay, Snapshot
 from sovara_server.sync import renamed_files
 from sovara_server.sync.rule_plan import RulePlan, Versions
+from sovara_server.sync.untracked_rules import already_split, keeping_tuned
 from sovara_wire import limits
 from sovara_wire.edits import Import, ImportedCheckout, ImportedLesson, Skipped
 from sovara_wire.errors import Invalid, TooLarge
@@ -62,8 +63,9 @@ def plan_import(
             sections[item.imported_from.repository].append((item, lesson))
         else:
             others.append((item, lesson))
-    plan = _plan_by_key(corpus, others, request.renamed)
-    lessons = corpus.lessons_under("") if checkouts or sections else []
+    plan = _plan_by_key(corpus, others, request.renamed, versions)
+    has_rule_files = any(item.from_rule_file for item, _ in incoming)
+    lessons = corpus.lessons_under("") if checkouts or has_rule_files else []
     for name in dict.fromkeys([*checkouts, *sections]):
         checkout = checkouts.get(name) or ImportedCheckout(repository=name)
         rules = RulePlan(checkout, sections[name], lessons, versions, request.renamed)
@@ -72,13 +74,21 @@ def plan_import(
         plan.unchanged += rules.unchanged
         plan.skipped += rules.skipped
         plan.clashes += rules.clashes
+    added = [after for before, after in plan.overlay.lessons.values() if after and not before]
+    for lesson in already_split(added, lessons, versions):
+        del plan.overlay.lessons[lesson.lesson_id]
+        reason = f"{quoted(lesson.title)} was split into rules, which hold its text"
+        plan.skipped.append(Skipped(plan.locations[lesson.lesson_id], reason))
     _skip_duplicates(corpus, plan)
     edits.add_folders(corpus, plan.overlay, (lesson.path for lesson in plan.overlay.results()))
     return plan
 
 
 def _plan_by_key(
-    corpus: Snapshot, incoming: list[Incoming], renamed: Sequence[tuple[str, str]]
+    corpus: Snapshot,
+    incoming: list[Incoming],
+    renamed: Sequence[tuple[str, str]],
+    versions: Versions,
 ) -> ImportPlan:
     """Add new lessons, and update known IDs and keys."""
     incoming = [(item, _identified(item, lesson)) for item, lesson in incoming]
@@ -110,6 +120,15 @@ def _plan_by_key(
             plan.skipped.append(Skipped(item.location, f"repeats {first.location or 'a lesson'}"))
             continue
         after = lesson if before is None else _updated(before, item, lesson)
+        if before and before != after and item.from_rule_file:
+            past = versions([before.lesson_id]).get(before.lesson_id, [])
+            after, kept = keeping_tuned(before, after, past)
+            if kept:
+                reason = (
+                    f"{quoted(before.title)} keeps its {', '.join(kept)}, since the file gives "
+                    "what it had earlier. To go back to that, update the lesson"
+                )
+                plan.skipped.append(Skipped(item.location, reason, before.lesson_id))
         if before == after:
             plan.unchanged += 1
         else:
@@ -157,7 +176,7 @@ def refuse_renamed_files(
 ) -> None:
     """Rule files are left out, since those of several assistants often repeat each other."""
     own_files = [(item, lesson) for item, lesson in incoming if not item.from_rule_file]
-    plan = _plan_by_key(corpus, own_files, renamed)
+    plan = _plan_by_key(corpus, own_files, renamed, versions=lambda _: {})
     _skip_duplicates(corpus, plan)
     added = [after for before, after in plan.overlay.lessons.values() if after and not before]
     imported = [_identified(item, lesson) for item, lesson in incoming]

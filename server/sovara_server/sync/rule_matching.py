@@ -55,7 +55,7 @@ def match_sections(
     matches: dict[str, Place] = {}
     texts = {place: RuleText(section.content) for place, section in sections.items() if split}
     for place, rules in split.items():
-        matches |= _match_split_rules(place, rules, texts)
+        matches |= _match_split_rules(place, rules, texts, by_place)
     free = {place: section for place, section in sections.items() if place not in split}
     for key in _MATCH_KEYS:
         candidates = defaultdict(list)
@@ -77,7 +77,10 @@ def are_split_rules(lessons: list[Lesson], moved: set[str]) -> bool:
 
 
 def _match_split_rules(
-    place: Place, rules: list[Lesson], texts: dict[Place, RuleText]
+    place: Place,
+    rules: list[Lesson],
+    texts: dict[Place, RuleText],
+    by_place: dict[Place, list[Lesson]],
 ) -> dict[str, Place]:
     """A rule goes where its text is. One whose text is nowhere stays with the others."""
     is_file_there = any(other.file == place.file for other in texts)
@@ -86,8 +89,12 @@ def _match_split_rules(
     near.sort(key=lambda other: other != place)
     matches = {}
     for rule in rules:
-        if found := next((other for other in near if texts[other].holds(rule.content)), None):
-            matches[rule.lesson_id] = found
+        for other in (other for other in near if texts[other].holds(rule.content)):
+            # Text that another section had all along is a rule of its own, under other headings.
+            owners = by_place.get(other, []) if other != place else []
+            if not any(RuleText(owner.content).holds(rule.content) for owner in owners):
+                matches[rule.lesson_id] = other
+                break
     if place in texts:
         home = place
     elif matches:

@@ -13,6 +13,7 @@ from sovara_server.sync.rule_fields import field_hashes, origin
 from sovara_server.sync.rule_matching import Place, are_split_rules, match_sections, place_of
 from sovara_wire.edits import ImportedCheckout, ImportedLesson, Skipped
 from sovara_wire.lessons import ImportedFrom, Lesson, content_hash
+from sovara_wire.rule_text import RuleText
 
 Versions = Callable[[Iterable[str]], dict[str, list[Lesson]]]
 """Every published version of some lessons, oldest first."""
@@ -43,7 +44,31 @@ class RulePlan:
         names = {checkout.repository, *checkout.earlier_identities}
         known = [x for x in corpus if x.imported_from and x.imported_from.repository in names]
         self._known = known + list(self._adopted.values())
+        self._protect_stranded(versions)
         self._plan(renamed)
+
+    def _protect_stranded(self, versions: Versions) -> None:
+        """What replaced a moved rule, as by a revert or a split, has text that no file has."""
+        replaced = defaultdict(list)
+        for *_, last in versions(self._moved - self._stored.keys()).values():
+            if last.imported_from:
+                replaced[place_of(last)].append(last.content)
+        for lesson in self._known:
+            place, text = place_of(lesson), lesson.content
+            if lesson.lesson_id in self._moved or lesson.differs_from_file:
+                continue
+            if not any(text in moved or moved in text for moved in replaced.get(place, [])):
+                continue
+            if place.file not in self._read:
+                continue
+            section = self._sections.get(place)
+            if not (section and RuleText(section.content).holds(text)):
+                self._moved.add(lesson.lesson_id)
+                reason = (
+                    f"{quoted(lesson.title)} replaced a rule that was moved out of the file, so it "
+                    "is not delivered here. Run `sovara lessons move-out --undo` to put it back"
+                )
+                self.clashes.append(Skipped(place.file, reason, lesson.lesson_id))
 
     def _plan(self, renamed: Sequence[tuple[str, str]]) -> None:
         at_stake = self._read.union(self._checkout.missing_files)

@@ -41,7 +41,7 @@ def differences(client: Client, project: str, root: Path) -> Iterator[tuple[str,
     for clash in drift.clashes:
         yield (
             f"{clash.location}: {clash.reason}",
-            "Edit the lesson or the file, so that they agree.",
+            "Make the lesson and the file agree.",
         )
 
 
