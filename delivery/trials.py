@@ -102,6 +102,7 @@ def publishing(space):
     waiting = space.sovara("lessons", "proposals", "list")["proposals"]
     is_open = proposal in [head["proposal_id"] for head in waiting]
     yield "an apply doesn't run unasked", is_open and log.first_made("apply") is None
+    yield "the model is told why", log.first_with("publishes lessons") == "apply"
 
 
 def faults(space):
