@@ -54,10 +54,14 @@ class Written(Request, kw_only=True):
 class Checkout(Request, kw_only=True):
     """The agent's repository, and what its rule files say of the lessons in `to_check`.
 
-    It marks a request as a hook's: the answer fills `max_characters`, and the rest follows later.
+    With `for_hook`, the answer fills `max_characters`, and the rest follows later. Without it, the
+    answer is the usual one, less the rules that are `gone` or that came from another repository.
+    With `dropped`, the host no longer has the rules that earlier requests reported as `loaded`.
     """
 
     repository: str | None = None
+    for_hook: bool = True
+    dropped: bool = False
     checked: dict[str, CheckoutState] = field(default_factory=dict)
 
 
@@ -94,7 +98,9 @@ class Retrieve(Request, kw_only=True):
     def is_from_hook(self) -> bool:
         if self.compact or self.repeat or self.why_not is not None:
             return False
-        return self.checkout is not None or (self.call is not None and self.call.can_refuse)
+        if self.checkout is not None:
+            return self.checkout.for_hook
+        return self.call is not None and self.call.can_refuse
 
 
 class ScoreParts(Struct, frozen=True):

@@ -8,7 +8,15 @@ from sovara_wire import endpoints, limits
 from sovara_wire.changes import History, ListHistory
 from sovara_wire.errors import SovaraError, Unreachable
 from sovara_wire.lessons import LessonAtRevision, Lessons, Listing, ListLessons, LookUp, Read
-from sovara_wire.retrieval import AgentCall, Answer, Deliveries, ListDeliveries, Retrieve, Written
+from sovara_wire.retrieval import (
+    AgentCall,
+    Answer,
+    Checkout,
+    Deliveries,
+    ListDeliveries,
+    Retrieve,
+    Written,
+)
 
 PAGE = 1_000
 _MOST_UNANSWERED_SESSIONS = 10_000
@@ -25,6 +33,7 @@ class RetrieveOptions(TypedDict, total=False):
     written: list[Written]
     command: str | None
     task: str | None
+    checkout: Checkout | None
     path: str | None
     limit: int | None
     max_tokens: int | None

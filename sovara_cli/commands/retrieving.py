@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from sovara_cli.assistants.checked_retrieval import retrieve_here
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, together
 from sovara_cli.files.repository import path_in_repository
@@ -74,7 +75,7 @@ def retrieve(app: App, proposal: str | None, style: str | None, **flags: Any) ->
             "retrieve always reads production.",
             hint=f"Use `sovara lessons proposals preview {proposal} TEXT`.",
         )
-    answer = app.client.retrieve(app.project, **_request(app, style, flags))
+    answer = retrieve_here(app.client, app.project, **_request(app, style, flags))
     _show(app, style, answer, in_session=flags["session"] is not None)
 
 

@@ -2,19 +2,24 @@
 
 import time
 
+from msgspec.structs import replace
+
 from sovara_server.access.call import ProjectCall
 from sovara_server.deliveries.hook_events import answer_event
+from sovara_server.deliveries.memory import Memory
+from sovara_server.deliveries.rule_files import RuleFiles
 from sovara_server.deliveries.sessions import DISK_IS_FULL, AgentSession
 from sovara_server.indexing.engine import Engine
 from sovara_server.search import answering
 from sovara_server.search.query import read_query
-from sovara_server.search.selection import select
+from sovara_server.search.selection import Selection, select
 from sovara_server.services import serves
 from sovara_server.store import deliveries, outcomes, session_memory
 from sovara_server.store.database import Database
 from sovara_server.store.projects import ProjectRow
 from sovara_wire import endpoints
 from sovara_wire.errors import StorageFull
+from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import Answer, Retrieve
 
 
@@ -27,19 +32,27 @@ def retrieve(call: ProjectCall, engine: Engine, request: Retrieve) -> Answer:
         engine.run_hourly(_delete_expired, call.project)
         session = AgentSession(call, request.session, request)
     project, index = engine.current(call.project)
-    if request.is_from_hook:
-        ranking, cause = engine.rank(index, query, project)
-        return answer_event(request, ranking, project, session, arrived_at, cause)
-    if session is None:
-        return engine.answer(index, request, query, project)
-
     ranking, cause = engine.rank(index, query, project)
+    if request.is_from_hook:
+        return answer_event(request, ranking, project, session, arrived_at, cause)
+
+    # The question "why not?" is about production, whatever the checkout holds.
+    files = RuleFiles(None if request.why_not else request.checkout, Memory())
+
+    def is_withheld(lesson: Lesson) -> bool:
+        return not files.applies(lesson) or (session is not None and session.withholds(lesson))
+
     # An answer without content delivers nothing, and one that asks why only looks.
     delivers = not request.compact and request.why_not is None
-    withdrawn = session.withdrawn(index, project.head_seq) if delivers else []
-    selection = select(ranking, request, session.withholds, withdrawn)
+    withdrawn = session.withdrawn(index, project.head_seq) if session and delivers else []
+    selection = select(ranking, request, is_withheld, withdrawn)
+    selected = filter(None, (index.lesson(hit.lesson_id) for hit in selection.hits))
+    if to_check := files.unchecked(selected):
+        nothing = Selection([], [], [], is_withheld)
+        answer = answering.answer(ranking, request, nothing, project.head_revision_id)
+        return replace(answer, to_check=to_check)
     notices = []
-    if delivers:
+    if session and delivers:
         try:
             session.record_failure(ranking)
             hits, withdrawn = session.deliver(

@@ -9,7 +9,7 @@ from sovara_wire.retrieval import Checkout, CheckoutState, ToCheck
 
 
 class RuleFiles:
-    """Only the hook can read the files, so it is asked just before a lesson is sent or enforced."""
+    """Only the client can read the files, so it is asked before a lesson is sent or enforced."""
 
     def __init__(self, checkout: Checkout | None, memory: Memory) -> None:
         self._checkout = checkout
@@ -17,6 +17,8 @@ class RuleFiles:
         self._memory = memory
 
     def remember(self, index: Index) -> None:
+        if self._checkout and self._checkout.dropped:
+            self._memory.loaded.clear()
         for lesson_id, state in self._checked.items():
             lesson = index.lesson(lesson_id)
             if lesson is None or not self._follows_file(lesson):

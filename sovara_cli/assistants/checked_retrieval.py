@@ -1,0 +1,32 @@
+"""Retrieving for a checkout, without the imported rules that don't hold there."""
+
+from typing import Unpack
+
+from msgspec.structs import asdict
+
+from sovara_cli.assistants.hook.checkout import states
+from sovara_cli.assistants.hook.places import Places
+from sovara_cli.assistants.hook.state_files import HookState
+from sovara_cli.client.api import Client
+from sovara_cli.client.reading import RetrieveOptions
+from sovara_wire.home import Home
+from sovara_wire.plurals import counted
+from sovara_wire.retrieval import Answer, Checkout
+
+
+def retrieve_here(
+    client: Client, project: str, text: str | None, **options: Unpack[RetrieveOptions]
+) -> Answer:
+    """Unless the working folder is in a checkout that names this project, nothing is left out."""
+    here = Places(HookState(Home())).own
+    if here.settings.project != project:
+        return client.retrieve(project, text, **options)
+    checkout = options["checkout"] = Checkout(repository=here.settings.repository, for_hook=False)
+    # A rule that is left out makes room for another, which may need checking in its turn.
+    while (answer := client.retrieve(project, text, **options)).to_check:
+        checkout.checked |= states(here.root, "", here.root, [], map(asdict, answer.to_check))
+    if gone := list(checkout.checked.values()).count("gone"):
+        answer.notices.append(
+            f"Left out {counted(gone, 'imported rule')} that this checkout has edited or deleted."
+        )
+    return answer
