@@ -7,8 +7,9 @@ import pytest
 from sovara_cli import Client
 from sovara_wire.lessons import Triggers
 from tests.assistants.hooks import Hook
+from tests.support import disks
 from tests.support.corpus import Project
-from tests.support.servers import free_port
+from tests.support.servers import Server, free_port
 from tests.support.terminal import spawn
 
 CENTS, PUSH, WIPE = "Keep money in cents.", "Never force a push 2>&1.", "Never wipe the disk."
@@ -260,6 +261,37 @@ def test_claudes_calls_are_held_until_the_model_has_replied_again(hook):
         return hook.decision
 
     assert [decision("a", "m1"), decision("b", "m1"), decision("c", "m2")] == ["deny", "deny", None]
+
+
+def test_a_lesson_that_a_read_brings_is_unseen_by_the_edit_beside_it(hook):
+    transcript = hook.folder / "transcript.jsonl"
+    transcript.write_text('{"message":{"id":"m1","content":[{"id":"Read"},{"id":"Write"}]}}\n')
+
+    for tool in ("Read", "Write"):
+        call = {"tool_name": tool, "tool_input": {"file_path": f"billing/{tool}.py"}}
+        hook.claude("PreToolUse", transcript_path=str(transcript), tool_use_id=tool, **call)
+
+    assert hook.decision == "deny"
+
+
+def test_on_a_full_disk_a_block_holds_and_a_compaction_is_not_forgotten(tmp_path, home):
+    with (
+        disks.small_disk(tmp_path / "disk") as disk,
+        Server(tmp_path, f"sqlite:///{disk}/sovara.db") as server,
+    ):
+        project = Project.new(server.client())
+        project.publish("Money", CENTS, triggers=Triggers(files=("billing/**",)))
+        project.publish("Wiping", WIPE, triggers=Triggers(commands=("wipe",)), enforce="block")
+        access = {"SOVARA_SERVER_URL": server.url, "SOVARA_API_KEY": server.token}
+        hook = Hook(tmp_path, SOVARA_HOME=home.path, SOVARA_PROJECT=project.name, **access)
+        assert CENTS in hook.tool("Read", file_path="billing/a.py")
+
+        spare = disks.fill(disk)
+        hook.claude("SessionStart", source="compact")
+        assert (WIPE in hook.bash("wipe"), hook.decision) == (True, "deny")
+
+        spare.unlink()
+        assert CENTS in hook.tool("Read", file_path="billing/a.py")
 
 
 def test_rule_files_are_checked_in_the_checkout(hook):

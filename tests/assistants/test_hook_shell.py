@@ -186,3 +186,18 @@ def test_any_text_is_read_without_an_error():
         command = "".join(randomness.choices(pieces, k=randomness.randrange(30)))
         shell = ShellCommand(command, Actions())
         assert len(shell.text(private=False, mentions=False)) <= 3 * len(command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        """python -c "open('billing/a.py', 'w').write('kumquat')\"""",
+        """node -e "fs.writeFileSync('new.js', 'kumquat')\"""",
+    ],
+)
+def test_what_a_short_inline_program_writes_stays_on_this_machine(command):
+    shell = ShellCommand(f"{command} && {PUSH}", Actions())
+
+    assert "kumquat" in shell.text(private=True)
+    assert "kumquat" not in shell.text(private=False)
+    assert PUSH in shell.text(private=False)

@@ -10,6 +10,7 @@ from sovara_cli.assistants.hook.post import post
 from sovara_cli.assistants.hook.session import RESET, Session
 from sovara_cli.client.settings import Remote
 from sovara_wire import limits
+from sovara_wire.errors import StorageFull
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,23 +48,38 @@ class Question:
             "written": _within_limit(place.written) if is_local else [],
             "task": self._session.task or None,
             "session": event.session or None,
-            "checkout": {"repository": place.settings.repository, "checked": {}},
+            "checkout": {
+                "repository": place.settings.repository,
+                "dropped": event.dropped_rule_files,
+                "checked": {},
+            },
             "max_characters": characters,
             "prompt": True,
         }
-        command = event.shell.text(private=is_local) if event.shell else ""
-        answer = self._retrieve(command, can_refuse=event.can_refuse)
-        if event.shell and answer.get("refusal") == "block" and self._is_for_a_mention(answer):
-            bare = event.shell.text(private=is_local, mentions=False)
-            answer = self._retrieve(bare, can_refuse=True)
-            if event.shown and not answer.get("refusal"):
-                answer = self._retrieve(command, can_refuse=False)
+        try:
+            answer = self._answer()
+        except StorageFull:
+            # The reset or take-back must wait. With no session, nothing is saved and blocks hold.
+            self.abandon()
+            self._unreported, self._requests, self._request["session"] = [], [], None
+            answer = self._answer()
         return str(answer["prompt"]), event.can_refuse and bool(answer.get("refusal"))
 
     def abandon(self) -> None:
         """The model won't see the answer, so the next request must say so."""
         if owed := self._unreported + self._requests:
             self._session.add_unreported(self._place.key, owed)
+
+    def _answer(self) -> "dict[str, Any]":
+        event = self._event
+        command = event.shell.text(private=self._is_local) if event.shell else ""
+        answer = self._retrieve(command, can_refuse=event.can_refuse)
+        if event.shell and answer.get("refusal") == "block" and self._is_for_a_mention(answer):
+            bare = event.shell.text(private=self._is_local, mentions=False)
+            answer = self._retrieve(bare, can_refuse=True)
+            if event.shown and not answer.get("refusal"):
+                answer = self._retrieve(command, can_refuse=False)
+        return answer
 
     def _retrieve(self, command: str, *, can_refuse: bool) -> "dict[str, Any]":
         """Each request takes the place of the one before."""

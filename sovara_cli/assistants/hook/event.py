@@ -49,6 +49,8 @@ class Event:
         """Whether lessons are looked up for this event."""
         self.resets_session = False
         """The host has dropped earlier context."""
+        self.dropped_rule_files = False
+        """The host has dropped the rule files that it had loaded, and kept the rest."""
         self.shown = True
         """False where the host may ignore our context, which then must not count as delivered."""
         self.can_refuse = False

@@ -37,13 +37,19 @@ class Claude:
         elif name == "PreToolUse":
             _read_tool_call(event, payload)
             event.can_refuse = True
-            if event.actions.changed or (event.shell and not event.shell.only_reads):
-                event.turn = str(_recorded(payload, "message", "id") or "")
+            event.turn = self.turn(payload) if event.retrieves else ""
+            # It loads a folder's rule files after such a command, as after its own tool's read.
+            if event.shell and event.shell.is_lone_read:
+                event.tool_read_files = event.actions.read
         elif name == "PostToolUseFailure" and not payload.get("is_interrupt"):
             _read_tool_call(event, payload)
             event.failure(payload.get("error"))
             event.retrieves = event.failed
         return event
+
+    def turn(self, payload: "Payload") -> str:
+        """The ID of the model's reply that made the call, which only the transcript has."""
+        return str(_recorded(payload, "message", "id") or "")
 
     def output(self, event: Event, payload: "Payload", reply: Reply) -> str:
         fields = self.reply(event, payload, reply)
@@ -62,6 +68,10 @@ class Codex(Claude):
 
     # It takes `ask` for a failed hook, and runs the call.
     can_ask = False
+
+    def turn(self, payload: "Payload") -> str:
+        """Its `turn_id` spans all the replies to a prompt."""
+        return ""
 
     def read(self, payload: "Payload", name: str) -> Event:
         event = super().read(payload, name)
@@ -169,6 +179,7 @@ class Copilot(Claude):
         event = Event(name or _copilot_event(payload), session)
         kind = event.name.lower()
         event.retrieves = kind == "sessionstart"
+        event.dropped_rule_files = event.retrieves  # A session that is resumed starts again.
         event.resets_session = kind == "precompact"
         if kind in ("userprompttransformed", "userpromptsubmitted", "userpromptsubmit"):
             event.prompt(payload.get("prompt") or payload.get("transformedPrompt"))

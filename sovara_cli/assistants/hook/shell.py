@@ -23,7 +23,9 @@ _MOST_MATCHES = 100
 _LONGEST_PATH = 1_000
 # What follows a subshell's `)` has no program.
 _GROUP_ENDS = ("}", "done", "fi", "")
-_SIGNS_OF_WRITING = ("write", "Write", "'w'", '"w"', "'a'", '"a"', "unlink", "remove", "put_")
+_SIGNS_OF_WRITING = ("write", "Write", "'w'", '"w"', "'a'", '"a"', "put_")
+_SIGNS_OF_REMOVING = ("unlink", "remove")
+_LONE_READERS = ("cat", "head", "tail", "sed", "grep", "rg")
 
 
 class ShellCommand:
@@ -56,12 +58,20 @@ class ShellCommand:
             folders[command.subshells] = self._folder
         if self._runs_computed_text:
             self._mentions = []
+        self.is_lone_read = (
+            self.only_reads
+            and len(script.commands) == len(actions.read) == 1
+            and text.split()[0] in _LONE_READERS
+            and os.path.isfile(actions.read[0])
+        )
+        """Whether it is one plain command that shows one file."""
 
     def text(self, *, private: bool, mentions: bool = True) -> str:
         """The command without what it writes into files.
 
-        `private` keeps here-documents and long quotations. `mentions` keeps the text that surely
-        is not run: comments, commit messages, search patterns and what is only printed.
+        `private` keeps here-documents, long quotations and inline programs that write. `mentions`
+        keeps the text that surely is not run: comments, commit messages, search patterns and what
+        is only printed.
         """
         hidden = self._contents + ([] if private else self._private)
         hidden += [] if mentions else self._mentions
@@ -176,7 +186,7 @@ class ShellCommand:
             self._write(self._paths(named), fed, "dd")
         elif call.program in programs.INTERPRETERS and (fed or {"-c", "-e"} & {*call.options}):
             for script in fed + call.values("-e") + call.operands[:1]:
-                self._read_inline_program(script.text)
+                self._read_inline_program(script)
         elif (
             call.program in programs.FORMATTERS
             or {"--write", "--fix", "--in-place"} & {*call.options}
@@ -187,9 +197,13 @@ class ShellCommand:
             # PowerShell keeps text in a variable before it writes it.
             self._private += call.operands[1:]
 
-    def _read_inline_program(self, source: str) -> None:
+    def _read_inline_program(self, script: Word) -> None:
         """If it seems to write, each quoted string that looks like a path is taken as changed."""
-        if any(sign in source for sign in _SIGNS_OF_WRITING):
+        source = script.text
+        writes = any(sign in source for sign in _SIGNS_OF_WRITING)
+        if writes:
+            self._private.append(script)
+        if writes or any(sign in source for sign in _SIGNS_OF_REMOVING):
             quoted = re.findall(r"""['"]([\w./-]{1,200})['"]""", source)
             for name in list(dict.fromkeys(quoted))[:_MOST_MATCHES]:
                 file = Path(self._folder, name)
