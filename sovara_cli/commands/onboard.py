@@ -10,6 +10,7 @@ import click
 from msgspec import Struct
 
 from sovara_cli.assistants.setup import server_setup, supported, user_settings
+from sovara_cli.assistants.setup.drift import missing_moved_rules
 from sovara_cli.assistants.setup.instructions import block_parts
 from sovara_cli.assistants.setup.parts import FileParts, Instructions, NoInstructions, ProjectChoice
 from sovara_cli.assistants.setup.plan import FileChange, Plan, working_root
@@ -90,6 +91,7 @@ def onboard(
             result = _remove(app, root, names, dry_run, interactive)
         else:
             result = _install(app, root, names, dry_run, interactive)
+            _name_missing_rules(app, root, result)
             _offer_import(app, root, result, yes, interactive)
     is_installed = not (remove or dry_run)
     if is_installed and not shutil.which("sovara"):
@@ -218,15 +220,26 @@ def _give_hook_a_token(app: App, choice: settings.Choice, home: Home) -> None:
         app.notice(f"Assistants' hooks got no token of their own: {error.message}")
 
 
+def _name_missing_rules(app: App, root: Path, result: Onboarded) -> None:
+    try:
+        project = result.project or ""
+        lessons = [] if result.new_project else app.client.ls(project, recursive=True).lessons
+        for problem, fix in missing_moved_rules(lessons, root):
+            app.notice(f"{line(problem)} {fix}")
+    except SovaraError as error:
+        app.notice(f"The moved rules can't be checked: {error.message}")
+
+
 def _offer_import(app: App, root: Path, result: Onboarded, yes: bool, interactive: bool) -> None:
     project = result.project or ""
     try:
         rules = server_setup.RuleFiles(root, app.notice)
         is_new = result.new_project
-        if not rules.lessons or (not is_new and rules.were_proposed(app.client, project)):
+        count = len(rules.lessons) if is_new else rules.count_to_propose(app.client, project)
+        if not count:
             return
-        result.importable_lessons = len(rules.lessons)
-        question = f"Propose the {counted(len(rules.lessons), 'lesson')} in the rule files here?"
+        result.importable_lessons = count
+        question = f"Propose an import of the rule files here ({counted(count, 'lesson')})?"
         if not result.dry_run and (
             yes or (interactive and click.confirm(question, True, err=True))
         ):
@@ -291,7 +304,8 @@ def _onboarded(result: Onboarded, *, listed: bool) -> str:
     if result.imported:
         rows += ["", proposals.imported(result.imported, "")]
     elif result.importable_lessons:
-        label = f"The rule files here hold {counted(result.importable_lessons, 'lesson')}"
+        lessons = counted(result.importable_lessons, "lesson")
+        label = f"The rule files here would add or change {lessons}"
         rows.append(next_step(label, "sovara lessons import ."))
     if result.teammates:
         rows += ["", *map(safe, result.teammates.notes)]

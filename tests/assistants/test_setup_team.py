@@ -5,8 +5,10 @@ import tomllib
 
 import pytest
 
+from sovara_cli.assistants.rule_import import read_rule_files
 from sovara_cli.assistants.setup.teammates import what_teammates_get
 from sovara_cli.client import logins
+from sovara_wire.edits import ImportedLesson
 from tests.assistants.folders import Folder
 from tests.support.repository import Repository
 
@@ -23,7 +25,9 @@ def enter(tmp_path, monkeypatch, user, sovara):
         root = tmp_path / parent / name
         repository = clone_of.clone(root) if clone_of else Repository.new(root)
         if not clone_of:
-            Folder(root).write({"AGENTS.md": f"## Installing\nUse npm in {parent}.\n"})
+            # With the name, no two tests have the same first commit, and so the same project.
+            rules = f"## Installing\nUse npm in {parent}.\n"
+            Folder(root).write({"AGENTS.md": rules, "name.txt": name})
             repository.commit()
         monkeypatch.chdir(root)
         return repository
@@ -128,3 +132,28 @@ def test_doctor_leaves_alone_rule_files_that_nobody_imported(sovara, enter):
     enter("a")
     sovara("onboard --assistant claude")
     assert not [each for each in sovara("doctor")["problems"] if "import" in each["fix"]]
+
+
+@pytest.mark.parametrize("change", ["upgrade", "edit", "delete"])
+def test_onboard_offers_an_import_whenever_the_files_differ(sovara, enter, project, client, change):
+    file = enter("a").root / "AGENTS.md"
+    onboard = f"{ONBOARD} --project-id {project.name}"
+    if change == "upgrade":
+        (read,) = read_rule_files(file.parent, print).lessons
+        names = ("title", "when_to_use", "content", "source", "source_key")
+        old = ImportedLesson(**{name: getattr(read, name) for name in names})
+        first = client.import_lessons(project.name, [old]).proposal_id
+        client.rename_proposal(project.name, first, f"Import the rule files of {file.parent.name}")
+        project.apply(first)
+    else:
+        project.apply(sovara(onboard)["imported"]["proposal_id"])
+        file.write_text("## Installing\nUse pnpm.\n" if change == "edit" else "")
+
+    assert sovara(onboard.replace("--yes", ""))["importable_lessons"] == 1
+    imported = sovara(onboard)["imported"]
+
+    assert (imported["added"], imported["updated"] + imported["removed"]) == (0, 1)
+    assert sovara(onboard)["imported"] is None
+    assert project.status().project.open_proposals == 1
+    project.apply(imported["proposal_id"])
+    assert sovara(onboard)["importable_lessons"] == 0

@@ -5,11 +5,13 @@ import re
 
 import pytest
 
+from sovara_cli import Client
 from sovara_cli.assistants.setup.drift import differences
 from sovara_wire.lessons import Triggers
 from sovara_wire.tightening import Rule
 from tests.assistants.hooks import Hook
 from tests.assistants.test_mcp import call
+from tests.support.corpus import Project
 from tests.support.refusals import refused
 from tests.support.repository import Repository
 from tests.support.rule_files import put
@@ -51,7 +53,7 @@ def shop(tmp_path, monkeypatch, sovara, project):
     return repository
 
 
-def narrow(project, *texts):
+def narrow(project, *texts, triggers=None):
     lessons = project.ls(recursive=True, with_content=True).lessons
     rules = [
         Rule(
@@ -59,7 +61,7 @@ def narrow(project, *texts):
             text=text,
             title="Rule",
             when_to_use=f"Doing {text}",
-            triggers=Triggers(commands=("git push",)),
+            triggers=triggers or Triggers(commands=("git push",)),
         )
         for text in texts
         for lesson in lessons
@@ -176,9 +178,10 @@ def test_the_whole_workflow_runs_over_mcp(sovara, shop, project):
         1
     ]
     named = {"lesson_id": key, "when_to_use": "Shipping"}
+    printing = {"content": [r"print\(key"], "keywords": ["logging"]}
     rules = [
         named | {"lines": "1", "title": "Pushing", "triggers": {"commands": ["push --force"]}},
-        named | {"lines": "2", "title": "Logs", "triggers": {"content": [r"print\(key"]}},
+        named | {"lines": "2", "title": "Logs", "triggers": printing},
     ]
     draft = {"proposal": json.loads(call(sovara, "propose_split", rules=rules))["proposal_id"]}
 
@@ -239,7 +242,7 @@ def test_a_moved_ban_does_not_take_the_heading_of_its_twin(sovara, shop, project
     (shop.root / "tests/AGENTS.md").write_text(rules)
     project.apply(sovara("lessons import .")["proposal_id"])
     (ban,) = (x for x in project.ls(recursive=True).lessons if x.title == "Never")
-    only_mocks = Triggers(content=("mock",))
+    only_mocks = Triggers(keywords=("mock",))
     rule = Rule(lesson_id=ban.lesson_id, lines=2, title="A", when_to_use="B", triggers=only_mocks)
     project.land(project.split([rule]))
     assert len(sovara("lessons move-out")["moved"]) == 1
@@ -268,3 +271,50 @@ def test_a_list_of_moved_rules_that_is_a_link_damages_no_other_file(sovara, shop
     refused(sovara("lessons move-out"), "invalid", ".sovara-moved is a link")
 
     assert (shop.root / "main.py").read_text() == "def main():\n    pass\n"
+
+
+def test_a_rule_that_a_team_server_cannot_trigger_stays(sovara, shop, project):
+    project.land(narrow(project, "Print secrets.", triggers=Triggers(content=("print",))))
+    project.land(narrow(project, "Use pnpm.", triggers=Triggers(files=("*.js",), content=("npm",))))
+
+    result = sovara("lessons move-out").json
+
+    assert len(result["moved"]) == 1
+    assert "team server" in result["left"][0]["reason"]
+    assert "Print secrets." in (shop.root / "AGENTS.md").read_text()
+    assert "2 lessons with content triggers" in sovara.text("doctor")
+
+
+def test_a_clone_without_the_moved_lessons_is_told_to_put_them_back(
+    terminal, tmp_path, monkeypatch
+):
+    def onboard(name):
+        outcome = terminal("onboard --assistant claude --yes --project-id", name)
+        assert terminal("lessons proposals apply", outcome["imported"]["proposal_id"]).code == 0
+        return outcome.stderr
+
+    def advice():
+        problems = terminal("doctor")["problems"]
+        return " ".join(f"{each['message']} {each['fix']}" for each in problems)
+
+    terminal("server config embedding_model none")
+    shop = Repository.new(tmp_path / "shop")
+    monkeypatch.chdir(shop.root)
+    put({"AGENTS.md": AGENTS})
+    onboard("mine")
+    with Client() as client:
+        mine = Project(client, "mine")
+        mine.land(narrow(mine, "Use pnpm.", triggers=Triggers(content=("npm",))))
+    assert len(terminal("lessons move-out")["moved"]) == 1
+    assert not re.search("--undo|content triggers", advice())
+    shop.commit()
+    monkeypatch.chdir(shop.clone(tmp_path / "clone").root)
+
+    for said in (onboard("theirs"), advice()):
+        assert "Packages > Rule" in said and "move-out --undo" in said
+
+    assert len(terminal("lessons move-out --undo")["moved"]) == 1
+    assert "--undo" not in onboard("theirs") + advice()
+    with Client() as client:
+        lessons = client.ls("theirs", recursive=True, with_content=True).lessons
+    assert sum("Use pnpm." in lesson.content for lesson in lessons) == 1

@@ -1,26 +1,31 @@
 """How a checkout's rule files differ from the lessons that were imported from them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from sovara_cli.assistants import rule_import
 from sovara_cli.assistants.hook import checkout
+from sovara_cli.assistants.tightening.moving import moved_titles
 from sovara_cli.client.api import Client
 from sovara_cli.files.identity import identities
 from sovara_wire.errors import NotAllowed
 from sovara_wire.lessons import LessonHead
 from sovara_wire.plurals import counted
+from sovara_wire.rule_text import MOVED_FILE
 
 _IMPORT = "Run `sovara lessons import .` at the repository's root, and apply its proposal."
 _LESSONS_PER_REQUEST = 100
+_MOST_TITLES = 10
 
 
 def differences(client: Client, project: str, root: Path) -> Iterator[tuple[str, str]]:
     """Each difference, with its fix."""
-    repositories = identities(root)
     listed = client.ls(project, recursive=True).lessons
-    imported = [lesson for lesson in listed if _came_from(lesson, root, repositories)]
+    yield from missing_moved_rules(listed, root)
+    if not client.is_local:
+        yield from _idle_content_triggers(listed)
+    imported = from_repository(listed, root)
     # Comparing sends the files to the server, which must not happen if nobody chose to import them.
     if not imported:
         return
@@ -43,6 +48,37 @@ def differences(client: Client, project: str, root: Path) -> Iterator[tuple[str,
             f"{clash.location}: {clash.reason}",
             "Make the lesson and the file agree.",
         )
+
+
+def missing_moved_rules(lessons: Iterable[LessonHead], root: Path) -> Iterator[tuple[str, str]]:
+    """Such as those that a teammate moved out to a project on their own computer."""
+    known = {lesson.lesson_id for lesson in lessons}
+    if missing := [title or key for key, title in moved_titles(root).items() if key not in known]:
+        yield (
+            f"{MOVED_FILE} lists {counted(len(missing), 'rule')} that neither the rule files nor "
+            f"this project has: {_titles(missing)}.",
+            "Run `sovara lessons move-out --undo` and then `sovara lessons import .`. "
+            f"If a rule was removed on purpose, delete its line from {MOVED_FILE}.",
+        )
+
+
+def from_repository(lessons: Iterable[LessonHead], root: Path) -> list[LessonHead]:
+    repositories = identities(root)
+    return [lesson for lesson in lessons if _came_from(lesson, root, repositories)]
+
+
+def _idle_content_triggers(lessons: Iterable[LessonHead]) -> Iterator[tuple[str, str]]:
+    if titles := [lesson.title for lesson in lessons if lesson.triggers.content]:
+        yield (
+            f"This project has {counted(len(titles), 'lesson')} with content triggers, which don't "
+            f"fire with a team server: {_titles(titles)}.",
+            "Replace those triggers with file, command or keyword triggers.",
+        )
+
+
+def _titles(titles: Sequence[str]) -> str:
+    named = ", ".join(f'"{title}"' for title in titles[:_MOST_TITLES])
+    return f"{named} and {len(titles) - _MOST_TITLES} more" if titles[_MOST_TITLES:] else named
 
 
 def _came_from(lesson: LessonHead, root: Path, repositories: list[str]) -> bool:

@@ -5,11 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from sovara_cli.assistants import rule_import
+from sovara_cli.assistants.setup.drift import from_repository
 from sovara_cli.client import logins, settings
 from sovara_cli.client.api import Client
 from sovara_cli.files.disk import digest
 from sovara_cli.files.identity import identities, repository_identity
 from sovara_wire import limits
+from sovara_wire.changes import LessonChange
 from sovara_wire.edits import Imported
 from sovara_wire.errors import Invalid, NotAllowed, NotFound
 from sovara_wire.home import Home
@@ -72,9 +74,31 @@ class RuleFiles:
         self._found = rule_import.read_rule_files(root, notice)
         self.lessons = self._found.lessons
 
-    def were_proposed(self, client: Client, project: str) -> bool:
-        """Whatever became of that proposal: `lessons import` is for doing it again."""
-        return _has_proposal(client, project, self._title(client, project))
+    def count_to_propose(self, client: Client, project: str) -> int:
+        """The lessons that an import would change. There are none if that import is waiting."""
+        proposals = (each.proposal_id for each in client.proposals(project).proposals)
+        waiting = [key for key in proposals if self._are_changed_by(client, project, key)]
+        # Comparing sends the files to the server, so it waits until someone has imported them.
+        if not (waiting or from_repository(client.ls(project, recursive=True).lessons, self._root)):
+            was_declined = _has_proposal(client, project, self._title(client, project))
+            return 0 if was_declined else len(self.lessons)
+        try:
+            if any(self._count_changes(client, project, key) == 0 for key in waiting):
+                return 0
+            return self._count_changes(client, project, None)
+        except NotAllowed:
+            return 0
+
+    def _are_changed_by(self, client: Client, project: str, proposal: str) -> bool:
+        changes = client.diff(project, proposal).changes
+        sides = (x for c in changes if isinstance(c, LessonChange) for x in (c.before, c.after))
+        return bool(from_repository(filter(None, sides), self._root))
+
+    def _count_changes(self, client: Client, project: str, proposal: str | None) -> int:
+        drift = rule_import.propose(
+            client, project, self._found, proposal=proposal, dry_run=True, allow_secret=True
+        )
+        return drift.added + drift.updated + drift.removed
 
     def propose(self, client: Client, project: str) -> Imported:
         imported = rule_import.propose(client, project, self._found)

@@ -74,7 +74,7 @@ def move_out(client: Client, project: str, *, dry_run: bool = False) -> Moved:
     for name, lessons in sorted(by_file.items()):
         try:
             text = checkout.read_rule_file(name)
-            plan = _FilePlan(checkout, name, text, lessons, listed)
+            plan = _FilePlan(checkout, name, text, lessons, listed, is_local=client.is_local)
         except (Invalid, NotFound) as error:
             waiting = (each for each in lessons if not each.always and each.lesson_id not in listed)
             result.left += (_left(lesson, name, error.message) for lesson in waiting)
@@ -126,19 +126,22 @@ def move_back(*, dry_run: bool = False) -> Moved:
 
 def require_not_moved(rules: list[Rule]) -> None:
     """A moved rule's pieces would be in neither its file nor the list, so none would arrive."""
-    if repository_root(Path.cwd().resolve()) is None:
-        return
     named = tuple({rule.lesson_id.strip().lower() for rule in rules} - {""})
-    if moved := [key for key in _Checkout().listed() if key.startswith(named)]:
+    if moved := [key for key in moved_titles(Path.cwd()) if key.startswith(named)]:
         raise Invalid(
             f"These were moved out of their files, so they can't be split: {', '.join(moved)}.",
             hint="Update their triggers instead, or first run `sovara lessons move-out --undo`.",
         )
 
 
+def moved_titles(folder: Path) -> dict[str, str]:
+    """The titles of the rules that were moved out of the folder's repository, by their IDs."""
+    return _Checkout(folder).listed() if repository_root(folder.resolve()) else {}
+
+
 class _Checkout:
-    def __init__(self) -> None:
-        root = repository_root(Path.cwd().resolve())
+    def __init__(self, folder: Path = Path()) -> None:
+        root = repository_root(folder.resolve())
         if root is None:
             raise Usage("This folder is in no repository.", hint="Run it where the rule files are.")
         self.root = root
@@ -228,7 +231,10 @@ class _FilePlan:
         text: str,
         lessons: list[ListedLesson],
         listed: dict[str, str],
+        *,
+        is_local: bool,
     ) -> None:
+        self._is_local = is_local
         self._folder, self._file = checkout.place(name).parent, RuleFile(text)
         self.moved: list[ListedLesson] = []
         self.left: list[LeftRule] = []
@@ -260,6 +266,10 @@ class _FilePlan:
             yield "The file doesn't have the lesson's text, word for word."
         if len(places) > 1:
             yield "The file has the lesson's text more than once."
+        triggers = lesson.triggers
+        has_others = triggers.files or triggers.commands or triggers.keywords
+        if triggers.content and not (has_others or self._is_local):
+            yield "It has only content triggers, which don't fire with a team server."
         for _, path in references(content):
             if path.startswith("~") or os.path.lexists(self._folder / path):
                 yield f"It brings in @{path}, whose rules would go with it."
