@@ -12,7 +12,7 @@ _HINT = (
     "In an assistant's sandbox, use the sovara MCP tools, such as retrieve_lessons and "
     "propose_lesson, which run outside it. Or ask the user to run this command."
 )
-_NO_NETWORK = (errno.EPERM, errno.EACCES, errno.ENETUNREACH, errno.ENETDOWN)
+_NO_NETWORK = (errno.ENETUNREACH, errno.ENETDOWN)
 
 
 def sandbox_error(error: Exception) -> SovaraError | None:
@@ -31,8 +31,11 @@ def sandbox_error(error: Exception) -> SovaraError | None:
             kind = Unreachable if in_home else Invalid
             return kind(f"{file} can't be written: it is read-only to this command.", hint=_HINT)
     if isinstance(error, Unreachable | NotSignedIn):
+        # By its class, since a TLS error's number is the same as EPERM's.
         is_cut_off = any(
-            cause.errno in _NO_NETWORK and cause.filename is None for cause in _system_errors(error)
+            isinstance(cause, PermissionError) or cause.errno in _NO_NETWORK
+            for cause in _system_errors(error)
+            if cause.filename is None
         )
         if is_cut_off or codex_has_no_network:
             return Unreachable(f"This command has no network access. {error.message}", hint=_HINT)
@@ -40,7 +43,10 @@ def sandbox_error(error: Exception) -> SovaraError | None:
 
 
 def _system_errors(error: BaseException | None) -> Iterator[OSError]:
-    while error is not None:
+    seen = set()
+    # A library that raises an earlier error again can make the chain a loop.
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
         if isinstance(error, OSError):
             yield error
         error = error.__cause__ or error.__context__
