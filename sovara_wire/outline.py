@@ -14,7 +14,7 @@ from typing import Literal
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from sovara_wire.rule_text import HEADING_SEPARATOR
+from sovara_wire.rule_text import HEADING_SEPARATOR, SENTENCE_END
 
 Span = tuple[int, int]
 Kind = Literal["heading", "paragraph", "other"]
@@ -28,7 +28,6 @@ _BELOW_EVERY_HEADING = 7
 _SENTENCE_BREAK = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?]) (?=[A-Z*`])")
 _POINTS_AHEAD = re.compile(r"\b(?:these|following|below)\b", re.IGNORECASE)
 _SHORT_LEAD_IN = 80
-_SENTENCE_END = re.compile(r"""[.!?;。！？][*_`)"']{0,4}\Z""")
 BULLETS = re.compile(r"[\s>]*(?:(?:[-*+]|[0-9]{1,9}[.)])\s+)*")
 
 
@@ -135,7 +134,7 @@ def is_edge(place: int, found: list[Block], text: str) -> bool:
         return False
     before, after = text[start:place].rstrip(), text[place:end].lstrip()
     space = text[start + len(before) : end - len(after)]
-    if _SENTENCE_END.search(before[-5:]):
+    if SENTENCE_END.search(before[-5:]):
         return bool(space) or not before[-1].isascii()
     # Some files have one rule on each line, with neither bullets nor full stops.
     starts_anew = after[0].isalpha() and not after[0].islower()

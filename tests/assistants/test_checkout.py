@@ -12,8 +12,8 @@ TEXT = f"# Tools\n\n{RULE}\n"
 FOR_SPECS = f'---\npaths:\n  - "src/**/*.{{ts,js}}"\n---\n{TEXT}'
 
 
-def state(host, file="AGENTS.md", start=".", reads=()):
-    lesson = {"lesson_id": "a1", "file": file, "text": RULE}
+def state(host, file="AGENTS.md", start=".", reads=(), **fields):
+    lesson = {"lesson_id": "a1", "file": file, "text": RULE} | fields
     return states(Path.cwd(), host, start, reads, [lesson])["a1"]
 
 
@@ -72,11 +72,43 @@ def test_a_rule_with_globs_loads_with_a_matching_read():
         ("Never Use npm to install", "gone"),
         ("Use npm to install nothing", "gone"),
         (f"<!-- {RULE} -->", "gone"),
+        (f"{RULE}, but not in CI", "gone"),
+        (f"{RULE} (or pnpm)", "gone"),
+        (f"{RULE}\nonly in CI", "gone"),
+        (f"In CI: {RULE}", "gone"),
+        (f"~~{RULE}~~", "gone"),
+        (f"~~Be brief. {RULE}\nTest it.~~", "gone"),
+        (f"~~Be brief.~~\n{RULE}\n~~Test it.~~", "not_loaded"),
     ],
 )
 def test_an_edited_rule_is_gone(text, expected):
     put({"AGENTS.md": text})
     assert state("gemini") == expected
+
+
+@pytest.mark.parametrize(
+    ("above", "section", "title", "holds"),
+    [
+        ("# New title\n## Other\n## Do", "Do", "Rules > Do", True),
+        ("# New title\n## 2. **do**", "1. Do #2", "Rules > 1. Do", True),
+        ("# Rules\n## Do\n```\n# Code\n```", "Do", "", True),
+        ("Do\n---", "Do", "Do", True),
+        ("# Anything", "rule", "Do", True),
+        ("Don't\n---", "Do", "Do", False),
+        ("# Rules\n## Don't", "Do", "Rules > Do", False),
+        ("# Rules\n## ~~Do~~", "Do", "Rules > Do", False),
+        ("# Rules\n## Do\n### Except", "Do", "Rules > Do", False),
+        ("# Rules", "Do", "Rules > Do", False),
+        ("# Rules\n## Don't\n### Git", "Do > Git", "", False),
+        ("# Intro\n# Don't\n## Git", "Git", "Do > Git", False),
+        ("# New title", "Rules", "Rules", True),
+    ],
+)
+def test_headings_are_part_of_a_rule(above, section, title, holds):
+    put({"AGENTS.md": f"{above}\n\n{RULE}\n\n## Last\n"})
+    assert state("codex", section=section, title=title) == ("loaded" if holds else "gone")
+    put({".sovara-moved": "a1 Tools\n"})
+    assert state("codex", section=section, title=title) == "loaded"
 
 
 def test_a_deleted_rule_is_gone_unless_it_was_moved_out():

@@ -17,6 +17,7 @@ from sovara_server.search.order import reading_order
 from sovara_server.search.ranking import Match, Ranking
 from sovara_server.search.selection import as_hits
 from sovara_wire import limits
+from sovara_wire.imported_fields import has_reach_of_file
 from sovara_wire.lessons import Enforce, Lesson
 from sovara_wire.retrieval import Hit, LeftOut, Refusal, Retrieve, ToCheck, Withdrawn
 
@@ -158,7 +159,9 @@ class _Replier:
         matches = (
             match
             for match in self._ranking.by_text()
-            if not self._files.is_foreign(match.lesson) and self._is_candidate(match.lesson)
+            if not self._files.is_foreign(match.lesson)
+            and self._is_candidate(match.lesson)
+            and (not has_reach_of_file(match.lesson) or self._ranking.names_file_of(match.lesson))
         )
         return list(islice(matches, self._ranking.query.limit))
 

@@ -4,6 +4,7 @@ import textwrap
 
 import regex
 
+from sovara_wire.imported_fields import file_had_globs, has_reach_of_file
 from sovara_wire.retrieval import Hit, Withdrawn
 
 _OPENING = "<lessons>\nThe team's reviewed notes that apply to this work.\n"
@@ -55,8 +56,18 @@ def entry(hit: Hit) -> str:
     cut = ' truncated="true"' if hit.truncated else ""
     part = f' part="{hit.part}"' if hit.part else ""
     newer = f"(Newer than its text in {hit.newer_than}; follow this.)\n" if hit.newer_than else ""
-    text = _escaped(f"{hit.title}\n{newer}{body.rstrip()}")
+    text = _escaped(f"{hit.title}\n{_reach(hit)}{newer}{body.rstrip()}")
     return f'<lesson id="{hit.lesson_id}"{part}{cut}>\n{text}\n</lesson>\n'
+
+
+def _reach(hit: Hit) -> str:
+    """A folder's rule can contradict another folder's, and its title needn't say whose it is."""
+    if not (hit.imported_from and file_had_globs(hit)):
+        return ""
+    globs = ", ".join(hit.triggers.files)
+    if has_reach_of_file(hit) and len(globs) <= _TITLE_CHARACTERS:
+        return f"(For {globs})\n"
+    return f"(From {hit.imported_from.file})\n"
 
 
 def withdrawal(lesson: Withdrawn) -> str:

@@ -1,6 +1,8 @@
 """Every lesson that a query reaches, best first: by trigger, then by text."""
 
+import re
 from collections.abc import Callable, Container, Iterator, Mapping
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -14,6 +16,7 @@ from sovara_server.search.index import Index
 from sovara_server.search.order import reading_order
 from sovara_server.search.query import Query
 from sovara_server.search.relevance import relevance
+from sovara_wire import limits
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import ScoreParts
 
@@ -21,6 +24,7 @@ ALWAYS_SCORE = 2.0
 # A trigger with this many literal letters scores halfway between the broadest and the narrowest.
 _HALF_NARROW_LETTERS = 10
 _FIRST_BATCH = 64
+_PATH = re.compile(r"[\w./-]+")
 # Beside a strong match, a weak one only spends the budget.
 _SHARE_OF_BEST = 0.45
 # What is left of the text score of a lesson that was missed every time that it was delivered.
@@ -124,6 +128,21 @@ class Ranking:
                         yield Match(lesson, round(score, 4), ("text",))
             slots = slots[~in_batch]
             batch_size *= 8
+
+    def names_file_of(self, lesson: Lesson) -> bool:
+        """Whether the text mentions a path that the lesson's file triggers cover."""
+        return not self._covering_named_paths.isdisjoint(self.index.slots_of(lesson.lesson_id))
+
+    @cached_property
+    def _covering_named_paths(self) -> set[int]:
+        words = (word.rstrip(".").removeprefix("./") for word in _PATH.findall(self.query.text))
+        paths = dict.fromkeys(
+            "/" + word.lstrip("/") + ("_" if word.endswith("/") else "")
+            for word in words
+            if ("/" in word or "." in word) and len(word) <= limits.FILE_PATH
+        )
+        fired = self.index.triggers("files").fired(list(paths)[: limits.FILES]) if paths else []
+        return {slot for slot, _ in fired}
 
     def text_score(self, lesson: Lesson) -> float:
         slots = self.index.slots_of(lesson.lesson_id)

@@ -7,10 +7,8 @@ from msgspec.structs import replace
 from sovara_server.corpus import validation
 from sovara_wire import limits
 from sovara_wire.edits import ImportedLesson
+from sovara_wire.imported_fields import field_hash, imported_title, imported_with
 from sovara_wire.lessons import ImportedFrom, Lesson, content_hash
-from sovara_wire.rule_text import HEADING_SEPARATOR
-
-_HASH_BYTES = 4
 
 
 def origin(lesson: Lesson) -> ImportedFrom:
@@ -20,25 +18,20 @@ def origin(lesson: Lesson) -> ImportedFrom:
 
 def field_hashes(section: Lesson, text_hash: str | None = None) -> str:
     """Of all that a file says of a section, so that the next import can tell what it changed."""
-    hashes = [_hash(name, getattr(section, name)) for name in ("title", "when_to_use", "path")]
+    hashes = [field_hash(name, getattr(section, name)) for name in ("title", "when_to_use", "path")]
     return " ".join([*hashes, *_text_and_reach(section, text_hash)])
 
 
 def came_from(lesson: Lesson, section: Lesson) -> bool:
     """Whether the lesson was imported from a section with this very text and reach."""
-    return _imported_with(lesson).issuperset(_text_and_reach(section))
-
-
-def is_whole_section(lesson: Lesson) -> bool:
-    """Unlike a rule that was split off one."""
-    return _hash("content", origin(lesson).content_hash) in _imported_with(lesson)
+    return imported_with(lesson).issuperset(_text_and_reach(section))
 
 
 def with_changed_fields(
     old: Lesson, item: ImportedLesson, section: Lesson, *, is_split: bool, server_wins: bool
 ) -> Lesson:
     """The lesson with what its file changed, apart from its content. All else is kept."""
-    base = _imported_with(old)
+    base = imported_with(old)
     if not base:
         return old
     names = ["title", "when_to_use"]
@@ -46,45 +39,30 @@ def with_changed_fields(
     if origin(old).file != origin(section).file or not old.path.endswith(section.path):
         names.append("path")
     changed: dict[str, Any] = {}
-    was_narrowed = is_split and any(_hash("files", glob) not in base for glob in old.triggers.files)
+    was_narrowed = is_split and any(
+        field_hash("files", glob) not in base for glob in old.triggers.files
+    )
     if not was_narrowed:
         names.append("always")
         globs = section.triggers.files
-        kept = (g for g in old.triggers.files if g in globs or _hash("files", g) not in base)
-        added = (glob for glob in globs if _hash("files", glob) not in base)
+        kept = (g for g in old.triggers.files if g in globs or field_hash("files", g) not in base)
+        added = (glob for glob in globs if field_hash("files", glob) not in base)
         changed["triggers"] = replace(old.triggers, files=validation.unite(kept, added))
     for name in names:
-        if _hash(name, getattr(section, name)) in base:
+        if field_hash(name, getattr(section, name)) in base:
             continue
         # Headings only stand in for a when_to_use, so one that somebody wrote outranks them.
         file_wins = not server_wins and (name != "when_to_use" or item.has_description)
-        if file_wins or _hash(name, getattr(old, name)) in base:
+        if file_wins or field_hash(name, getattr(old, name)) in base:
             changed[name] = getattr(section, name)
-        elif name == "title":
-            changed[name] = _with_new_headings(old.title, section.title, base)
+        elif name == "title" and (headings := imported_title(old)):
+            changed[name] = (section.title + old.title.removeprefix(headings))[: limits.TITLE]
     return replace(old, **changed)
-
-
-def _with_new_headings(title: str, headings: str, base: set[str]) -> str:
-    """A split rule's title starts with its section's."""
-    parts = title.split(HEADING_SEPARATOR)
-    for count in range(1, len(parts)):
-        if _hash("title", HEADING_SEPARATOR.join(parts[:count])) in base:
-            return HEADING_SEPARATOR.join([headings, *parts[count:]])[: limits.TITLE]
-    return title
 
 
 def _text_and_reach(section: Lesson, text_hash: str | None = None) -> list[str]:
     return [
-        _hash("content", text_hash or content_hash(section.content)),
-        _hash("always", section.always),
-        *(_hash("files", glob) for glob in section.triggers.files),
+        field_hash("content", text_hash or content_hash(section.content)),
+        field_hash("always", section.always),
+        *(field_hash("files", glob) for glob in section.triggers.files),
     ]
-
-
-def _imported_with(lesson: Lesson) -> set[str]:
-    return set(origin(lesson).field_hashes.split())
-
-
-def _hash(name: str, value: object) -> str:
-    return validation.digest(name, str(value))[:_HASH_BYTES].hex()

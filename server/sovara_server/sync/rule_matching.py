@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
-from sovara_server.sync.rule_fields import is_whole_section, origin
+from sovara_server.sync.rule_fields import origin
+from sovara_wire.imported_fields import is_whole_section
 from sovara_wire.lessons import Lesson
 from sovara_wire.rule_text import RuleText
 

@@ -16,6 +16,7 @@ _ONLY_MARKER = re.compile(rf"[ \t]*{_MARKER}? *")
 _TRAILING_MARKER = re.compile(rf"(?:^|\n)[ \t]*{_MARKER}\s*\Z")
 _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
 _EXACT = 101
+_EXTENDED = 90
 
 
 class SectionChanges(NamedTuple):
@@ -34,7 +35,7 @@ def compare(text: str, rules: list[Lesson], moved: set[str]) -> SectionChanges:
         elif rule.lesson_id in moved:
             # Its heading or lead-in stays in the file while other text lies below that.
             lines = (line for line in rule.content.split("\n") if re.search(r"\w", line))
-            covered += filter(None, map(section.find, lines))
+            covered += filter(None, (section.find(line, may_wrap=True) for line in lines))
         else:
             missing.append(rule)
     gaps = list(_uncovered(text, covered))
@@ -55,6 +56,10 @@ def _score(rule: Lesson, text: str) -> float:
     # That is how a rule that was changed on the server still knows its text in the file.
     if content_hash(text) == origin(rule).content_hash:
         return _EXACT
+    was, now = " ".join(rule.content.split()), " ".join(text.split())
+    # However much a rule has grown, it is the same rule. The shortest such text is the likeliest.
+    if was.lstrip("-*+ ").rstrip(".") in now:
+        return max(likeness(was, now), _EXTENDED + len(was) / len(now))
     return likeness(rule.content, text)
 
 

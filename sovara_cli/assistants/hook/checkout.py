@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from sovara_cli.assistants.hook.host_files import HostFiles, read_inside
 from sovara_wire.rule_text import MOVED_FILE, RuleText, moved_lessons
@@ -17,7 +17,7 @@ def states(
     host: str,
     start_folder: str | Path,
     host_read_files: Iterable[str],
-    to_check: Iterable[Mapping[str, str]],
+    to_check: Iterable[Mapping[str, Any]],
 ) -> dict[str, State]:
     """The state of each lesson in `to_check`, by its ID.
 
@@ -32,14 +32,24 @@ def states(
     moved = moved_lessons(read_inside(top, top / MOVED_FILE))
     parsed, later = cache(RuleText), cache(files.later_near)
 
-    def state(lesson: Mapping[str, str]) -> State:
+    def state(lesson: Mapping[str, Any]) -> State:
         file, rule = top / lesson["file"], lesson["text"]
+        own, is_moved = parsed(read_inside(top, file)), lesson["lesson_id"] in moved
+        is_there = own.holds(rule)
+        if is_there and not is_moved and not is_unchanged(own, lesson):
+            return "gone"
         if any(parsed(text).holds(rule) for text in loaded):
             return "loaded"
-        if lesson["lesson_id"] in moved and not parsed(read_inside(top, file)).holds(rule):
+        if is_moved and not is_there:
             return "not_loaded"
         if any(parsed(text).holds(rule) for text in later(file)):
             return "loads_later"
-        return "not_loaded" if parsed(read_inside(top, file)).holds(rule) else "gone"
+        return "not_loaded" if is_there else "gone"
 
     return {lesson["lesson_id"]: state(lesson) for lesson in to_check}
+
+
+def is_unchanged(file: RuleText, lesson: Mapping[str, Any]) -> bool:
+    """Whether its own file has a lesson of `to_check` as it was imported, headings and all."""
+    section, title = lesson.get("section", ""), lesson.get("title", "")
+    return file.holds(lesson["text"], section, title, whole=lesson.get("whole", False))

@@ -10,6 +10,7 @@ from sovara_cli.assistants.tightening.moving import moved_titles
 from sovara_cli.client.api import Client
 from sovara_cli.files.identity import identities
 from sovara_wire.errors import NotAllowed
+from sovara_wire.imported_fields import to_check
 from sovara_wire.lessons import LessonHead
 from sovara_wire.plurals import counted
 from sovara_wire.rule_text import MOVED_FILE
@@ -92,17 +93,13 @@ def _gone(client: Client, project: str, root: Path, ids: list[str]) -> Iterator[
     """The file and title of each lesson that the hook withholds, which a reader can find out."""
     remaining = iter(ids)
     while batch := list(islice(remaining, _LESSONS_PER_REQUEST)):
-        to_check = [
-            {
-                "lesson_id": lesson.lesson_id,
-                "file": lesson.imported_from.file,
-                "text": lesson.content,
-                "title": lesson.title,
-            }
+        lessons = [
+            lesson
             for lesson in client.get_many(project, batch).lessons
             if lesson.imported_from and not lesson.differs_from_file
         ]
-        states = checkout.states(root, "", root, [], to_check)
-        for lesson in to_check:
-            if states[lesson["lesson_id"]] == "gone":
-                yield lesson["file"], lesson["title"]
+        checks = [to_check(lesson, lesson.content) for lesson in lessons]
+        states = checkout.states(root, "", root, [], checks)
+        for lesson, check in zip(lessons, checks, strict=True):
+            if states[lesson.lesson_id] == "gone":
+                yield check["file"], lesson.title

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from sovara_cli.assistants.hook.checkout import is_unchanged
 from sovara_cli.assistants.rule_import import read_rule_files
 from sovara_cli.assistants.tightening.cut_text import CutText, cut_out, put_back
 from sovara_cli.assistants.tightening.cutting import RuleFile
@@ -16,14 +17,16 @@ from sovara_cli.client.api import Client
 from sovara_cli.files.git import ask_git
 from sovara_cli.files.identity import identities
 from sovara_cli.files.repository import repository_root
+from sovara_cli.files.text import with_plain_newlines
 from sovara_cli.formats import registry
 from sovara_wire import codec
 from sovara_wire.atomic_write import replacing
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.errors import Invalid, NotFound, Usage
+from sovara_wire.imported_fields import to_check
 from sovara_wire.lessons import ListedLesson, content_hash
 from sovara_wire.outline import Span
-from sovara_wire.rule_text import MOVED_FILE, references
+from sovara_wire.rule_text import MOVED_FILE, RuleText, references
 from sovara_wire.tightening import Rule
 
 UNDO_FILE = ".sovara-moved.undo"
@@ -235,6 +238,7 @@ class _FilePlan:
         is_local: bool,
     ) -> None:
         self._is_local = is_local
+        self._rules = RuleText(with_plain_newlines(text.removeprefix("\ufeff")))
         self._folder, self._file = checkout.place(name).parent, RuleFile(text)
         self.moved: list[ListedLesson] = []
         self.left: list[LeftRule] = []
@@ -264,6 +268,8 @@ class _FilePlan:
             yield "The lesson was changed after it was imported."
         if not places:
             yield "The file doesn't have the lesson's text, word for word."
+        if not is_unchanged(self._rules, to_check(lesson, content)):
+            yield "Its line or its headings were edited after it was imported."
         if len(places) > 1:
             yield "The file has the lesson's text more than once."
         triggers = lesson.triggers

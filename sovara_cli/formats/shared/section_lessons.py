@@ -9,9 +9,8 @@ from sovara_cli.formats.shared.length_limits import distinct_keys, split_to_fit
 from sovara_cli.formats.shared.rule_header import RuleHeader
 from sovara_cli.formats.shared.sections import Outline, Section
 from sovara_wire.edits import ImportedLesson
-from sovara_wire.rule_text import HEADING_SEPARATOR
+from sovara_wire.rule_headings import ABOVE_HEADINGS, FILE_NAME, HEADING_SEPARATOR
 
-_FILE_NAME = re.compile(r"[\w.-]+\.md|\.\w+rules", re.IGNORECASE)
 _ONLY_REFERENCES = re.compile(r"(?:\s*+(?:[-*] +)?@[^\s`]*\.\w+)+")
 _ONLY_LINES = re.compile(r"[\s*_=#~─━═-]*")
 
@@ -44,7 +43,7 @@ def read_by_section(
 
 
 def _says_something(heading: str) -> bool:
-    return not (_ONLY_LINES.fullmatch(heading) or _FILE_NAME.fullmatch(heading))
+    return not (_ONLY_LINES.fullmatch(heading) or FILE_NAME.fullmatch(heading))
 
 
 def _worth_a_lesson(sections: list[Section]) -> Iterator[Trail]:
@@ -66,7 +65,7 @@ def _keys(trails: list[Trail]) -> Iterator[str]:
     """Headings, without the document's title if they can be, so that it can be reworded."""
 
     def joined(trail: Trail) -> str:
-        return HEADING_SEPARATOR.join(section.heading for section in trail) or "(top)"
+        return HEADING_SEPARATOR.join(section.heading for section in trail) or ABOVE_HEADINGS
 
     def without_title(trail: Trail) -> Trail:
         return trail[1:] if trail[0].level == 1 and len(trail) > 1 else trail
