@@ -69,7 +69,8 @@ class Retrieve(Request, kw_only=True):
     """A `session` gets each lesson once. With `repeat` it gets all that fit, each time.
 
     `files` are about to change. `read_files` are read or searched, and a folder among them ends
-    with a slash. `task` only orders the lessons that are due anyway.
+    with a slash. `task` only orders the lessons that are due anyway. `command_parts` are the
+    separate commands within `command`: a lesson that none of them fires pauses at most.
     """
 
     text: str | None = None
@@ -77,6 +78,7 @@ class Retrieve(Request, kw_only=True):
     read_files: list[str] = field(default_factory=list)
     written: list[Written] = field(default_factory=list)
     command: str | None = None
+    command_parts: list[str] = field(default_factory=list)
     task: str | None = None
     checkout: Checkout | None = None
     path: str | None = None

@@ -62,6 +62,7 @@ def decide(call: ToolCall, concerns: Sequence[Concern], refused: Sequence[Refuse
 
     - A read, a keyword, an `inform` lesson, and a call that can't be refused never refuse.
     - A `block` lesson refuses each command, content or change that fires it.
+    - If its pattern matches only across separate commands, it pauses instead.
     - A command or content trigger pauses even if its lesson was seen, and a change only if not.
     - An always-on lesson that has not arrived pauses a change too, and never blocks it.
     - Until a lesson's pause has been shown, every call that fires it is held.
@@ -77,7 +78,9 @@ def decide(call: ToolCall, concerns: Sequence[Concern], refused: Sequence[Refuse
         is_fired = is_direct or "change" in concern.causes
         if concern.enforce == "inform" or not (is_fired or "standing" in concern.causes):
             continue
-        if concern.enforce == "block" and is_fired:
+        is_doubtful = "across_commands" in concern.causes
+        is_doubtful &= concern.causes.isdisjoint(("content", "change"))
+        if concern.enforce == "block" and is_fired and not is_doubtful:
             blocking.append(concern.version)
         elif concern.version not in done:
             is_unseen = not concern.seen or concern.version in unread

@@ -8,7 +8,8 @@ from sovara_server.search.index import Index
 from sovara_server.search.query import Query
 from sovara_server.search.triggers import Fired
 
-Cause = Literal["command", "content", "change", "read", "keyword", "standing"]
+# "across_commands" comes with "command", when none of a script's commands fires the lesson alone.
+Cause = Literal["command", "across_commands", "content", "change", "read", "keyword", "standing"]
 # Stands for any file in a folder: only a wildcard matches it.
 _ANY_NAME = "\x01"
 
@@ -34,6 +35,12 @@ def firings(index: Index, query: Query) -> dict[int, list[Firing]]:
         if texts:
             for slot, trigger in index.triggers(kind).fired(texts):
                 found[slot].append(Firing(trigger, cause))
+    by_command = [(s, f.trigger) for s in found for f in found[s] if f.cause == "command"]
+    if by_command and query.command_parts:
+        alone = {slot for slot, _ in index.triggers("commands").fired(query.command_parts)}
+        for slot, trigger in by_command:
+            if slot not in alone:
+                found[slot].append(Firing(trigger, "across_commands"))
     for slot, trigger in _fired_by_content(index, query):
         found[slot].append(Firing(trigger, "content"))
     return {

@@ -23,6 +23,7 @@ class Query:
     written: list[tuple[str, str]]
     """Each a file, which is empty if it is unknown or outside the repository, and its text."""
     command: str
+    command_parts: list[str]
     task: str
     path: str
     limit: int
@@ -36,9 +37,11 @@ def read_query(request: Retrieve, settings: Settings) -> Query:
     for name in ("text", "command", "task"):
         if (length := len(getattr(request, name) or "")) > limits.RETRIEVAL_TEXT:
             raise over_limit(name, length, limits.RETRIEVAL_TEXT)
-    for name in ("files", "read_files", "written"):
+    for name in ("files", "read_files", "written", "command_parts"):
         if (length := len(getattr(request, name))) > limits.FILES:
             raise over_limit(name, length, limits.FILES, "entries")
+    if (length := sum(map(len, request.command_parts))) > limits.RETRIEVAL_TEXT:
+        raise over_limit("command_parts", length, limits.RETRIEVAL_TEXT)
     if request.session is not None:
         validation.check_text("session", request.session, limits.SESSION)
     elif request.reset_session:
@@ -65,6 +68,7 @@ def read_query(request: Retrieve, settings: Settings) -> Query:
             (_in_repository(each.file), each.text.replace("\r\n", "\n")) for each in request.written
         ],
         command=request.command or "",
+        command_parts=request.command_parts,
         task=(request.task or "").strip(),
         path=paths.normalise(request.path or ""),
         limit=clamped("limit", limits.MOST_LESSONS),

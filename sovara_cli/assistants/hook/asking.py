@@ -98,6 +98,7 @@ class Question:
         }
         request = self._request | {
             "command": command[: limits.RETRIEVAL_TEXT],
+            "command_parts": _parts(command) if can_refuse else [],
             "reset_session": RESET in self._unreported,
             "call": call,
         }
@@ -139,6 +140,17 @@ class Question:
     def _post(self, request: "dict[str, Any]") -> "dict[str, Any]":
         route = f"/v1/projects/{quote(self._place.project, safe='')}/retrieve"
         return post(self._server.url, route, self._server.token, request)
+
+
+def _parts(command: str) -> list[str]:
+    """There are none if it is one command, or too long to send them. Then any match can block."""
+    if not any(separator in command for separator in ";&|\n"):
+        return []
+    from sovara_cli.assistants.hook.pipelines import pipelines
+
+    parts = pipelines(command[: limits.RETRIEVAL_TEXT])
+    fits = len(parts) <= limits.FILES and sum(map(len, parts)) <= limits.RETRIEVAL_TEXT
+    return parts if len(parts) > 1 and fits else []
 
 
 def _within_limit(written: list[dict[str, str]]) -> list[dict[str, str]]:

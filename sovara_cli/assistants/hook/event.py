@@ -3,7 +3,7 @@
 import json
 import zlib
 
-from sovara_cli.assistants.hook.actions import Actions, fixed_part, patched_files
+from sovara_cli.assistants.hook.actions import Actions, fixed_part, new_lines, patched_files
 
 # Not imported from `typing`, to start sooner.
 TYPE_CHECKING = False
@@ -24,10 +24,12 @@ _SUBAGENT_TOOLS = {"agent", "task"}
 _EDIT_WORDS = ("edit", "write", "create", "replace", "patch", "delete", "insert")
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "path", "target_file", "absolute_path")
 _FOLDER_KEYS = ("workdir", "dir_path", "directory", "working_directory", "cwd")
+_REWRITE_KEYS = ("content", "contents", "file_text", "code")
 _TEXT_KEYS = (
-    *("content", "contents", "file_text", "code", "insert_text"),
-    *("new_string", "newString", "new_str", "new_source", "newCode"),
+    *_REWRITE_KEYS,
+    *("insert_text", "new_string", "newString", "new_str", "new_source", "newCode"),
 )
+_OLD_TEXT_KEYS = ("old_string", "oldString", "old_str")
 # Hosts hand these to the model, and to the prompt's hook, as if the person had typed them.
 _NOTICE_TAGS = (
     *("task-notification", "system-reminder", "system_notification", "subagent_notification"),
@@ -132,8 +134,11 @@ class Event:
     def _edit(self, given: "dict[str, Any]") -> None:
         for edit in [given, *_as_list(given.get("edits")), *_as_list(given.get("replacements"))]:
             if isinstance(edit, dict):
+                old = "\n".join(_texts(edit, *_OLD_TEXT_KEYS))
+                text = new_lines(old, "\n".join(_texts(edit, *_TEXT_KEYS)))
+                is_rewrite = bool(_texts(edit, *_REWRITE_KEYS))
                 for file in _texts(edit, *_PATH_KEYS) or _texts(given, *_PATH_KEYS):
-                    self.actions.write(file, "\n".join(_texts(edit, *_TEXT_KEYS)))
+                    self.actions.write(file, text, is_rewrite=is_rewrite)
         for patch in _texts(given, "command", "input", "patch"):
             for file, added in patched_files(patch):
                 self.actions.write(file, added)

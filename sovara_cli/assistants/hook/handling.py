@@ -122,6 +122,8 @@ class _Call:
         if self._configured_host == "copilot" and name == "UserPromptSubmit":
             event.shown = True  # The CLI gives its own entries camelCase events, so it is VS Code.
         event.can_refuse &= bool(event.shell or event.actions.changed)
+        if event.can_refuse:
+            event.actions.leave_out_kept_lines()
         if not (event.shown or event.can_refuse):
             event.retrieves = False  # A later event brings the same lessons.
         return event

@@ -3,6 +3,8 @@
 from sovara_cli.assistants.hook.shell_syntax import Word, unescaped
 
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "cmd", "eval", "ssh"}
+# What follows a subshell's `)` has no program.
+GROUP_ENDS = ("}", "done", "fi", "")
 INTERPRETERS = {"python", "py", "node", "ruby", "php", "perl"}
 PRINTERS = {"echo", "printf", "write-output", "write-host"}
 READERS = {

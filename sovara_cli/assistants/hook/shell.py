@@ -21,8 +21,6 @@ _LONG_QUOTATION = 300
 _DEEPEST_SCRIPT = 5
 _MOST_MATCHES = 100
 _LONGEST_PATH = 1_000
-# What follows a subshell's `)` has no program.
-_GROUP_ENDS = ("}", "done", "fi", "")
 _SIGNS_OF_WRITING = ("write", "Write", "'w'", '"w"', "'a'", '"a"', "put_")
 _SIGNS_OF_REMOVING = ("unlink", "remove")
 _LONE_READERS = ("cat", "head", "tail", "sed", "grep", "rg")
@@ -116,7 +114,7 @@ class ShellCommand:
         if {"{", "do", "then"} & {*call.wrappers}:
             self._printed_in_group = []
         printed = _printed_by(call, command, fed)
-        if call.program in _GROUP_ENDS and (command.output_files or command.is_piped):
+        if call.program in programs.GROUP_ENDS and (command.output_files or command.is_piped):
             printed, self._printed_in_group = printed + self._printed_in_group, []
             self._mentions = [word for word in self._mentions if word not in printed]
         self._printed[command] = printed

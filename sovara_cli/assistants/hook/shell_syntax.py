@@ -33,6 +33,8 @@ class Script:
     def __init__(self, text: str) -> None:
         self.commands: list[Command] = []
         self.comments: list[Word] = []
+        self.separators: list[tuple[int, int]] = []
+        """The spans of what parts one pipeline from the next, outside substitutions."""
         self._text, self._at = text, 0
         self._has_open_quote = False
         self._awaited_documents: list[tuple[Command, Word]] = []
@@ -78,6 +80,9 @@ class Script:
         following = Command(command.subshells)
         if command.is_piped:
             following.piped_from = command
+        elif operator not in "()" and all(self._text[at] == "(" for at in command.subshells):
+            # A here-document belongs to the command before it.
+            self.separators.append((self._at - 1 if operator == "\n" else start, self._at))
         elif operator == "(" and len(command.subshells) < _DEEPEST:
             self._read_commands((*command.subshells, start), ")")
         return following
