@@ -37,3 +37,12 @@ def test_each_broad_trigger_gets_a_reason_and_no_other(kind):
 @pytest.mark.parametrize("kind", BROAD)
 def test_nothing_is_too_broad_for_an_always_on_lesson(kind):
     assert reasons(kind, BROAD[kind], always=True) == []
+
+
+def test_any_text_within_one_file_is_neither_broad_nor_pruned(project):
+    frozen = Triggers(files=("docs/frozen.md",), content=(r"\S",), commands=(".*",))
+    project.publish("Frozen", triggers=frozen)
+
+    assert [fix.trigger for fix in project.prune().fixes] == [".*"]
+    codes = [finding.code for finding in project.validate().findings]
+    assert codes.count("broad_trigger") == 1

@@ -53,11 +53,13 @@ def broad_triggers(lesson: Lesson) -> list[str]:
     if lesson.always:
         return []
     triggers = lesson.triggers
+    # Within some files, a pattern that matches any text is how every edit of them is paused.
+    content = () if triggers.files else triggers.content
     kinds = (
         ("file", "matches most files", filter(_matches_most_files, triggers.files)),
         ("command", "matches most commands", filter(_matches_most_commands, triggers.commands)),
         ("keyword", "is in most texts", filter(_is_in_most_texts, triggers.keywords)),
-        ("content", "matches most text", filter(_matches_most_text, triggers.content)),
+        ("content", "matches most text", filter(_matches_most_text, content)),
     )
     return [
         f"The {kind} trigger {quoted(pattern)} of {quoted(lesson.title)} {fault}. "

@@ -92,6 +92,7 @@ class _LessonFixes:
             )
             for kind, group in asdict(lesson.triggers).items()
             for pattern in group
+            if kind != "content" or not lesson.triggers.files
         }
         for (kind, pattern), findings in faults.items():
             for finding in findings:
