@@ -149,6 +149,12 @@ class ToCheck(Struct):
     lesson_id: str
     file: str
     text: str
+    section: str = ""
+    """The key of its section, which holds the headings above it."""
+    title: str = ""
+    """Its section's title when it was imported, if that is still known."""
+    whole: bool = False
+    """Whether it is all of its section, and not a rule that was split off it."""
 
 
 class Answer(Struct, kw_only=True):

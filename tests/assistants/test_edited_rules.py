@@ -1,5 +1,7 @@
 """A rule is its whole line, its headings and its reach, for the hook and every command alike."""
 
+from pathlib import Path
+
 import pytest
 
 from sovara_wire.lessons import Triggers
@@ -57,6 +59,24 @@ def test_an_extended_line_is_gone_until_importing_updates_it(hook, project, sova
     project.apply(sovara("lessons import .")["proposal_id"])
     assert set(lessons(project)) == before - {BAN} | {BAN + more}
     assert lessons(project)[BAN + more].lesson_id == key
+
+
+def test_a_rule_under_a_renamed_heading_is_gone_until_imported(hook, project, sovara):
+    block(project, BAN)
+    put({"AGENTS.md": AGENTS.replace("Allowed", "Forbidden").replace("Packages", "Old advice")})
+
+    assert "generated" not in prompt(hook, "Hello")
+    assert "deny" not in run(hook, "npm install")
+    assert sovara("lessons move-out")["moved"] == []
+    assert Path("AGENTS.md").read_text().count(BAN) == 1
+    project.apply(sovara("lessons import .")["proposal_id"])
+    assert "Rules > Forbidden" in prompt(hook, "Hello", "b")
+    assert "deny" in run(hook, "npm install")
+
+
+def test_a_section_whose_last_line_gained_a_sentence_is_gone(hook):
+    put({"svc/AGENTS.md": f"# Style\n{MODERN} Not in logging calls.\n"})
+    assert MODERN not in run(hook, "cat svc/a.py")
 
 
 def test_a_folder_rule_stays_within_its_reach_and_names_it(hook):

@@ -26,7 +26,8 @@ def test_nothing_is_sent_until_the_checkout_has_answered(project, agent, importe
 
     first = session.ask()
 
-    assert first["to_check"] == [{"lesson_id": key, "file": "AGENTS.md", "text": TEXT}]
+    place = {"file": "AGENTS.md", "section": "install", "title": "", "whole": False}
+    assert first["to_check"] == [{"lesson_id": key, "text": TEXT, **place}]
     assert (first["prompt"], project.stats().deliveries) == ("", 0)
     assert sorted(titles(session.ask(checked={key: "not_loaded"}))) == ["Install", "Written here"]
 

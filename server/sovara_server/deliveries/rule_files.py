@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from sovara_server.deliveries.memory import Memory, version_of
 from sovara_server.search.index import Index
+from sovara_wire.imported_fields import to_check
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import Checkout, CheckoutState, ToCheck
 
@@ -54,9 +55,9 @@ class RuleFiles:
 
     def unchecked(self, lessons: Iterable[Lesson]) -> list[ToCheck]:
         return [
-            ToCheck(lesson.lesson_id, lesson.imported_from.file, lesson.content)
+            ToCheck(**to_check(lesson, lesson.content))
             for lesson in lessons
-            if lesson.imported_from and self._follows_file(lesson) and not self.was_checked(lesson)
+            if self._follows_file(lesson) and not self.was_checked(lesson)
         ]
 
     def outdated_file(self, lesson: Lesson) -> str | None:
