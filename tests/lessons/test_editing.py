@@ -48,6 +48,7 @@ def test_create_takes_every_field_and_stores_text_as_given(sovara, project, land
         "origin": "written",
         "source": None,
         "source_key": None,
+        "imported_from": None,
         "provenance": [{"trace_id": "run-7", "step": "6.3.1", "note": None}],
     }
 
