@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, Self, overload
@@ -27,6 +26,7 @@ from sovara_cli.client.transport import BlockingTransport
 from sovara_wire.endpoints import Endpoint, ReplyT, RequestT
 from sovara_wire.errors import Usage
 from sovara_wire.home import Home
+from sovara_wire.ids import new_id
 
 
 class BaseClient(HasMethods[TransportT]):
@@ -79,7 +79,7 @@ class BaseClient(HasMethods[TransportT]):
 
     def trace(self, project: str, trace_id: str | None = None) -> Recorder[TransportT]:
         """Record a run in a `with` block. An exception becomes its last step, and is raised."""
-        run = Run(self._subject, project, trace_id or os.urandom(8).hex())
+        run = Run(self._subject, project, trace_id or new_id())
         return Recorder(run, self._transport)
 
     # Projects and tokens

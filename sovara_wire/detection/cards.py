@@ -26,7 +26,7 @@ _ISSUED = re.compile(
 # One number in ten passes the checksum by chance, so a name that says otherwise is believed.
 _OTHER_NUMBER = re.compile(
     r"(?:(?<![a-z])(?i:id|order|invoice|tracking|ticket|ref|reference|serial|imei|timestamp|time"
-    r"|ts|seed|size|bytes|offset|run|build|trace|span|transaction)|[a-z]I[dD])s?"
+    r"|ts|seed|size|bytes|offset|run|build|trace|span|transaction|lesson|revision|proposal)|[a-z]I[dD])s?"
     r"""(?i:[ _-]?(?:number|no\.?))?[\\"' :=#/\[]{1,8}$"""
 )
 # The numbers that Stripe and other payment providers publish for testing.

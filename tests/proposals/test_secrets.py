@@ -4,11 +4,14 @@ import base64
 import json
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from sovara_server.proposals.secret_scan import refuse_secrets
 from sovara_wire.errors import SecretFound
+from sovara_wire.ids import new_id
+from sovara_wire.lessons import Evidence
 from tests.support.credentials import fake_credentials
 from tests.support.refusals import nothing_saved, refused
 
@@ -127,3 +130,22 @@ def test_a_refused_card_number_is_called_one(gap):
     with pytest.raises(SecretFound, match="content seems to hold a payment card number;") as raised:
         refuse_secrets({"content": f"Charge {number}."}, allowed=False)
     assert "API_KEY" not in raised.value.hint
+
+
+def test_an_id_that_passes_for_a_card_number_is_no_secret(project):
+    digits = "4539148803436467"
+    cited = (Evidence(digits, note=f"Split from lesson {digits}"),)
+    lesson = {"title": "T", "content": "C", "when_to_use": "W", "provenance": cited}
+
+    project.publish_all([lesson | {"lesson_id": digits}])
+
+    assert project.get(digits).provenance == cited
+    with pytest.raises(SecretFound, match="content"):
+        project.update(digits, content="6011626045800204")
+
+
+def test_a_new_id_is_never_digits_alone(monkeypatch):
+    drawn = iter([bytes.fromhex("4539148803436467"), bytes.fromhex("4539148803436abc")])
+    monkeypatch.setattr("sovara_wire.ids.os", SimpleNamespace(urandom=lambda _: next(drawn)))
+
+    assert new_id() == "4539148803436abc"

@@ -1,21 +1,17 @@
 """Random IDs, and the prefixes that people type for them."""
 
 import re
-import secrets
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from sovara_wire.edits import WHOLE_ID
 from sovara_wire.errors import Ambiguous, Invalid
+from sovara_wire.ids import LENGTH as LENGTH
+from sovara_wire.ids import new_id as new_id
 
 T = TypeVar("T")
-LENGTH = 16
 _MOST_LISTED = 5
 _PREFIX = re.compile(f"[0-9a-f]{{1,{LENGTH}}}")
-
-
-def new_id() -> str:
-    return secrets.token_hex(LENGTH // 2)
 
 
 def short(identifier: str) -> str:

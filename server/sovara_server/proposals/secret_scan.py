@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from sovara_server.corpus import ids
 from sovara_server.corpus.overlay import Overlay
 from sovara_wire import codec
 from sovara_wire.credentials import credentials
@@ -11,6 +12,7 @@ from sovara_wire.errors import SecretFound
 
 # Scanning this much takes a fraction of a millisecond. More would keep other writers waiting.
 _MOST_CHARACTERS_UNDER_LOCK = 4_000
+_ID_FIELDS = ("lesson_id", "provenance.trace_id", "trace_id", "must_retrieve", "must_not_retrieve")
 
 
 class NewText(NamedTuple):
@@ -88,15 +90,16 @@ def refuse_secrets(message: object, *, allowed: bool) -> None:
 
 def _refuse(new: NewText) -> None:
     """The error names the field, never the value."""
+    fields = [(name, text) for name, text in new.fields if not _is_own_id(name, text)]
     # Scanned as one text, since the halves of a pair can be in two fields.
-    found = list(credentials("\n".join(text for _, text in new.fields)))
+    found = list(credentials("\n".join(text for _, text in fields)))
     if not found:
         return
     stored = set(credentials("\n".join(text for _, text in codec.strings(new.stored))))
     added = [credential for credential in found if credential not in stored]
     if not added:
         return
-    field, kind = _locate(added, new.fields)
+    field, kind = _locate(added, fields)
     what, placeholder = f"a credential ({kind})", "YOUR_API_KEY"
     if kind == "card-number":
         what, placeholder = "a payment card number", "CARD_NUMBER"
@@ -106,6 +109,12 @@ def _refuse(new: NewText) -> None:
         "If this is a false alarm, pass --allow-secret.",
         field=field,
     )
+
+
+def _is_own_id(field: str, text: str) -> bool:
+    """Our IDs and hashes can be sixteen digits that pass for a card number."""
+    is_ours = field in _ID_FIELDS or field.startswith("imported_from.")
+    return is_ours and ids.is_whole(text)
 
 
 def _locate(found: list[tuple[str, str]], fields: list[tuple[str, str]]) -> tuple[str, str]:
