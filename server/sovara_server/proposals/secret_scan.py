@@ -9,6 +9,7 @@ from sovara_server.corpus.overlay import Overlay
 from sovara_wire import codec
 from sovara_wire.credentials import credentials
 from sovara_wire.errors import SecretFound
+from sovara_wire.lessons import FIELDS_BY_NAME, Lesson
 
 # Scanning this much takes a fraction of a millisecond. More would keep other writers waiting.
 _MOST_CHARACTERS_UNDER_LOCK = 4_000
@@ -68,19 +69,35 @@ class SecretCheck:
             self._passed.update(text for _, text in new.fields)
 
     def _unscanned(self, edit: Overlay, replaced: Overlay) -> Iterator[NewText]:
+        # The lessons of a moved folder share their few new paths, which are scanned once.
+        listed: set[str] = set()
         for lesson_id, (before, after) in edit.lessons.items():
-            stored = before, replaced.lessons.get(lesson_id)
-            kept = {lesson_id, *(text for _, text in codec.strings(stored))}
             fields = [
                 (name, text)
-                for name, text in codec.strings(after)
-                if text not in self._passed and text not in kept
+                for name, text in codec.strings(_changed_fields(before, after))
+                if text not in self._passed and not (name == "path" and text in listed)
             ]
+            if not fields:
+                continue
+            stored = before, replaced.lessons.get(lesson_id)
+            kept = {text for _, text in codec.strings(stored)}
+            fields = [(name, text) for name, text in fields if text not in kept]
+            listed.update(text for name, text in fields if name == "path")
             if fields:
                 yield NewText(fields, stored)
         for path in edit.created_folders():
             if path not in self._passed and path not in replaced.folders:
                 yield NewText([("path", path)])
+
+
+def _changed_fields(before: Lesson | None, after: Lesson | None) -> dict[str, object]:
+    if after is None:
+        return {}
+    return {
+        name: getattr(after, name)
+        for name in FIELDS_BY_NAME
+        if before is None or getattr(before, name) != getattr(after, name)
+    }
 
 
 def refuse_secrets(message: object, *, allowed: bool) -> None:

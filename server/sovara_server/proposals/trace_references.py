@@ -14,7 +14,7 @@ def require_real_steps(connection: Connection, project: ProjectRow, edit: Overla
     """A trace that is not stored may be the caller's own, so its steps can't be checked."""
     cited: defaultdict[str, set[str]] = defaultdict(set)
     for before, after in edit.lessons.values():
-        if after is None:
+        if after is None or not after.provenance:
             continue
         for entry in set(after.provenance).difference(before.provenance if before else ()):
             if entry.trace_id is not None and entry.step is not None:
