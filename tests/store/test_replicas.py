@@ -148,3 +148,16 @@ def test_a_direct_connection_prepares_its_statements(cluster):
             projects.named(connection, "support")
 
         assert connection.exec_driver_sql("SELECT count(*) FROM pg_prepared_statements").scalar()
+
+
+def test_a_connection_lost_during_a_request_is_dropped_without_a_traceback(cluster, caplog):
+    with closing(open_database(cluster.new_database())) as database:
+        with pytest.raises(Unreachable), database.connect() as connection:
+            pid = connection.connection.driver_connection.info.backend_pid
+            with database.connect() as other:
+                other.exec_driver_sql(f"SELECT pg_terminate_backend({pid}, 5000)")
+            projects.named(connection, "support")
+
+        with database.connect() as connection:
+            assert projects.named(connection, "support") is None
+    assert caplog.records == []

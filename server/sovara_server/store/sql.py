@@ -92,6 +92,9 @@ class DriverQuery:
         try:
             return list(driver.execute(compiled.string, parameters).fetchall())
         except dialect.loaded_dbapi.Error as error:
+            if dialect.is_disconnect(error, connection.connection, None):
+                # Otherwise the pool would try to roll it back, and log a traceback.
+                connection.invalidate(error)
             kind = dialect.loaded_dbapi.Error
             raise DBAPIError.instance(compiled.string, None, error, kind) from error
 
