@@ -44,7 +44,9 @@ def record_trace(call: ProjectCall, request: RecordTrace) -> Recorded:
     given, caller = list(map(cleaned, request.steps)), call.caller
     with call.write() as (connection, project):
         _remove_expired(connection, call)
-        found = traces.starting(connection, project.project_id, kept_for(call), None, key)
+        found = traces.starting(
+            connection, project.project_id, call.project.traces_kept_for, None, key
+        )
         trace = next((row for row in found if row.trace_id == key), None)
         if trace is None:
             source = request.source and clean(request.source, limits.NAME)
@@ -150,7 +152,7 @@ def find_by_whole_id(connection: Connection, call: ProjectCall, trace_id: str) -
 def expire(call: ProjectCall) -> None:
     """Candidates quote their traces, so what shows them deletes the expired ones first."""
     with call.database.read() as connection:
-        due = traces.expired(connection, call.project.project_id, kept_for(call))
+        due = traces.expired(connection, call.project.project_id, call.project.traces_kept_for)
     if due:
         # Not `call.write`, whose receipt would tell a retry that the request has been carried out.
         with call.database.write(call.project.project_id) as connection:
@@ -167,14 +169,10 @@ def find_step(connection: Connection, trace: TraceRow, number: str) -> tuple[int
     return position, traces.steps(connection, trace, start=position, limit=1)[position]
 
 
-def kept_for(call: ProjectCall) -> timedelta:
-    return timedelta(days=call.project.settings.trace_days)
-
-
 def visibility(call: ProjectCall) -> tuple[str, timedelta, str | None]:
     """The project, how long its traces live, and whose the caller may see; None is everyone's."""
     author_id = None if call.caller.has("publisher") else call.caller.token_id
-    return call.project.project_id, kept_for(call), author_id
+    return call.project.project_id, call.project.traces_kept_for, author_id
 
 
 def head(trace: TraceRow) -> dict[str, Any]:
@@ -222,7 +220,7 @@ def _update_totals(trace: TraceRow, new: list[Step]) -> None:
 
 
 def _remove_expired(connection: Connection, call: ProjectCall) -> None:
-    for old in traces.expired(connection, call.project.project_id, kept_for(call)):
+    for old in traces.expired(connection, call.project.project_id, call.project.traces_kept_for):
         _remove(connection, call.project.project_id, old)
 
 
