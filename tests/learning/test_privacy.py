@@ -11,7 +11,8 @@ from sovara_wire.traces import NewStep
 from tests.support.refusals import nothing_saved, refused
 from tests.support.runs import failed_run, findings
 
-PRIVATE = "I am Customer Zyx, zyx@example.com"
+# The name is long enough never to appear by chance in an encrypted receipt.
+PRIVATE = "I am Customer Zyxwvutsr, zyxwvutsr@example.com"
 RULE = "Ask for the order number before a refund."
 
 
@@ -46,7 +47,8 @@ def left_after_removal(server, project, trace):
                 name
                 for name, table in metadata.tables.items()
                 for row in connection.execute(table.select()).mappings()
-                if "zyx" in str(row).lower() and row.get("project_id", project_id) == project_id
+                if "zyxwvutsr" in str(row).lower()
+                and row.get("project_id", project_id) == project_id
             ]
 
     return remove
@@ -125,7 +127,7 @@ def test_a_case_from_a_trace_is_for_publishers_alone(
     ]
 
     assert seen[2].changed and seen[3].retrieval_diff
-    assert "zyx" not in str(to_builtins([seen, asked])).lower()
+    assert "zyxwvutsr" not in str(to_builtins([seen, asked])).lower()
     project.remove_cases([case["case_id"]])
     assert left_after_removal() == []
 
