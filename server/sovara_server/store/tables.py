@@ -43,6 +43,7 @@ projects = Table(
     _required("stored_ineffective_lessons", Text),
     _required("cases_version", Text),
     _required("created_at", Text),
+    Column("stored_parents", Text, nullable=False, server_default="[]"),
 )
 
 revisions = Table(

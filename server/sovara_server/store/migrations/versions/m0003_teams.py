@@ -1,0 +1,19 @@
+"""Adds what teams need: layers of projects."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+_ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+def upgrade() -> None:
+    _add_layers()
+
+
+def _add_layers() -> None:
+    op.add_column(
+        "projects", sa.Column("stored_parents", sa.Text(), nullable=False, server_default="[]")
+    )
