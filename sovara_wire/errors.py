@@ -107,6 +107,14 @@ class StorageFull(Unreachable):
     code, http_status = "storage_full", 507
 
 
+class CopyLoading(Unreachable):
+    code = "copy_loading"
+
+
+class CopyExpired(Unreachable):
+    code = "copy_expired"
+
+
 class ModelFailed(SovaraError):
     code, http_status, exit_code = "model_failed", 502, 5
 
