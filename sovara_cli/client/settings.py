@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from sovara_wire.connecting import is_loopback
 from sovara_wire.errors import Invalid, Usage
 from sovara_wire.home import Home
 from sovara_wire.named_tuple import NamedTuple
@@ -148,15 +149,3 @@ def normalise_url(typed: str, setting: str = "The server's address") -> str:
     host = f"[{name}]" if ":" in name else name
     port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
     return f"{parts.scheme}://{host}{port}{parts.path.rstrip('/')}"
-
-
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    if host in ("localhost", "127.0.0.1"):
-        return True
-    from ipaddress import ip_address
-
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return False

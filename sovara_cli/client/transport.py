@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 import httpx
 
-from sovara_cli.client.connecting import http_client
+from sovara_wire.connecting import http_client
 
 T = TypeVar("T")
 U = TypeVar("U")

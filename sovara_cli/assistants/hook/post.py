@@ -4,7 +4,7 @@ import _socket
 import json
 from urllib.parse import urlsplit
 
-from sovara_cli.client.settings import is_loopback
+from sovara_wire.connecting import is_loopback
 from sovara_wire.errors import Unreachable, error_from_json
 
 TYPE_CHECKING = False
@@ -42,7 +42,8 @@ def is_responsive(local_server: str, token: str) -> bool:
 def _send(url: str, token: str, body: bytes) -> bytes:
     if url.startswith("http:") and is_loopback(url):
         return _on_a_socket("POST", url, token, body)
-    from sovara_cli.client.connecting import HEADERS, may_need_proxy
+    from sovara_wire.connecting import HEADERS
+    from sovara_wire.connecting import proxy_for as may_need_proxy
 
     send = _with_httpx if may_need_proxy(url) else _with_http_client
     return send(url, HEADERS | {"Authorization": f"Bearer {token}"}, body)
@@ -70,7 +71,7 @@ def _on_a_socket(method: str, url: str, token: str, body: bytes) -> bytes:
 def _with_http_client(url: str, headers: dict[str, str], body: bytes) -> bytes:
     from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
-    from sovara_cli.client.connecting import trusted_roots
+    from sovara_wire.connecting import trusted_roots
 
     parts = urlsplit(url)
     if parts.scheme == "https":
@@ -87,7 +88,7 @@ def _with_http_client(url: str, headers: dict[str, str], body: bytes) -> bytes:
 def _with_httpx(url: str, headers: dict[str, str], body: bytes) -> bytes:
     import httpx
 
-    from sovara_cli.client.connecting import http_client
+    from sovara_wire.connecting import http_client
 
     try:
         return http_client(url, timeout=60).post(url, headers=headers, content=body).content

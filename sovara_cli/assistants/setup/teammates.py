@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from sovara_cli.client import logins, settings
 from sovara_cli.files.git import as_text, run_git
+from sovara_wire.connecting import is_loopback
 from sovara_wire.home import Home
 
 
@@ -20,7 +21,7 @@ class Teammates(Struct):
 def what_teammates_get(root: Path, files: list[str], server: str, home: Home) -> Teammates:
     """`files` are those that sovara writes into, and `server` is a URL or "local"."""
     ignored = _ignored_by_git(root, files)
-    is_shared = server != "local" and not settings.is_loopback(server)
+    is_shared = server != "local" and not is_loopback(server)
     get_lessons = is_shared and settings.REPOSITORY_FILE not in ignored
     notes = []
     if get_lessons:
