@@ -67,6 +67,10 @@ class NotFound(SovaraError):
     code, http_status = "not_found", 404
 
 
+class ProjectArchived(SovaraError):
+    code, http_status = "project_archived", 410
+
+
 class MethodNotAllowed(SovaraError):
     code, http_status = "method_not_allowed", 405
 

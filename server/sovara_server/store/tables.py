@@ -44,6 +44,14 @@ projects = Table(
     _required("cases_version", Text),
     _required("created_at", Text),
     Column("stored_parents", Text, nullable=False, server_default="[]"),
+    Column("archived_at", Text),
+)
+
+former_names = Table(
+    "former_names",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("project_id", Id),
 )
 
 revisions = Table(
