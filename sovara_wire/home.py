@@ -40,6 +40,9 @@ class Home:
         self.start_lock = self.path / "start.lock"
         self.logins = self.path / "logins.json"
         self.logins_lock = self.path / "logins.lock"
+        self.personal = self.path / "personal-project"
+        self.sidecar_copies = self.path / "sidecar"
+        self.sidecar_lock = self.path / "sidecar.lock"
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -56,6 +59,13 @@ class Home:
                 f"The disk that holds {self.path} is full: {error.strerror}.",
                 hint="Free some space, then retry.",
             ) from error
+
+    def personal_project(self) -> str | None:
+        """The ID of the local project whose lessons join every assistant's session."""
+        try:
+            return self.personal.read_text(encoding="utf-8", errors="replace").strip() or None
+        except OSError:
+            return None
 
     def server_is_alive(self) -> bool:
         """Only the lock tells: a process ID or a port may by now be someone else's."""
