@@ -257,6 +257,9 @@ deliveries = Table(
     Column("missed_at", Text),
     Column("call_id", Text),
     Column("request_id", Text),
+    # In a local copy, the team's revision; on the team server, the copy that forwarded the row.
+    Column("followed_revision_id", Id),
+    Column("follower_id", Id),
     PrimaryKeyConstraint("project_id", "lesson_id", "number", "session"),
     Index("deliveries_by_session", "project_id", "session"),
     Index(
@@ -290,6 +293,32 @@ outcomes = Table(
     _required("covered", Boolean),
     _required("at", Text),
     PrimaryKeyConstraint("project_id", "session", "call_id"),
+)
+
+forward_queue = Table(
+    "forward_queue",
+    metadata,
+    Column("place", Integer, primary_key=True),
+    _required("project_id", Id),
+    _required("session", Id),
+    # An entry names a delivery by the first two of these, or a failure by the third.
+    Column("lesson_id", Id),
+    Column("number", BigInteger),
+    Column("call_id", Id),
+    _required("taken_back", Boolean),
+    # A place is never used again, so a late confirmation can't remove a newer entry.
+    sqlite_autoincrement=True,
+)
+
+followers = Table(
+    "followers",
+    metadata,
+    _required("project_id", Id),
+    _required("follower_id", Id),
+    _required("last_batch", BigInteger),
+    _required("dropped", BigInteger),
+    _required("changed_at", Text),
+    PrimaryKeyConstraint("project_id", "follower_id"),
 )
 
 cases = Table(
