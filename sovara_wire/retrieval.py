@@ -157,6 +157,11 @@ class ToCheck(Struct):
     """Whether it is all of its section, and not a rule that was split off it."""
 
 
+class InheritedFrom(Struct):
+    project: str
+    revision_id: str
+
+
 class Answer(Struct, kw_only=True):
     """With a `refusal`, `prompt` is its whole reason. With `to_check`, nothing was delivered."""
 
@@ -168,6 +173,7 @@ class Answer(Struct, kw_only=True):
     notices: list[str]
     refusal: Refusal | None = None
     to_check: list[ToCheck] = field(default_factory=list)
+    inherited_from: list[InheritedFrom] = field(default_factory=list)
     prompt: str | UnsetType = UNSET
     why_not: WhyNot | UnsetType = UNSET
 

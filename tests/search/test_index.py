@@ -15,6 +15,7 @@ from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.indexing import index_cache
 from sovara_server.indexing.engine import Engine
 from sovara_server.indexing.index_cache import IndexCache
+from sovara_server.layers.stack import Stack
 from sovara_server.process.foreground import open_database
 from sovara_server.search.index import Index
 from sovara_server.search.query import read_query
@@ -109,7 +110,7 @@ class Cached:
         self.cache = IndexCache(most_bytes, lambda: self.now)
 
     def put(self, name, index):
-        self.cache.put(ProjectRow(name, name, 0, "r"), index)
+        self.cache.put(Stack((ProjectRow(name, name, 0, "r"),)), index)
 
     def kept(self, names):
         return "".join(name for name in names if self.cache.get(name))

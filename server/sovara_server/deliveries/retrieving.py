@@ -11,7 +11,8 @@ from sovara_server.deliveries.rule_files import RuleFiles
 from sovara_server.deliveries.sessions import DISK_IS_FULL, AgentSession
 from sovara_server.indexing.engine import Engine
 from sovara_server.search import answering
-from sovara_server.search.query import read_query
+from sovara_server.search.index import Index
+from sovara_server.search.query import Query, read_query
 from sovara_server.search.selection import Selection, select
 from sovara_server.services import serves
 from sovara_server.store import deliveries, outcomes, session_memory
@@ -31,7 +32,21 @@ def retrieve(call: ProjectCall, engine: Engine, request: Retrieve) -> Answer:
     if request.session is not None:
         engine.run_hourly(_delete_expired, call.project)
         session = AgentSession(call, request.session, request)
-    project, index = engine.current(call.project)
+    stack, index = engine.current_stack(call.project)
+    answer = _answer(engine, index, request, query, stack.project, session, arrived_at)
+    answer.inherited_from = stack.inherited_from
+    return answer
+
+
+def _answer(
+    engine: Engine,
+    index: Index,
+    request: Retrieve,
+    query: Query,
+    project: ProjectRow,
+    session: AgentSession | None,
+    arrived_at: float,
+) -> Answer:
     ranking, cause = engine.rank(index, query, project)
     if request.is_from_hook:
         return answer_event(request, ranking, project, session, arrived_at, cause)

@@ -7,17 +7,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain, islice
 
+from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.indexing.embedding_model import Model
 from sovara_server.indexing.index_cache import MOST_BYTES, IndexCache
 from sovara_server.indexing.search_queue import SearchQueue
 from sovara_server.indexing.vectors import VectorLoader, vectors_of
+from sovara_server.layers.stack import Stack
 from sovara_server.search import answering, passages
 from sovara_server.search.embeddings import Embeddings
 from sovara_server.search.index import Index
 from sovara_server.search.query import Query, read_query
 from sovara_server.search.ranking import Ranking
 from sovara_server.search.selection import select
-from sovara_server.store import history, projects
+from sovara_server.store import projects
 from sovara_server.store.database import Connection, Database
 from sovara_server.store.projects import ProjectRow
 from sovara_wire.errors import Unreachable
@@ -42,18 +44,26 @@ class Engine:
         self._hour_ends_at = 0.0
 
     def current(self, project: ProjectRow) -> tuple[ProjectRow, Index]:
-        """The index of the given head, or of a later one."""
+        stack, index = self.current_stack(project)
+        return stack.project, index
+
+    def current_stack(self, project: ProjectRow) -> tuple[Stack, Index]:
+        """The index of the given head, or of a later one, over its ancestors as they are now."""
+        stack = Stack((project,))
+        if project.parent_ids:
+            with self._database.connect() as connection:
+                stack = Stack.read(connection, project)
         known = self._indexes.get(project.project_id)
-        if known and known[0].head_revision_id == project.head_revision_id:
-            return project, known[1]
+        if known and known[0].position == stack.position:
+            return stack, known[1]
         return self.newest(project.project_id)
 
-    def newest(self, project_id: str) -> tuple[ProjectRow, Index]:
+    def newest(self, project_id: str) -> tuple[Stack, Index]:
         with self._indexes.updating(project_id), self._database.read() as connection:
-            project = projects.get(connection, project_id)
-            index = self._caught_up(connection, project)
-            self._indexes.put(project, index)
-            return project, index
+            stack = Stack.read(connection, projects.get(connection, project_id))
+            index = self._caught_up(connection, stack)
+            self._indexes.put(stack, index)
+            return stack, index
 
     def embeddings(self, index: Index) -> Embeddings | None:
         """None while the model or the index's vectors are not ready."""
@@ -146,17 +156,15 @@ class Engine:
         reason = f" ({status.reason.rstrip('.')})" if status.reason else ""
         return f"the embedding model is {status.state}{reason}"
 
-    def _caught_up(self, connection: Connection, project: ProjectRow) -> Index:
-        if known := self._indexes.get(project.project_id):
+    def _caught_up(self, connection: Connection, stack: Stack) -> Index:
+        if known := self._indexes.get(stack.project.project_id):
             old, index = known
-            if old.head_revision_id == project.head_revision_id:
+            if old.position == stack.position:
                 # Previews fill a passage table too, even when nothing is published.
                 return index.compacted() if index.table.memory() > MOST_BYTES else index
-            # A restored database reuses numbers, so the ID must match too.
-            ancestor = history.revision(connection, project.project_id, old.head_seq)
-            if ancestor and ancestor.revision_id == old.head_revision_id:
-                edits = history.lessons_between(
-                    connection, project.project_id, old.head_seq, project.head_seq
-                )
-                return index.changed(edits).compacted()
-        return Index.of(project.snapshot(connection).lessons_under(""))
+            changes = stack.changes_since(connection, old.position)
+            if changes is not None:
+                return index.changed(
+                    {key: LessonEdit(None, new) for key, new in changes.items()}
+                ).compacted()
+        return Index.of(stack.lessons(connection))

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
+from sovara_server.layers.stack import Stack
 from sovara_server.search.index import Index
-from sovara_server.store.projects import ProjectRow
 from sovara_wire.limits import MIB
 
 MOST_BYTES = 128 * MIB
@@ -20,7 +20,7 @@ _TRIM_INTERVAL_SECONDS = 5
 
 @dataclass(slots=True)
 class _Entry:
-    project: ProjectRow
+    stack: Stack
     index: Index
     used_at: float
 
@@ -37,17 +37,17 @@ class IndexCache:
         self._is_trimming = False
         self._lock = threading.Lock()
 
-    def get(self, project_id: str) -> tuple[ProjectRow, Index] | None:
+    def get(self, project_id: str) -> tuple[Stack, Index] | None:
         entry = self._entries.get(project_id)
         if entry is None:
             return None
         entry.used_at = self._clock()
-        return entry.project, entry.index
+        return entry.stack, entry.index
 
-    def put(self, project: ProjectRow, index: Index) -> None:
+    def put(self, stack: Stack, index: Index) -> None:
         with self._lock:
-            replaced = self._entries.get(project.project_id)
-            self._entries[project.project_id] = _Entry(project, index, self._clock())
+            replaced = self._entries.get(stack.project.project_id)
+            self._entries[stack.project.project_id] = _Entry(stack, index, self._clock())
             if not self._is_trimming:
                 self._is_trimming = True
                 threading.Thread(target=self._trim_until_empty, daemon=True).start()
@@ -71,7 +71,7 @@ class IndexCache:
                 is_crowding = total > self._most_bytes
                 is_in_use = unused_for <= IN_USE_SECONDS_PER_MIB * size / MIB
                 if unused_for > IDLE_SECONDS or (is_crowding and not is_in_use):
-                    del self._entries[entry.project.project_id]
+                    del self._entries[entry.stack.project.project_id]
                     total -= size
 
     def _trim_until_empty(self) -> None:

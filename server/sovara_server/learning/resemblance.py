@@ -42,7 +42,8 @@ class Matcher:
 
     def __init__(self, call: ProjectCall, engine: Engine) -> None:
         self._call, self._engine = call, engine
-        self.project, self.index = engine.newest(call.project.project_id)
+        stack, self.index = engine.newest(call.project.project_id)
+        self.project = stack.project
         engine.await_vectors(self.index)
         self._embedder = engine.model.embedder()
 

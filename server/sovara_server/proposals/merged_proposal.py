@@ -7,7 +7,9 @@ from typing import Any
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.merge import Merged
+from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.indexing.engine import Engine
+from sovara_server.layers.stack import Stack
 from sovara_server.proposals import guards, lookup, publishing
 from sovara_server.search.index import Index
 from sovara_server.store import cases
@@ -24,12 +26,16 @@ class MergedProposal:
 
     call: ProjectCall
     engine: Engine
-    project: ProjectRow
+    stack: Stack
     proposal: ProposalRow
     merge: Merged
     production: Index
     """The index of production without the proposal."""
     index: Index
+
+    @property
+    def project(self) -> ProjectRow:
+        return self.stack.project
 
     def changed_lessons(self) -> list[Lesson]:
         """The lessons that the proposal adds, or changes in more than their folder."""
@@ -62,15 +68,17 @@ def merge_into_production(
     call: ProjectCall, engine: Engine, typed: str, expected: str | None = None
 ) -> MergedProposal:
     while True:
-        project, index = engine.newest(call.project.project_id)
+        stack, index = engine.newest(call.project.project_id)
+        project = stack.project
         with call.database.read() as connection:
             proposal = _unapplied(connection, project, typed, expected)
             # A proposal can move onto a newer revision between the two reads.
             if proposal.base_seq <= project.head_seq:
                 merge = publishing.merged(connection, project, proposal)
+                changes = stack.changes_with(connection, project.project_id, merge.overlay.lessons)
                 break
-    with_proposal = index.changed(merge.overlay.lessons)
-    return MergedProposal(call, engine, project, proposal, merge, index, with_proposal)
+    with_proposal = index.changed({key: LessonEdit(None, new) for key, new in changes.items()})
+    return MergedProposal(call, engine, stack, proposal, merge, index, with_proposal)
 
 
 def _unapplied(

@@ -22,4 +22,5 @@ def preview(call: ProjectCall, engine: Engine, proposal: str, request: Retrieve)
     publishing.without_conflicts(merged.merge, merged.project, merged.proposal, outcome)
     answer = engine.answer(merged.index, request, query, merged.project)
     answer.revision_id = merged.proposal.revision_id
+    answer.inherited_from = merged.stack.inherited_from
     return answer

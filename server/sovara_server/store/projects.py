@@ -23,6 +23,11 @@ class ProjectRow(NamedTuple):
     stored_settings: str = "{}"
     stored_ineffective_lessons: str = "{}"
     cases_version: str = ""
+    stored_parents: str = "[]"
+
+    @property
+    def parent_ids(self) -> tuple[str, ...]:
+        return _parents_from(self.stored_parents)
 
     @property
     def deliveries_kept_for(self) -> timedelta:
@@ -47,9 +52,10 @@ class ProjectRow(NamedTuple):
 
 _settings_from = lru_cache(maxsize=256)(msgspec.json.Decoder(Settings).decode)
 _ineffective_from = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, bytes]).decode)
+_parents_from = lru_cache(maxsize=256)(msgspec.json.Decoder(tuple[str, ...]).decode)
 _ALL = select(*projects.c[*ProjectRow._fields])
-_BY_ID = _ALL.where(equal(projects, "project_id"))
-_LOCKED = _BY_ID.with_for_update()
+_BY_ID = DriverQuery(_ALL.where(equal(projects, "project_id")))
+_LOCKED = _ALL.where(equal(projects, "project_id")).with_for_update()
 _BY_NAME = DriverQuery(_ALL.where(equal(projects, "name")))
 _BY_PREFIX = _ALL.where(has_prefix(projects.c.project_id)).limit(5)
 
@@ -84,6 +90,11 @@ def save_ineffective(connection: Connection, project_id: str, listed: dict[str, 
     )
 
 
+def save_parents(connection: Connection, project_id: str, parent_ids: list[str]) -> None:
+    chosen = projects.update().where(projects.c.project_id == project_id)
+    connection.execute(chosen.values(stored_parents=msgspec.json.encode(parent_ids).decode()))
+
+
 def every(connection: Connection) -> list[ProjectRow]:
     found = (ProjectRow(*row) for row in connection.execute(_ALL))
     return sorted(found, key=lambda project: project.name)
@@ -91,8 +102,9 @@ def every(connection: Connection) -> list[ProjectRow]:
 
 def get(connection: Connection, project_id: str, *, lock: bool = False) -> ProjectRow:
     """With `lock`, other writers to the project wait until this transaction ends."""
-    statement = _LOCKED if lock else _BY_ID
-    return ProjectRow(*connection.execute(statement, {"project_id": project_id}).one())
+    if lock:
+        return ProjectRow(*connection.execute(_LOCKED, {"project_id": project_id}).one())
+    return ProjectRow(*_BY_ID.rows(connection, project_id=project_id)[0])
 
 
 def named(connection: Connection, name: str) -> ProjectRow | None:

@@ -1,0 +1,1 @@
+"""Projects that extend others, and the lessons that their agents get."""

@@ -1,0 +1,130 @@
+"""A project on top of its ancestors, and the lessons that come of them together."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sovara_server.corpus import validation
+from sovara_server.corpus.overlay import LessonEdit
+from sovara_server.store import history, projects
+from sovara_server.store.database import Connection
+from sovara_server.store.projects import ProjectRow
+from sovara_wire.lessons import Lesson
+from sovara_wire.retrieval import InheritedFrom
+
+Changes = dict[str, Lesson | None]
+"""What agents now get under each ID, or None for nothing. It may name unchanged lessons too."""
+
+_HEAD = re.compile(r"([0-9]{1,9})\.([0-9a-f]+)")
+
+
+@dataclass(frozen=True)
+class Stack:
+    layers: tuple[ProjectRow, ...]
+    """The project first, then its ancestors, nearest first. Each is read at its row's head."""
+
+    @classmethod
+    def read(cls, connection: Connection, project: ProjectRow) -> "Stack":
+        layers = {project.project_id: project}
+        waiting = list(project.parent_ids)
+        for project_id in waiting:
+            if project_id not in layers:
+                layers[project_id] = projects.get(connection, project_id)
+                waiting += layers[project_id].parent_ids
+        return cls(tuple(layers.values()))
+
+    @property
+    def project(self) -> ProjectRow:
+        return self.layers[0]
+
+    @property
+    def ancestors(self) -> tuple[ProjectRow, ...]:
+        return self.layers[1:]
+
+    @property
+    def inherited_from(self) -> list[InheritedFrom]:
+        return [InheritedFrom(layer.name, layer.head_revision_id) for layer in self.ancestors]
+
+    @property
+    def position(self) -> str:
+        """Two stacks at one position have the same lessons."""
+        heads = (f"{layer.head_seq}.{layer.head_revision_id}" for layer in self.layers)
+        return "-".join([self._shape(), *heads])
+
+    def lessons(self, connection: Connection) -> list[Lesson]:
+        """All that agents get: own and inherited, less those switched off or replaced."""
+        held = [layer.snapshot(connection).lessons_under("") for layer in self.layers]
+        return list(self._flattened(held).values())
+
+    def find(self, connection: Connection, lesson_ids: Collection[str]) -> Changes:
+        """What agents get under each of these IDs."""
+        return self._chosen(self._bearing_on(connection, lesson_ids), lesson_ids)
+
+    def changes_since(self, connection: Connection, position: str) -> Changes | None:
+        """None if the stack was never at that position, or its layers are no longer the same."""
+        shape, *heads = position.split("-")
+        if shape != self._shape() or len(heads) != len(self.layers):
+            return None
+        published = []
+        for layer, head in zip(self.layers, heads, strict=True):
+            seq = _seq_of(connection, layer, head)
+            if seq is None:
+                return None
+            published.append(
+                history.lessons_between(connection, layer.project_id, seq, layer.head_seq)
+            )
+        if not self.ancestors:
+            return self._chosen([_results(published[0])], published[0])
+        return self.find(connection, {key for edits in published for key in _touched(edits)})
+
+    def changes_with(
+        self, connection: Connection, project_id: str, edits: Mapping[str, LessonEdit]
+    ) -> Changes:
+        """What would change for agents if one of the layers published these edits."""
+        if not self.ancestors:
+            return self._chosen([_results(edits)], edits)
+        touched = _touched(edits)
+        held = self._bearing_on(connection, touched)
+        place = [layer.project_id for layer in self.layers].index(project_id)
+        held[place] = [old for old in held[place] if old.lesson_id not in edits] + _results(edits)
+        return self._chosen(held, touched)
+
+    def _shape(self) -> str:
+        """Lessons carry their projects' names, unless the project stands alone."""
+        if not self.ancestors:
+            return "0"
+        parts = (f"{layer.project_id}{layer.stored_parents}{layer.name}" for layer in self.layers)
+        return validation.digest(*parts)[:8].hex()
+
+    def _bearing_on(
+        self, connection: Connection, lesson_ids: Collection[str]
+    ) -> list[list[Lesson]]:
+        """For each layer, its lessons with these IDs, and those that override them."""
+        return [
+            list(each.snapshot(connection).lessons(lesson_ids).values()) for each in self.layers
+        ]
+
+    def _chosen(self, held: Sequence[Sequence[Lesson]], lesson_ids: Iterable[str]) -> Changes:
+        flat = self._flattened(held)
+        return {key: flat.get(key) for key in lesson_ids}
+
+    def _flattened(self, held: Sequence[Sequence[Lesson]]) -> dict[str, Lesson]:
+        """An import can bring one ID into two layers, and then the nearer lesson counts."""
+        return {lesson.lesson_id: lesson for lessons in reversed(held) for lesson in lessons}
+
+
+def _seq_of(connection: Connection, layer: ProjectRow, head: str) -> int | None:
+    """A restored database reuses numbers, so the revision's ID must match too."""
+    parts = _HEAD.fullmatch(head)
+    if parts is None or int(parts[1]) > layer.head_seq:
+        return None
+    revision = history.revision(connection, layer.project_id, int(parts[1]))
+    return revision.seq if revision and revision.revision_id == parts[2] else None
+
+
+def _results(edits: Mapping[str, LessonEdit]) -> list[Lesson]:
+    return [edit.after for edit in edits.values() if edit.after]
+
+
+def _touched(edits: Mapping[str, LessonEdit]) -> set[str]:
+    return set(edits)
