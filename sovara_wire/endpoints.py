@@ -37,6 +37,8 @@ class Endpoint(Struct, Generic[RequestT, ReplyT], frozen=True):
     reply: type[ReplyT]
     repeatable: bool = False
     """It is safe to carry out again as it is, so the server keeps no receipt for a retry."""
+    works_when_archived: bool | None = None
+    """Whether an archived project answers it. By default it answers a GET and nothing else."""
 
 
 class NoRequest(Request):
@@ -56,9 +58,20 @@ CREATE_LINK = Endpoint(
     "POST", "/v1/sign-in-links", "reader", pages.CreateLink, pages.SignInLink, repeatable=True
 )
 REVOKE_TOKEN = Endpoint("POST", "/v1/tokens/{token}/revoke", "admin", NoRequest, tokens.Token)
-LIST_PROJECTS = Endpoint("GET", "/v1/projects", "reader", NoRequest, projects.Projects)
+LIST_PROJECTS = Endpoint("GET", "/v1/projects", "reader", projects.ListProjects, projects.Projects)
 CREATE_PROJECT = Endpoint("POST", "/v1/projects", "admin", projects.CreateProject, projects.Project)
 PROJECT_STATUS = Endpoint("GET", _PROJECT, "reader", NoRequest, projects.ProjectStatus)
+RENAME_PROJECT = Endpoint(
+    "POST", _PROJECT + "/rename", "admin", projects.RenameProject, projects.Project
+)
+ARCHIVE_PROJECT = Endpoint(
+    "POST",
+    _PROJECT + "/archive",
+    "admin",
+    projects.ArchiveProject,
+    projects.Project,
+    works_when_archived=True,
+)
 SHOW_SETTINGS = Endpoint("GET", _PROJECT + "/settings", "reader", NoRequest, projects.Settings)
 CHANGE_SETTINGS = Endpoint(
     "PATCH", _PROJECT + "/settings", "admin", projects.ChangeSettings, projects.Settings
@@ -78,7 +91,14 @@ LIST_DELIVERIES = Endpoint(
     retrieval.ListDeliveries,
     retrieval.Deliveries,
 )
-GET_LESSONS = Endpoint("POST", _PROJECT + "/lookup", "reader", lessons.LookUp, lessons.Lessons)
+GET_LESSONS = Endpoint(
+    "POST",
+    _PROJECT + "/lookup",
+    "reader",
+    lessons.LookUp,
+    lessons.Lessons,
+    works_when_archived=True,
+)
 LIST_HISTORY = Endpoint(
     "GET", _PROJECT + "/history", "reader", changes.ListHistory, changes.History
 )
@@ -106,7 +126,14 @@ SYNC = Endpoint("POST", _PROJECT + "/sync", "reader", sync.Sync, sync.Synced)
 
 # Upkeep
 LESSON_STATS = Endpoint("GET", _PROJECT + "/stats", "reader", NoRequest, upkeep.Stats)
-VALIDATE = Endpoint("POST", _PROJECT + "/validate", "reader", upkeep.Validate, upkeep.Validation)
+VALIDATE = Endpoint(
+    "POST",
+    _PROJECT + "/validate",
+    "reader",
+    upkeep.Validate,
+    upkeep.Validation,
+    works_when_archived=True,
+)
 PRUNE = Endpoint("POST", _PROJECT + "/prune", "reader", upkeep.Prune, upkeep.Pruned)
 MERGE_LESSONS = Endpoint("POST", _PROJECT + "/merge", "proposer", upkeep.MergeLessons, edits.Saved)
 

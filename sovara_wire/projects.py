@@ -16,6 +16,14 @@ class Project(Struct):
     project_id: str
     name: str
     revision_id: str
+    former_names: tuple[str, ...] = ()
+    """Each of them still selects the project."""
+    archived_at: str | None = None
+
+
+class ListProjects(Request, kw_only=True):
+    archived: bool = False
+    """List the archived projects too."""
 
 
 class Projects(Struct):
@@ -24,9 +32,19 @@ class Projects(Struct):
 
 class CreateProject(Request, kw_only=True):
     name: str
+    take_name: bool = False
+    """Take it even if it is another project's former name."""
 
 
-class ProjectStatus(Project):
+class RenameProject(CreateProject, kw_only=True):
+    """The name that the project has now becomes one of its former names."""
+
+
+class ArchiveProject(Request, kw_only=True):
+    undo: bool = False
+
+
+class ProjectStatus(Project, kw_only=True):
     lessons: int
     open_proposals: int
 

@@ -85,6 +85,8 @@ class BaseClient(HasMethods[TransportT]):
     # Projects and tokens
     projects = method(on_projects.projects)
     create_project = method(on_projects.create_project)
+    rename_project = method(on_projects.rename_project)
+    archive_project = method(on_projects.archive_project)
     settings = method(on_projects.settings)
     status = method(on_projects.status)
     create_token = method(on_projects.create_token)

@@ -5,10 +5,13 @@ from sovara_wire import endpoints
 from sovara_wire.errors import Usage
 from sovara_wire.pages import CreateLink, SignInLink
 from sovara_wire.projects import (
+    ArchiveProject,
     ChangeSettings,
     CreateProject,
+    ListProjects,
     Project,
     Projects,
+    RenameProject,
     Settings,
     Status,
 )
@@ -16,12 +19,28 @@ from sovara_wire.retrieval import ModelStatus
 from sovara_wire.tokens import CreateToken, ListTokens, NewToken, Role, Token, Tokens
 
 
-async def projects(sender: Sender) -> Projects:
-    return await sender.send(endpoints.LIST_PROJECTS)
+async def projects(sender: Sender, *, archived: bool = False) -> Projects:
+    """With `archived`, the archived projects are listed too."""
+    return await sender.send(endpoints.LIST_PROJECTS, ListProjects(archived=archived))
 
 
-async def create_project(sender: Sender, name: str) -> Project:
-    return await sender.send(endpoints.CREATE_PROJECT, CreateProject(name=name))
+async def create_project(sender: Sender, name: str, *, take_name: bool = False) -> Project:
+    """`take_name` allows a name that is another project's former name."""
+    request = CreateProject(name=name, take_name=take_name)
+    return await sender.send(endpoints.CREATE_PROJECT, request)
+
+
+async def rename_project(
+    sender: Sender, project: str, name: str, *, take_name: bool = False
+) -> Project:
+    """Its former name still selects it."""
+    request = RenameProject(name=name, take_name=take_name)
+    return await sender.send(endpoints.RENAME_PROJECT, request, project=project)
+
+
+async def archive_project(sender: Sender, project: str, *, undo: bool = False) -> Project:
+    """An archived project can be read, but not changed or retrieved from."""
+    return await sender.send(endpoints.ARCHIVE_PROJECT, ArchiveProject(undo=undo), project=project)
 
 
 async def settings(sender: Sender, /, project: str, **changes: object) -> Settings:

@@ -11,19 +11,26 @@ from sovara_cli.terminal import projects as render
 from sovara_wire.lessons import FIELDS_BY_NAME
 from sovara_wire.projects import Project, Projects, Settings, Status
 
+_TAKE_NAME = click.option(
+    "--take-name",
+    is_flag=True,
+    help="Take another project's former name. Whatever still uses it will get this project.",
+)
+
 
 @group("projects", example="sovara projects create --name support", invoke_without_command=True)
 @click.pass_context
 def projects(context: click.Context) -> None:
-    """List and create projects. Each has its own lessons and history."""
+    """List, create and manage projects. Each has its own lessons and history."""
     if context.invoked_subcommand is None:
         context.invoke(list_projects)
 
 
 @command("list", under=projects, example="sovara projects list", output=Projects, project=False)
-def list_projects(app: App) -> None:
+@click.option("--archived", is_flag=True, help="List the archived projects too.")
+def list_projects(app: App, archived: bool) -> None:
     """List projects."""
-    found = app.client.projects()
+    found = app.client.projects(archived=archived)
     app.show(found, lambda: render.listing(found))
 
 
@@ -35,10 +42,35 @@ def list_projects(app: App) -> None:
     project=False,
 )
 @click.option("--name", required=True, help="A name that no other project has.")
-def create_project(app: App, name: str) -> None:
+@_TAKE_NAME
+def create_project(app: App, name: str, take_name: bool) -> None:
     """Create a project."""
-    project = app.client.create_project(name)
+    project = app.client.create_project(name, take_name=take_name)
     app.show(project, lambda: render.created(project))
+
+
+@command(
+    "rename",
+    under=projects,
+    example="sovara projects rename --project-id support --name helpdesk",
+    output=Project,
+)
+@click.option("--name", required=True, help="A name that no other project has.")
+@_TAKE_NAME
+def rename_project(app: App, name: str, take_name: bool) -> None:
+    """Rename a project. Its former name keeps working, in repositories and in CI."""
+    project = app.client.rename_project(app.project, name, take_name=take_name)
+    app.show(project, lambda: render.renamed(project))
+
+
+@command(
+    "archive", under=projects, example="sovara projects archive --project-id pilot", output=Project
+)
+@click.option("--undo", is_flag=True, help="Bring an archived project back, as it was.")
+def archive_project(app: App, undo: bool) -> None:
+    """Archive a project. It can still be read and exported, but not changed or retrieved from."""
+    project = app.client.archive_project(app.project, undo=undo)
+    app.show(project, lambda: render.restored(project) if undo else render.archived(project))
 
 
 @command(

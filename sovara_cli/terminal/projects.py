@@ -12,7 +12,7 @@ from sovara_wire.retrieval import ModelStatus
 def listing(found: Projects) -> str:
     if not found.projects:
         return next_step("No projects yet. Create one", "sovara projects create --name NAME")
-    rows = ((short(project.project_id), line(project.name)) for project in found.projects)
+    rows = ((short(project.project_id), _name(project)) for project in found.projects)
     return table(("ID", "Name"), rows)
 
 
@@ -21,11 +21,37 @@ def created(project: Project) -> str:
     return f"Created the project {bold(line(project.name))} ({short(project.project_id)}).\n{step}"
 
 
+def renamed(project: Project) -> str:
+    done = f"The project {short(project.project_id)} is now called {bold(line(project.name))}."
+    if not project.former_names:
+        return done
+    return f"{done}\nIts former names still work: {line(', '.join(project.former_names), 600)}."
+
+
+def archived(project: Project) -> str:
+    undo = f"sovara projects archive --undo --project-id {shlex.quote(project.name)}"
+    return (
+        f"Archived {bold(line(project.name))}. It can be read and exported, "
+        f"but agents get none of its lessons.\n{next_step('Undo it', undo)}"
+    )
+
+
+def restored(project: Project) -> str:
+    return f"{bold(line(project.name))} is no longer archived."
+
+
+def _name(project: Project) -> str:
+    notes = ["archived"] if project.archived_at else []
+    if project.former_names:
+        notes.append(f"formerly {line(', '.join(project.former_names))}")
+    return line(project.name) + (f" ({'; '.join(notes)})" if notes else "")
+
+
 def status(shown: Status) -> str:
     project = "none chosen; pass --project-id or set SOVARA_PROJECT"
     if chosen := shown.project:
         project = (
-            f"{line(chosen.name)}: {counted(chosen.lessons, 'lesson')} at revision "
+            f"{_name(chosen)}: {counted(chosen.lessons, 'lesson')} at revision "
             f"{short(chosen.revision_id)}, {counted(chosen.open_proposals, 'open proposal')}"
         )
     local = "local, " if shown.local else ""

@@ -88,6 +88,8 @@ RULES = {
     "list_tokens": ("admin", None),
     "create_token": ("admin", {"name": "n", "role": "reader", "project": "{project}"}),
     "revoke_token": ("admin", {}),
+    "archive_project": ("admin", {}),
+    "rename_project": ("server admin", {"name": "{project}-3"}),
     "create_project": ("server admin", {"name": "{project}-2"}),
 }
 

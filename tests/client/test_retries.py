@@ -36,6 +36,9 @@ def every_write(client):
     """Yields each call's result."""
     yield client.create_project("support")
     project = Project(client, "support")
+    yield client.rename_project("support", "helpdesk")
+    yield client.archive_project("support")
+    yield client.archive_project("support", undo=True)
     yield project.settings(limit=7)
     yield (token := client.create_token("ci", "reader", project="support"))
     yield client.revoke_token(token.token_id)

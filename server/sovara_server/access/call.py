@@ -1,14 +1,17 @@
 """What every service is handed: the database, the caller and the project."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from sovara_server.access.receipts import Receipt
+from sovara_server.corpus.ids import quoted
 from sovara_server.store import projects
 from sovara_server.store.database import Connection, Database
 from sovara_server.store.projects import ProjectRow
-from sovara_wire.errors import NotAllowed
+from sovara_wire.endpoints import Endpoint
+from sovara_wire.errors import NotAllowed, ProjectArchived
 from sovara_wire.tokens import Role
 
 _RANKS = {role: rank for rank, role in enumerate(get_args(Role))}
@@ -44,6 +47,16 @@ class Caller(NamedTuple):
         return self.project_id in (None, project_id)
 
 
+def require_live(project: ProjectRow) -> None:
+    # The command is in the message, since assistants and pages may show no hint.
+    if project.archived_at is not None:
+        raise ProjectArchived(
+            f"The project {quoted(project.name)} is archived, so it can be read but not changed "
+            "or retrieved from. An admin can undo that with "
+            f"`sovara projects archive --undo --project-id {shlex.quote(project.name)}`."
+        )
+
+
 class Call:
     request_id: str | None = None
     """The request's idempotency key, which is the same when a client sends it again."""
@@ -51,6 +64,10 @@ class Call:
 
     def __init__(self, database: Database, caller: Caller) -> None:
         self.database, self.caller = database, caller
+
+    def authorise(self, endpoint: Endpoint[Any, Any]) -> None:
+        """The API and the pages both ask this before they call an endpoint's service."""
+        self.caller.require(endpoint.role)
 
     @contextmanager
     def transaction(
@@ -70,6 +87,14 @@ class ProjectCall(Call):
         """`project` has the head as it was when the request arrived."""
         self.database, self.caller, self.project = database, caller, project
 
+    def authorise(self, endpoint: Endpoint[Any, Any]) -> None:
+        super().authorise(endpoint)
+        works = endpoint.works_when_archived
+        if works is None:
+            works = endpoint.method == "GET"
+        if not works:
+            require_live(self.project)
+
     @contextmanager
     def read(self) -> Iterator[tuple[Connection, ProjectRow]]:
         with self.database.read() as connection:
@@ -79,4 +104,7 @@ class ProjectCall(Call):
     def write(self) -> Iterator[tuple[Connection, ProjectRow]]:
         """Holds the project's head, so guards, merge and write see one state."""
         with self.transaction(self.project.project_id) as connection:
-            yield connection, projects.get(connection, self.project.project_id, lock=True)
+            project = projects.get(connection, self.project.project_id, lock=True)
+            # It may have been archived since the request arrived, or since a job began.
+            require_live(project)
+            yield connection, project

@@ -34,7 +34,6 @@ from sovara_wire.errors import (
 )
 from sovara_wire.projects import Health
 from sovara_wire.server_settings import ServerSettings
-from sovara_wire.tokens import Role
 
 
 class Api:
@@ -102,7 +101,8 @@ class Api:
         **arguments: Any,
     ) -> None:
         endpoint = route.endpoint
-        call = self._authorise(req, endpoint.role, arguments.pop("project", None))
+        call = self._identify(req, arguments.pop("project", None))
+        call.authorise(endpoint)
         arguments |= parts
         body = b"" if req.method == "GET" else read_body(req)
         if endpoint.request is not NoRequest:
@@ -124,13 +124,12 @@ class Api:
         )
         resp.data = call.receipt.once(carry_out)
 
-    def _authorise(self, req: falcon.Request, role: Role, selector: str | None = None) -> Call:
+    def _identify(self, req: falcon.Request, selector: str | None = None) -> Call:
         hashed = tokens.secret_hash(_token(req))
         with self.database.connect() as connection:
             caller = self.sessions.identify(connection, hashed)
             req.context.token_id = caller.token_id
             project = None if selector is None else find_project(connection, caller, selector)
-        caller.require(role)
         if project is None:
             return Call(self.database, caller)
         req.context.project_id = project.project_id
@@ -142,7 +141,7 @@ class Api:
             return Health("ready")
 
     def _send_metrics(self, req: falcon.Request, resp: falcon.Response) -> None:
-        self._authorise(req, "reader")
+        self._identify(req)
         resp.data, resp.content_type = self._monitor.exposition()
 
     def _send_routing_error(
@@ -150,7 +149,7 @@ class Api:
     ) -> None:
         hint = "/openapi.json describes every route."
         try:
-            self._authorise(req, "reader")
+            self._identify(req)
         except SovaraError as refusal:
             error = refusal
         if isinstance(error, falcon.HTTPMethodNotAllowed):

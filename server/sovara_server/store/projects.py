@@ -24,6 +24,7 @@ class ProjectRow(NamedTuple):
     stored_ineffective_lessons: str = "{}"
     cases_version: str = ""
     stored_parents: str = "[]"
+    archived_at: str | None = None
 
     @property
     def parent_ids(self) -> tuple[str, ...]:
@@ -93,6 +94,16 @@ def save_ineffective(connection: Connection, project_id: str, listed: dict[str, 
 def save_parents(connection: Connection, project_id: str, parent_ids: list[str]) -> None:
     chosen = projects.update().where(projects.c.project_id == project_id)
     connection.execute(chosen.values(stored_parents=msgspec.json.encode(parent_ids).decode()))
+
+
+def rename(connection: Connection, project_id: str, name: str) -> None:
+    chosen = projects.update().where(projects.c.project_id == project_id)
+    connection.execute(chosen.values(name=name))
+
+
+def save_archived_at(connection: Connection, project_id: str, archived_at: str | None) -> None:
+    chosen = projects.update().where(projects.c.project_id == project_id)
+    connection.execute(chosen.values(archived_at=archived_at))
 
 
 def every(connection: Connection) -> list[ProjectRow]:

@@ -61,11 +61,14 @@ def ask_to_sign_in(visit: Visit, error: NotSignedIn) -> None:
 
 
 def show_projects(visit: Visit) -> None:
-    found = visit.ask(projects.list_projects).projects
-    if len(found) == 1 and visit.error is None and not visit.query("all"):
-        visit.go(visit.project_url(found[0].name))
+    every = visit.ask(projects.list_projects, archived=True).projects
+    live = [project for project in every if project.archived_at is None]
+    if len(live) == 1 and visit.error is None and not visit.query("all"):
+        visit.go(visit.project_url(live[0].name))
     else:
-        visit.render("projects", projects=visit.paged(found, "projects"))
+        shown = every if visit.query("archived") else live
+        hidden = len(every) - len(shown)
+        visit.render("projects", projects=visit.paged(shown, "projects"), hidden=hidden)
 
 
 def _unsaved(visit: Visit) -> list[str]:

@@ -55,13 +55,23 @@ class Visit:
     def project(self) -> str | None:
         return self.call.project.name if isinstance(self.call, ProjectCall) else None
 
+    @property
+    def is_archived(self) -> bool:
+        return isinstance(self.call, ProjectCall) and self.call.project.archived_at is not None
+
     def can(self, endpoint: str) -> bool:
-        """Whether the visitor has the role for the endpoint of this name."""
-        return self.call is not None and self.call.caller.has(ENDPOINTS[endpoint].role)
+        """Whether the visitor may call the endpoint of this name."""
+        if self.call is None:
+            return False
+        try:
+            self.call.authorise(ENDPOINTS[endpoint])
+        except SovaraError:
+            return False
+        return True
 
     def require(self, service: Service) -> None:
         assert self.call is not None
-        self.call.caller.require(self._api.route_of(service).endpoint.role)
+        self.call.authorise(self._api.route_of(service).endpoint)
 
     def ask(self, service: Callable[..., T], /, **fields: Any) -> T:
         """Call a service as its route would: with the same role, and the same validation."""

@@ -21,14 +21,16 @@ from sovara_wire.projects import Project
 def default_project_name(client: Client, root: Path, notice: Callable[[str], None]) -> str:
     """The project that was made for this repository, or else a name that no other one uses."""
     ours = identities(root)
-    owners = {p.name: client.settings(p.project_id).repository for p in client.projects().projects}
+    every = client.projects(archived=True).projects
+    owners = {p.name: client.settings(p.project_id).repository for p in every}
     for name in sorted(owners, key=lambda name: name != root.name):
         if owners[name] in ours:
             return name
-    if root.name not in owners:
+    namesake = _named(every, root.name)
+    if namesake is None:
         return root.name
     # The first release recorded no repository, but its import shows that one came before.
-    if owners[root.name] or _has_proposal(client, root.name, _import_title(root.name)):
+    if owners[namesake.name] or _has_proposal(client, root.name, _import_title(root.name)):
         notice(
             f"The project {root.name} was set up for another repository, so this one gets its "
             "own. To share that project, pass its name with --project-id."
@@ -41,11 +43,15 @@ def default_project_name(client: Client, root: Path, notice: Callable[[str], Non
 def find_project(client: Client, typed: str | None, name: str) -> Project | None:
     if typed is None:
         # By name alone: a folder called `db` could be the start of another project's ID.
-        return next((p for p in client.projects().projects if p.name == name), None)
+        return _named(client.projects(archived=True).projects, name)
     try:
         return client.status(typed).project
     except NotFound:
         return None
+
+
+def _named(projects: list[Project], name: str) -> Project | None:
+    return next((each for each in projects if name in (each.name, *each.former_names)), None)
 
 
 def record_repository(client: Client, project: str, repository: str) -> None:
