@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
 
+from sovara_wire import expiry
 from sovara_wire.codec import Request
 from sovara_wire.lessons import (
     EDITABLE_FIELDS,
@@ -32,10 +33,12 @@ class NewLesson(Edit, kw_only=True):
     triggers: Triggers = Triggers()
     always: bool = False
     enforce: Enforce | None = None
+    expires_at: str | None = None
     provenance: tuple[Evidence, ...] = ()
 
     def lesson_fields(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in EDITABLE_FIELDS}
+        fields = {field.name: getattr(self, field.name) for field in EDITABLE_FIELDS}
+        return fields | {"expires_at": expiry.counted_from_now(self.expires_at)}
 
 
 class CreateLesson(NewLesson, kw_only=True):
@@ -55,6 +58,8 @@ class UpdateLesson(Edit, kw_only=True):
     remove_triggers: tuple[str, ...] = ()
     always: bool | None = None
     enforce: Enforce | None = None
+    expires_at: str | None = None
+    """A date, a time, a span such as 90d, or `never` to clear it."""
     provenance: tuple[Evidence, ...] = ()
     patch: list[dict[str, Any]] | None = None
 
@@ -88,8 +93,9 @@ class ImportedLesson(Request, kw_only=True):
     path: str | None = None
     triggers: Triggers | None = None
     always: bool | None = None
-    # Here None is a value: it leaves the choice to the project.
+    # Here None is a value: it leaves the choice to the project, or says that it never expires.
     enforce: Enforce | UnsetType | None = UNSET
+    expires_at: str | UnsetType | None = UNSET
     origin: Origin | None = None
     provenance: tuple[Evidence, ...] = ()
     source: str | None = None
@@ -106,7 +112,9 @@ class ImportedLesson(Request, kw_only=True):
 
     def omits(self, name: str) -> bool:
         value = getattr(self, name)
-        return value is UNSET or (value is None and FIELDS_BY_NAME[name].kind != "choice")
+        return value is UNSET or (
+            value is None and FIELDS_BY_NAME[name].kind not in ("choice", "time")
+        )
 
     @property
     def exported_id(self) -> str | None:

@@ -134,6 +134,7 @@ VALIDATE = Endpoint(
     upkeep.Validation,
     works_when_archived=True,
 )
+LIST_EXPIRING = Endpoint("GET", _PROJECT + "/expiring", "reader", NoRequest, lessons.Lessons)
 PRUNE = Endpoint("POST", _PROJECT + "/prune", "reader", upkeep.Prune, upkeep.Pruned)
 MERGE_LESSONS = Endpoint("POST", _PROJECT + "/merge", "proposer", upkeep.MergeLessons, edits.Saved)
 

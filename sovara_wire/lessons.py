@@ -60,6 +60,8 @@ class LessonHead(Struct, frozen=True, gc=False, kw_only=True):
     always: bool = False
     # None leaves it to the project's setting.
     enforce: Enforce | None = None
+    # In UTC, as `expiry.stored` writes it.
+    expires_at: str | None = None
     origin: Origin = "written"
     source: str | None = None
     source_key: str | None = None
@@ -91,12 +93,13 @@ class Field(Struct, frozen=True, kw_only=True):
     name: str
     label: str
     # Prose is compared word by word. A value is a short text, or None. A list holds texts.
-    # A choice is one of `choices`, or None.
+    # A choice is one of `choices`, or None. A time is what `expiry` reads, or None.
     kind: Literal[
         "prose",
         "folder",
         "value",
         "choice",
+        "time",
         "switch",
         "list",
         "triggers",
@@ -265,6 +268,17 @@ FIELDS = (
         mcp_help="What a call that fires a trigger gets. pause refuses it once, inform never, and "
         "block each time. Leave it out for the project's default.",
         form_help="pause refuses a call once, inform never, and block each time",
+    ),
+    Field(
+        name="expires_at",
+        label="Expires",
+        kind="time",
+        flags=("--expires",),
+        metavar="DATE|90d|never",
+        flag_help="Stop delivering it after this day in UTC, this time, or this long from now.",
+        mcp_help="Only for what is temporary: its last day, such as 2030-03-31, or a span such as "
+        "90d. never clears it.",
+        form_help="its last day in UTC, such as 2030-03-31, or a span such as 90d; empty for never",
     ),
     Field(name="origin", label="Origin", kind="value", limit=limits.NAME, editable=False),
     Field(

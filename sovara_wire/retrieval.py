@@ -65,6 +65,11 @@ class Checkout(Request, kw_only=True):
     checked: dict[str, CheckoutState] = field(default_factory=dict)
 
 
+class InheritedFrom(Struct):
+    project: str
+    revision_id: str
+
+
 class Retrieve(Request, kw_only=True):
     """A `session` gets each lesson once. With `repeat` it gets all that fit, each time.
 
@@ -82,6 +87,10 @@ class Retrieve(Request, kw_only=True):
     task: str | None = None
     checkout: Checkout | None = None
     path: str | None = None
+    paths: list[str] = field(default_factory=list)
+    """Folders to search together, with `path` if that is given too."""
+    at: str | list[str | InheritedFrom] | None = None
+    """A revision to answer at, or one for each layer. The session is then ignored."""
     limit: Count | None = None
     max_tokens: Count | None = None
     max_lessons: Count | None = None
@@ -155,11 +164,6 @@ class ToCheck(Struct):
     """Its section's title when it was imported, if that is still known."""
     whole: bool = False
     """Whether it is all of its section, and not a rule that was split off it."""
-
-
-class InheritedFrom(Struct):
-    project: str
-    revision_id: str
 
 
 class Answer(Struct, kw_only=True):

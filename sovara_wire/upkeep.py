@@ -103,6 +103,8 @@ class Pruned(Saved, kw_only=True):
 
     fixes: list[Fix]
     unfixed: list[Finding]
+    expired: list[LessonName] = field(default_factory=list)
+    """The lessons to remove."""
 
 
 class MergeLessons(Edit, kw_only=True):

@@ -35,6 +35,7 @@ class EditOptions(TypedDict, total=False):
 class LessonOptions(EditOptions, total=False):
     triggers: Triggers
     enforce: Enforce | None
+    expires_at: str | None
     provenance: tuple[Evidence, ...]
 
 

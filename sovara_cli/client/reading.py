@@ -13,6 +13,7 @@ from sovara_wire.retrieval import (
     Answer,
     Checkout,
     Deliveries,
+    InheritedFrom,
     ListDeliveries,
     Retrieve,
     Written,
@@ -35,6 +36,8 @@ class RetrieveOptions(TypedDict, total=False):
     task: str | None
     checkout: Checkout | None
     path: str | None
+    paths: list[str]
+    at: str | list[str | InheritedFrom] | None
     limit: int | None
     max_tokens: int | None
     max_characters: int | None

@@ -28,7 +28,14 @@ _query_options = together(
     ),
     click.option("--cmd", "command", help="A command about to run, for triggers."),
     click.option("--content", help="Text about to be written to each --file, for triggers."),
-    click.option("-p", "--path", help="Search only this folder and those below it."),
+    click.option(
+        "-p",
+        "--path",
+        "paths",
+        multiple=True,
+        metavar="PATH",
+        help="Search only this folder and those below it. Repeat it for several.",
+    ),
     click.option(
         "--limit", type=click.IntRange(1), metavar="N", help="Most matches. Default 10, at most 50."
     ),
@@ -60,6 +67,12 @@ _query_options = together(
     output=Answer,
 )
 @_query_options
+@click.option(
+    "--at",
+    multiple=True,
+    metavar="REVISION",
+    help="Answer as of this revision, the same every time. Repeat it for each layer.",
+)
 @click.option("--session", help="Deliver each lesson once to the agent's session of this name.")
 @click.option("--reset-session", is_flag=True, help="First forget what the session received.")
 @click.option("--repeat", is_flag=True, help="Also return what the session has received before.")
@@ -75,6 +88,7 @@ def retrieve(app: App, proposal: str | None, style: str | None, **flags: Any) ->
             "retrieve always reads production.",
             hint=f"Use `sovara lessons proposals preview {proposal} TEXT`.",
         )
+    flags["at"] = list(flags["at"]) or None
     answer = retrieve_here(app.client, app.project, **_request(app, style, flags))
     _show(app, style, answer, in_session=flags["session"] is not None)
 
@@ -109,7 +123,8 @@ def _request(app: App, style: str | None, flags: dict[str, Any]) -> dict[str, An
     files = [path_in_repository(Path(f)) if _is_from_here(f) else f for f in flags["files"]]
     content = flags.pop("content")
     written = [Written(file=file, text=content) for file in files or [""]] if content else []
-    return flags | {"text": text, "files": files, "written": written, "prompt": style == "prompt"}
+    given = {"text": text, "files": files, "written": written, "paths": list(flags["paths"])}
+    return flags | given | {"prompt": style == "prompt"}
 
 
 def _is_from_here(file: str) -> bool:

@@ -33,7 +33,8 @@ def validate(app: App, strict: bool) -> int:
     """Check all published lessons; exit 6 on errors.
 
     A glob whose files this git repository once had, and has no more, is an error. Over-broad
-    triggers, near-duplicates and ineffective lessons are warnings.
+    triggers, near-duplicates, and ineffective or expired lessons are warnings. Lessons that
+    expire within 14 days are listed too.
     """
     found = app.client.validate(app.project, repository_paths(Path.cwd(), app.notice))
     app.show(found, lambda: render.validation(found, app.scope))
@@ -45,10 +46,10 @@ def validate(app: App, strict: bool) -> int:
 @click.option("--propose", is_flag=True, help="Save the fixes to a proposal.")
 @options.edit
 def prune(app: App, **flags: Any) -> None:
-    """Report fixes for dead and over-broad triggers.
+    """Report fixes for dead and over-broad triggers, and expired lessons.
 
     A dead glob follows its files' renames, or is removed if they were deleted. An over-broad
-    trigger is removed if its lesson has a narrower one. No lesson is removed.
+    trigger is removed if its lesson has a narrower one. A lesson is removed only if it has expired.
     """
     found = app.client.prune(app.project, repository_paths(Path.cwd(), app.notice), **flags)
     app.show(found, lambda: render.pruned(found, app.scope))

@@ -17,7 +17,7 @@ from sovara_cli.formats.shared.format import (
 )
 from sovara_cli.formats.shared.length_limits import distinct_keys, split_to_fit
 from sovara_cli.formats.shared.rule_header import split_globs
-from sovara_wire import limits
+from sovara_wire import expiry, limits
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import INPUTS, Field, TriggerKind, fields_from_inputs
@@ -29,6 +29,7 @@ _OTHER_NAMES = {
     "when_to_use": ("hint", "description"),
     "path": ("folder",),
     "files": ("globs",),
+    "expires_at": ("expires", "expires_on", "expiry", "expiry_date", "expiration_date"),
 }
 _ID_NAMES = ("id", "source_key", "key")
 _DELIMITERS = ",;\t|"
@@ -102,7 +103,7 @@ def _lesson(file: SourceFile, line: int, row: dict[str, str]) -> Iterator[Import
             if field.input_name in row:
                 values[field] = _value(field, row[field.input_name])
     except Invalid as error:
-        file.skip(line, error.message)
+        file.skip(line, error.message.removesuffix("."))
         return
     fields = fields_from_inputs(values)
     fields["when_to_use"] = row.get("when_to_use") or row["title"]
@@ -116,6 +117,8 @@ def _value(field: Field, cell: str) -> Any:
         return _listed(cell, "[\n,;]")
     if field.kind == "list":
         return _listed(cell, "\n")
+    if field.kind == "time":
+        return expiry.stored(cell)
     return field.from_text(cell)
 
 

@@ -43,7 +43,12 @@ def read(file: SourceFile) -> Iterator[ImportedLesson]:
         location = file.at(number)
         try:
             record = codec.decode(line, dict[str, Any], "The lesson")
-            fields = {field_name(key): value for key, value in record.items() if value is not None}
+            fields = {
+                field_name(key): value
+                for key, value in record.items()
+                # A null counts as left out, except that it is how an export says "never expires".
+                if value is not None or field_name(key) == "expires_at"
+            }
             for unknown in sorted(fields.keys() - _FIELDS - ignored):
                 ignored.add(unknown)
                 file.ignore_field(location, unknown)

@@ -74,16 +74,20 @@ def stats(found: Stats) -> str:
 def validation(found: Validation, scope: str) -> str:
     rows = [*map(_finding, found.findings)]
     rows.append(f"{coloured(found.verdict)}: {counted(len(found.findings), 'finding')}")
-    if any(finding.code in ("dead_glob", "broad_trigger") for finding in found.findings):
+    if any(finding.code in ("dead_glob", "broad_trigger", "expired") for finding in found.findings):
         rows.append(next_step("See which have an automatic fix", f"sovara lessons prune{scope}"))
     return "\n".join(rows)
 
 
 def pruned(found: Pruned, scope: str) -> str:
     rows = [f"{short(fix.lesson_id)}  {safe(fix.message)}" for fix in found.fixes]
+    rows += [
+        f'{short(lesson.lesson_id)}  "{safe(lesson.title)}" has expired. Remove it.'
+        for lesson in found.expired
+    ]
     if found.unfixed:
         rows += [bold("To settle with `sovara lessons update`:"), *map(_finding, found.unfixed)]
-    if not found.fixes:
+    if not (found.fixes or found.expired):
         rows.append("None of these has an automatic fix." if found.unfixed else "Nothing to prune.")
     elif found.proposal_id is None:
         rows.append(

@@ -36,6 +36,7 @@ RULES = {
     "preview": ("reader", {"text": "refund"}),
     "sync_state": ("reader", {"source": "s"}),
     "sync": ("reader", {**SYNC, "mode": "check"}),
+    "list_expiring": ("reader", None),
     "lesson_stats": ("reader", None),
     "validate": ("reader", {}),
     "prune": ("reader", {}),

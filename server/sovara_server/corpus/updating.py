@@ -8,7 +8,7 @@ from msgspec.structs import astuple, replace
 
 from sovara_server.corpus import validation
 from sovara_server.corpus.ids import quoted
-from sovara_wire import codec, limits
+from sovara_wire import codec, expiry, limits
 from sovara_wire.edits import UpdateLesson
 from sovara_wire.errors import Invalid, NotFound, over_limit
 from sovara_wire.lessons import EDITABLE_FIELDS, Lesson, Triggers
@@ -30,7 +30,10 @@ def revised(lesson: Lesson, update: UpdateLesson) -> Lesson:
         else:
             changed[field.name] = given
     lesson = replace(lesson, **changed)
-    return validation.checked(_patched(lesson, update.patch) if update.patch else lesson)
+    if update.patch:
+        lesson = _patched(lesson, update.patch)
+    expires_at = expiry.counted_from_now(lesson.expires_at)
+    return validation.checked(replace(lesson, expires_at=expires_at))
 
 
 def _without(triggers: Triggers, unwanted: set[str]) -> Triggers:

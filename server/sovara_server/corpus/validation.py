@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 
 from sovara_server.corpus import paths, patterns
 from sovara_server.corpus.ids import quoted
-from sovara_wire import limits
+from sovara_wire import expiry, limits
 from sovara_wire.errors import Invalid, over_limit
 from sovara_wire.lessons import (
     FIELDS,
@@ -50,6 +50,8 @@ def check_field(field: Field, value: Any) -> Any:
             return _optional(field.name, value, field.limit)
         case "choice":
             return value
+        case "time":
+            return expiry.stored(value)
         case "folder":
             return paths.normalise(value)
         case "switch":

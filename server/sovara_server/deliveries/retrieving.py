@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from sovara_server.access.call import ProjectCall
 from sovara_server.deliveries.hook_events import answer_event
 from sovara_server.deliveries.memory import Memory
+from sovara_server.deliveries.past_retrieval import retrieve_at
 from sovara_server.deliveries.rule_files import RuleFiles
 from sovara_server.deliveries.sessions import DISK_IS_FULL, AgentSession
 from sovara_server.indexing.engine import Engine
@@ -27,6 +28,8 @@ from sovara_wire.retrieval import Answer, Retrieve
 @serves(endpoints.RETRIEVE)
 def retrieve(call: ProjectCall, engine: Engine, request: Retrieve) -> Answer:
     """Find the published lessons that fit a text, some files or a command."""
+    if request.at is not None:
+        return retrieve_at(call, engine, request)
     arrived_at = time.time()
     query, session = read_query(request, call.project.settings), None
     if request.session is not None:
@@ -48,6 +51,7 @@ def _answer(
     arrived_at: float,
 ) -> Answer:
     ranking, cause = engine.rank(index, query, project)
+    index = ranking.index  # Without the lessons that have expired.
     if request.is_from_hook:
         return answer_event(request, ranking, project, session, arrived_at, cause)
 

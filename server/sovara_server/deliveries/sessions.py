@@ -80,11 +80,12 @@ class AgentSession:
         return {held.text_mark.hex() for held in self._held.values()}
 
     def withdrawn(self, index: Index, seq: int) -> list[Withdrawn]:
-        """Lessons that it received, and that production has since removed."""
+        """Lessons that it received, and that have since been removed or have expired."""
         gone = [
             Withdrawn(lesson_id, held.title)
             for lesson_id, held in self._held.items()
-            if held.seq < seq and not index.slots_of(lesson_id)
+            if (held.seq < seq and not index.slots_of(lesson_id))
+            or (held.seq == seq and lesson_id in index.expired)
         ]
         return sorted(gone, key=lambda lesson: lesson.title)[:_MOST_WITHDRAWALS]
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 
 from sovara_server.corpus.overlay import LessonEdit
@@ -40,6 +41,7 @@ class Engine:
         self._searches = SearchQueue(os.cpu_count() or 1)
         self._vectors = VectorLoader(database)
         self._indexes = IndexCache()
+        self._past_indexes = IndexCache()
         self._run_this_hour: set[tuple[object, str]] = set()
         self._hour_ends_at = 0.0
 
@@ -65,6 +67,17 @@ class Engine:
             self._indexes.put(stack, index)
             return stack, index
 
+    def past(self, stack: Stack) -> Index:
+        """The index of exactly these revisions. It shares nothing with production's."""
+        key = f"{stack.project.project_id}-{stack.position}"
+        with self._past_indexes.updating(key):
+            if known := self._past_indexes.get(key):
+                return known[1]
+            with self._database.read() as connection:
+                index = Index.of(stack.lessons(connection))
+            self._past_indexes.put(stack, index, key)
+            return index
+
     def embeddings(self, index: Index) -> Embeddings | None:
         """None while the model or the index's vectors are not ready."""
         embedder = self.model.embedder()
@@ -75,10 +88,12 @@ class Engine:
 
     def rank(self, index: Index, query: Query, project: ProjectRow) -> tuple[Ranking, str | None]:
         """Also returns why keywords had to do alone, if they did."""
+        if query.now is None and index.expiring:
+            query = replace(query, now=time.time())
 
         def rank_task() -> Ranking:
             task = read_query(Retrieve(text=query.task), project.settings)
-            return self.rank(index, task, project)[0]
+            return self.rank(index, replace(task, now=query.now), project)[0]
 
         by_task = rank_task if query.task else None
         if not query.text:
@@ -103,6 +118,15 @@ class Engine:
                 raise Unreachable("The lessons can't be embedded just now.", hint="Try again.")
             last_count = count
             time.sleep(0.2)
+
+    def require_vectors(self, index: Index) -> None:
+        """For an answer that must not fall back to keywords, unless the model is turned off."""
+        self.await_vectors(index)
+        if self.model.status().state != "off" and self.embeddings(index) is None:
+            raise Unreachable(
+                f"The answer would be by keywords alone: {self._why_no_embeddings(index)}.",
+                hint="Try again once `sovara status` says that the model is ready.",
+            )
 
     def nearest(self, index: Index, lesson: Lesson, count: int) -> list[Lesson]:
         """The other lessons that read most like it."""

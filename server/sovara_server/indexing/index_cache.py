@@ -37,41 +37,43 @@ class IndexCache:
         self._is_trimming = False
         self._lock = threading.Lock()
 
-    def get(self, project_id: str) -> tuple[Stack, Index] | None:
-        entry = self._entries.get(project_id)
+    def get(self, key: str) -> tuple[Stack, Index] | None:
+        entry = self._entries.get(key)
         if entry is None:
             return None
         entry.used_at = self._clock()
         return entry.stack, entry.index
 
-    def put(self, stack: Stack, index: Index) -> None:
+    def put(self, stack: Stack, index: Index, key: str | None = None) -> None:
+        """By default under its project's ID, in place of that project's earlier index."""
+        key = key or stack.project.project_id
         with self._lock:
-            replaced = self._entries.get(stack.project.project_id)
-            self._entries[stack.project.project_id] = _Entry(stack, index, self._clock())
+            replaced = self._entries.get(key)
+            self._entries[key] = _Entry(stack, index, self._clock())
             if not self._is_trimming:
                 self._is_trimming = True
                 threading.Thread(target=self._trim_until_empty, daemon=True).start()
         if replaced is None:
             self.trim()
 
-    def updating(self, project_id: str) -> threading.Lock:
-        """The project's own lock, which lasts only while someone holds it or waits for it."""
+    def updating(self, key: str) -> threading.Lock:
+        """The key's own lock, which lasts only while someone holds it or waits for it."""
         with self._lock:
-            return self._updating.setdefault(project_id, threading.Lock())
+            return self._updating.setdefault(key, threading.Lock())
 
     def trim(self) -> None:
         """Drop idle indexes, and then the least recently used until the rest fit."""
         with self._lock:
             # This list also puts off freeing them until the lock is released.
-            entries = sorted(self._entries.values(), key=lambda entry: entry.used_at)
-            sizes = [entry.index.table.memory() for entry in entries]
+            entries = sorted(self._entries.items(), key=lambda item: item[1].used_at)
+            sizes = [entry.index.table.memory() for _, entry in entries]
             total, now = sum(sizes), self._clock()
-            for entry, size in zip(entries, sizes, strict=True):
+            for (key, entry), size in zip(entries, sizes, strict=True):
                 unused_for = now - entry.used_at
                 is_crowding = total > self._most_bytes
                 is_in_use = unused_for <= IN_USE_SECONDS_PER_MIB * size / MIB
                 if unused_for > IDLE_SECONDS or (is_crowding and not is_in_use):
-                    del self._entries[entry.stack.project.project_id]
+                    del self._entries[key]
                     total -= size
 
     def _trim_until_empty(self) -> None:

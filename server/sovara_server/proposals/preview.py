@@ -16,6 +16,8 @@ def preview(call: ProjectCall, engine: Engine, proposal: str, request: Retrieve)
     """Answer as `retrieve` would once a proposal is applied."""
     if request.session is not None:
         raise Invalid("A preview delivers nothing, so it takes no session.")
+    if request.at is not None:
+        raise Invalid("A preview is of production as it is now, so it takes no revision.")
     query = read_query(request, call.project.settings)
     merged = merge_into_production(call, engine, proposal)
     outcome = "there is nothing to preview yet"

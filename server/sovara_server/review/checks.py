@@ -1,5 +1,6 @@
 """Each check reads a proposal, merged into production, and yields findings."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 
@@ -13,7 +14,7 @@ from sovara_server.review.lost_text import lost_text
 from sovara_server.review.overlap import MOST_SEARCHES, overlaps
 from sovara_server.search import budget
 from sovara_server.search.words import terms
-from sovara_wire import codec, limits
+from sovara_wire import codec, expiry, limits
 from sovara_wire.credentials import credentials
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import Hit
@@ -71,11 +72,23 @@ def overlong_content(merged: MergedProposal) -> Iterator[Finding]:
             yield Finding("long_content", "warning", [lesson.lesson_id], message)
 
 
+def already_expired(merged: MergedProposal) -> Iterator[Finding]:
+    now = time.time()
+    for lesson in merged.changed_lessons():
+        if lesson.expires_at and expiry.state(lesson.expires_at, now) == "expired":
+            message = (
+                f"{quoted(lesson.title)} expired on {expiry.shown(lesson.expires_at)}, so no agent "
+                "would get it. Give it a later date, or `--expires never`."
+            )
+            yield Finding("expired", "warning", [lesson.lesson_id], message)
+
+
 def always_on_budget(merged: MergedProposal) -> Iterator[Finding]:
     if not any(lesson.always for lesson in merged.changed_lessons()):
         return
     room = merged.project.settings.always_tokens
-    hits = [lesson.shown_as(Hit, score=0, matched=()) for lesson in merged.index.always]
+    always = merged.index.unexpired(time.time()).always
+    hits = [lesson.shown_as(Hit, score=0, matched=()) for lesson in always]
     if left_out := budget.fit_always(hits, room, limits.MOST_TOKENS).left_out:
         message = (
             f"Always-on lessons need about {sum(map(budget.tokens, hits)):,} tokens and have "
@@ -124,5 +137,6 @@ _LESSON_CHECKS = (
     findability.rules_without_a_condition,
     when_to_use_repeats_title,
     overlong_content,
+    already_expired,
 )
 CHECKS = (conflicts, *map(_capped, _LESSON_CHECKS), always_on_budget, large_proposal)

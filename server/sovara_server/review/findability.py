@@ -1,6 +1,7 @@
 """Lessons that would reach agents too seldom, or too often."""
 
 import re
+import time
 from collections.abc import Iterator
 from functools import cache
 
@@ -27,7 +28,9 @@ _IMPERATIVE = re.compile(r"\s*(?:always|never|do not|don['’]t|avoid|prefer)\s"
 
 
 def not_retrievable(merged: MergedProposal) -> Iterator[Finding]:
-    for lesson in list(filter(_is_found_by_text_alone, merged.changed_lessons()))[:MOST_SEARCHES]:
+    expired = merged.index.unexpired(time.time()).expired
+    lessons = (lesson for lesson in merged.changed_lessons() if lesson.lesson_id not in expired)
+    for lesson in list(filter(_is_found_by_text_alone, lessons))[:MOST_SEARCHES]:
         request = Retrieve(text=lesson.when_to_use, compact=True)
         query = read_query(request, merged.project.settings)
         hits = merged.engine.answer(merged.index, request, query, merged.project).lessons

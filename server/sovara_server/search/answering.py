@@ -24,8 +24,9 @@ def answer(
 ) -> Answer:
     query, left_out = ranking.query, selection.left_out
     notices = list(query.notices)
-    if query.path and not ranking.inside.any():
-        notices.append(f"There is no lesson under {query.path}.")
+    notices += [
+        f"There is no lesson under {path}." for path in ranking.index.without_lessons(query.paths)
+    ]
     notices += more_notices
     if keywords_only_because:
         notices.append(f"Matched by keywords alone: {keywords_only_because}.")

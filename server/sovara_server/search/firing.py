@@ -46,7 +46,7 @@ def firings(index: Index, query: Query) -> dict[int, list[Firing]]:
     return {
         slot: fired
         for slot, fired in found.items()
-        if index.has(slot) and index.table.lessons[slot].path.startswith(query.path)
+        if index.has(slot) and index.table.lessons[slot].path.startswith(query.paths)
     }
 
 

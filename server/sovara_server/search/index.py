@@ -4,7 +4,9 @@ An index is a mask over a passage table, which only grows. So a publication or a
 what it changes, and leaves the index that other requests are reading as it was.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
+from operator import itemgetter
 
 import numpy as np
 
@@ -28,6 +30,10 @@ class Index:
         self._always_wordings: list[str] | None = None
         self._keywords: KeywordScorer | None = None
         self._triggers: dict[str, TriggerIndex] = {}
+        self._expiring: list[tuple[float, int]] | None = None
+        self._unexpired: Index | None = None
+        self.expired: dict[str, Lesson] = {}
+        """By ID, the lessons that `unexpired` left out of this index."""
 
     @classmethod
     def of(cls, lessons: Iterable[Lesson]) -> "Index":
@@ -50,6 +56,27 @@ class Index:
         if len(self.table.lessons) <= 3 * self.size + _SPARE_SLOTS:
             return self
         return Index.of(self.table.lessons[slot] for slot in np.flatnonzero(self.alive))
+
+    def unexpired(self, now: float) -> "Index":
+        """As if the lessons that have expired by then were removed. Kept until another expires."""
+        count = bisect_right(self.expiring, now, key=itemgetter(0))
+        if not count:
+            return self
+        index = self._unexpired
+        if index is None or len(index.expired) != count:
+            lessons = (self.table.lessons[slot] for _, slot in self.expiring[:count])
+            expired = {lesson.lesson_id: lesson for lesson in lessons}
+            index = self.changed({key: LessonEdit(old, None) for key, old in expired.items()})
+            index.expired = expired
+            self._unexpired = index
+        return index
+
+    @property
+    def expiring(self) -> list[tuple[float, int]]:
+        """When each lesson that expires does so, and its first slot. The earliest comes first."""
+        if self._expiring is None:
+            self._expiring = sorted(each for each in self.table.expiring[:] if self.has(each[1]))
+        return self._expiring
 
     def has(self, slot: int) -> bool:
         return slot < len(self.alive) and bool(self.alive[slot])
@@ -90,13 +117,21 @@ class Index:
             self._triggers[kind] = self.table.triggers(kind, self.alive)
         return self._triggers[kind]
 
-    def within(self, path: str) -> Mask:
-        """The live slots at or below a folder."""
-        if not path:
+    def within(self, paths: tuple[str, ...]) -> Mask:
+        """The live slots at or below any of these folders."""
+        if "" in paths:
             return self.alive
         inside = np.zeros(len(self.alive), np.bool_)
         for folder, slots in list(self.table.by_folder.items()):
-            if folder.startswith(path):
+            if folder.startswith(paths):
                 held = np.array(slots[:], np.intp)
                 inside[held[held < len(inside)]] = True
         return inside & self.alive
+
+    def without_lessons(self, paths: tuple[str, ...]) -> list[str]:
+        """Those of the folders, other than the root, that have no lesson at or below them."""
+        empty = tuple(filter(None, paths))
+        for folder, slots in list(self.table.by_folder.items()) if empty else []:
+            if folder.startswith(empty) and any(map(self.has, slots)):
+                empty = tuple(path for path in empty if not folder.startswith(path))
+        return list(empty)

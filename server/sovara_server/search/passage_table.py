@@ -15,6 +15,7 @@ from sovara_server.search import passages
 from sovara_server.search.embeddings import PassageVectors
 from sovara_server.search.keywords import Mask, Postings
 from sovara_server.search.triggers import KINDS, TriggerIndex
+from sovara_wire import expiry
 from sovara_wire.lessons import Lesson
 
 # What Python's objects take, beside their text.
@@ -28,6 +29,8 @@ class PassageTable:
         self.versions: defaultdict[str, list[range]] = defaultdict(list)
         self.by_folder: defaultdict[str, list[int]] = defaultdict(list)
         self.always: list[int] = []
+        self.expiring: list[tuple[float, int]] = []
+        """When each lesson that expires does so, and its first slot."""
         self.vectors = PassageVectors()
         self._triggers = {kind: TriggerIndex(kind) for kind in KINDS}
         self._postings = Postings()
@@ -56,6 +59,8 @@ class PassageTable:
             self.by_folder[lesson.path] += slots
             if lesson.always:
                 self.always.append(slots.start)
+            if lesson.expires_at:
+                self.expiring.append((expiry.moment(lesson.expires_at), slots.start))
             return slots
 
     def postings(self, wanted: Mask | None = None) -> Postings:

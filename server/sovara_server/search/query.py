@@ -25,19 +25,22 @@ class Query:
     command: str
     command_parts: list[str]
     task: str
-    path: str
+    paths: tuple[str, ...]
+    """The folders of lessons to search. The root is the empty path."""
     limit: int
     max_tokens: int
     always_tokens: int
     min_score: float | None
     notices: list[str]
+    now: float | None = None
+    """The time by which lessons have expired. `Engine.rank` fills in the present."""
 
 
 def read_query(request: Retrieve, settings: Settings) -> Query:
     for name in ("text", "command", "task"):
         if (length := len(getattr(request, name) or "")) > limits.RETRIEVAL_TEXT:
             raise over_limit(name, length, limits.RETRIEVAL_TEXT)
-    for name in ("files", "read_files", "written", "command_parts"):
+    for name in ("files", "read_files", "written", "command_parts", "paths"):
         if (length := len(getattr(request, name))) > limits.FILES:
             raise over_limit(name, length, limits.FILES, "entries")
     if (length := sum(map(len, request.command_parts))) > limits.RETRIEVAL_TEXT:
@@ -46,6 +49,7 @@ def read_query(request: Retrieve, settings: Settings) -> Query:
         validation.check_text("session", request.session, limits.SESSION)
     elif request.reset_session:
         raise Invalid("reset_session needs a session.")
+    folders = [request.path, *request.paths] if request.path else request.paths
     notices = []
 
     def clamped(name: str, most: int) -> int:
@@ -70,7 +74,7 @@ def read_query(request: Retrieve, settings: Settings) -> Query:
         command=request.command or "",
         command_parts=request.command_parts,
         task=(request.task or "").strip(),
-        path=paths.normalise(request.path or ""),
+        paths=validation.unite(map(paths.normalise, folders)) or ("",),
         limit=clamped("limit", limits.MOST_LESSONS),
         max_tokens=clamped("max_tokens", limits.MOST_TOKENS),
         always_tokens=settings.always_tokens,

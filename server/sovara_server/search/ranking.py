@@ -55,13 +55,15 @@ class Ranking:
         """
         self._rank_task = rank_task
         self._task_ranking: Ranking | None = None
+        if query.now is not None:
+            index = index.unexpired(query.now)
         self.index, self.query = index, query
         self._demoted: list[int] = []
         for lesson_id, wording in ineffective.items():
             lesson = index.lesson(lesson_id)
             if lesson and wording_hash(lesson) == wording:
                 self._demoted += index.slots_of(lesson_id)
-        self.inside = index.within(query.path)
+        self.inside = index.within(query.paths)
         self._fired = firings(index, query)
         has_text = query.text and index.size
         self._parts = relevance(index, query.text, embeddings) if has_text else None
@@ -80,7 +82,7 @@ class Ranking:
         return [
             Match(lesson, ALWAYS_SCORE, ("always", *also_fired.get(lesson.lesson_id, ())))
             for lesson, wording in zip(self.index.always, self.index.always_wordings, strict=True)
-            if wording not in but_for and lesson.path.startswith(self.query.path)
+            if wording not in but_for and lesson.path.startswith(self.query.paths)
         ]
 
     def triggered(self) -> list[Match]:

@@ -6,13 +6,17 @@ from sovara_server.corpus import ids, paths
 from sovara_server.search.index import Index
 from sovara_server.search.ranking import Ranking
 from sovara_server.search.selection import Selection
+from sovara_wire import expiry
 from sovara_wire.errors import NotFound
 from sovara_wire.lessons import Lesson
-from sovara_wire.retrieval import WhyNot
+from sovara_wire.retrieval import ScoreParts, WhyNot
 
 
 def why_not(typed_id: str, ranking: Ranking, selection: Selection) -> WhyNot:
     lesson = _find_lesson(ranking.index, typed_id)
+    if lesson.expires_at and lesson.lesson_id in ranking.index.expired:
+        message = f"It expired on {expiry.shown(lesson.expires_at)}."
+        return WhyNot(lesson.lesson_id, "expired", message, ScoreParts(0, 0, None, ranking.floor))
     reason, message = _reason(lesson, ranking, selection)
     return WhyNot(lesson.lesson_id, reason, message, ranking.parts(lesson))
 
@@ -20,7 +24,8 @@ def why_not(typed_id: str, ranking: Ranking, selection: Selection) -> WhyNot:
 def _find_lesson(index: Index, typed: str) -> Lesson:
     prefix = ids.parse_prefix(typed, "lesson")
     keys = (key for key in list(index.table.versions) if prefix and key.startswith(prefix))
-    found = list(islice(filter(None, map(index.lesson, keys)), 5))
+    lessons = (index.lesson(key) or index.expired.get(key) for key in keys)
+    found = list(islice(filter(None, lessons), 5))
     ids.require_one([lesson.lesson_id for lesson in found], typed, "lesson")
     if not found:
         raise NotFound(
@@ -36,8 +41,9 @@ def _reason(lesson: Lesson, ranking: Ranking, selection: Selection) -> tuple[str
     reason = next((entry.reason for entry in selection.left_out if entry.lesson_id == key), None)
     if any(hit.lesson_id == key for hit in selection.hits):
         return "returned", "It is in the answer."
-    if not lesson.path.startswith(query.path):
-        return "path", f"It is in {paths.shown(lesson.path)}, outside {query.path}."
+    if not lesson.path.startswith(query.paths):
+        outside = " and ".join(query.paths)
+        return "path", f"It is in {paths.shown(lesson.path)}, outside {outside}."
     if selection.is_withheld(lesson):
         return "delivered", "This session has already received it."
     if reason == "always_budget":

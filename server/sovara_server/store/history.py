@@ -92,7 +92,8 @@ def publish(
     revision = Revision(
         seq, new_id(), proposal_id, title, author, timestamp(), size, proposed_by, seal, git_commit
     )
-    connection.execute(_ADD_REVISION, {"project_id": project.project_id, **revision._asdict()})
+    of_project = {"project_id": project.project_id, "stored_settings": project.stored_settings}
+    connection.execute(_ADD_REVISION, of_project | revision._asdict())
     head = {"head_seq": seq, "head_revision_id": revision.revision_id}
     connection.execute(_MOVE_HEAD, {"project": project.project_id, **head})
     return revision
@@ -108,6 +109,12 @@ def digest(ended_keys: Iterable[str], started_hashes: Iterable[bytes]) -> bytes:
 def revision(connection: Connection, project_id: str, seq: int) -> Revision | None:
     row = connection.execute(_BY_SEQ, {"project_id": project_id, "seq": seq}).first()
     return None if row is None else Revision(*row)
+
+
+def settings_at(connection: Connection, project_id: str, seq: int) -> str:
+    """The project's stored settings when it published that revision."""
+    statement = select(revisions.c.stored_settings).where(equal(revisions, "project_id", "seq"))
+    return str(connection.scalar(statement, {"project_id": project_id, "seq": seq}))
 
 
 def revisions_starting(connection: Connection, project_id: str, prefix: str) -> list[Revision]:

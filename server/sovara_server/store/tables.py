@@ -68,6 +68,7 @@ revisions = Table(
     _required("proposed_by", Text),
     _required("digest", LargeBinary),
     Column("git_commit", Text),
+    Column("stored_settings", Text, nullable=False, server_default="{}"),
     PrimaryKeyConstraint("project_id", "seq"),
     Index("revisions_by_id", "project_id", "revision_id", unique=True),
 )

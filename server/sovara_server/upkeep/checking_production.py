@@ -1,5 +1,6 @@
 """Checks of all that is in production."""
 
+import time
 from collections.abc import Iterator
 
 from sovara_server.access.call import ProjectCall
@@ -16,6 +17,7 @@ from sovara_server.services import serves
 from sovara_server.store import usage
 from sovara_server.store.usage import Tally
 from sovara_server.upkeep.dead_globs import dead_glob_finding, dead_globs
+from sovara_server.upkeep.expiring import expiry_findings
 from sovara_wire import endpoints
 from sovara_wire.lessons import Lesson
 from sovara_wire.reviews import Finding
@@ -24,7 +26,7 @@ from sovara_wire.upkeep import RepositoryPaths, Validate, Validation
 
 @serves(endpoints.VALIDATE)
 def validate(call: ProjectCall, engine: Engine, request: Validate) -> Validation:
-    """Find dead globs, over-broad triggers, duplicates and ineffective lessons in production."""
+    """Find dead globs, broad triggers, and duplicate, ineffective or expiring lessons."""
     project, index = engine.current(call.project)
     with call.database.read() as connection:
         lessons = project.snapshot(connection).lessons_under("")
@@ -34,6 +36,7 @@ def validate(call: ProjectCall, engine: Engine, request: Validate) -> Validation
     findings = [
         *_dead(lessons, request.paths or RepositoryPaths()),
         *(finding for lesson in lessons for finding in broad_findings(lesson)),
+        *expiry_findings(lessons, time.time()),
         *_ineffective(lessons, tallies),
         *_duplicates(lessons, index),
     ]

@@ -1,4 +1,6 @@
-"""Fixes for triggers, where a fix takes no judgement."""
+"""Fixes that take no judgement: mending triggers, and removing expired lessons."""
+
+import time
 
 from msgspec.structs import asdict, replace
 
@@ -13,21 +15,28 @@ from sovara_server.services import serves
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.upkeep.checking_production import broad_findings
 from sovara_server.upkeep.dead_globs import GoneFiles, dead_glob_finding, dead_globs, successors
-from sovara_wire import endpoints
+from sovara_wire import endpoints, expiry
 from sovara_wire.edits import Edit, Saved
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Lesson, Triggers
 from sovara_wire.plurals import counted
 from sovara_wire.reviews import Finding
-from sovara_wire.upkeep import Fix, Prune, Pruned, RepositoryPaths
+from sovara_wire.upkeep import Fix, LessonName, Prune, Pruned, RepositoryPaths
 
 
 @serves(endpoints.PRUNE)
 def prune(call: ProjectCall, request: Prune) -> Pruned:
-    """Report fixes for dead and over-broad triggers. `propose` saves them, and needs a proposer."""
+    """Report fixes for faulty triggers and expired lessons. A proposer's `propose` saves them."""
     if request.propose:
         call.caller.require("proposer")
     revision_id, lessons = _read(call, request.proposal)
+    now = time.time()
+    expired = {
+        lesson.lesson_id: LessonName(lesson.lesson_id, lesson.title, lesson.path)
+        for lesson in lessons
+        if expiry.state(lesson.expires_at, now) == "expired"
+    }
+    lessons = [lesson for lesson in lessons if lesson.lesson_id not in expired]
     repository = request.paths or RepositoryPaths()
     dead = dead_globs(lessons, repository)
     replacements = successors(dead, repository.tracked)
@@ -38,13 +47,14 @@ def prune(call: ProjectCall, request: Prune) -> Pruned:
     ]
     wanted = {plan.lesson.lesson_id: plan.lesson.triggers for plan in plans if plan.fixes}
     fixes = [fix for plan in plans for fix in plan.fixes]
-    summary = f"Prune the triggers of {counted(len(wanted), 'lesson')}"
+    summary = _summary(len(wanted), len(expired))
 
     def produce(corpus: StoredSnapshot) -> Draft:
         edits = {
             key: LessonEdit(old, replace(old, triggers=wanted[key]))
             for key, old in corpus.lessons(wanted).items()
         }
+        edits |= {key: LessonEdit(old, None) for key, old in corpus.lessons(expired).items()}
         return Draft(Overlay(edits), summary)
 
     saved = Saved(proposal_id=None, revision_id=revision_id, summary=summary)
@@ -56,7 +66,15 @@ def prune(call: ProjectCall, request: Prune) -> Pruned:
         )
         saved = save(call, guarded, produce, unless_empty=True)
     unfixed = [finding for plan in plans for finding in plan.unfixed]
-    return Pruned(**asdict(saved), fixes=fixes, unfixed=unfixed)
+    return Pruned(**asdict(saved), fixes=fixes, unfixed=unfixed, expired=list(expired.values()))
+
+
+def _summary(mended: int, expired: int) -> str:
+    triggers = f"the triggers of {counted(mended, 'lesson')}"
+    removals = counted(expired, "expired lesson")
+    if mended and expired:
+        return f"Prune {triggers}, and {removals}"
+    return f"Prune {removals if expired else triggers}"
 
 
 def _read(call: ProjectCall, typed_proposal: str | None) -> tuple[str, list[Lesson]]:

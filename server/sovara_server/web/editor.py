@@ -22,7 +22,10 @@ from sovara_wire.lessons import (
 
 # Lists stand side by side, between the texts and the switches.
 _LAYOUT = {
-    "texts": [*PROSE_FIELDS, *(field for field in INPUTS if field.kind in ("folder", "value"))],
+    "texts": [
+        *PROSE_FIELDS,
+        *(field for field in INPUTS if field.kind in ("folder", "value", "time")),
+    ],
     "lists": [field for field in INPUTS if field.kind == "list"],
     "choices": [field for field in INPUTS if field.kind == "choice"],
     "switches": [field for field in INPUTS if field.kind == "switch"],

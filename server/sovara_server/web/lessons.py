@@ -1,10 +1,14 @@
 """Production's lessons: folders, search, what an agent would get, and one lesson."""
 
+from collections.abc import Sequence
+
 from sovara_server.corpus import paths
 from sovara_server.deliveries import recipients, retrieving
 from sovara_server.lessons import editing, reading
+from sovara_server.upkeep import expiring
 from sovara_server.web.visit import PAGE_SIZE, Visit
 from sovara_wire.errors import NotFound
+from sovara_wire.lessons import LessonHead
 from sovara_wire.retrieval import Hit, ScoreParts
 
 _MOST_SEARCH_RESULTS = 25
@@ -20,7 +24,12 @@ def show_folder(visit: Visit) -> None:
         folder: visit.ask(reading.list_lessons, path=folder, limit=1).folders
         for folder in {"", *paths.with_ancestors([path])}
     }
-    found = _search(visit, text, path) if text else None
+    found: Sequence[LessonHead] | None = None
+    if text:
+        found = _search(visit, text, path)
+    elif visit.query("expiring"):
+        due = visit.ask(expiring.list_expiring).lessons
+        found = [lesson for lesson in due if lesson.path.startswith(path)]
     visit.render("lessons", listing=listing, tree=tree, found=found)
 
 

@@ -1,5 +1,6 @@
 """Templates, and the filters that they may use. Everything is escaped unless a filter made it."""
 
+import time
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,7 +9,7 @@ from markupsafe import Markup
 
 from sovara_server.access.browser_sessions import PAGES
 from sovara_server.web import chart, diffs, text
-from sovara_wire import __version__
+from sovara_wire import __version__, expiry
 from sovara_wire.lessons import DETAILS
 from sovara_wire.plurals import counted
 
@@ -40,6 +41,8 @@ _TEMPLATES.filters.update(
     visible=text.visible,
     markdown=text.markdown,
     when=_when,
+    expiry_state=lambda expires_at: expiry.state(expires_at, time.time()),
+    expiry_time=expiry.shown,
     counted=counted,
     thousands="{:,}".format,
     label=lambda name: name.replace("_", " ").capitalize(),

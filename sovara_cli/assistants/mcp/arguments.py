@@ -61,6 +61,9 @@ class Retrieve(Reading, kw_only=True):
     ] = field(default_factory=list)
     command: Annotated[str, Meta(description="A shell command about to run.")] = ""
     path: Folder = ""
+    paths: Annotated[list[str], Meta(description="Several folders, to search together.")] = field(
+        default_factory=list
+    )
     limit: Annotated[int, Meta(ge=1, description="Most lessons to return.")] | UnsetType = UNSET
     min_score: (
         Annotated[float, Meta(ge=0, description="0 also finds weak matches.")] | UnsetType

@@ -253,6 +253,7 @@ def _query(given: arguments.Retrieve) -> RetrieveOptions:
         "files": files,
         "command": given.command or None,
         "path": given.path or None,
+        "paths": given.paths,
         "limit": given.limit or None,
         "min_score": None if given.min_score is UNSET else given.min_score,
         "max_characters": _ANSWER_CHARACTERS,

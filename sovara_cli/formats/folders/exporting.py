@@ -1,5 +1,6 @@
 """Exporting: from one revision's lessons to files in a folder."""
 
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from sovara_cli.files.disk import Disk, folder_of
 from sovara_cli.formats import markdown, registry
 from sovara_cli.formats.folders import file_names, manifest, updating
 from sovara_cli.formats.shared.format import FilePerLesson, NotCarried, OneFile
+from sovara_wire import expiry
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Lesson, Listing
 
@@ -46,6 +48,11 @@ def export(
         for lesson in listing.lessons
     ]
     before, not_carried = manifest.load(disk), NotCarried(empty_folders=_empty_folders(listing))
+    if not any(each.is_native for each in registry.FORMATS if each.name == format_name):
+        # Another tool would go on following them.
+        now = time.time()
+        lessons = [each for each in lessons if expiry.state(each.expires_at, now) != "expired"]
+        not_carried["expired_lessons"] = len(listing.lessons) - len(lessons)
     is_own = partial(could_write, layout)
     earlier = [name for name in before.files if is_own(name)]
     files = {name: text.encode() for name, text in _render(layout, lessons, earlier, not_carried)}

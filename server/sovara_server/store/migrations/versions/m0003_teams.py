@@ -13,11 +13,23 @@ def upgrade() -> None:
     _add_layers()
     _add_renaming_and_archiving()
     _add_forwarding()
+    _add_settings_to_revisions()
 
 
 def _add_layers() -> None:
     op.add_column(
         "projects", sa.Column("stored_parents", sa.Text(), nullable=False, server_default="[]")
+    )
+
+
+def _add_settings_to_revisions() -> None:
+    """Earlier settings were not kept, so past revisions get the present ones."""
+    op.add_column(
+        "revisions", sa.Column("stored_settings", sa.Text(), nullable=False, server_default="{}")
+    )
+    op.execute(
+        "UPDATE revisions SET stored_settings = projects.stored_settings "
+        "FROM projects WHERE projects.project_id = revisions.project_id"
     )
 
 

@@ -1,0 +1,183 @@
+"""A lesson past its `expires_at` reaches no agent, and upkeep says so."""
+
+import json
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from sovara_server.search.index import Index
+from sovara_wire import expiry
+from sovara_wire.errors import Invalid
+from sovara_wire.lessons import Triggers
+from tests.search.test_pure_search import INDEX, LESSONS, search
+from tests.web.conftest import link, visitor  # noqa: F401
+
+PAST = "2020-01-31"
+END_OF_MARCH = "2130-03-31T23:59:59Z"
+on_sqlite = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+
+
+def in_days(days):
+    return (datetime.now(UTC) + timedelta(days=days)).isoformat()
+
+
+@pytest.mark.parametrize(
+    ("text", "stored"),
+    [
+        ("2130-03-31", END_OF_MARCH),
+        (" 2130/3/31 ", END_OF_MARCH),
+        ("31.03.2130", END_OF_MARCH),
+        ("3/31/2130", END_OF_MARCH),
+        ("31-Mar-2130", END_OF_MARCH),
+        ("March 31, 2130", END_OF_MARCH),
+        (END_OF_MARCH, END_OF_MARCH),
+        ("2130-03-31 17:00", "2130-03-31T17:00:00Z"),
+        ("3/31/2130 12:30 AM", "2130-03-31T00:30:00Z"),
+        ("2130-03-31T01:00:00.123+02:00", "2130-03-30T23:00:00Z"),
+        ("2130-03-31 21:59:43.10 -5", "2130-04-01T02:59:43Z"),
+        ("9999-12-31", "9999-12-31T23:59:59Z"),
+        ("Never", None),
+        ("", None),
+    ],
+)
+def test_a_date_is_read_as_people_write_it(text, stored):
+    assert expiry.stored(text) == stored
+    assert expiry.state(stored, time.time()) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("04/03/2130", "write 2130-03-04 or 2130-04-03"),
+        ("90d", "would move each time"),
+        *((text, "not a date") for text in ("2130-02-30", "3/31/30", "90", "-1d", "soon")),
+        ("2130-03-31T25:00", "not a date"),
+        ("2130-03-31+02:00", "not a date"),
+        ("9999-12-31T23:00-05:00", "not a date"),
+    ],
+)
+def test_what_is_not_one_fixed_time_is_refused(text, cause):
+    with pytest.raises(Invalid, match=cause):
+        expiry.stored(text)
+
+
+@given(
+    st.lists(st.none() | st.integers(1, 5), min_size=len(LESSONS), max_size=len(LESSONS)),
+    st.lists(st.integers(0, 6), min_size=1, max_size=3),
+)
+def test_the_answer_is_as_if_expired_lessons_were_removed(seconds, times):
+    lessons = [
+        replace(lesson, expires_at=second and f"1970-01-01T00:00:0{second}Z")
+        for lesson, second in zip(LESSONS, seconds, strict=True)
+    ]
+    index, asked = Index.of(lessons), {"text": "gift card refund", "files": ["db/old/a.py"]}
+    for now in times:
+        left = [each for each, end in zip(lessons, seconds, strict=True) if not end or end > now]
+        assert search(index.unexpired(now), **asked) == search(Index.of(left), **asked)
+        assert index.unexpired(now) is index.unexpired(now)
+
+
+def test_an_index_in_which_nothing_expires_is_used_as_it_is():
+    assert INDEX.unexpired(time.time()) is INDEX
+
+
+@on_sqlite
+def test_it_stops_without_a_publication_and_each_session_is_told_once(project, http):
+    ends = int(time.time()) + 2
+    key = project.publish(
+        "Freeze",
+        always=True,
+        enforce="block",
+        triggers=Triggers(commands=("git push",)),
+        expires_at=datetime.fromtimestamp(ends, UTC).isoformat(),
+    )
+    revision = project.head()
+
+    def push():
+        call = {"command": "git push", "session": "hook", "call": {"can_refuse": True}}
+        return http.post("/retrieve", json=call).json()
+
+    assert push()["refusal"] == "block"
+    assert project.titles("Freeze", session="agent") == ["Freeze"]
+    time.sleep(max(ends - time.time(), 0))
+
+    hook, agent = push(), project.retrieve("Freeze", session="agent")
+    assert (hook["refusal"], hook["lessons"], agent.lessons) == (None, [], [])
+    assert hook["withdrawn"][0]["lesson_id"] == agent.withdrawn[0].lesson_id == key
+    assert push()["withdrawn"] == project.retrieve("Freeze", session="agent").withdrawn == []
+    assert project.retrieve("Freeze", why_not=key[:6]).why_not.reason == "expired"
+    assert project.titles("Freeze", at=revision) == ["Freeze"]
+
+    project.land(project.update(key, expires_at="never"))
+    assert project.titles("Freeze", session="agent") == ["Freeze"]
+
+
+@on_sqlite
+def test_a_span_counts_from_the_edit(sovara, project):
+    created = project.publish("Sale", expires_at="2w")
+    updated = sovara("lessons update", created, "--expires", "90d")["proposal_id"]
+
+    for proposal, days in ((None, 14), (updated, 90)):
+        stored = project.get(created, proposal=proposal).expires_at
+        assert expiry.moment(stored) == pytest.approx(expiry.moment(in_days(days)), abs=60)
+
+
+FILES = {
+    "a.md": "---\ntitle: Sale\nwhen_to_use: Prices\nexpires_at: {}\n---\nHalf price.\n",
+    "a.csv": "title,content,when_to_use,Expires\nSale,Half price.,Prices,{}\n",
+    "a.jsonl": '{{"id": 1, "title": "Sale", "content": "Half price.", "when_to_use": "Prices", '
+    '"expires_at": {}}}\n',
+}
+
+
+@on_sqlite
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_sets_it_once_and_can_clear_it(sovara, project, name):
+    def imported(value):
+        text = json.dumps(value) if name == "a.jsonl" else value or ""
+        Path(name).write_text(FILES[name].format(text))
+        return sovara("lessons import", name)["proposal_id"]
+
+    project.apply(imported("2130-03-31"))
+    assert project.ls().lessons[0].expires_at == END_OF_MARCH
+    assert imported("2130-03-31") is None
+    assert project.ls(proposal=imported(None)).lessons[0].expires_at is None
+
+
+@on_sqlite
+def test_an_import_refuses_a_span(project):
+    lesson = {"title": "Sale", "content": "Half price.", "when_to_use": "Prices"}
+    with pytest.raises(Invalid, match="would move each time"):
+        project.publish_all([lesson | {"expires_at": "90d"}])
+
+
+@on_sqlite
+def test_upkeep_the_pages_and_exports_know_of_it(sovara, project, visitor):  # noqa: F811
+    saved = project.propose("Old sale", expires_at=PAST)
+    assert [each.code for each in project.review(saved.proposal_id).findings] == ["expired"]
+    project.land(saved)
+    soon = project.publish("Freeze", "Deploy nothing.", expires_at=in_days(3))
+    project.publish("Contract", "Ask legal first.", expires_at=in_days(30))
+
+    found = {(each.code, *each.lesson_ids) for each in project.validate().findings}
+    assert found == {("expired", saved.lesson_id), ("expires_soon", soon)}
+
+    reader = visitor("reader")
+    page = reader.get("lessons?expiring=1").text
+    assert f"Expires {in_days(3)[:10]}" in page
+    assert "Old sale" in page
+    assert "Contract" not in page
+    assert f"expired on {PAST}" in reader.get(f"lessons/{saved.lesson_id}").text
+
+    assert sovara("lessons export own")["lessons"] == 3
+    assert sovara("lessons export other --format agents-md")["not_carried"]["expired_lessons"] == 1
+    assert "Old sale" not in Path("other/AGENTS.md").read_text()
+
+    assert "has expired" in sovara.text("lessons prune")
+    project.apply(sovara("lessons prune --propose")["proposal_id"])
+    assert project.tree() == ["Contract", "Freeze"]
