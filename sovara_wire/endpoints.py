@@ -8,6 +8,7 @@ from sovara_wire import (
     cases,
     changes,
     edits,
+    forwarding,
     jobs,
     learning,
     lessons,
@@ -104,6 +105,14 @@ LIST_HISTORY = Endpoint(
 )
 RETRIEVE = Endpoint(
     "POST", _PROJECT + "/retrieve", "reader", retrieval.Retrieve, retrieval.Answer, repeatable=True
+)
+FORWARD = Endpoint(
+    "POST",
+    _PROJECT + "/deliveries",
+    "reader",
+    forwarding.Forward,
+    forwarding.Forwarded,
+    repeatable=True,
 )
 
 # Editing, importing and syncing

@@ -28,6 +28,7 @@ RULES = {
     "list_deliveries": ("reader", None),
     "list_history": ("reader", None),
     "retrieve": ("reader", {"text": "refund", "session": "s"}),
+    "forward": ("reader", {"follower_id": "f0", "batch": 1}),
     "list_proposals": ("reader", None),
     "show_proposal": ("reader", None),
     "timeline": ("reader", None),

@@ -19,8 +19,9 @@ from sovara_server.store import tables
 from sovara_server.store.database import Database
 from sovara_wire.cases import NewCase
 from sovara_wire.edits import ImportedLesson
-from sovara_wire.endpoints import ENDPOINTS
+from sovara_wire.endpoints import ENDPOINTS, FORWARD
 from sovara_wire.errors import AlreadyDone, Invalid, NotFound, Unreachable
+from sovara_wire.forwarding import Forward
 from sovara_wire.tightening import Rule
 from sovara_wire.traces import NewStep
 from tests.support.corpus import Project, numbered
@@ -45,6 +46,7 @@ def every_write(client):
     yield client.derive_token()
     yield client.sign_in_link().url.partition("/ui")[2].partition("code=")[0]
     yield client.fetch_model()
+    yield client.call(FORWARD, Forward(follower_id="f0", batch=1), project="support")
     yield from edits_and_proposals(project)
     yield from learning(project)
 

@@ -8,8 +8,9 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.hashes import wording_hash
 from sovara_server.corpus.ids import new_id
 from sovara_server.corpus.validation import digest
+from sovara_server.deliveries.copy_call import CopyCall
 from sovara_server.search.query import Query
-from sovara_server.store import outcomes, projects
+from sovara_server.store import forward_queue, outcomes, projects
 from sovara_server.store.deliveries import SessionKey
 from sovara_wire.lessons import Lesson
 
@@ -44,11 +45,16 @@ def record_failure(
         once = name if call_id else call.request_id or new_id()
         if outcomes.add(connection, key, once, _fingerprint(key, query), covered=covered):
             missed = outcomes.mark_missed(connection, key, lessons, name, MISS_WINDOW)
+            if isinstance(call, CopyCall):
+                forward_queue.add_failure(connection, key, once, missed)
     reassess(call, (lessons[lesson_id] for lesson_id in missed))
 
 
 def reassess(call: ProjectCall, lessons: Iterable[Lesson]) -> None:
     """Keep the project's list of ineffective lessons true. Every request reads it with the head."""
+    if isinstance(call, CopyCall):
+        # A copy sees only its own sessions, so it takes the team server's list from the feed.
+        return
     kept_for = call.project.deliveries_kept_for
     for lesson in lessons:
         key, wording = lesson.lesson_id, wording_hash(lesson)

@@ -31,7 +31,7 @@ def answer_event(
         reply = reply_to(event, None, set(), [], arrived_at)
     else:
         try:
-            reply = _recorded_reply(event, session, project.head_seq)
+            reply = _recorded_reply(event, session, project)
         except StorageFull:
             notices.append(DISK_IS_FULL)
             reply = reply_to(event, None, session.versions(), [], arrived_at)
@@ -46,11 +46,11 @@ def answer_event(
     return answer
 
 
-def _recorded_reply(event: Event, session: AgentSession, seq: int) -> Reply:
+def _recorded_reply(event: Event, session: AgentSession, project: ProjectRow) -> Reply:
     ranking = event.ranking
 
     def reply_now() -> Reply:
-        withdrawn = session.withdrawn(ranking.index, seq)
+        withdrawn = session.withdrawn(ranking.index, project.head_seq)
         return reply_to(event, session.memory, session.versions(), withdrawn, time.time())
 
     # Most events change nothing, and take no lock. For the others, this does the slow ranking.
@@ -69,7 +69,7 @@ def _recorded_reply(event: Event, session: AgentSession, seq: int) -> Reply:
         sent = zip(lessons, as_hits(reply.delivered, ranking, event.request), strict=True)
         # A refused call never runs, so the failure of its repeat comes after the lesson: a miss.
         call_name = None if reply.refusal else session.call_name(ranking.query)
-        session.record(connection, seq, call_name, sent, reply.withdrawn)
+        session.record(connection, project, call_name, sent, reply.withdrawn)
         session.save(connection, reply.memory)
     session.reassess(lessons)
     return reply

@@ -5,6 +5,7 @@ import time
 from msgspec.structs import replace
 
 from sovara_server.access.call import ProjectCall
+from sovara_server.deliveries import retention
 from sovara_server.deliveries.hook_events import answer_event
 from sovara_server.deliveries.memory import Memory
 from sovara_server.deliveries.past_retrieval import retrieve_at
@@ -16,8 +17,6 @@ from sovara_server.search.index import Index
 from sovara_server.search.query import Query, read_query
 from sovara_server.search.selection import Selection, select
 from sovara_server.services import serves
-from sovara_server.store import deliveries, outcomes, session_memory
-from sovara_server.store.database import Database
 from sovara_server.store.projects import ProjectRow
 from sovara_wire import endpoints
 from sovara_wire.errors import StorageFull
@@ -33,7 +32,7 @@ def retrieve(call: ProjectCall, engine: Engine, request: Retrieve) -> Answer:
     arrived_at = time.time()
     query, session = read_query(request, call.project.settings), None
     if request.session is not None:
-        engine.run_hourly(_delete_expired, call.project)
+        retention.tidy_hourly(call, engine)
         session = AgentSession(call, request.session, request)
     stack, index = engine.current_stack(call.project)
     answer = _answer(engine, index, request, query, stack.project, session, arrived_at)
@@ -74,18 +73,8 @@ def _answer(
     if session and delivers:
         try:
             session.record_failure(ranking)
-            hits, withdrawn = session.deliver(
-                index, project.head_seq, query, selection.hits, withdrawn
-            )
+            hits, withdrawn = session.deliver(index, project, query, selection.hits, withdrawn)
             selection = selection._replace(hits=hits, withdrawn=withdrawn)
         except StorageFull:
             notices.append(DISK_IS_FULL)
     return answering.answer(ranking, request, selection, project.head_revision_id, cause, notices)
-
-
-def _delete_expired(database: Database, project: ProjectRow) -> None:
-    """Reads ignore expired rows at once; this frees their space."""
-    with database.write(durable=False) as connection:
-        deliveries.expire(connection, project.project_id, project.deliveries_kept_for)
-        session_memory.expire(connection, project.project_id, project.deliveries_kept_for)
-        outcomes.expire(connection, project.project_id, project.deliveries_kept_for)

@@ -10,14 +10,16 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.hashes import wording_hash
 from sovara_server.corpus.ids import new_id
 from sovara_server.deliveries import effectiveness
+from sovara_server.deliveries.copy_call import CopyCall
 from sovara_server.deliveries.memory import Memory
 from sovara_server.search import budget
 from sovara_server.search.index import Index
 from sovara_server.search.query import Query
 from sovara_server.search.ranking import Ranking
-from sovara_server.store import deliveries, session_memory
+from sovara_server.store import deliveries, forward_queue, session_memory
 from sovara_server.store.database import Connection
 from sovara_server.store.deliveries import Claim, SessionKey
+from sovara_server.store.projects import ProjectRow
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import AgentCall, Hit, Retrieve, Withdrawn
 
@@ -43,6 +45,8 @@ class AgentSession:
             with self.write() as connection:
                 stored = _memory_from(session_memory.lock(connection, self._key))
                 self.save(connection, Memory() if reset else stored.without(agent.abandoned))
+                if isinstance(call, CopyCall):
+                    forward_queue.add_abandoned(connection, self._key, agent.abandoned)
                 deliveries.take_back(connection, self._key, agent.abandoned)
                 if reset:
                     deliveries.release_all(connection, self._key, self.request_id)
@@ -111,7 +115,12 @@ class AgentSession:
         return None if self._agent.failed else effectiveness.call_name(query, self._agent.call_id)
 
     def deliver(
-        self, index: Index, seq: int, query: Query, hits: list[Hit], gone: list[Withdrawn]
+        self,
+        index: Index,
+        project: ProjectRow,
+        query: Query,
+        hits: list[Hit],
+        gone: list[Withdrawn],
     ) -> tuple[list[Hit], list[Withdrawn]]:
         """Record the answer, and return what no parallel request has delivered first."""
         if not (hits or gone) or not self._agent.shown:
@@ -127,7 +136,7 @@ class AgentSession:
         with self.write() as connection:
             if self.is_too_late():
                 return [], []
-            self.record(connection, seq, self.call_name(query), new, gone)
+            self.record(connection, project, self.call_name(query), new, gone)
             told = deliveries.told_by(connection, self._key, self.request_id)
         self.reassess(lessons)
         return (
@@ -138,11 +147,12 @@ class AgentSession:
     def record(
         self,
         connection: Connection,
-        seq: int,
+        project: ProjectRow,
         call_name: str | None,
         sent: Iterable[tuple[Lesson, Hit]],
         gone: Sequence[Withdrawn],
     ) -> None:
+        seq = project.head_seq
         origin = self._call.caller.name, call_name, self.request_id
         claims = sorted(
             Claim(
@@ -152,6 +162,7 @@ class AgentSession:
                 hit.matched[0],
                 budget.tokens(hit),
                 *origin,
+                project.head_revision_id if isinstance(self._call, CopyCall) else None,
             )
             for lesson, hit in sent
         )
@@ -160,6 +171,8 @@ class AgentSession:
             deliveries.claim(connection, self._key, seq, claims)
         removed = sorted(lesson.lesson_id for lesson in gone)
         deliveries.withdraw(connection, self._key, seq, removed, self.request_id)
+        if isinstance(self._call, CopyCall) and (claims or removed):
+            forward_queue.add_told(connection, self._key, self.request_id)
 
     def reassess(self, delivered: Iterable[Lesson]) -> None:
         doubted = self._call.project.ineffective

@@ -34,6 +34,8 @@ class Claim(NamedTuple):
     receiver: str
     call_id: str | None
     request_id: str
+    followed_revision_id: str | None
+    """In a local copy, the team's revision at the time."""
 
 
 _IN_SESSION = equal(deliveries, *SessionKey._fields)
