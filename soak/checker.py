@@ -19,7 +19,7 @@ def check(journal, final):
         *_linear_history(journal, final),
         *_atomic_applies(journal, final),
         *_no_stale_reads(journal, final),
-        *_reads_match_their_revision(journal, final),
+        *reads_match_their_revision(journal.reads, journal, final),
     ]
 
 
@@ -100,12 +100,12 @@ def _no_stale_reads(journal, final):
             yield Fault("stale read", f"{_describe(read)}, {behind} behind")
 
 
-def _reads_match_their_revision(journal, final):
+def reads_match_their_revision(reads, journal, final):
     """A read holds the lessons of the revision that it names, so a fresh name can't hide a lag."""
     positions, states = final.positions(), defaultdict(lambda: [(0, {})])
     for revision, plan, _, after in _replay(journal, final):
         states[plan.folder].append((revision.seq, after))
-    for read in journal.reads:
+    for read in reads:
         if (seq := positions.get(read.revision_id)) is not None:
             past = states[read.folder]
             _, expected = past[bisect_left(past, seq + 1, key=lambda state: state[0]) - 1]

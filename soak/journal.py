@@ -54,12 +54,28 @@ class Outage(NamedTuple):
     at: float
 
 
+class Delivery(NamedTuple):
+    """A lesson that a follower gave to a session, in an answer that was not taken back."""
+
+    session: str
+    lesson_id: str
+    revision_id: str
+
+
 @dataclass
 class Journal:
     plans: dict[str, Plan] = field(default_factory=dict)
     applies: list[Apply] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
     outages: list[Outage] = field(default_factory=list)
+    follower_kills: list[int] = field(default_factory=list)
+    """For each, how many entries were waiting to be forwarded."""
+    follower_reads: list[Read] = field(default_factory=list)
+    deliveries: list[Delivery] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    """The sessions that reported one to a follower."""
+    taken_back: list[str] = field(default_factory=list)
+    """The IDs of the requests whose answers a follower was told to forget."""
     unexpected_errors: list[str] = field(default_factory=list)
 
     def acknowledged(self):
