@@ -104,6 +104,8 @@ class Retrieve(Request, kw_only=True):
     explain: bool = False
     why_not: str | None = None
     prompt: bool = False
+    with_personal: bool = False
+    """Has the local server add its user's personal project. Other servers ignore it."""
 
     @property
     def is_from_hook(self) -> bool:
