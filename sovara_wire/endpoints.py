@@ -8,6 +8,7 @@ from sovara_wire import (
     cases,
     changes,
     edits,
+    feed,
     forwarding,
     jobs,
     learning,
@@ -105,6 +106,9 @@ LIST_HISTORY = Endpoint(
 )
 RETRIEVE = Endpoint(
     "POST", _PROJECT + "/retrieve", "reader", retrieval.Retrieve, retrieval.Answer, repeatable=True
+)
+READ_FEED = Endpoint(
+    "GET", _PROJECT + "/feed", "reader", feed.ReadFeed, feed.Feed, works_when_archived=False
 )
 FORWARD = Endpoint(
     "POST",

@@ -38,6 +38,7 @@ class Home:
         self.state = self.path / "server.json"
         self.server_lock = self.path / "server.lock"
         self.start_lock = self.path / "start.lock"
+        self.copies = self.path / "copies"
         self.logins = self.path / "logins.json"
         self.logins_lock = self.path / "logins.lock"
         self.personal = self.path / "personal-project"

@@ -62,6 +62,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     delivery_days: Annotated[int, Meta(ge=1, le=3_650)] = 90
     outcomes: bool = True
     trace_days: Annotated[int, Meta(ge=1, le=3_650)] = 90
+    copy_days: Annotated[int, Meta(ge=1, le=3_650)] = 7
     learned_rules: Annotated[int, Meta(ge=0, le=40)] = 40
     learned_characters: Annotated[int, Meta(ge=1, le=400)] = 400
     learning_mode: LearningMode = "off"

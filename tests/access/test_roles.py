@@ -26,6 +26,7 @@ RULES = {
     "get_lesson": ("reader", None),
     "get_lessons": ("reader", {"lesson_ids": ["{lesson}"]}),
     "list_deliveries": ("reader", None),
+    "read_feed": ("reader", None),
     "list_history": ("reader", None),
     "retrieve": ("reader", {"text": "refund", "session": "s"}),
     "forward": ("reader", {"follower_id": "f0", "batch": 1}),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,21 +19,24 @@ from sovara_server.api.routes import Route, all_routes
 from sovara_server.background.failures import for_caller
 from sovara_server.background.jobs import Jobs
 from sovara_server.corpus import validation
+from sovara_server.following.copies import Copies
 from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.gateway import Gateway
 from sovara_server.services import Service
 from sovara_server.store.database import Database
-from sovara_wire import codec, limits
-from sovara_wire.endpoints import NoRequest
+from sovara_wire import codec, following, limits
+from sovara_wire.endpoints import RETRIEVE, NoRequest
 from sovara_wire.errors import (
     Invalid,
     MethodNotAllowed,
+    NotAllowed,
     NotFound,
     NotSignedIn,
     SovaraError,
     TooLarge,
 )
 from sovara_wire.projects import Health
+from sovara_wire.retrieval import Answer
 from sovara_wire.server_settings import ServerSettings
 
 
@@ -45,13 +49,21 @@ class Api:
         log_requests: bool = False,
         owners: dict[bytes, Caller] | None = None,
         extra_routes: tuple[Route, ...] = (),
+        copies_folder: Path | None = None,
     ) -> None:
-        """`owners` are callers known by their token's hash without the database."""
+        """`owners` are callers known by their token's hash without the database.
+
+        With a `copies_folder`, they can also retrieve from copies of other servers' projects.
+        """
         self.database = database
         self.jobs = Jobs(database)
         self.sessions = Sessions(database, owners or {})
+        self._owners = owners or {}
+        engine = Engine(database, settings.embedding_model)
+        self.copies = Copies(copies_folder, engine.model) if copies_folder else None
         self._parts = {
-            "engine": Engine(database, settings.embedding_model),
+            "engine": engine,
+            "copies": self.copies,
             "gateway": Gateway(settings),
             "jobs": self.jobs,
             "sessions": self.sessions,
@@ -101,6 +113,9 @@ class Api:
         **arguments: Any,
     ) -> None:
         endpoint = route.endpoint
+        if endpoint is RETRIEVE and (header := req.get_header(following.HEADER)) is not None:
+            resp.data = codec.encode(self._retrieve_from_copy(req, header, arguments["project"]))
+            return
         call = self._identify(req, arguments.pop("project", None))
         call.authorise(endpoint)
         arguments |= parts
@@ -123,6 +138,17 @@ class Api:
             request=f"{req.method} {req.path}\0".encode() + body,
         )
         resp.data = call.receipt.once(carry_out)
+
+    def _retrieve_from_copy(self, req: falcon.Request, header: str, selector: str) -> Answer:
+        """Only for the machine's own user, since the header makes this server fetch a URL."""
+        if self.copies is None or tokens.secret_hash(_token(req)) not in self._owners:
+            self._identify(req)
+            raise NotAllowed(
+                f"Only a local server's own token may send the header {following.HEADER}."
+            )
+        request = _read_request(req, read_body(req), RETRIEVE.request)
+        upstream = following.decode(header)
+        return self.copies.retrieve(upstream, selector, request, _idempotency_key(req))
 
     def _identify(self, req: falcon.Request, selector: str | None = None) -> Call:
         hashed = tokens.secret_hash(_token(req))

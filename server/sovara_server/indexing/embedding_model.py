@@ -38,6 +38,11 @@ class Model:
             received, total = self._progress or (0, 0)
             return ModelStatus(self._name, self._state, self._reason, received, total)
 
+    @property
+    def loaded_id(self) -> str | None:
+        """None unless the model is ready. It never waits."""
+        return self._embedder.model_id if self._embedder else None
+
     def embedder(self) -> Embedder | None:
         """Waits for a download only while bytes are arriving, and not for long."""
         if self._embedder is None and self._state != "off":

@@ -12,7 +12,7 @@ from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.indexing.embedding_model import Model
 from sovara_server.indexing.index_cache import MOST_BYTES, IndexCache
 from sovara_server.indexing.search_queue import SearchQueue
-from sovara_server.indexing.vectors import VectorLoader, vectors_of
+from sovara_server.indexing.vectors import VectorLoader, embedded_texts, vectors_of
 from sovara_server.layers.stack import Stack
 from sovara_server.search import answering, passages
 from sovara_server.search.embeddings import Embeddings
@@ -34,8 +34,9 @@ _HOUR_SECONDS = 3_600
 class Engine:
     """A cache keyed by revision ID, so any number of processes can share one database."""
 
-    def __init__(self, database: Database, model: str | None) -> None:
-        self.model = Model(model)
+    def __init__(self, database: Database, model: str | Model | None) -> None:
+        """`model` is a name, or a model that another engine has already loaded."""
+        self.model = model if isinstance(model, Model) else Model(model)
         self._database = database
         self._background = ThreadPoolExecutor(1)
         self._searches = SearchQueue(os.cpu_count() or 1)
@@ -141,12 +142,7 @@ class Engine:
     def embed(self, lessons: Iterable[Lesson], *, on_one_core: bool = False) -> None:
         """Compute and store vectors now, so that no apply or search has to."""
         if embedder := self.model.embedder():
-            texts = [
-                passages.embedded_text(lesson, passage)
-                for lesson in lessons
-                for passage in passages.passages(lesson)
-            ]
-            vectors_of(self._database, embedder, texts, on_one_core=on_one_core)
+            vectors_of(self._database, embedder, embedded_texts(lessons), on_one_core=on_one_core)
 
     def embed_soon(self, lessons: Iterable[Lesson]) -> None:
         """What is too long for a search to wait for is embedded now, at its author's cost.

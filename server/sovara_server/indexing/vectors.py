@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
@@ -14,15 +14,30 @@ import numpy as np
 
 from sovara_server.corpus.validation import digest
 from sovara_server.indexing.embedder import Embedder
+from sovara_server.search import passages
 from sovara_server.search.embeddings import Vector
 from sovara_server.search.passage_table import PassageTable
 from sovara_server.store import vectors
 from sovara_server.store.database import Database
 from sovara_wire.errors import Unreachable
+from sovara_wire.lessons import Lesson
 
 _THREADS = min(os.cpu_count() or 1, 8)
 _BATCH = 500
 _LONGEST_WAIT_SECONDS = 10
+
+
+def embedded_texts(lessons: Iterable[Lesson]) -> list[str]:
+    return [
+        passages.embedded_text(lesson, passage)
+        for lesson in lessons
+        for passage in passages.passages(lesson)
+    ]
+
+
+def text_hashes(lessons: Iterable[Lesson]) -> set[bytes]:
+    """The keys under which their vectors are stored."""
+    return {digest(text) for text in embedded_texts(lessons)}
 
 
 def vectors_of(

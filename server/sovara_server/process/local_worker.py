@@ -15,10 +15,12 @@ from sovara_server.access import tokens
 from sovara_server.access.call import Call, Caller
 from sovara_server.api.app import Api
 from sovara_server.api.routes import Route
+from sovara_server.following.routes import list_copies, remove_copies
 from sovara_server.process.foreground import open_database
 from sovara_server.process.local_exit import exit_on_failure
 from sovara_server.web.site import with_pages
 from sovara_wire import __version__
+from sovara_wire.copies import LIST_COPIES, REMOVE_COPIES
 from sovara_wire.endpoints import Endpoint, NoRequest
 from sovara_wire.home import Home, LocalState, write_private
 from sovara_wire.projects import Health
@@ -38,9 +40,13 @@ class LocalWorker:
         database = open_database(str(home.database))
         self._state = LocalState(port, tokens.new_secret(), __version__, os.getppid())
         owner = {tokens.secret_hash(self._state.token): Caller("local", _user_name(), "admin")}
-        stop = Route("stop", _STOP, self.stop)
-        api = Api(database, settings, owners=owner, extra_routes=(stop,))
-        self._app, self._jobs = with_pages(api), api.jobs
+        routes = (
+            Route("stop", _STOP, self.stop),
+            Route("list_copies", LIST_COPIES, list_copies),
+            Route("remove_copies", REMOVE_COPIES, remove_copies),
+        )
+        api = Api(database, settings, owners=owner, extra_routes=routes, copies_folder=home.copies)
+        self._app, self._jobs, self._copies = with_pages(api), api.jobs, api.copies
         self._serving: set[int] = set()
         self._last_served: float | None = None
         self._stopping = threading.Event()
@@ -66,6 +72,8 @@ class LocalWorker:
             while not self._stopping.wait(1) and self._home.state.exists() and not self._is_idle():
                 pass
             self._home.state.unlink(missing_ok=True)
+            if self._copies:
+                self._copies.close()
             os.kill(os.getppid(), signal.SIGTERM)
 
     def _announce(self) -> None:

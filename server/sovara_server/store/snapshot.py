@@ -83,6 +83,9 @@ _WITH_KEYS = _Query(_lessons, ["document"], lambda table: table.c.source_mark >=
 _BY_PREFIX = _Query(
     _lessons, ["lesson_id", "document"], lambda table: has_prefix(table.c.lesson_id), ("lesson_id",)
 )
+_IDS_AFTER = _Query(
+    _lessons, ["lesson_id"], lambda table: table.c.lesson_id > bindparam("after"), ("lesson_id",)
+)
 _PAGE = _Query(_lessons, ["sort_key", "lesson_id", "document"], _on_page, ("sort_key", "lesson_id"))
 _FOLDERS = _Query(_folders, ["path"], _among("path_mark"))
 _SUBFOLDERS = _Query(_folders, ["path"], _in_range)
@@ -110,6 +113,9 @@ class StoredSnapshot:
     def lessons_starting(self, prefix: str) -> list[Lesson]:
         found = self._run(_BY_PREFIX, limit=5, **prefix_range(prefix))
         return [rows.lesson_from(row.document) for row in found]
+
+    def lesson_ids_after(self, after: str, limit: int) -> list[str]:
+        return [row[0] for row in self._run(_IDS_AFTER, after=after, limit=limit)]
 
     def lessons_marked(self, marks: Collection[bytes]) -> dict[bytes, Lesson]:
         found = (row for query in _BY_MARK for row in self._each(query, marks))

@@ -1,0 +1,1 @@
+"""The feed of a project's changes, and the local copies that follow it."""
