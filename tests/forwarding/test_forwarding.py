@@ -7,10 +7,12 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 import pytest
 
+from sovara_server.corpus.hashes import wording_hash
 from sovara_server.deliveries import effectiveness, forwarding, retention
 from sovara_server.store import copy_limits, forward_queue, sql, tables
 from sovara_wire.errors import Unreachable
 from sovara_wire.retrieval import Checkout, Written
+from tests.support.corpus import Project
 
 
 class Clock:
@@ -23,8 +25,16 @@ class Clock:
         return self.time
 
 
-def reported(project, lesson_ids):
-    return project.stats(), [project.deliveries(key) for key in lesson_ids]
+def reported(world, server):
+    project = Project(server.client, world.project.name)
+    current = project.get_many([each.lesson_id for each in project.ls().lessons]).lessons
+    listed = world.row(server).ineffective
+    # An entry for an earlier wording has no effect.
+    ineffective = [
+        each.title for each in current if listed.get(each.lesson_id) == wording_hash(each)
+    ]
+    deliveries = [project.deliveries(key) for key in world.lesson_ids.values()]
+    return project.stats(), deliveries, ineffective
 
 
 class Network:
@@ -81,9 +91,10 @@ def publish_something(world, chance, number):
     world.mirror()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 21, 22, 27])
 def test_the_team_server_reports_what_it_would_have_if_asked_directly(world, seed, monkeypatch):
     monkeypatch.setattr(forwarding, "MOST_IN_A_BATCH", 4)
+    monkeypatch.setattr(effectiveness, "ENOUGH_DELIVERIES", 1)
     monkeypatch.setattr(sql, "datetime", clock := Clock())
     chance = random.Random(seed)
     agents, network = Agents(world, chance), Network(world, chance)
@@ -96,12 +107,13 @@ def test_the_team_server_reports_what_it_would_have_if_asked_directly(world, see
             with suppress(Unreachable):
                 world.forward(network.send)
         if chance.random() < 0.05:
+            world.drain()
             network.release()
+            assert reported(world, world.team) == reported(world, world.direct)
     world.drain()
     network.release()
 
-    lesson_ids = world.lesson_ids.values()
-    assert reported(world.on_team, lesson_ids) == reported(world.project, lesson_ids)
+    assert reported(world, world.team) == reported(world, world.direct)
     assert world.on_team.stats().deliveries > world.on_team.stats().misses > 0
     assert world.backlog() == (0, 0)
 
@@ -133,9 +145,13 @@ def test_only_the_team_server_decides_which_lessons_are_ineffective(world):
     assert world.row(world.team).ineffective == world.row(world.direct).ineffective
     assert world.row(world.copy).ineffective == {}
 
-    world.ask("heeded", command="push")
+    world.ask("heeded", {"request_id": "unseen"}, command="push")
     world.drain()
     assert world.row(world.team).ineffective == world.row(world.direct).ineffective == {}
+
+    world.ask("heeded", {"abandoned": ["unseen"]}, command="other")
+    world.drain()
+    assert world.row(world.team).ineffective == world.row(world.direct).ineffective != {}
 
 
 def test_nothing_that_is_sent_depends_on_a_prompt_a_command_or_written_text(world):

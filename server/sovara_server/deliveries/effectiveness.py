@@ -68,6 +68,8 @@ def reassess(call: ProjectCall, lessons: Iterable[Lesson]) -> None:
                 if verdict:
                     listed[key] = wording
                 projects.save_ineffective(connection, project.project_id, listed)
+                # The same request may go on to deliver the lesson, and so clear it again.
+                call.project = projects.get(connection, project.project_id)
 
 
 def _fingerprint(key: SessionKey, query: Query) -> str:

@@ -49,6 +49,8 @@ def _answer(
     session: AgentSession | None,
     arrived_at: float,
 ) -> Answer:
+    if session is not None:
+        session.reassess_taken_back(index)
     ranking, cause = engine.rank(index, query, project)
     index = ranking.index  # Without the lessons that have expired.
     if request.is_from_hook:

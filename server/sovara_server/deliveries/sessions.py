@@ -41,13 +41,14 @@ class AgentSession:
         self._kept_for = call.project.deliveries_kept_for
         self._scope = f"sessions-{hash(name) % _QUEUES}"
         self.memory = Memory()
+        self._taken_back: set[str] = set()
         if reset or agent.abandoned:
             with self.write() as connection:
                 stored = _memory_from(session_memory.lock(connection, self._key))
                 self.save(connection, Memory() if reset else stored.without(agent.abandoned))
                 if isinstance(call, CopyCall):
                     forward_queue.add_abandoned(connection, self._key, agent.abandoned)
-                deliveries.take_back(connection, self._key, agent.abandoned)
+                self._taken_back = deliveries.take_back(connection, self._key, agent.abandoned)
                 if reset:
                     deliveries.release_all(connection, self._key, self.request_id)
         with call.database.connect() as connection:
@@ -68,6 +69,9 @@ class AgentSession:
 
     def _read_held(self, connection: Connection) -> None:
         self._held = deliveries.held(connection, self._key, self._kept_for, self.request_id)
+
+    def reassess_taken_back(self, index: Index) -> None:
+        effectiveness.reassess(self._call, filter(None, map(index.lesson, self._taken_back)))
 
     def is_too_late(self) -> bool:
         """Whether the asker has stopped waiting for the answer."""

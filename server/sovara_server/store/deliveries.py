@@ -87,15 +87,19 @@ def release_all(connection: Connection, key: SessionKey, request_id: str) -> Non
     connection.execute(statement, {**_session(key), "request": request_id})
 
 
-def take_back(connection: Connection, key: SessionKey, request_ids: list[str]) -> None:
-    """Forget answers that never reached the session: its deliveries, and its withdrawals."""
+def take_back(connection: Connection, key: SessionKey, request_ids: list[str]) -> set[str]:
+    """Forget answers that never reached the session: its deliveries, and its withdrawals.
+
+    Returns the lessons that lost a delivery.
+    """
     table, other = deliveries.c, deliveries.alias().c
     unseen = and_(
         table.project_id == key.project_id,
         table.session == key.session,
         table.request_id.in_(request_ids),
     )
-    connection.execute(deliveries.delete().where(unseen, HELD))
+    deleted = deliveries.delete().where(unseen, HELD).returning(table.lesson_id)
+    lesson_ids = set(connection.scalars(deleted))
     delivered_since = exists().where(
         other.project_id == key.project_id,
         other.session == key.session,
@@ -106,6 +110,7 @@ def take_back(connection: Connection, key: SessionKey, request_ids: list[str]) -
     connection.execute(
         withdrawals.where(~delivered_since).values(held=1, withdrawn_at=None, request_id=None)
     )
+    return lesson_ids
 
 
 def supersede(
