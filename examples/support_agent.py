@@ -33,7 +33,8 @@ def converse(
         for question in questions:
             trace.step("user", question)
             # Each turn gets all the lessons that fit it, so its prompt can be built afresh.
-            lessons = trace.retrieve(question).lessons
+            # If the server is away there are none, and a warning is logged.
+            lessons = trace.retrieve(question, required=False).lessons
             reply = answer(question, [str(lesson.content) for lesson in lessons])
             trace.step("assistant", reply, error=reply == GIVING_UP)
             say(reply)

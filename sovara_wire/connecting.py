@@ -6,7 +6,7 @@ imports this module.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from urllib.parse import urlsplit
 
 from sovara_wire import __version__
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     HttpT = TypeVar("HttpT", httpx.Client, httpx.AsyncClient)
 
 HEADERS = {"User-Agent": f"sovara/{__version__}", "Content-Type": "application/json"}
-CONNECT_SECONDS = 10
+_CONNECT_SECONDS = 10
 
 
 def is_loopback(url: str) -> bool:
@@ -72,41 +72,45 @@ def http_client(
     """For requests to `url`'s host. It follows no redirect."""
     import httpx
 
-    return _client(httpx.Client, url, timeout, environment)
+    return client_factory(httpx.Client, url, timeout, environment)()
 
 
-def async_http_client(url: str, timeout: float) -> "httpx.AsyncClient":
-    """As `http_client`. Making one blocks while the certificates are read."""
-    import httpx
-
-    return _client(httpx.AsyncClient, url, timeout, None)
-
-
-def _client(
-    kind: "type[HttpT]", url: str, timeout: float, environment: Mapping[str, str] | None
-) -> "HttpT":
+def client_factory(
+    kind: "type[HttpT]", url: str, timeout: float, environment: Mapping[str, str] | None = None
+) -> "Callable[[], HttpT]":
+    """Reads the certificates once, so that making each client is quick."""
     import httpx
 
     # Plain HTTP has no use for root certificates, which take longer to load than a request takes.
     roots = url.startswith("https:") and trusted_roots(environment)
-    try:
-        address = proxy_for(url, environment)
-        proxy_roots = trusted_roots(environment) if str(address).startswith("https:") else None
-        return kind(
-            headers=HEADERS,
-            timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)),
-            follow_redirects=False,
-            verify=roots,
-            proxy=httpx.Proxy(address, ssl_context=proxy_roots) if address else None,
-            trust_env=False,
-        )
-    except (ImportError, ValueError, httpx.InvalidURL) as error:
-        # The error's own text may quote the proxy's password.
-        raise Usage(
-            "The proxy settings in the environment can't be used.",
-            hint="HTTPS_PROXY, HTTP_PROXY and ALL_PROXY take an http:// or https:// URL, and "
-            "NO_PROXY a list of hosts. A SOCKS proxy needs the package socksio beside sovara.",
-        ) from error
+    address = proxy_for(url, environment)
+    proxy_roots = trusted_roots(environment) if str(address).startswith("https:") else None
+
+    def make() -> "HttpT":
+        try:
+            return kind(
+                headers=HEADERS,
+                timeout=timeouts(timeout),
+                follow_redirects=False,
+                verify=roots,
+                proxy=httpx.Proxy(address, ssl_context=proxy_roots) if address else None,
+                trust_env=False,
+            )
+        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            # The error's own text may quote the proxy's password.
+            raise Usage(
+                "The proxy settings in the environment can't be used.",
+                hint="HTTPS_PROXY, HTTP_PROXY and ALL_PROXY take an http:// or https:// URL, and "
+                "NO_PROXY a list of hosts. A SOCKS proxy needs the package socksio beside sovara.",
+            ) from error
+
+    return make
+
+
+def timeouts(seconds: float) -> "httpx.Timeout":
+    import httpx
+
+    return httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
 
 
 def _proxies(environment: Mapping[str, str] | None) -> dict[str, str]:

@@ -182,6 +182,8 @@ class Answer(Struct, kw_only=True):
     inherited_from: list[InheritedFrom] = field(default_factory=list)
     prompt: str | UnsetType = UNSET
     why_not: WhyNot | UnsetType = UNSET
+    unavailable: str | UnsetType = UNSET
+    """Why there are no lessons, when a client goes on without its server. No server sets it."""
     out_of_touch_seconds: int | UnsetType = UNSET
     """From a local copy that can't reach its team server: how long ago it last did."""
 

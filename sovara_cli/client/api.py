@@ -18,13 +18,13 @@ from sovara_cli.client import (
 )
 from sovara_cli.client import projects as on_projects
 from sovara_cli.client import proposals as on_proposals
+from sovara_cli.client.destination import Destination
 from sovara_cli.client.methods import HasMethods, TransportT, method
+from sovara_cli.client.outbox import Outbox, wait_for_traces
 from sovara_cli.client.recorder import Recorder, Run
-from sovara_cli.client.sending import Sender
-from sovara_cli.client.settings import Remote, chosen_server, normalise_url, refuse_plain_http
+from sovara_cli.client.sending import DEFAULT_TIMEOUT_SECONDS, Sender, checked_timeout
 from sovara_cli.client.transport import BlockingTransport
 from sovara_wire.endpoints import Endpoint, ReplyT, RequestT
-from sovara_wire.errors import Usage
 from sovara_wire.home import Home
 from sovara_wire.ids import new_id
 
@@ -41,25 +41,29 @@ class BaseClient(HasMethods[TransportT]):
         token: str | None = None,
         *,
         home: str | Path | None = None,
-        timeout: float = 300,
+        timeout: float | None = None,
         allow_http: bool = False,
         retry: bool = True,
     ) -> None:
         """With no `url`, finds its server as the CLI does, and starts the local one if need be.
 
+        The url "local" means the local server, whatever is configured.
+        `timeout` is in seconds. Without it, `retrieve` has 5 in all, and other requests 300.
         `allow_http` lets the token go to `url` over plain HTTP, though it is not loopback.
         Without `retry`, a request whose reply is lost fails at once.
         """
-        own_home = Home(home)
-        remote = _find_remote(url, token, own_home, allow_http)
-        self._transport = self._transport_kind(
-            remote.url if remote else "http://127.0.0.1", timeout
-        )
-        self._subject = Sender(self._transport, remote, own_home, timeout, retry)
-
-    @property
-    def is_local(self) -> bool:
-        return self._subject.remote is None
+        destination = Destination(url, token, Home(home), allow_http)
+        seconds = checked_timeout(timeout) or DEFAULT_TIMEOUT_SECONDS
+        self._transport = self._transport_kind(destination.url, seconds)
+        self._subject = Sender(self._transport, destination, timeout, retry, wait_for_traces)
+        if isinstance(self._transport, BlockingTransport):
+            # It may block, so it reports at once a setting or a token that can't be used.
+            self._transport.open()
+            background: BlockingTransport = self._transport
+        else:
+            # Traces are sent by threads, so that they outlive the event loop.
+            background = BlockingTransport(destination.url, seconds)
+        self._outbox = Outbox(background, Sender(background, destination, timeout, retry))
 
     @overload
     def call(  # type: ignore[overload-overlap]
@@ -79,7 +83,7 @@ class BaseClient(HasMethods[TransportT]):
 
     def trace(self, project: str, trace_id: str | None = None) -> Recorder[TransportT]:
         """Record a run in a `with` block. An exception becomes its last step, and is raised."""
-        run = Run(self._subject, project, trace_id or new_id())
+        run = Run(self._subject, self._outbox, project, trace_id or new_id())
         return Recorder(run, self._transport)
 
     # Projects and tokens
@@ -174,30 +178,16 @@ class Client(BaseClient[BlockingTransport]):
 
     _transport_kind = BlockingTransport
 
-    def close(self) -> None:
-        self._transport.http.close()
+    @property
+    def is_local(self) -> bool:
+        return self._subject.remote is None
+
+    def close(self, timeout: float | None = None) -> None:
+        """Send the traces that still wait, as a trace's `flush` does, and log any that are lost."""
+        self._transport.run(self._outbox.close(self._transport, timeout))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _find_remote(url: str | None, token: str | None, home: Home, allow_http: bool) -> Remote | None:
-    """None stands for the local server."""
-    if (url is None) != (token is None):
-        raise Usage("Give both a URL and a token, or neither.")
-    if allow_http and url is None:
-        raise Usage("allow_http needs the URL that it is for.")
-    if url is not None and token is not None:
-        remote = Remote(normalise_url(url), token.strip())
-        if not allow_http:
-            refuse_plain_http(remote.url, home)
-        return remote
-    if choice := chosen_server(home):
-        from sovara_cli.client.saved_token import token_for
-
-        refuse_plain_http(choice.url, home)
-        return Remote(choice.url, token_for(choice))
-    return None

@@ -1,9 +1,12 @@
 """Operations that read lessons."""
 
-from collections.abc import Sequence
-from typing import TypedDict, Unpack
+import logging
+from collections.abc import Coroutine, Sequence
+from typing import Any, TypedDict, TypeVar, Unpack
 
-from sovara_cli.client.sending import Sender, new_key
+from msgspec import UNSET
+
+from sovara_cli.client.sending import Sender, checked_timeout, is_outage, new_key
 from sovara_wire import endpoints, limits
 from sovara_wire.changes import History, ListHistory
 from sovara_wire.errors import SovaraError, Unreachable
@@ -19,7 +22,10 @@ from sovara_wire.retrieval import (
     Written,
 )
 
+T = TypeVar("T")
 PAGE = 1_000
+_RETRIEVE_SECONDS = 5
+_LOCAL_START_SECONDS = 20
 _MOST_UNANSWERED_SESSIONS = 10_000
 
 
@@ -82,19 +88,73 @@ async def get_many(
 
 
 async def retrieve(
-    sender: Sender, project: str, text: str | None = None, **options: Unpack[RetrieveOptions]
+    sender: Sender,
+    project: str,
+    text: str | None = None,
+    *,
+    timeout: float | None = None,
+    required: bool = True,
+    **options: Unpack[RetrieveOptions],
 ) -> Answer:
-    """The published lessons that fit what an agent is doing."""
+    """The published lessons that fit what an agent is doing, within `timeout` seconds in all.
+
+    With `required=False`, a server that is away gives an empty answer whose `unavailable` says
+    why. A bad token or request is raised even then.
+    """
     request = Retrieve(text=text, **options)
+    seconds = checked_timeout(timeout) or sender.chosen_timeout
+    if seconds is None and request.at is not None:
+        # No agent is waiting, and the server may have to index that revision first.
+        seconds = sender.timeout
+    try:
+        if seconds is None and sender.remote is None:
+            # A local server that has to start first is not away.
+            await _in_time(sender, _LOCAL_START_SECONDS, sender.server())
+        return await _ask(sender, project, request, seconds or _RETRIEVE_SECONDS)
+    except SovaraError as error:
+        if required or not is_outage(error):
+            raise
+        notice = f"Going on without lessons: {error.message}"
+        logging.getLogger("sovara").warning(notice)
+        return Answer(
+            revision_id="",
+            lessons=[],
+            withdrawn=[],
+            left_out=[],
+            keywords_only=False,
+            notices=[notice],
+            prompt="" if request.prompt else UNSET,
+            unavailable=error.message,
+        )
+
+
+async def _in_time(sender: Sender, seconds: float, operation: Coroutine[Any, Any, T]) -> T:
+    try:
+        return await sender.transport.within(seconds, operation)
+    except TimeoutError as error:
+        server = sender.remote.url if sender.remote else "the local server"
+        raise Unreachable(
+            f"The request to {server} timed out after {seconds:g} s.",
+            hint="Try again, or allow a longer `timeout`.",
+        ) from error
+
+
+async def _ask(sender: Sender, project: str, request: Retrieve, seconds: float) -> Answer:
+    key = new_key()
+
+    async def send() -> Answer:
+        sending = sender.send(endpoints.RETRIEVE, request, key, project=project)
+        return await _in_time(sender, seconds, sending)
+
     if request.session is None:
-        return await sender.send(endpoints.RETRIEVE, request, project=project)
+        return await send()
     # The server takes back what it recorded for these, so that the session still gets it.
-    session, key = (project, request.session), new_key()
+    session = project, request.session
     unanswered = sender.unanswered.pop(session, [])
-    wait_ms = int(min(sender.timeout * 1_000, AgentCall().wait_ms))
+    wait_ms = int(min(seconds * 1_000, AgentCall().wait_ms))
     request.call = AgentCall(abandoned=unanswered, wait_ms=wait_ms)
     try:
-        return await sender.send(endpoints.RETRIEVE, request, key, project=project)
+        return await send()
     except BaseException as error:
         is_refusal = isinstance(error, SovaraError) and not isinstance(error, Unreachable)
         _note_unanswered(sender, session, unanswered if is_refusal else [*unanswered, key])

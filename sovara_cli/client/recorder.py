@@ -3,90 +3,118 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, Self, Unpack
+from contextlib import contextmanager
+from contextvars import ContextVar
+from math import inf
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
-from sovara_cli.client import reading, tracing
+from sovara_cli.client import reading
 from sovara_cli.client.methods import HasMethods, TransportT, method
+from sovara_cli.client.outbox import Outbox
 from sovara_cli.client.reading import RetrieveOptions
-from sovara_cli.client.sending import Sender, new_key
-from sovara_cli.client.tracing import BATCH_STEPS
-from sovara_wire import codec, endpoints
-from sovara_wire.errors import AlreadyDone, SovaraError, Unreachable
+from sovara_cli.client.sending import Sender
+from sovara_cli.client.trace_batches import Source
+from sovara_cli.client.transport import BlockingTransport
+from sovara_wire import codec
+from sovara_wire.errors import Usage
 from sovara_wire.retrieval import Answer
-from sovara_wire.traces import DEEPEST, NewStep, Recorded, RecordTrace, StepKind, cleaned
+from sovara_wire.traces import DEEPEST, Annotate, Label, NewStep, StepKind, Thumb
+
+if TYPE_CHECKING:
+    from sovara_cli.client.async_transport import AsyncTransport
+
+# A run appears once for each `nested` block that the current task is in.
+_nested_in: ContextVar[tuple[Run, ...]] = ContextVar("nested_in", default=())
+
+
+class StepFields(TypedDict, total=False):
+    name: str | None
+    output: str
+    error: bool
+    depth: int
+    lesson_ids: list[str]
+
+
+class Annotations(TypedDict, total=False):
+    label: Label | None
+    groundtruth: str | None
+    step: str | None
+    feedback: Thumb | None
 
 
 class Run:
-    """The steps that the server has yet to store, and the operations on them."""
+    """The operations on one run. Its steps go to the outbox."""
 
-    def __init__(self, sender: Sender, project: str, trace_id: str) -> None:
+    def __init__(self, sender: Sender, outbox: Outbox, project: str, trace_id: str) -> None:
         self.trace_id = trace_id
-        self._sender, self._project = sender, project
-        self._waiting: list[NewStep] = []
-        self._sending: tuple[RecordTrace, str] | None = None
-        self.depth = 0
+        self._sender, self._outbox = sender, outbox
+        self._source = Source(project, trace_id)
+        self._is_empty = True
+        self.shared_depth = 0
 
-    async def step(self, /, kind: StepKind, text: str = "", **fields: Any) -> None:
+    async def step(self, /, kind: StepKind, text: str = "", **fields: Unpack[StepFields]) -> None:
         """A tool's step also takes `name`, `output` and `error`."""
         # Checked now, since the server would refuse a whole batch for one bad step.
-        given = {"kind": kind, "text": text, "depth": min(self.depth, DEEPEST), **fields}
-        self._waiting.append(codec.convert(given, NewStep, "The step"))
-        if len(self._waiting) % BATCH_STEPS == 0:
-            # The steps wait for the next flush, and the run goes on.
-            with suppress(Unreachable):
-                await self.flush()
+        given = {"kind": kind, "text": text, "depth": self._depth(), **fields}
+        await self._record(codec.convert(given, NewStep, "The step"))
 
-    async def retrieve(self, text: str | None = None, **options: Unpack[RetrieveOptions]) -> Answer:
+    async def retrieve(
+        self,
+        text: str | None = None,
+        *,
+        timeout: float | None = None,
+        required: bool = True,
+        **options: Unpack[RetrieveOptions],
+    ) -> Answer:
         """All that fits, on every turn. Pass `repeat=False` for each lesson once in the run.
 
         With a `session` of your own, each lesson comes once unless you pass `repeat=True`.
+        `timeout` and `required` are as for the client's `retrieve`.
         """
         if not options.get("session"):
             options["session"] = self.trace_id
             options.setdefault("repeat", True)
-        answer = await reading.retrieve(self._sender, self._project, text, **options)
+        answer = await reading.retrieve(
+            self._sender, self._source.project, text, timeout=timeout, required=required, **options
+        )
+        if answer.unavailable:
+            await self.step("system", answer.notices[0])
+            return answer
         titles = "\n".join(hit.title for hit in answer.lessons)
         keys = [hit.lesson_id for hit in answer.lessons][:200]
         await self.step("retrieval", text or "", output=titles, lesson_ids=keys)
         return answer
 
-    async def annotate(self, /, **annotations: Any) -> None:
+    async def annotate(self, /, **annotations: Unpack[Annotations]) -> None:
         """Takes what `Client.annotate` does. Feedback with no step is for the last one."""
-        last = (await self.flush()).last_step
-        if annotations.get("feedback"):
-            annotations.setdefault("step", last)
-        await tracing.annotate(self._sender, self._project, self.trace_id, **annotations)
+        given = {"trace": self.trace_id, **annotations}
+        await self._record(codec.convert(given, Annotate, "The annotation"))
 
-    async def flush(self) -> Recorded:
-        """Steps that could not be sent are kept."""
-        while True:
-            if self._sending is None:
-                steps = list(map(cleaned, self._waiting[:BATCH_STEPS]))
-                self._sending = RecordTrace(trace_id=self.trace_id, steps=steps), new_key()
-            # A batch with no answer may be stored, so it goes again as it was, with its key.
-            batch, key = self._sending
-            try:
-                recorded = await self._sender.send(
-                    endpoints.RECORD_TRACE, batch, key, project=self._project
-                )
-            except AlreadyDone:
-                recorded = None
-            del self._waiting[: len(batch.steps)]
-            self._sending = None
-            if recorded is not None and not self._waiting:
-                return recorded
+    async def flush(self, timeout: float | None = None) -> bool:
+        """Wait as the client's `flush` does, and say whether all of this run is stored."""
+        await self._outbox.flush(self._sender.transport, timeout)
+        return not self._outbox.holds(self._source) and self._source.first_lost == inf
 
     async def finish(self, error: BaseException | None) -> None:
-        if error is None:
-            await self.flush()
-            return
-        ended_well = isinstance(error, SystemExit) and not error.code
-        # The run's own error matters more than a failure to record it.
-        with suppress(SovaraError):
-            if not ended_well:
-                await self.step("system", f"{type(error).__name__}: {error}", error=True)
-            await self.flush()
+        ended_well = error is None or (isinstance(error, SystemExit) and not error.code)
+        if not ended_well:
+            text = f"{type(error).__name__}: {error}"
+            step = NewStep(kind="system", text=text, error=True, depth=self._depth())
+            self._outbox.put(self._source, step)
+        elif self._is_empty:
+            # Even a run with no steps is a trace, which can be annotated or added to later.
+            self._outbox.put(self._source, Annotate(trace=self.trace_id))
+        # What is being cancelled or interrupted should end at once.
+        wait = ended_well or isinstance(error, Exception)
+        await self._outbox.end_run(self._sender.transport, self._source, wait=wait)
+
+    def _depth(self) -> int:
+        return min(self.shared_depth + _nested_in.get().count(self), DEEPEST)
+
+    async def _record(self, content: NewStep | Annotate) -> None:
+        await self._outbox.make_room(self._sender.transport, content)
+        self._outbox.put(self._source, content)
+        self._is_empty = False
 
 
 class Recorder(HasMethods[TransportT]):
@@ -96,6 +124,7 @@ class Recorder(HasMethods[TransportT]):
 
     def __init__(self, run: Run, transport: TransportT) -> None:
         self._subject, self._transport = run, transport
+        self._is_blocking = isinstance(transport, BlockingTransport)
         self.trace_id = run.trace_id
 
     step = method(Run.step)
@@ -106,19 +135,29 @@ class Recorder(HasMethods[TransportT]):
     @contextmanager
     def nested(self) -> Iterator[None]:
         """Steps in here are parts of the one before: 6.1, 6.2 and so on."""
-        self._subject.depth += 1
+        run, outer = self._subject, _nested_in.get()
+        # A task inherits its maker's context, but a thread does not, so threads share one depth.
+        if self._is_blocking:
+            run.shared_depth += 1
+        else:
+            _nested_in.set((*outer, run))
         try:
             yield
         finally:
-            self._subject.depth -= 1
+            if self._is_blocking:
+                run.shared_depth -= 1
+            else:
+                _nested_in.set(outer)
 
-    def __enter__(self) -> Self:
+    def __enter__(self: Recorder[BlockingTransport]) -> Recorder[BlockingTransport]:
+        if not self._is_blocking:
+            raise Usage("An AsyncClient's trace needs `async with`.")
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._transport.run(self._subject.finish(error))
 
-    async def __aenter__(self) -> Self:
+    async def __aenter__(self: Recorder[AsyncTransport]) -> Recorder[AsyncTransport]:
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:

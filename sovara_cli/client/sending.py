@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
+import threading
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
 import httpx
 import msgspec
 
-from sovara_cli.client import local_server
+from sovara_cli.client.destination import Destination
 from sovara_cli.client.settings import Remote
 from sovara_cli.client.transport import Transport
 from sovara_wire import codec, limits
-from sovara_wire.endpoints import SERVER_STATUS, Endpoint, RequestT
+from sovara_wire.endpoints import RETRIEVE, SERVER_STATUS, SHOW_JOB, Endpoint, RequestT
 from sovara_wire.errors import (
+    Interrupted,
     Invalid,
     NotFound,
     NotSignedIn,
@@ -25,9 +28,9 @@ from sovara_wire.errors import (
     error_from_json,
     over_limit,
 )
-from sovara_wire.home import Home
 
 T = TypeVar("T")
+DEFAULT_TIMEOUT_SECONDS = 300
 _RETRY_PAUSES_SECONDS = (0.05, 0.2, 0.5)
 # What a proxy answers when the server's reply didn't reach it.
 _GATEWAY_FAILURES = (502, 503, 504)
@@ -41,21 +44,28 @@ class Sender:
     """What every operation is given. It waits only through its transport."""
 
     def __init__(
-        self, transport: Transport, remote: Remote | None, home: Home, timeout: float, retry: bool
+        self,
+        transport: Transport,
+        destination: Destination,
+        timeout: float | None,
+        retry: bool,
+        wait_for_traces: Callable[[Sender], Awaitable[None]] | None = None,
     ) -> None:
-        """With no `remote`, requests go to the local server in `home`."""
-        self.transport, self.remote, self.timeout = transport, remote, timeout
-        self._home = home
+        self.transport, self.destination = transport, destination
+        self.chosen_timeout = timeout
+        self.timeout = timeout or DEFAULT_TIMEOUT_SECONDS
         self._retry_pauses = _RETRY_PAUSES_SECONDS if retry else ()
+        self._wait_for_traces = wait_for_traces
         self.unanswered: dict[tuple[str, str], list[str]] = {}
         """By project and session, the retrievals that got no answer."""
 
+    @property
+    def remote(self) -> Remote | None:
+        """None for the local server, and until the destination has been found."""
+        return self.destination.remote
+
     async def server(self) -> Remote:
-        if self.remote is not None:
-            return self.remote
-        # Asked for each request, since the local server may have stopped or been replaced.
-        state = await self.transport.work(lambda: local_server.ensure_running(self._home))
-        return Remote(state.url, state.token)
+        return self.remote or await self.transport.work(self.destination.server)
 
     async def send(
         self,
@@ -71,6 +81,8 @@ class Sender:
         if len(body) > limits.REQUEST_BYTES:
             raise over_limit("The request", len(body), limits.REQUEST_BYTES, "bytes")
         key = idempotency_key or new_key()
+        if self._wait_for_traces and endpoint is not RETRIEVE and endpoint is not SHOW_JOB:
+            await self._wait_for_traces(self)
         try:
             return await self._exchange(method, path, reply, body, key)
         except _ReplyLost:
@@ -134,6 +146,18 @@ class Sender:
                 hint="Check the URL, and any proxy in between. If the server has a newer release, "
                 "upgrade sovara here.",
             ) from error
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the fault is the server's or the network's, and not the request's or the token's."""
+    is_internal = isinstance(error, SovaraError) and error.code == SovaraError.code
+    return is_internal or isinstance(error, Unreachable | Interrupted)
+
+
+def checked_timeout(seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds <= threading.TIMEOUT_MAX:
+        raise Usage(f"timeout must be a finite number of seconds above zero, not {seconds}.")
+    return seconds
 
 
 def new_key() -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from sovara_cli.client.editing import upload_batches
@@ -33,14 +34,15 @@ async def sync(
     notice: Callable[[str], None] = lambda text: None,
 ) -> Synced:
     """Merge a folder of Markdown lessons into production under `path`."""
+    # Reading files, running git and even these imports may block.
+    work = sender.transport.work
+    await work(lambda: import_module("sovara_cli.formats.folders.synced_folder"))
     from sovara_cli.client.git_order import Checkout
     from sovara_cli.files.repository import source_name
     from sovara_cli.formats.folders.synced_folder import SyncedFolder
 
     if (require_pass and mode != "apply") or (agent and not require_pass):
         raise Usage("--run needs --require-pass, which needs --apply.")
-    # Reading files and running git may block.
-    work = sender.transport.work
     files = await work(lambda: SyncedFolder(folder, notice))
     checkout = await work(lambda: Checkout(files.place))
     default_source = await work(lambda: source_name(files.place))

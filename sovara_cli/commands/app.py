@@ -31,8 +31,10 @@ class App:
     @cached_property
     def client(self) -> "Client":
         from sovara_cli.client.api import Client
+        from sovara_cli.client.sending import DEFAULT_TIMEOUT_SECONDS
 
-        client = Client()
+        # With a timeout named, a retrieval outwaits a cold server or a first index build.
+        client = Client(timeout=DEFAULT_TIMEOUT_SECONDS)
         self._mention_unused_settings(client.is_local)
         return client
 

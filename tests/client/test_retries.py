@@ -28,7 +28,7 @@ from tests.support.corpus import Project, numbered
 from tests.support.in_process import InProcessServer
 from tests.support.lossy_proxy import LossyProxy, first_reply_to_each_write
 from tests.support.runs import failed_run, findings
-from tests.support.servers import Server
+from tests.support.servers import Server, wait_until
 
 LESSON = {"title": "T", "content": "C", "when_to_use": "W"}
 
@@ -163,9 +163,11 @@ def test_steps_that_were_stored_unanswered_are_not_repeated(project, proxy, behi
     with behind_proxy.trace("run") as run:
         for number in range(150):
             run.step("user", f"Step {number}")
+        wait_until(lambda: proxy.lost)
         assert project.probe("run").step_count == 100
         proxy.loses = lambda *_: False
 
+    assert run.flush()
     assert [step.text for step in project.probe("run").steps] == [f"Step {n}" for n in range(150)]
 
 

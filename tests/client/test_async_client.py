@@ -1,40 +1,20 @@
-"""The client's own operations, unchanged, over an async transport and a real server."""
+"""`AsyncClient` has the client's own operations, unchanged, and never blocks its loop."""
 
 import asyncio
 import threading
 
-import httpx
 import pytest
 
-from sovara_cli.client.api import BaseClient
+from sovara_cli import AsyncClient
+from sovara_cli.client import destination
 from sovara_cli.client.editing import BATCH_LESSONS
+from sovara_cli.client.settings import Choice
 from sovara_wire import endpoints
 from sovara_wire.edits import ImportedLesson
-from sovara_wire.errors import NotFound
+from sovara_wire.errors import NotFound, Usage
 from sovara_wire.traces import NewStep
 from tests.support.corpus import Project
 from tests.support.lossy_proxy import LossyProxy
-
-
-class AsyncTransport:
-    def __init__(self, url, timeout):
-        self.http = httpx.AsyncClient(timeout=timeout, trust_env=False, verify=False)
-        self.request, self.sleep, self.work = self.http.request, asyncio.sleep, asyncio.to_thread
-
-    def run(self, operation):
-        return operation
-
-    async def work_during(self, sending, function):
-        sent = asyncio.create_task(sending)
-        try:
-            result = await self.work(function)
-        finally:
-            await asyncio.wait([sent])
-        return sent.result(), result
-
-
-class AwaitedClient(BaseClient):
-    _transport_kind = AsyncTransport
 
 
 @pytest.fixture
@@ -43,8 +23,7 @@ def drive(server, project):
 
     def run(scenario, url=server.url):
         async def main():
-            client = AwaitedClient(url, server.token)
-            async with client._transport.http:
+            async with AsyncClient(url, server.token) as client:
                 return await scenario(Project(client, project.name))
 
         return asyncio.run(main())
@@ -139,3 +118,85 @@ def test_a_cancelled_retrieval_is_made_good_by_the_next(drive, server, project):
 
     with LossyProxy(server.url, hold_the_first_reply) as proxy:
         assert [hit.title for hit in drive(scenario, proxy.url).lessons] == ["Refunds"]
+
+
+def test_tasks_that_share_a_run_each_have_their_own_nesting(drive, project):
+    async def scenario(project):
+        inside, recorded = asyncio.Event(), asyncio.Event()
+
+        async def nested(run):
+            with run.nested():
+                await run.step("tool", "inner")
+                inside.set()
+                await recorded.wait()
+
+        async with project.trace("run") as run:
+            await run.step("user", "first")
+            task = asyncio.create_task(nested(run))
+            await inside.wait()
+            await run.step("user", "second")
+            recorded.set()
+            await task
+        with pytest.raises(Usage, match="async with"), project.trace():
+            pass
+
+    drive(scenario)
+    assert [step.step for step in project.probe("run").steps] == ["1", "1.1", "2"]
+
+
+def test_a_cancelled_run_is_stored(drive, project):
+    async def scenario(project):
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(0.01), project.trace("run") as run:
+                await run.step("user", "Hello")
+                await asyncio.Event().wait()
+
+    drive(scenario)
+    assert [step.error for step in project.probe("run").steps] == [False, True]
+
+
+def test_cancelling_at_any_moment_leaves_the_client_working(drive):
+    async def scenario(project):
+        await project.ls()
+        for turns in range(40):
+            task = asyncio.create_task(project.ls())
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            task.cancel()
+            await asyncio.wait([task])
+        names = [f"Question {n}" for n in range(12)]
+
+        async def converse(name):
+            async with project.trace(name) as run:
+                await run.step("user", name)
+                await run.retrieve(name, timeout=30)
+            return (await project.probe(name)).title
+
+        assert await asyncio.gather(*map(converse, names)) == names
+
+    drive(scenario)
+
+
+def test_the_loop_runs_while_the_server_is_found_and_the_client_outlives_it(
+    server, project, monkeypatch
+):
+    loop_ran, lookups = threading.Event(), []
+
+    def slow_lookup(home):
+        lookups.append(loop_ran.wait(8))
+        return Choice(server.url, "a test", signed_in=True, token=server.token)
+
+    async def first_requests():
+        asyncio.get_running_loop().call_later(0.02, loop_ran.set)
+        await asyncio.gather(client.ls(project.name), client.retrieve(project.name, "a"))
+
+    async def in_another_loop():
+        async with client:
+            return await client.ls(project.name)
+
+    monkeypatch.setattr(destination, "chosen_server", slow_lookup)
+    client = AsyncClient()
+    asyncio.run(first_requests())
+
+    assert asyncio.run(in_another_loop()).lessons == []
+    assert lookups == [True]
