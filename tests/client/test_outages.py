@@ -4,13 +4,14 @@ import asyncio
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 from sovara_cli import AsyncClient, Client
-from sovara_cli.client import outbox, reading
+from sovara_cli.client import local_server, outbox, reading
 from sovara_wire.errors import Invalid, NotFound, NotSignedIn, Unreachable, Usage
 from tests.support.corpus import Project
 from tests.support.faulty_proxy import FaultyProxy
@@ -229,3 +230,24 @@ def test_the_async_example_answers_each_customer(project, signed_in):
 
     assert printed.decode().splitlines() == ["A refund takes three days.", "Sorry, I don't know."]
     assert [trace.step_count for trace in project.traces().traces] == [3, 3]
+
+
+def test_a_local_server_that_is_starting_is_not_away(server, project, monkeypatch):
+    def start_slowly(home):
+        if not is_running.wait(0.8):
+            is_running.set()
+        return server
+
+    is_running = threading.Event()
+    monkeypatch.setattr(local_server, "ensure_running", start_slowly)
+    monkeypatch.setattr(outbox, "_STALL_SECONDS", 0.5)
+    monkeypatch.setattr(reading, "_RETRIEVE_SECONDS", 0.5)
+    monkeypatch.setenv("SOVARA_SERVER_URL", "http://127.0.0.1:1")
+    with Client("local") as client:
+        assert client.retrieve(project.name, "a", timeout=0.01, required=False).unavailable
+        assert client.retrieve(project.name, "a").lessons == []
+        is_running.clear()
+        with client.trace(project.name, "run") as run:
+            run.step("user", "Hello")
+
+    assert texts(project, "run") == ["Hello"]
