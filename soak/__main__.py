@@ -27,6 +27,7 @@ def parse():
     parser.add_argument("--database", choices=REPLICAS, help="Default: each in turn.")
     parser.add_argument("--kills", type=positive, default=200, help="Default: %(default)s.")
     parser.add_argument("--clients", type=positive, default=32, help="Default: %(default)s.")
+    parser.add_argument("--followers", type=positive, default=3, help="Default: %(default)s.")
     parser.add_argument("--seed", type=int, default=1, help="Default: %(default)s.")
     options = parser.parse_args()
     if options.database != "sqlite" and postgres.programs() is None:
@@ -44,6 +45,7 @@ def soak(kind, options):
             seed=options.seed,
             kills=options.kills,
             clients=options.clients,
+            followers=options.followers,
             on_progress=show_progress,
         )
     for name, value in (result.figures | {"seconds": round(time.monotonic() - began)}).items():

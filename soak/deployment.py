@@ -21,7 +21,7 @@ class Deployment(NamedTuple):
     def database(self):
         return self.servers[0].database
 
-    def problems(self):
+    def problems(self, other_logs=()):
         """What `sovara server check` and the servers' own logs find wrong."""
         done = subprocess.run(
             [*SOVARA, "server", "check", "--database", self.database],
@@ -32,9 +32,9 @@ class Deployment(NamedTuple):
         )
         if done.returncode != 0:
             yield f"`sovara server check` exited {done.returncode}: {done.stdout}{done.stderr}"
-        for server in self.servers:
-            if "Traceback" in server.log.read_text(errors="replace"):
-                yield f"{server.log} holds a traceback"
+        for log in [*(server.log for server in self.servers), *other_logs]:
+            if "Traceback" in log.read_text(errors="replace"):
+                yield f"{log} holds a traceback"
 
 
 @contextmanager

@@ -7,6 +7,8 @@ from soak.checker import Fault, check, newest_before
 from soak.clients import running_clients
 from soak.deployment import PROJECT
 from soak.final_state import FinalState, read_final_state
+from soak.follower_checks import Followed, check_followers
+from soak.followers import read_followed, running_agents, started_followers
 from soak.journal import ANSWERED, CUT_OFF, NO_DATABASE, Journal
 from soak.kills import Disruptor, Stalled
 
@@ -14,28 +16,37 @@ from soak.kills import Disruptor, Stalled
 class Result(NamedTuple):
     journal: Journal
     final: FinalState
+    followed: Followed
     figures: dict
     faults: list
 
 
-def run(deployment, *, seed, kills, clients=32, on_progress=lambda killed: None):
+def run(deployment, *, seed, kills, clients=32, followers=0, on_progress=lambda killed: None):
     journal = Journal()
-    with running_clients(clients, seed, deployment.servers, journal) as authors:
-        try:
-            Disruptor(deployment, authors, journal, seed).run(kills, on_progress)
-        except Stalled as error:
-            journal.unexpected_errors.append(str(error))
-    final = read_final_state(deployment, PROJECT)
+    with started_followers(followers, deployment.servers) as following:
+        with running_clients(clients, seed, deployment.servers, journal) as authors:
+            folders = [author.folder for author in authors]
+            with running_agents(following, folders, journal, seed):
+                try:
+                    Disruptor(deployment, authors, journal, seed).run(kills, on_progress)
+                except Stalled as error:
+                    journal.unexpected_errors.append(str(error))
+        final = read_final_state(deployment, PROJECT)
+        followed = read_followed(deployment, following, folders, final.head[1])
+    logs = [follower.home.log for follower in following]
     counted = figures(journal, final)
     faults = [
         *check(journal, final),
+        *check_followers(journal, final, followed),
         *(Fault("unexpected", error) for error in journal.unexpected_errors),
-        *(Fault("server", problem) for problem in deployment.problems()),
+        *(Fault("server", problem) for problem in deployment.problems(logs)),
     ]
     # A reply may already be on its way when the signal arrives, so a few kills do miss.
     if counted["kills that cut off an apply"] * 2 < counted["kills"]:
         faults.append(Fault("too gentle", "most kills cut off no apply, so this proves little"))
-    return Result(journal, final, counted, faults)
+    if followers and not (journal.follower_kills and journal.deliveries):
+        faults.append(Fault("too gentle", "no follower both delivered lessons and was killed"))
+    return Result(journal, final, followed, counted, faults)
 
 
 def figures(journal, final):
@@ -54,6 +65,12 @@ def figures(journal, final):
         "attempts cut off by a kill": outcomes[CUT_OFF],
         "attempts that lost the database": outcomes[NO_DATABASE],
         "reads checked": len(journal.reads),
+        "kills of followers": len(journal.follower_kills),
+        "entries that were queued at those kills": sum(journal.follower_kills),
+        "followers' answers checked": len(journal.follower_reads),
+        "followers' answers taken back": len(journal.taken_back),
+        "deliveries by followers": len(journal.deliveries),
+        "failures reported to followers": len(journal.failures),
     }
 
 

@@ -13,6 +13,7 @@ from soak.checker import check
 from soak.clients import Author
 from soak.deployment import PROJECT, Deployment, deployed
 from soak.final_state import LIVE, connect, read_final_state
+from soak.follower_checks import check_followers
 from soak.journal import Journal, now
 from tests.support.servers import Server
 
@@ -24,7 +25,7 @@ def kinds(journal, final):
 @pytest.fixture(scope="module")
 def soaked(tmp_path_factory):
     with deployed("sqlite", tmp_path_factory.mktemp("soak")) as deployment:
-        return trial.run(deployment, seed=1, kills=4)
+        return trial.run(deployment, seed=1, kills=4, followers=1)
 
 
 def test_sqlite_loses_nothing(soaked):
@@ -37,7 +38,7 @@ def test_sqlite_loses_nothing(soaked):
 def test_three_replicas_over_postgresql_lose_nothing(cluster, tmp_path):
     # A cluster of its own, since it gets stopped.
     with deployed("postgresql", tmp_path) as deployment:
-        journal, _, figures, faults = trial.run(deployment, seed=1, kills=4)
+        journal, _, _, figures, faults = trial.run(deployment, seed=1, kills=4)
 
     assert faults == []
     assert {outage.kind for outage in journal.outages} == {"kill", "crash", "clean stop"}
@@ -46,7 +47,10 @@ def test_three_replicas_over_postgresql_lose_nothing(cluster, tmp_path):
 
 
 def test_the_checker_loads_none_of_the_product():
-    script = "import soak.checker, sys; print([m for m in sys.modules if m.startswith('sovara')])"
+    script = (
+        "import soak.checker, soak.follower_checks, sys;"
+        " print([m for m in sys.modules if m.startswith('sovara')])"
+    )
     root = Path(__file__).parents[2]
     assert subprocess.check_output([sys.executable, "-c", script], cwd=root).strip() == b"[]"
 
@@ -96,6 +100,22 @@ def test_a_replica_that_ends_up_different_is_caught(soaked):
 
     assert judged(history=served.history[:-1]) == {"not one line"}
     assert judged(lessons=served.lessons[:-1]) == {"wrong read"}
+
+
+def test_a_follower_that_miscounts_or_answers_otherwise_is_caught(soaked):
+    def judged(journal=soaked.journal, **changes):
+        faults = check_followers(journal, soaked.final, soaked.followed._replace(**changes))
+        return {fault.kind for fault in faults}
+
+    counted, (answers,) = soaked.followed.deliveries, soaked.followed.follower_answers
+    assert judged(deliveries=counted[1:]) == {"not counted"}
+    assert judged(deliveries=counted + counted[:1]) == {"overcounted"}
+    assert judged(failures=[*soaked.followed.failures, "agent-0-0"]) == {"overcounted"}
+    assert judged(follower_answers=[answers | {"client-0/": {}}]) == {"wrong copy"}
+
+    read = next(read for read in soaked.journal.follower_reads if read.lessons)
+    for wrong, kind in (({"lessons": {}}, "wrong read"), ({"revision_id": "other"}, "wrong copy")):
+        assert judged(replace(soaked.journal, follower_reads=[read._replace(**wrong)])) == {kind}
 
 
 class Bench:
