@@ -11,6 +11,7 @@ PARTS = {
     "start-up": ("publishing", "start_up"),
     "quality": ("quality", "run"),
     "searching": ("searching", "run"),
+    "layers": ("layers", "run"),
     "files": ("files", "run"),
     "hook": ("hook", "run"),
     "replay": ("replay", "run"),

@@ -66,6 +66,15 @@ PROJECT_STATUS = Endpoint("GET", _PROJECT, "reader", NoRequest, projects.Project
 RENAME_PROJECT = Endpoint(
     "POST", _PROJECT + "/rename", "admin", projects.RenameProject, projects.Project
 )
+EXTEND_PROJECT = Endpoint(
+    "POST",
+    _PROJECT + "/extend",
+    "admin",
+    projects.ExtendProject,
+    projects.Project,
+    # It can drop a parent that was archived after it, and so be brought back.
+    works_when_archived=True,
+)
 ARCHIVE_PROJECT = Endpoint(
     "POST",
     _PROJECT + "/archive",

@@ -67,6 +67,19 @@ class LessonHead(Struct, frozen=True, gc=False, kw_only=True):
     source_key: str | None = None
     imported_from: ImportedFrom | None = None
     provenance: tuple[Evidence, ...] = ()
+    replaces: str | None = None
+    """The ID of an inherited lesson that agents get this one in place of."""
+    switches_off: str | None = None
+    """The ID of an inherited lesson that agents don't get. They don't get this one either."""
+    overridden_hash: str | None = None
+    """Of that inherited lesson when this one was last saved, to tell if it has changed since."""
+    # These two are set as lessons are read for a project that has parents. No edit sets them.
+    project: str | UnsetType = UNSET
+    inherited: bool | UnsetType = UNSET
+
+    @property
+    def overrides(self) -> str | None:
+        return self.switches_off or self.replaces
 
     def shown_as(self, kind: type[Shown], **fields: Any) -> Shown:
         return kind(**structs.asdict(self) | fields)
@@ -194,7 +207,7 @@ class TriggerKind(Field, frozen=True, kw_only=True):
         return getattr(lesson.triggers, self.name)
 
 
-# Every field of `Lesson` but its ID, in the order in which they are checked and merged.
+# Every stored field of `Lesson` but its ID, in the order in which they are checked and merged.
 FIELDS = (
     Field(
         name="title",
@@ -311,6 +324,17 @@ FIELDS = (
         limit=limits.NOTE,
         most_items=limits.PROVENANCE,
         merge="set",
+    ),
+    Field(name="replaces", label="Replaces", kind="value", limit=limits.NAME, editable=False),
+    Field(
+        name="switches_off", label="Switches off", kind="value", limit=limits.NAME, editable=False
+    ),
+    Field(
+        name="overridden_hash",
+        label="Inherited version",
+        kind="value",
+        limit=limits.NAME,
+        editable=False,
     ),
 )
 
@@ -431,6 +455,8 @@ class ListLessons(Read, kw_only=True):
     path: str = ""
     recursive: bool = False
     with_content: bool = False
+    inherited: bool = False
+    """List what the project inherits at or below the path, in place of its own lessons."""
     limit: PageSize = 1_000
     cursor: str | None = None
 

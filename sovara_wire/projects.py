@@ -19,6 +19,8 @@ class Project(Struct):
     former_names: tuple[str, ...] = ()
     """Each of them still selects the project."""
     archived_at: str | None = None
+    parents: tuple[str, ...] = ()
+    """The names of the projects that it extends directly."""
 
 
 class ListProjects(Request, kw_only=True):
@@ -38,6 +40,11 @@ class CreateProject(Request, kw_only=True):
 
 class RenameProject(CreateProject, kw_only=True):
     """The name that the project has now becomes one of its former names."""
+
+
+class ExtendProject(Request, kw_only=True):
+    parent: str
+    remove: bool = False
 
 
 class ArchiveProject(Request, kw_only=True):

@@ -90,6 +90,7 @@ class BaseClient(HasMethods[TransportT]):
     projects = method(on_projects.projects)
     create_project = method(on_projects.create_project)
     rename_project = method(on_projects.rename_project)
+    extend_project = method(on_projects.extend_project)
     archive_project = method(on_projects.archive_project)
     settings = method(on_projects.settings)
     status = method(on_projects.status)

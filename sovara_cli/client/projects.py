@@ -8,6 +8,7 @@ from sovara_wire.projects import (
     ArchiveProject,
     ChangeSettings,
     CreateProject,
+    ExtendProject,
     ListProjects,
     Project,
     Projects,
@@ -36,6 +37,14 @@ async def rename_project(
     """Its former name still selects it."""
     request = RenameProject(name=name, take_name=take_name)
     return await sender.send(endpoints.RENAME_PROJECT, request, project=project)
+
+
+async def extend_project(
+    sender: Sender, project: str, parent: str, *, remove: bool = False
+) -> Project:
+    """Make the project's answers include the parent's lessons, or with `remove` stop that."""
+    request = ExtendProject(parent=parent, remove=remove)
+    return await sender.send(endpoints.EXTEND_PROJECT, request, project=project)
 
 
 async def archive_project(sender: Sender, project: str, *, undo: bool = False) -> Project:

@@ -64,13 +64,17 @@ async def ls(
     *,
     recursive: bool = False,
     with_content: bool = False,
+    inherited: bool = False,
     **read: Unpack[ReadOptions],
 ) -> Listing:
     """A folder's lessons and child folders, or all below it. Never cut, and of one revision.
 
-    A recursive listing leaves content out, unless `with_content` is set.
+    A recursive listing leaves content out, unless `with_content` is set. With `inherited` it
+    lists the lessons that come from other projects instead, and is always recursive.
     """
-    request = ListLessons(path=path, recursive=recursive, with_content=with_content, **read)
+    request = ListLessons(
+        path=path, recursive=recursive, with_content=with_content, inherited=inherited, **read
+    )
     return await sender.all_pages(endpoints.LIST_LESSONS, request, "lessons", project=project)
 
 

@@ -103,6 +103,7 @@ def update(app: App, lesson_id: str, patch: str | None, **flags: Any) -> None:
     """Propose a change to a lesson.
 
     What you leave out is kept. Triggers and provenance add to those that it has.
+    For an inherited lesson, this proposes a replacement that holds in this project.
     """
     given = {name for name, value in flags.items() if value not in (None, ())}
     if patch is None and given <= {"proposal", "expected_revision", "allow_secret"}:
@@ -154,7 +155,10 @@ def cp(app: App, places: tuple[str, ...], ids: str | None, **flags: Any) -> None
 @click.option("-r", "--recursive", is_flag=True, help="Remove the folder PATH and all in it.")
 @options.edit
 def rm(app: App, target: str, recursive: bool, **flags: Any) -> None:
-    """Propose removing some lessons, or a folder."""
+    """Propose removing some lessons, or a folder.
+
+    An inherited lesson is switched off in this project, and stays in its own.
+    """
     if not recursive and "/" in target:
         raise Usage(f"{target} is a folder's path, not an ID.", hint="Pass -r to remove a folder.")
     flags |= {"path": target} if recursive else {"lesson_ids": split_ids(target)}

@@ -64,6 +64,23 @@ def rename_project(app: App, name: str, take_name: bool) -> None:
 
 
 @command(
+    "extend",
+    under=projects,
+    example="sovara projects extend company --project-id support",
+    output=Project,
+)
+@click.argument("parent")
+@click.option("--remove", is_flag=True, help="Stop extending it.")
+def extend_project(app: App, parent: str, remove: bool) -> None:
+    """Make a project's answers include the lessons of PARENT, and those that PARENT inherits.
+
+    It takes an admin of both. The project's tokens can then read those lessons.
+    """
+    project = app.client.extend_project(app.project, parent, remove=remove)
+    app.show(project, lambda: render.extended(project))
+
+
+@command(
     "archive", under=projects, example="sovara projects archive --project-id pilot", output=Project
 )
 @click.option("--undo", is_flag=True, help="Bring an archived project back, as it was.")

@@ -17,11 +17,13 @@ _ONE_SCREEN = 20
 @command("ls", example="sovara lessons ls support/refunds -R", output=Listing)
 @click.argument("path", default="")
 @click.option("-R", "--recursive", is_flag=True, help="Every lesson below it, without content.")
+@click.option("--inherited", is_flag=True, help="Those below it that come from other projects.")
 @options.read
 def ls(app: App, path: str, **flags: Any) -> None:
     """List a folder's lessons and child folders."""
     found = app.client.ls(app.project, path, **flags)
-    app.show(found, lambda: render.listing(found))
+    show = render.inherited if flags["inherited"] else render.listing
+    app.show(found, lambda: show(found))
 
 
 @command("get", example="sovara lessons get 3f9a1c07", output=LessonAtRevision)

@@ -2,7 +2,8 @@
 
 from msgspec import UNSET
 
-from sovara_cli.terminal.text import bold, dim, folder, indent, line, safe, short, table, when
+from sovara_cli.terminal.lessons import place
+from sovara_cli.terminal.text import bold, dim, indent, line, safe, short, table, when
 from sovara_wire.retrieval import Answer, Deliveries, Hit, ScoreParts
 
 
@@ -33,7 +34,7 @@ def deliveries(found: Deliveries) -> str:
 
 def _hit(hit: Hit) -> str:
     why = dim(f"{hit.score:.2f} {line(', '.join(hit.matched))}")
-    head = f"{bold(line(hit.title))}  {short(hit.lesson_id)}  {folder(hit.path)}  {why}"
+    head = f"{bold(line(hit.title))}  {short(hit.lesson_id)}  {place(hit)}  {why}"
     body = dim(safe(hit.when_to_use)) if hit.content is UNSET else safe(hit.content.rstrip())
     explained = "" if hit.explain is UNSET else f"\n{_parts(hit.explain)}"
     return f"{head}{explained}\n{indent(body)}{dim(' [cut to fit]') if hit.truncated else ''}"

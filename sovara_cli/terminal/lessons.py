@@ -18,7 +18,7 @@ from sovara_cli.terminal.text import (
     when,
 )
 from sovara_wire.changes import History
-from sovara_wire.lessons import DETAILS, Evidence, Field, Lesson, Lessons, Listing
+from sovara_wire.lessons import DETAILS, Evidence, Field, Lesson, LessonHead, Lessons, Listing
 from sovara_wire.plurals import counted
 
 
@@ -27,6 +27,9 @@ def lesson(shown: Lesson) -> str:
     details = fields(
         [
             ("ID", click.style(shown.lesson_id, fg="yellow")),
+            ("Inherited from", line(shown.project or "")),
+            ("Replaces", safe(shown.replaces or "")),
+            ("Switches off", safe(shown.switches_off or "")),
             ("Folder", folder(shown.path)),
             ("Use when", safe(shown.when_to_use)),
             *((field.label, _detail(field, shown)) for field in DETAILS),
@@ -58,6 +61,19 @@ def listing(found: Listing) -> str:
     )
     total = f"{counted(len(found.lessons), 'lesson')} at revision {found.revision_id[:8]}"
     return f"{body}\n{dim(total)}"
+
+
+def inherited(found: Listing) -> str:
+    if not found.lessons:
+        return "No inherited lessons. A project inherits by `sovara projects extend PARENT`."
+    rows = ((short(entry.lesson_id), place(entry), line(entry.title)) for entry in found.lessons)
+    total = dim(counted(len(found.lessons), "inherited lesson"))
+    return f"{table(('ID', 'From', 'Title'), rows)}\n{total}"
+
+
+def place(shown: LessonHead) -> str:
+    """Its folder, after its project where there are several."""
+    return (f"{line(shown.project)}: " if shown.project else "") + folder(shown.path)
 
 
 def history(found: History) -> str:

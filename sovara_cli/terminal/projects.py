@@ -28,6 +28,16 @@ def renamed(project: Project) -> str:
     return f"{done}\nIts former names still work: {line(', '.join(project.former_names), 600)}."
 
 
+def extended(project: Project) -> str:
+    if not project.parents:
+        return f"{bold(line(project.name))} now extends no project."
+    listing = f"sovara lessons ls --inherited --project-id {shlex.quote(project.name)}"
+    return (
+        f"{bold(line(project.name))} now extends {line(', '.join(project.parents), 600)}.\n"
+        f"{next_step('See what it inherits', listing)}"
+    )
+
+
 def archived(project: Project) -> str:
     undo = f"sovara projects archive --undo --project-id {shlex.quote(project.name)}"
     return (
@@ -42,6 +52,8 @@ def restored(project: Project) -> str:
 
 def _name(project: Project) -> str:
     notes = ["archived"] if project.archived_at else []
+    if project.parents:
+        notes.append(f"extends {line(', '.join(project.parents))}")
     if project.former_names:
         notes.append(f"formerly {line(', '.join(project.former_names))}")
     return line(project.name) + (f" ({'; '.join(notes)})" if notes else "")

@@ -91,6 +91,7 @@ RULES = {
     "list_tokens": ("admin", None),
     "create_token": ("admin", {"name": "n", "role": "reader", "project": "{project}"}),
     "revoke_token": ("admin", {}),
+    "extend_project": ("server admin", {"parent": "{parent}"}),
     "archive_project": ("admin", {}),
     "rename_project": ("server admin", {"name": "{project}-3"}),
     "create_project": ("server admin", {"name": "{project}-2"}),
@@ -109,12 +110,14 @@ class Scene:
             "revision": self.project.head(),
             "proposal": self.project.propose("Pending").proposal_id,
             "token": self.token("reader").token_id,
-        } | dict.fromkeys(("job", "trace", "candidate", "gap"), "0" * 16)
+        } | dict.fromkeys(("job", "trace", "candidate", "gap", "parent"), "0" * 16)
         self.project.learning_mode("suggest")
 
     def give(self, own, name):
         """Make what the route acts on, as the caller's own."""
         wanted = ENDPOINTS[name].path + str(RULES[name])
+        if "{parent}" in wanted:
+            self.names["parent"] = Project.new(self.project.client).name
         self.names["proposal"] = own.mkdir(f"folder-{uuid.uuid4().hex}").proposal_id
         if "{job}" in wanted:
             job = own.client.call(REVIEW, project=own.name, proposal=self.names["proposal"])

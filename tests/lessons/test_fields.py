@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 import pytest
 from msgspec import inspect
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from sovara_cli.client.editing import CreateOptions, UpdateOptions
 from sovara_cli.terminal import diffs as terminal_diffs
@@ -36,7 +36,7 @@ from tests.assistants.test_mcp import call
 from tests.web.conftest import link, visitor  # noqa: F401
 
 TYPES = {field.name: field.type for field in inspect.type_info(Lesson).fields}
-NAMES = [name for name in TYPES if name != "lesson_id"]
+NAMES = [name for name in TYPES if name not in ("lesson_id", "project", "inherited")]
 PLAIN = Lesson(lesson_id="0123456789abcdef", title="Plain", when_to_use="Ever", content="Do it.")
 
 
@@ -79,6 +79,7 @@ def variants(word):
 
 
 FULL = filled("kumquat")
+FULL_FIELDS = {name: getattr(FULL, name) for name in ("lesson_id", *NAMES)}
 VARIANTS = variants("kumquat")
 every_field = pytest.mark.parametrize("name", VARIANTS)
 
@@ -196,7 +197,7 @@ def only_lesson(project, **read):
 
 @pytest.mark.parametrize("name", ["markdown", "jsonl"])
 def test_an_export_imports_whole(sovara, project, client, name):
-    project.publish_all([asdict(FULL)])
+    project.publish_all([FULL_FIELDS])
     other = project.new(client)
 
     sovara("lessons export out --format", name)
@@ -217,7 +218,7 @@ def test_a_spreadsheet_sets_every_input(sovara, project):
 
 
 def test_an_import_and_an_update_keep_what_they_omit(project):
-    project.publish_all([asdict(FULL)])
+    project.publish_all([FULL_FIELDS])
     kept = ("lesson_id", "content", "when_to_use", "source", "source_key")
 
     again = ImportedLesson(title="New", **{name: getattr(FULL, name) for name in kept})
@@ -226,7 +227,7 @@ def test_an_import_and_an_update_keep_what_they_omit(project):
 
 
 def test_flags_and_mcp_keep_what_an_update_omits(sovara, project):
-    project.publish_all([asdict(FULL)])
+    project.publish_all([FULL_FIELDS])
     guard = {"lesson_id": FULL.lesson_id, "expected_revision": project.head()}
 
     by_flag = sovara("lessons update", FULL.lesson_id, "--title", "New")

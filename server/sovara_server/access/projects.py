@@ -59,9 +59,9 @@ def list_projects(call: Call, request: ListProjects) -> Projects:
     """List the projects that the token holds in."""
     with call.database.read() as connection:
         every, former = projects.every(connection), former_names.by_project(connection)
-    seen = [project for project in every if call.caller.sees(project.project_id)]
-    listed = [project for project in seen if request.archived or project.archived_at is None]
-    return Projects([_shown(project, former) for project in listed])
+        seen = [project for project in every if call.caller.sees(project.project_id)]
+        listed = [project for project in seen if request.archived or project.archived_at is None]
+        return Projects([_shown(connection, project, former) for project in listed])
 
 
 @serves(endpoints.CREATE_PROJECT)
@@ -70,7 +70,7 @@ def create_project(call: Call, request: CreateProject) -> Project:
     call.caller.require_server_wide("create a project")
     with call.transaction(WHOLE_DATABASE) as connection:
         _clear_name(connection, request, None)
-        return _shown(projects.create(connection, request.name, call.caller.name), {})
+        return _shown(connection, projects.create(connection, request.name, call.caller.name), {})
 
 
 @serves(endpoints.RENAME_PROJECT)
@@ -85,7 +85,7 @@ def rename_project(call: ProjectCall, request: RenameProject) -> Project:
             _clear_name(connection, request, project.project_id)
             former_names.add(connection, project.name, project.project_id)
             projects.rename(connection, project.project_id, request.name)
-        return _shown(project._replace(name=request.name), former_names.by_project(connection))
+        return shown_project(connection, project._replace(name=request.name))
 
 
 def _clear_name(connection: Connection, request: CreateProject, taker_id: str | None) -> None:
@@ -122,7 +122,7 @@ def archive_project(call: ProjectCall, request: ArchiveProject) -> Project:
             archived_at = project.archived_at or timestamp()
         projects.save_archived_at(connection, project.project_id, archived_at)
         changed = project._replace(archived_at=archived_at)
-        return _shown(changed, former_names.by_project(connection))
+        return shown_project(connection, changed)
 
 
 def _require_no_live_child(connection: Connection, project: ProjectRow) -> None:
@@ -145,7 +145,7 @@ def project_status(call: ProjectCall) -> ProjectStatus:
     """Show a project, with counts of its lessons and open proposals."""
     with call.read() as (connection, project):
         return ProjectStatus(
-            **asdict(_shown(project, former_names.by_project(connection))),
+            **asdict(shown_project(connection, project)),
             lessons=project.snapshot(connection).count(),
             open_proposals=proposals.count_open(connection, project.project_id),
         )
@@ -180,11 +180,16 @@ def save_settings(connection: Connection, project: ProjectRow, changes: dict[str
     return settings
 
 
-def _shown(project: ProjectRow, former: dict[str, list[str]]) -> Project:
+def shown_project(connection: Connection, project: ProjectRow) -> Project:
+    return _shown(connection, project, former_names.by_project(connection))
+
+
+def _shown(connection: Connection, project: ProjectRow, former: dict[str, list[str]]) -> Project:
     return Project(
         project.project_id,
         project.name,
         project.head_revision_id,
         former_names=tuple(former.get(project.project_id, ())),
         archived_at=project.archived_at,
+        parents=tuple(projects.get(connection, key).name for key in project.parent_ids),
     )

@@ -25,7 +25,7 @@ def move_lessons(corpus: Snapshot, lessons: list[Lesson], destination: str) -> O
 
 
 def copy_lessons(corpus: Snapshot, lessons: list[Lesson], destination: str) -> Overlay:
-    return completed(corpus, _added(_copy(lesson, destination) for lesson in lessons))
+    return completed(corpus, _added(copy_of(lesson, destination) for lesson in lessons))
 
 
 def remove_lessons(lessons: list[Lesson]) -> Overlay:
@@ -47,7 +47,8 @@ def move_folder(corpus: Snapshot, source: str, destination: str) -> Overlay:
 
 def copy_folder(corpus: Snapshot, source: str, destination: str) -> Overlay:
     places = _new_places(corpus, source, destination)
-    copies = _added(_copy(old, places[old.path]) for old in corpus.lessons_under(source))
+    originals = [old for old in corpus.lessons_under(source) if not old.switches_off]
+    copies = _added(copy_of(old, places[old.path]) for old in originals)
     return completed(corpus, copies, places.values())
 
 
@@ -118,6 +119,9 @@ def duplicates(corpus: Snapshot, overlay: Overlay) -> list[tuple[Lesson, Lesson]
 
 
 def duplicate_reason(lesson: Lesson, twin: Lesson) -> str:
+    if lesson.overrides and lesson.overrides == twin.overrides:
+        done = "switches off" if twin.switches_off else "replaces"
+        return f"is for the inherited lesson that lesson {twin.lesson_id} already {done}"
     if validation.text_mark(lesson) == validation.text_mark(twin):
         return f"is already in {paths.shown(twin.path)} as lesson {twin.lesson_id}"
     return f"has the same source and key as lesson {twin.lesson_id}"
@@ -132,9 +136,16 @@ def _new_places(corpus: Snapshot, source: str, destination: str) -> dict[str, st
     return {old: paths.relocate(old, source, destination) for old in folders}
 
 
-def _copy(lesson: Lesson, path: str) -> Lesson:
+def copy_of(lesson: Lesson, path: str) -> Lesson:
     return replace(
-        lesson, lesson_id=new_id(), path=path, source=None, source_key=None, imported_from=None
+        lesson,
+        lesson_id=new_id(),
+        path=path,
+        source=None,
+        source_key=None,
+        imported_from=None,
+        replaces=None,
+        overridden_hash=None,
     )
 
 

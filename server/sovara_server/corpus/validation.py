@@ -167,7 +167,13 @@ def text_mark(lesson: Lesson) -> bytes:
     return digest(lesson.path, lesson.title, lesson.content, lesson.when_to_use)
 
 
+def override_mark(inherited_id: str) -> bytes:
+    return digest(inherited_id)
+
+
 def source_mark(lesson: Lesson) -> bytes | None:
+    if lesson.overrides:
+        return override_mark(lesson.overrides)
     if source := lesson.imported_from:
         # Several repositories have an AGENTS.md, and a section may be split into several rules.
         return digest(source.repository, source.file, source.section, lesson.content)
@@ -175,5 +181,5 @@ def source_mark(lesson: Lesson) -> bytes | None:
 
 
 def marks(lesson: Lesson) -> list[bytes]:
-    """No two lessons share a mark: the same text in one folder, or one key in one source."""
+    """No two lessons share a mark: one text in a folder, key in a source, or lesson overridden."""
     return [mark for mark in (text_mark(lesson), source_mark(lesson)) if mark is not None]

@@ -1,10 +1,14 @@
 """Who received a lesson."""
 
 from sovara_server.access.call import ProjectCall
+from sovara_server.layers.stack import Stack
 from sovara_server.proposals import lookup
 from sovara_server.services import serves
 from sovara_server.store import deliveries
+from sovara_server.store.database import Connection
+from sovara_server.store.projects import ProjectRow
 from sovara_wire import endpoints
+from sovara_wire.errors import NotFound
 from sovara_wire.retrieval import Deliveries, ListDeliveries
 
 
@@ -14,7 +18,7 @@ def list_deliveries(call: ProjectCall, lesson: str, request: ListDeliveries) -> 
     number, _, session = (request.cursor or "").partition(".")
     after = (int(number), session) if number else None
     with call.read() as (connection, project):
-        key = lookup.find_lesson_in_history(connection, project, lesson)
+        key = _lesson_id(connection, project, lesson)
         kept_for = project.deliveries_kept_for
         found = deliveries.of_lesson(
             connection, project.project_id, key, kept_for, after, request.limit + 1
@@ -22,3 +26,11 @@ def list_deliveries(call: ProjectCall, lesson: str, request: ListDeliveries) -> 
     page = found[: request.limit]
     cursor = f"{page[-1][0]}.{page[-1][1].session}" if len(found) > len(page) else None
     return Deliveries(key, [delivery for _, delivery in page], cursor)
+
+
+def _lesson_id(connection: Connection, project: ProjectRow, typed: str) -> str:
+    try:
+        return lookup.find_lesson_in_history(connection, project, typed)
+    except NotFound:
+        stack = Stack.read(connection, project)
+        return lookup.find_own_or_inherited(project.snapshot(connection), stack, typed).lesson_id

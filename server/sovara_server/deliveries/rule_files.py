@@ -16,6 +16,7 @@ class RuleFiles:
         self._checkout = checkout
         self._checked = checkout.checked if checkout else {}
         self._memory = memory
+        self._here = checkout.repository if checkout else None
 
     def remember(self, index: Index) -> None:
         if self._checkout and self._checkout.dropped:
@@ -32,10 +33,9 @@ class RuleFiles:
                 self._memory.held_back.add(lesson_id)
 
     def is_foreign(self, lesson: Lesson) -> bool:
-        """Whether it came from another repository."""
-        here = self._checkout.repository if self._checkout else None
+        """Whether it came from another repository. An inherited one is meant for all of them."""
         there = lesson.imported_from.repository if lesson.imported_from else None
-        return bool(here and there and here != there)
+        return bool(self._here and there and self._here != there and not lesson.inherited)
 
     def applies(self, lesson: Lesson) -> bool:
         return not self.is_foreign(lesson) and self._state(lesson) != "gone"
@@ -62,12 +62,17 @@ class RuleFiles:
 
     def outdated_file(self, lesson: Lesson) -> str | None:
         """The file that it came from, if the lesson was changed on the server since."""
-        if lesson.imported_from and lesson.differs_from_file:
-            return lesson.imported_from.file
-        return None
+        return self._file(lesson) if lesson.differs_from_file else None
+
+    def _file(self, lesson: Lesson) -> str | None:
+        """The rule file of this checkout that it came from."""
+        source = lesson.imported_from
+        if source is None or (lesson.inherited and source.repository != self._here):
+            return None
+        return source.file
 
     def _follows_file(self, lesson: Lesson) -> bool:
-        return bool(self._checkout and lesson.imported_from and not self.outdated_file(lesson))
+        return bool(self._checkout and self._file(lesson) and not lesson.differs_from_file)
 
     def _state(self, lesson: Lesson) -> CheckoutState | None:
         state = self._checked.get(lesson.lesson_id)

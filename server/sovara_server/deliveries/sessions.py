@@ -53,6 +53,7 @@ class AgentSession:
                     deliveries.release_all(connection, self._key, self.request_id)
         with call.database.connect() as connection:
             self._read_held(connection)
+            self._held_on_arrival = self._held
             if request.is_from_hook:
                 self.memory = _memory_from(session_memory.read(connection, self._key))
 
@@ -92,10 +93,17 @@ class AgentSession:
         gone = [
             Withdrawn(lesson_id, held.title)
             for lesson_id, held in self._held.items()
-            if (held.seq < seq and not index.slots_of(lesson_id))
-            or (held.seq == seq and lesson_id in index.expired)
+            if not index.slots_of(lesson_id) and self._came_before(lesson_id, index, seq)
         ]
         return sorted(gone, key=lambda lesson: lesson.title)[:_MOST_WITHDRAWALS]
+
+    def _came_before(self, lesson_id: str, index: Index, seq: int) -> bool:
+        """False for a lesson that a parallel request may have had from a newer index."""
+        delivered_in = self._held[lesson_id].seq
+        if delivered_in != seq:
+            return delivered_in < seq
+        # A parent's publication, like the clock, leaves the project's revision as it was.
+        return lesson_id in self._held_on_arrival or lesson_id in index.expired
 
     def record_failure(self, ranking: Ranking) -> None:
         """If the agent's call failed, record that, and the misses of lessons that it had."""

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from sovara_server.corpus import validation
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.store import history, projects
@@ -60,6 +62,13 @@ class Stack:
         """What agents get under each of these IDs."""
         return self._chosen(self._bearing_on(connection, lesson_ids), lesson_ids)
 
+    def offered(self, connection: Connection, prefix: str) -> list[Lesson]:
+        """A few inherited lessons whose IDs start so, even if the project overrides them."""
+        corpora = (layer.snapshot(connection) for layer in self.ancestors)
+        keys = {found.lesson_id for corpus in corpora for found in corpus.lessons_starting(prefix)}
+        _, *inherited = self._bearing_on(connection, keys)
+        return [lesson for lesson in self._chosen([[], *inherited], keys).values() if lesson]
+
     def changes_since(self, connection: Connection, position: str) -> Changes | None:
         """None if the stack was never at that position, or its layers are no longer the same."""
         shape, *heads = position.split("-")
@@ -100,9 +109,13 @@ class Stack:
         self, connection: Connection, lesson_ids: Collection[str]
     ) -> list[list[Lesson]]:
         """For each layer, its lessons with these IDs, and those that override them."""
-        return [
-            list(each.snapshot(connection).lessons(lesson_ids).values()) for each in self.layers
-        ]
+        marks = [validation.override_mark(key) for key in lesson_ids]
+        held = []
+        for layer in self.layers:
+            corpus = layer.snapshot(connection)
+            overrides = corpus.lessons_marked(marks).values() if layer.parent_ids else ()
+            held.append([*corpus.lessons(lesson_ids).values(), *overrides])
+        return held
 
     def _chosen(self, held: Sequence[Sequence[Lesson]], lesson_ids: Iterable[str]) -> Changes:
         flat = self._flattened(held)
@@ -110,7 +123,35 @@ class Stack:
 
     def _flattened(self, held: Sequence[Sequence[Lesson]]) -> dict[str, Lesson]:
         """An import can bring one ID into two layers, and then the nearer lesson counts."""
-        return {lesson.lesson_id: lesson for lessons in reversed(held) for lesson in lessons}
+        overridden: dict[str, set[str]] = {layer.project_id: set() for layer in self.layers}
+        for layer, lessons in zip(self.layers, held, strict=True):
+            targets = {target for lesson in lessons if (target := lesson.overrides)}
+            # A project has a say only over what it inherits, not over its child's other parents.
+            for project_id in self._above(layer):
+                overridden[project_id] |= targets
+        flat: dict[str, Lesson] = {}
+        for layer, lessons in zip(self.layers, held, strict=True):
+            hidden = overridden[layer.project_id]
+            for lesson in lessons:
+                key = lesson.lesson_id
+                if not (lesson.switches_off or key in hidden or key in flat):
+                    flat[key] = self._marked(lesson, layer)
+        return flat
+
+    def _above(self, layer: ProjectRow) -> set[str]:
+        parents = {each.project_id: each.parent_ids for each in self.layers}
+        found = list(layer.parent_ids)
+        for project_id in found:
+            found += [key for key in parents[project_id] if key not in found]
+        return set(found)
+
+    def _marked(self, lesson: Lesson, layer: ProjectRow) -> Lesson:
+        if not self.ancestors:
+            return lesson
+        if layer is self.project:
+            return replace(lesson, project=layer.name)
+        # Evidence names the parent's traces, and may quote them.
+        return replace(lesson, project=layer.name, inherited=True, provenance=())
 
 
 def _seq_of(connection: Connection, layer: ProjectRow, head: str) -> int | None:
@@ -127,4 +168,6 @@ def _results(edits: Mapping[str, LessonEdit]) -> list[Lesson]:
 
 
 def _touched(edits: Mapping[str, LessonEdit]) -> set[str]:
-    return set(edits)
+    """The edited lessons, and the inherited ones that they override or overrode."""
+    versions = (lesson for edit in edits.values() for lesson in edit if lesson)
+    return {*edits, *(target for lesson in versions if (target := lesson.overrides))}

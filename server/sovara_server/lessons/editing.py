@@ -1,11 +1,14 @@
 """The edits that users make by hand."""
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus import edits, paths, validation
+from sovara_server.corpus import edits, ids, paths, validation
 from sovara_server.corpus.ids import new_id, quoted
+from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.corpus.revert import inverse
 from sovara_server.corpus.updating import revised
 from sovara_server.indexing.engine import Engine
+from sovara_server.layers import overriding
+from sovara_server.layers.stack import Stack
 from sovara_server.proposals import lookup
 from sovara_server.proposals.rehearsing import rehearse_update
 from sovara_server.proposals.saving import Draft, save
@@ -40,12 +43,21 @@ def create_lesson(call: ProjectCall, engine: Engine, request: CreateLesson) -> S
 
 @serves(endpoints.UPDATE_LESSON)
 def update_lesson(call: ProjectCall, engine: Engine, lesson: str, request: UpdateLesson) -> Saved:
-    """Propose a change to a lesson."""
+    """Propose a change to a lesson, or a replacement for an inherited one."""
     rehearse_update(call, lesson, request)
 
     def produce(corpus: StoredSnapshot) -> Draft:
-        old = lookup.find_lesson(corpus, lesson)
-        overlay = edits.put(corpus, old, revised(old, request))
+        stack = Stack.read(corpus.connection, call.project)
+        old = lookup.find_own_or_inherited(corpus, stack, lesson)
+        new = revised(old, request)
+        if old.inherited:
+            new = overriding.replacement(old, new)
+            summary = f"Replace {quoted(old.title)}, inherited from {old.project}"
+            return Draft(edits.put(corpus, None, new), summary, {"lesson_id": new.lesson_id})
+        if new.overrides and ids.is_whole(new.overrides):
+            for inherited in stack.offered(corpus.connection, new.overrides):
+                new = overriding.up_to_date(new, inherited)
+        overlay = edits.put(corpus, old, new)
         return Draft(overlay, f"Update {quoted(old.title)}", {"lesson_id": old.lesson_id})
 
     return save(call, request, produce, on_saved=engine.embed_soon)
@@ -95,14 +107,22 @@ def copy(call: ProjectCall, request: Transfer) -> Saved:
 
 @serves(endpoints.REMOVE)
 def remove(call: ProjectCall, request: Selection) -> Saved:
-    """Propose removing a folder, or some lessons."""
+    """Propose removing a folder, or some lessons. An inherited lesson is switched off."""
 
     def produce(corpus: StoredSnapshot) -> Draft:
-        chosen = _chosen(corpus, request)
-        summary = f"Remove {_named(chosen)}"
+        chosen = _chosen(corpus, request, Stack.read(corpus.connection, call.project))
         if isinstance(chosen, str):
-            return Draft(edits.remove_folder(corpus, chosen), summary)
-        return Draft(edits.remove_lessons(chosen), summary, _lesson_ids(chosen))
+            return Draft(edits.remove_folder(corpus, chosen), f"Remove {_named(chosen)}")
+        own = [lesson for lesson in chosen if not lesson.inherited]
+        inherited = [lesson for lesson in chosen if lesson.inherited]
+        overlay = edits.remove_lessons(own)
+        for switch_off in map(overriding.switch_off, inherited):
+            overlay.lessons[switch_off.lesson_id] = LessonEdit(None, switch_off)
+        summaries = [f"Remove {_named(own)}"] if own else []
+        if inherited:
+            parents = ", ".join(sorted({str(lesson.project) for lesson in inherited}))
+            summaries.append(f"Switch off {_named(inherited)}, inherited from {parents}")
+        return Draft(edits.completed(corpus, overlay), ". ".join(summaries), _lesson_ids(chosen))
 
     return save(call, request, produce)
 
@@ -137,11 +157,13 @@ def revert(call: ProjectCall, request: Revert) -> Saved:
     return save(call, request, produce, unless_empty=True)
 
 
-def _chosen(corpus: StoredSnapshot, request: Selection) -> str | list[Lesson]:
+def _chosen(
+    corpus: StoredSnapshot, request: Selection, stack: Stack | None = None
+) -> str | list[Lesson]:
     if request.path is not None and request.lesson_ids is None:
         return lookup.find_folder(corpus, request.path)
     if request.lesson_ids is not None and request.path is None:
-        return list(validation.unite(lookup.find_lessons(corpus, request.lesson_ids)))
+        return list(validation.unite(lookup.find_lessons(corpus, request.lesson_ids, stack)))
     raise Invalid("Give either path or lesson_ids.")
 
 

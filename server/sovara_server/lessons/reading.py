@@ -3,7 +3,9 @@
 from msgspec import UNSET
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus import changes
+from sovara_server.corpus import changes, paths
+from sovara_server.layers import inherited
+from sovara_server.layers.stack import Stack
 from sovara_server.proposals import lookup
 from sovara_server.services import serves
 from sovara_server.store import history
@@ -32,7 +34,7 @@ def get_lesson(call: ProjectCall, lesson: str, request: Read) -> LessonAtRevisio
     """Read one lesson."""
     with call.database.read() as connection:
         corpus, revision_id = _corpus(connection, call.project, request)
-        found = lookup.find_lesson(corpus, lesson)
+        found = lookup.find_own_or_inherited(corpus, _stack(connection, call, request), lesson)
     return found.shown_as(LessonAtRevision, revision_id=revision_id)
 
 
@@ -43,12 +45,15 @@ def get_lessons(call: ProjectCall, request: LookUp) -> Lessons:
         raise over_limit("The request", len(request.lesson_ids), _MOST_IDS, "lesson IDs")
     with call.database.read() as connection:
         corpus, revision_id = _corpus(connection, call.project, request)
-        return Lessons(revision_id, lookup.find_lessons(corpus, request.lesson_ids))
+        stack = _stack(connection, call, request)
+        return Lessons(revision_id, lookup.find_lessons(corpus, request.lesson_ids, stack))
 
 
 @serves(endpoints.LIST_LESSONS)
 def list_lessons(call: ProjectCall, request: ListLessons) -> Listing:
     """List one page of a folder. Every page of a listing reads the same revision."""
+    if request.inherited:
+        return _list_inherited(call, request)
     pinned, _, last_id = (request.cursor or "").partition(".")
     if pinned and request.proposal is None:
         request.at = pinned
@@ -74,6 +79,18 @@ def list_lessons(call: ProjectCall, request: ListLessons) -> Listing:
         f"{revision_id}.{page[-1].lesson_id}" if len(found) > len(page) else None,
         path,
     )
+
+
+def _list_inherited(call: ProjectCall, request: ListLessons) -> Listing:
+    if request.proposal is not None or request.at is not None:
+        raise Usage("Inherited lessons are listed as they are now, not in a proposal or the past.")
+    path = paths.normalise(request.path)
+    with call.read() as (connection, project):
+        stack = Stack.read(connection, project)
+        page, cursor = inherited.page(connection, stack, path, request.cursor, request.limit)
+    hidden = {} if request.with_content else {"content": UNSET}
+    listed = [lesson.shown_as(ListedLesson, **hidden) for lesson in page]
+    return Listing(project.head_revision_id, [], listed, cursor, path)
 
 
 @serves(endpoints.LIST_HISTORY)
@@ -112,6 +129,11 @@ def list_history(call: ProjectCall, request: ListHistory) -> History:
         for revision in page
     ]
     return History(publications, page[-1].revision_id if len(found) > len(page) else None)
+
+
+def _stack(connection: Connection, call: ProjectCall, read: Read) -> Stack | None:
+    """None for a past revision, since a child can't read its parents' past."""
+    return Stack.read(connection, call.project) if read.at is None else None
 
 
 def _corpus(connection: Connection, project: ProjectRow, read: Read) -> tuple[StoredSnapshot, str]:

@@ -118,7 +118,10 @@ class _Splitting:
             ids.require_one(matches, typed, "lesson")
             if matches:
                 return self._already_split[matches[0]]
-        return lookup.find_lesson(self._corpus, typed)
+        lesson = lookup.find_lesson(self._corpus, typed)
+        if lesson.overrides:
+            raise Invalid("It stands in for an inherited lesson, so it has to stay one lesson.")
+        return lesson
 
     def _split(self, splitter: Splitter, rules: list[Rule]) -> None:
         wanted = self._pieces_named(splitter, rules)

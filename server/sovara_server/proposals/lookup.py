@@ -1,7 +1,8 @@
 """From what a user typed to the proposal, revision, lesson or folder that it names."""
 
 from sovara_server.corpus import ids, paths
-from sovara_server.store import history, overlays, proposals
+from sovara_server.layers.stack import Stack
+from sovara_server.store import history, overlays, projects, proposals
 from sovara_server.store.database import Connection
 from sovara_server.store.history import Revision
 from sovara_server.store.projects import ProjectRow
@@ -52,12 +53,24 @@ def find_lesson(corpus: StoredSnapshot, typed: str) -> Lesson:
     return matches[0]
 
 
-def find_lessons(corpus: StoredSnapshot, typed: list[str]) -> list[Lesson]:
-    """In the order asked."""
+def find_own_or_inherited(corpus: StoredSnapshot, stack: Stack | None, typed: str) -> Lesson:
+    prefix = ids.parse_prefix(typed, "lesson")
+    if prefix and stack and stack.ancestors:
+        found = [*stack.offered(corpus.connection, prefix), *corpus.lessons_starting(prefix)]
+        # Of two with one ID, the project's own comes last, and stays.
+        if lesson := ids.find_by_prefix({each.lesson_id: each for each in found}, typed, "lesson"):
+            return lesson
+    return find_lesson(corpus, typed)
+
+
+def find_lessons(
+    corpus: StoredSnapshot, typed: list[str], stack: Stack | None = None
+) -> list[Lesson]:
+    """In the order asked. With a stack, inherited lessons are found too."""
     if not typed:
         raise Invalid("No lesson ID was given.")
     whole = corpus.lessons(key for key in typed if ids.is_whole(key))
-    return [whole.get(key) or find_lesson(corpus, key) for key in typed]
+    return [whole.get(key) or find_own_or_inherited(corpus, stack, key) for key in typed]
 
 
 def find_lesson_in_history(connection: Connection, project: ProjectRow, typed: str) -> str:
@@ -88,6 +101,12 @@ def _where_else(corpus: StoredSnapshot, prefix: str) -> str | None:
                 f"`sovara lessons proposals rebase {corpus.proposal_id}`."
             )
         return hint
+    stack = Stack.read(corpus.connection, projects.get(corpus.connection, corpus.project_id))
+    if inherited := stack.offered(corpus.connection, prefix):
+        return (
+            f"It is inherited from {inherited[0].project}, which keeps its history. "
+            "Here, `sovara lessons update` replaces it, and `sovara lessons rm` switches it off."
+        )
     holder = overlays.proposal_with_lesson(corpus.connection, corpus.project_id, prefix)
     return _only_in(holder) if holder else None
 

@@ -10,6 +10,7 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.merge_lesson import merge_lesson
 from sovara_server.corpus.settlement import Settlement
 from sovara_server.corpus.updating import revised
+from sovara_server.layers.stack import Stack
 from sovara_server.proposals import lookup
 from sovara_server.store import overlays
 from sovara_wire.edits import UpdateLesson
@@ -24,7 +25,7 @@ def rehearse_update(call: ProjectCall, lesson: str, request: UpdateLesson) -> No
             if request.proposal is not None:
                 proposal = lookup.find_proposal(connection, call.project, request.proposal)
                 corpus = proposal.snapshot(connection)
-            old = lookup.find_lesson(corpus, lesson)
+            old = lookup.find_own_or_inherited(corpus, Stack.read(connection, call.project), lesson)
         revised(old, request)
 
 

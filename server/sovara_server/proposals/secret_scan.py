@@ -13,7 +13,15 @@ from sovara_wire.lessons import FIELDS_BY_NAME, Lesson
 
 # Scanning this much takes a fraction of a millisecond. More would keep other writers waiting.
 _MOST_CHARACTERS_UNDER_LOCK = 4_000
-_ID_FIELDS = ("lesson_id", "provenance.trace_id", "trace_id", "must_retrieve", "must_not_retrieve")
+_ID_FIELDS = (
+    "lesson_id",
+    "provenance.trace_id",
+    "trace_id",
+    "must_retrieve",
+    "must_not_retrieve",
+    "replaces",
+    "switches_off",
+)
 
 
 class NewText(NamedTuple):

@@ -10,7 +10,8 @@ _NUMBER = re.compile("[0-9]+")
 def reading_order(lesson: Lesson) -> tuple[str, ...]:
     """By folder, source file and title, with "Step 2" before "Step 10".
 
-    No two lessons in a folder have the same text, so no ID is needed to part them.
+    No two lessons in one project's folder have the same text, so no ID is needed to part them.
     """
     title = _NUMBER.sub(lambda number: number[0].zfill(10), lesson.title)
-    return lesson.path, lesson.source or "", title, lesson.content, lesson.when_to_use, lesson.title
+    texts = lesson.content, lesson.when_to_use, lesson.title
+    return lesson.path, lesson.source or "", title, *texts, lesson.project or ""

@@ -1,5 +1,6 @@
 """An answer as a block for a model's context, which a lesson's text can't break out of."""
 
+import html
 import textwrap
 
 import regex
@@ -57,7 +58,8 @@ def entry(hit: Hit) -> str:
     part = f' part="{hit.part}"' if hit.part else ""
     newer = f"(Newer than its text in {hit.newer_than}; follow this.)\n" if hit.newer_than else ""
     text = _escaped(f"{hit.title}\n{_reach(hit)}{newer}{body.rstrip()}")
-    return f'<lesson id="{hit.lesson_id}"{part}{cut}>\n{text}\n</lesson>\n'
+    project = f' project="{html.escape(_HIDDEN.sub("", hit.project))}"' if hit.project else ""
+    return f'<lesson id="{hit.lesson_id}"{project}{part}{cut}>\n{text}\n</lesson>\n'
 
 
 def _reach(hit: Hit) -> str:

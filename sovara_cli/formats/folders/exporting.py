@@ -53,6 +53,8 @@ def export(
         now = time.time()
         lessons = [each for each in lessons if expiry.state(each.expires_at, now) != "expired"]
         not_carried["expired_lessons"] = len(listing.lessons) - len(lessons)
+        not_carried["switch_offs"] = sum(bool(each.switches_off) for each in lessons)
+        lessons = [each for each in lessons if not each.switches_off]
     is_own = partial(could_write, layout)
     earlier = [name for name in before.files if is_own(name)]
     files = {name: text.encode() for name, text in _render(layout, lessons, earlier, not_carried)}
