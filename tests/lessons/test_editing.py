@@ -49,6 +49,10 @@ def test_create_takes_every_field_and_stores_text_as_given(sovara, project, land
         "source": None,
         "source_key": None,
         "imported_from": None,
+        "replaces": None,
+        "switches_off": None,
+        "overridden_hash": None,
+        "expires_at": None,
         "provenance": [{"trace_id": "run-7", "step": "6.3.1", "note": None}],
     }
 
