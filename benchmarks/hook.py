@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -11,54 +13,73 @@ import trustme
 
 from benchmarks.corpora import Writer
 from benchmarks.harness import medians, process, server_with_lessons
-from sovara_cli.client import logins
+from sovara_cli.client import local_server, logins
 from sovara_wire.home import Home
-from tests.support.servers import clean_environment
+from tests.support.servers import clean_environment, wait_until
+
+SOVARA = Path(sys.executable).with_name("sovara")
+EVENTS = (("tool event", 0.65), ("prompt", 0.8), ("read that fires nothing", 0.5))
 
 
 def run(report, folder, options):
     if shutil.which("node") is None:
         report.note("skipped: node is not installed")
         return
-    with server_with_lessons(folder, 10_000, options) as server:
-        tool, prompt, read, node = _measure(folder, server)
-    for name, took, bar in (
-        ("tool event", tool, 0.65),
-        ("prompt", prompt, 0.8),
-        ("read that fires nothing", read, 0.5),
+    team = _behind_tls(server_with_lessons(folder, 10_000, options), folder)
+    own, signed_in = Home(folder / "own-home"), Home(folder / "team-home")
+    _copy_database(team, own)
+    logins.add(signed_in, logins.Login(team.url, False, None, team.token))
+    with (
+        team,
+        _events(folder / "own", own, "local") as local,
+        _events(folder / "team", signed_in, team.url) as followed,
     ):
+        *times, node = medians(*local, *followed, process("node", "-e", "0"), rounds=60)
+    local_times, team_times = times[: len(EVENTS)], times[len(EVENTS) :]
+    for (name, bar), took, with_team in zip(EVENTS, local_times, team_times, strict=True):
         detail = f"{took:.1f} ms against {node:.1f} ms"
         report.bar(f"hook for a {name}, over `node -e 0`", took / node, at_most=bar, detail=detail)
+        report.bar(
+            f"hook for a {name} with a team server behind TLS, over the local figure",
+            with_team / took,
+            at_most=1.1,
+            detail=f"{with_team:.1f} ms against {took:.1f} ms",
+        )
 
+
+def _behind_tls(server, folder):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")
     issued = authority.issue_cert("127.0.0.1")
     issued.cert_chain_pems[0].write_to_path(folder / "cert.pem")
     issued.private_key_pem.write_to_path(folder / "key.pem")
-    server = server_with_lessons(folder, 10_000, options)
     server.flags = ["--tls-cert", folder / "cert.pem", "--tls-key", folder / "key.pem"]
     server.url = server.url.replace("http:", "https:")
-    with server:
-        tool, prompt, read, node = _measure(folder, server)
-    report.note(
-        f"over TLS: {tool:.1f} ms for a tool event, {prompt:.1f} ms for a prompt, "
-        f"{read:.1f} ms for a read"
-    )
+    return server
 
 
-def _measure(folder, server):
-    """As in an onboarded repository, by a user who has logged in."""
-    home, writer, calls = Home(folder / f"home-{server.port}"), Writer(seed=4), count()
-    logins.add(home, logins.Login(server.url, False, None, server.token))
-    (folder / ".git").mkdir(exist_ok=True)
-    (folder / ".sovara.toml").write_text(f'project = "bench"\nserver = "{server.url}"\n')
-    environment = clean_environment(SOVARA_HOME=home.path, SSL_CERT_FILE=folder / "ca.pem")
-    sovara = Path(sys.executable).with_name("sovara")
+def _copy_database(server, home):
+    """So that a local server has the same lessons as a project of its own."""
+    home.create()
+    with (
+        closing(sqlite3.connect(server.database.removeprefix("sqlite:///"))) as original,
+        closing(sqlite3.connect(home.database)) as copy,
+    ):
+        original.backup(copy)
+
+
+@contextmanager
+def _events(root, home, server):
+    """One action for each of `EVENTS`, in an onboarded repository."""
+    writer, calls = Writer(seed=4), count()
+    (root / ".git").mkdir(parents=True)
+    (root / ".sovara.toml").write_text(f'project = "bench"\nserver = "{server}"\n')
+    environment = clean_environment(SOVARA_HOME=home.path, SSL_CERT_FILE=root.parent / "ca.pem")
 
     def hook(name, **fields):
-        event = {"hook_event_name": name, "session_id": f"s{next(calls) // 20}", "cwd": str(folder)}
+        event = {"hook_event_name": name, "session_id": f"s{next(calls) // 20}", "cwd": str(root)}
         data = json.dumps(event | fields).encode()
-        return subprocess.check_output([sovara, "hook", "claude"], input=data, env=environment)
+        return subprocess.check_output([SOVARA, "hook", "claude"], input=data, env=environment)
 
     def tool():
         hook("PreToolUse", tool_name="Bash", tool_input={"command": f"npm test -- {next(calls)}"})
@@ -68,12 +89,20 @@ def _measure(folder, server):
 
     def read():
         # A session of its own, so that no lesson is waiting from an earlier event.
-        file = {"file_path": str(folder / f"unmatched/{next(calls)}.unmatched")}
+        file = {"file_path": str(root / f"unmatched/{next(calls)}.unmatched")}
         reply = hook("PreToolUse", tool_name="Read", tool_input=file, session_id="reader")
         assert not reply, "the read fired a lesson"
 
-    with server.http() as http:
-        http.post("/v1/projects/bench/retrieve", json={"text": "warm up", "command": "up"})
-    times = medians(tool, prompt, read, process("node", "-e", "0"), rounds=60)
-    assert not list(home.path.glob("hooks/*.error")), "the hook failed"
-    return times
+    def is_answered():
+        prompt()
+        return (home.path / "hooks/claude.answered").exists()
+
+    try:
+        wait_until(is_answered, 300)
+        tool()
+        # The first calls may have given up while the lessons loaded.
+        (home.path / "hooks/claude.error").unlink(missing_ok=True)
+        yield tool, prompt, read
+        assert not (home.path / "hooks/claude.error").exists(), "the hook failed"
+    finally:
+        local_server.stop(home)

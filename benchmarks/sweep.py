@@ -3,12 +3,18 @@
 import json
 import statistics
 import subprocess
+from contextlib import suppress
 
 from benchmarks.corpora import Writer
 from benchmarks.features import FEATURES, Fixture
 from benchmarks.harness import SOVARA, Http, milliseconds, server_with_lessons
+from sovara_cli.assistants.local_copy import LocalCopies
+from sovara_cli.client import local_server
+from sovara_cli.client.settings import Choice
+from sovara_wire.errors import CopyLoading
+from sovara_wire.home import Home
 from tests.support.corpus import Project
-from tests.support.servers import clean_environment
+from tests.support.servers import clean_environment, wait_until
 from tests.web.visitors import Visitor
 
 STAGES = {"100": (100, 0), "10,000": (10_000, 0), "100,000": (100_000, 0), "old": (1_000, 10_000)}
@@ -26,6 +32,8 @@ class Interfaces:
             SOVARA_PROJECT="bench",
             SOVARA_HOME=folder / "home",
         )
+        # Or else the first retrievals would time the fetch of the local copy.
+        wait_until(lambda: self._has_copy(server), 600)
         self._mcp = subprocess.Popen(
             [SOVARA, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self._environment
         )
@@ -33,9 +41,16 @@ class Interfaces:
         self._rpc("initialize", hello | {"clientInfo": {"name": "bench", "version": "1"}})
         self._visitor = Visitor().enter(project.client.sign_in_link("bench").url)
 
+    def _has_copy(self, server):
+        home, choice = Home(self._folder / "home"), Choice(server.url, "", True, server.token)
+        with suppress(CopyLoading):
+            return LocalCopies(home, choice, timeout=600).retrieve("bench", "warm up", command="b")
+        return False
+
     def close(self):
         self._visitor.close()
         self._mcp.communicate()
+        local_server.stop(Home(self._folder / "home"))
 
     def python(self, calls):
         return milliseconds(calls.python)

@@ -3,13 +3,16 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from sovara_cli import Client
 from sovara_cli.client import local_server
 from sovara_server.indexing import model_files
 from sovara_server.process import maintenance
+from sovara_wire.copies import LIST_COPIES, REMOVE_COPIES, RemoveCopies
 from sovara_wire.home import Home
 from tests.support import postgres
 from tests.support.corpus import Project
 from tests.support.language_model import ScriptedModel
+from tests.support.local_servers import borrowing, without_a_model
 from tests.support.servers import Server
 from tests.support.terminal import Terminal
 
@@ -121,6 +124,31 @@ def signed_in(server, project):
         "SOVARA_API_KEY": server.token,
         "SOVARA_PROJECT": project.name,
     }
+
+
+@pytest.fixture
+def borrow(home):
+    """`borrow(port, token)` makes a running server this test's local server."""
+    with borrowing(home) as function:
+        yield function
+
+
+@pytest.fixture(scope="session")
+def shared_local_server(tmp_path_factory):
+    shared = without_a_model(Home(tmp_path_factory.mktemp("local")))
+    yield local_server.ensure_running(shared)
+    local_server.stop(shared)
+    assert "Traceback" not in shared.log.read_text()
+
+
+@pytest.fixture
+def follower(borrow, shared_local_server):
+    """A real local server, for a test that only needs its copies of team projects."""
+    borrow(shared_local_server.port, shared_local_server.token)
+    yield
+    with Client(shared_local_server.url, shared_local_server.token) as local:
+        for url in {copy.url for copy in local.call(LIST_COPIES).copies}:
+            local.call(REMOVE_COPIES, RemoveCopies(url=url))
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from sovara_cli.assistants.hook.checkout import states
 from sovara_cli.assistants.hook.places import Places
 from sovara_cli.assistants.hook.state_files import HookState
+from sovara_cli.assistants.local_copy import LocalCopies
 from sovara_cli.client.api import Client
 from sovara_cli.client.reading import RetrieveOptions
 from sovara_wire.home import Home
@@ -15,7 +16,7 @@ from sovara_wire.retrieval import Answer, Checkout
 
 
 def retrieve_here(
-    client: Client, project: str, text: str | None, **options: Unpack[RetrieveOptions]
+    client: Client | LocalCopies, project: str, text: str | None, **options: Unpack[RetrieveOptions]
 ) -> Answer:
     """Unless the working folder is in a checkout that names this project, nothing is left out."""
     here = Places(HookState(Home())).own

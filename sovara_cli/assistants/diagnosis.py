@@ -11,6 +11,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from sovara_cli.assistants import local_copy
 from sovara_cli.assistants.hook.state_files import HookState
 from sovara_cli.assistants.setup import user_settings
 from sovara_cli.assistants.setup.drift import differences
@@ -21,6 +22,7 @@ from sovara_cli.assistants.setup.supported import ASSISTANTS, Assistant
 from sovara_cli.client import settings
 from sovara_cli.client.api import Client
 from sovara_cli.formats.shared.sections import BLOCK_END
+from sovara_wire.copies import CopyStatus
 from sovara_wire.errors import Invalid, NotFound, SovaraError, Unreachable
 from sovara_wire.home import Home
 
@@ -62,6 +64,7 @@ class Diagnosis(Struct):
     open_proposals: int | None
     assistants: list[AssistantState]
     problems: list[Problem]
+    copy: CopyStatus | None = None
 
 
 def diagnose(root: Path, home: Home, project: str | None) -> Diagnosis:
@@ -81,6 +84,8 @@ def diagnose(root: Path, home: Home, project: str | None) -> Diagnosis:
         is_elsewhere = isinstance(error, NotFound) and found.server == "local"
         hint = _NOT_ON_THIS_COMPUTER if is_elsewhere else error.hint
         found.problems.append(Problem(error.message, hint))
+    if found.project and found.server not in (None, "local"):
+        _check_copy(found, found.project, home, fetch=found.open_proposals is not None)
     found.assistants = [_state(each, root, home, found.problems) for each in ASSISTANTS.values()]
     with _unusable_file_as_problem(found.problems, None):
         _check_instructions(found, root, home)
@@ -120,6 +125,22 @@ def _check_server(found: Diagnosis, home: Home) -> None:
         )
     if errors:
         raise errors[0]
+
+
+def _check_copy(found: Diagnosis, project: str, home: Home, *, fetch: bool) -> None:
+    """With `fetch`, it asks as the hook does. That is pointless if the team server has failed."""
+    try:
+        choice = settings.chosen_server(home)
+        assert choice
+        if fetch:
+            local_copy.LocalCopies(home, choice).fetch(project)
+        found.copy = local_copy.status_of(home, choice.url, project)
+    except (SovaraError, OSError) as error:
+        fix = error.hint if isinstance(error, SovaraError) else "Check the folder SOVARA_HOME."
+        found.problems.append(Problem(f"Assistants get no lessons from the copy. {error}", fix))
+    if found.copy and found.copy.last_error and fetch:
+        message = f"The copy is not up to date. {found.copy.last_error}"
+        found.problems.append(Problem(message, "Run `sovara doctor` again in a few seconds."))
 
 
 def _state(assistant: Assistant, root: Path, home: Home, problems: list[Problem]) -> AssistantState:

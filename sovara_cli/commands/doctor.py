@@ -6,6 +6,7 @@ from sovara_cli.assistants.diagnosis import AssistantState, Diagnosis, diagnose
 from sovara_cli.assistants.setup.plan import working_root
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
+from sovara_cli.terminal import copies
 from sovara_cli.terminal.text import fields, line, table, when
 from sovara_wire.errors import CHECK_FOUND_SOMETHING
 from sovara_wire.home import Home
@@ -20,7 +21,8 @@ def doctor(app: App, strict: bool) -> int:
     For each: whether sovara is installed in it, when its hook last fired on this computer,
     and the last error, with the fix. It finds installed files that are out of date, and rule
     files that differ from their lessons. Run it in the folder where you start the assistant.
-    It counts the proposals that await approval, and works while the server is down.
+    It shows the local copy of a team's project, counts the proposals that await approval, and
+    works while the server is down.
     """
     found = diagnose(working_root(), Home(), app.project_flag)
     app.show(found, lambda: _report(found))
@@ -32,6 +34,7 @@ def _report(found: Diagnosis) -> str:
     summary = [
         ("Server", found.server),
         ("Project", line(found.project or "")),
+        ("Local copy", copies.summary(found.copy) if found.copy else None),
         ("To approve", None if waiting is None else counted(waiting, "open proposal")),
     ]
     heads = ("Assistant", "Installed", "Last fired", "Last error")

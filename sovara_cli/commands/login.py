@@ -31,6 +31,7 @@ class SignedIn(Struct):
 class SignedOut(Struct):
     server: str
     token_removed: bool
+    copies_removed: int
 
 
 @command(
@@ -85,7 +86,7 @@ def login(app: App, url: str, with_token: bool, allow_http: bool) -> None:
 )
 @click.option("--url", metavar="URL", help="Default: the server that commands use here.")
 def logout(app: App, url: str | None) -> None:
-    """Sign out of a team server, and remove its token from this computer.
+    """Sign out of a team server, and remove its token and its lessons from this computer.
 
     The token itself stays valid until `sovara tokens revoke`.
     """
@@ -110,11 +111,25 @@ def logout(app: App, url: str | None) -> None:
                 f"The keyring may still hold a token: {error}. Once it works, run "
                 f"`sovara logout --url {shlex.quote(url)}`."
             )
-    if leaving is None and not removed:
+    copies = _remove_copies(app, home, url)
+    if leaving is None and not removed and not copies:
         raise _no_login(f"You are not signed in to {url}.", known)
     if url == next(reversed(known), None) and len(known) > 1:
         app.notice(f"The last login is now {list(known)[-2]}.")
-    app.show(SignedOut(url, removed), lambda: f"Signed out of {url}.")
+    app.show(SignedOut(url, removed, copies), lambda: f"Signed out of {url}.")
+
+
+def _remove_copies(app: App, home: Home, url: str) -> int:
+    from sovara_cli.assistants import local_copy
+
+    try:
+        return len(local_copy.remove(home, url))
+    except (SovaraError, OSError) as error:
+        app.notice(
+            f"This computer may still hold a copy of the lessons. {error} Once that is mended, "
+            f"run `sovara logout --url {shlex.quote(url)}`."
+        )
+        return 0
 
 
 def _read_token(url: str, from_stdin: bool) -> str:

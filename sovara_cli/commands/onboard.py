@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 from msgspec import Struct
 
+from sovara_cli.assistants.local_copy import LocalCopies
 from sovara_cli.assistants.setup import server_setup, supported, user_settings
 from sovara_cli.assistants.setup.drift import missing_moved_rules
 from sovara_cli.assistants.setup.instructions import block_parts
@@ -195,6 +196,7 @@ def _install(
     plan.write()
     if choice:
         _give_hook_a_token(app, choice, home)
+        _fetch_copy(app, result.project or name, home)
     return result
 
 
@@ -218,6 +220,16 @@ def _give_hook_a_token(app: App, choice: settings.Choice, home: Home) -> None:
         server_setup.ensure_hook_token(app.client, choice, home)
     except SovaraError as error:
         app.notice(f"Assistants' hooks got no token of their own: {error.message}")
+
+
+def _fetch_copy(app: App, project: str, home: Home) -> None:
+    """So that even the first session has its lessons if the team server is away."""
+    try:
+        # Chosen again, since the hook may have just got its token.
+        if choice := settings.chosen_server(home):
+            LocalCopies(home, choice).fetch(project)
+    except (SovaraError, OSError) as error:
+        app.notice(f"This computer has no copy of the project's lessons yet: {error}")
 
 
 def _name_missing_rules(app: App, root: Path, result: Onboarded) -> None:

@@ -1,4 +1,4 @@
-"""`sovara projects` and `sovara status`."""
+"""`sovara projects`."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, group
 from sovara_cli.terminal import projects as render
 from sovara_wire.lessons import FIELDS_BY_NAME
-from sovara_wire.projects import Project, Projects, Settings, Status
+from sovara_wire.projects import Project, Projects, Settings
 
 _TAKE_NAME = click.option(
     "--take-name",
@@ -117,10 +117,3 @@ def settings(app: App, reset: tuple[str, ...], **flags: Any) -> None:
     changes |= {name: value for name, value in flags.items() if value is not None}
     found = app.client.settings(app.project, **changes)
     app.show(found, lambda: render.settings(structs.asdict(found)))
-
-
-@command("status", example="sovara status --project-id support", output=Status)
-def status(app: App) -> None:
-    """Show the server, who you are, the project and the embedding model."""
-    found = app.client.status(app.optional_project)
-    app.show(found, lambda: render.status(found))

@@ -15,7 +15,7 @@ _INTERRUPTED = 130
     lazy={
         "lessons": "root",
         "projects": "projects",
-        "status": "projects",
+        "status": "status",
         **dict.fromkeys(("login", "logout"), "login"),
         **dict.fromkeys(("onboard", "install-skill"), "onboard"),
         "doctor": "doctor",

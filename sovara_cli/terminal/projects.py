@@ -3,7 +3,9 @@
 import shlex
 from typing import Any
 
+from sovara_cli.terminal import copies
 from sovara_cli.terminal.text import bold, fields, line, next_step, short, table
+from sovara_wire.copies import CopyStatus
 from sovara_wire.plurals import counted
 from sovara_wire.projects import Project, Projects, Status
 from sovara_wire.retrieval import ModelStatus
@@ -59,7 +61,7 @@ def _name(project: Project) -> str:
     return line(project.name) + (f" ({'; '.join(notes)})" if notes else "")
 
 
-def status(shown: Status) -> str:
+def status(shown: Status, copy: CopyStatus | None) -> str:
     project = "none chosen; pass --project-id or set SOVARA_PROJECT"
     if chosen := shown.project:
         project = (
@@ -72,6 +74,7 @@ def status(shown: Status) -> str:
             ("Server", f"{shown.server} ({local}version {line(shown.version)})"),
             ("User", f"{line(shown.user.name)} ({line(shown.user.role)})"),
             ("Project", project),
+            ("Local copy", copies.summary(copy) if copy else None),
             ("Embeddings", _model(shown.model)),
             ("Language model", line(shown.language_model or "none")),
         ]

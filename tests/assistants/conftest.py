@@ -22,3 +22,19 @@ def shop(tmp_path, monkeypatch, user):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
     return Folder(folder)
+
+
+@pytest.fixture
+def signed_in(signed_in, follower, home):
+    """Onboarding, the hook and MCP all need a local server for a team's project."""
+    return signed_in | {"SOVARA_HOME": str(home.path)}
+
+
+@pytest.fixture
+def as_local(server, project, borrow):
+    """The environment in which the hook takes the project's server for its local one.
+
+    With no copy in between, a test needn't wait for a publication or a delivery to travel.
+    """
+    borrow(server.port, server.token)
+    return {"SOVARA_PROJECT": project.name}

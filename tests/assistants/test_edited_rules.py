@@ -16,12 +16,12 @@ LEGACY, MODERN = "Never use f-strings.", "Always use f-strings."
 
 
 @pytest.fixture
-def hook(tmp_path, home, signed_in, sovara, project):
+def hook(tmp_path, home, sovara, as_local, project):
     Repository.new(tmp_path)
     put({"legacy/AGENTS.md": f"# Style\n{LEGACY}\n", "svc/AGENTS.md": f"# Style\n{MODERN}\n"})
     put({"AGENTS.md": AGENTS})
     project.apply(sovara("lessons import .")["proposal_id"])
-    return Hook(tmp_path, SOVARA_HOME=home.path, **signed_in)
+    return Hook(tmp_path, SOVARA_HOME=home.path, **as_local)
 
 
 def lessons(project):

@@ -18,13 +18,13 @@ FORCE = {"command": "git push --force"}
 
 
 @pytest.fixture
-def hook(tmp_path, home, signed_in, project):
+def hook(tmp_path, home, as_local, project):
     (tmp_path / ".git").mkdir()
     project.settings(enforce="inform")
     project.publish("Gift card refunds", GIFT, "A refund of a gift card")
     project.publish("Pushing", PUSH, triggers=Triggers(commands=("git push",)))
     project.publish("Migrations", SQL, triggers=Triggers(files=("db/*.sql",)))
-    return Hook(tmp_path, SOVARA_HOME=home.path, **signed_in)
+    return Hook(tmp_path, SOVARA_HOME=home.path, **as_local)
 
 
 def nested(event):

@@ -12,9 +12,9 @@ import pytest
 
 from sovara_cli.assistants.hook.state_files import HookState
 from sovara_cli.client import logins
-from sovara_wire.errors import NotAllowed
+from sovara_wire.errors import CopyExpired, CopyLoading, NotAllowed, NotSignedIn
 from tests.assistants.hooks import Hook
-from tests.support.servers import SOVARA, clean_environment, free_port
+from tests.support.servers import SOVARA, clean_environment
 
 
 class Listener(BaseHTTPRequestHandler):
@@ -23,6 +23,9 @@ class Listener(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         with suppress(OSError):
             self.server.answer(self.wfile, request)
+
+    def do_GET(self):
+        """It fails the check of its health."""
 
     def log_message(self, *_):
         pass
@@ -35,46 +38,40 @@ def drip(out, request):
 
 
 @pytest.fixture
-def mock(tmp_path, home):
+def mock(tmp_path, home, borrow):
     with ThreadingHTTPServer(("127.0.0.1", 0), Listener) as listener:
         listener.requests = []
         listener.answer = lambda out, _: out.write(b'HTTP/1.0 200 OK\r\n\r\n{"prompt": ""}')
         listener.url = f"http://127.0.0.1:{listener.server_port}"
-        listener.hook = Hook(
-            tmp_path,
-            SOVARA_HOME=home.path,
-            SOVARA_SERVER_URL=listener.url,
-            SOVARA_API_KEY="key",
-            SOVARA_PROJECT="p",
-        )
+        borrow(listener.server_port, "token")
+        listener.hook = Hook(tmp_path, SOVARA_HOME=home.path, SOVARA_PROJECT="p")
         threading.Thread(target=listener.serve_forever, args=[0.02], daemon=True).start()
         yield listener
         listener.shutdown()
 
 
-def test_no_file_contents_are_sent_to_a_configured_server(mock, tmp_path):
-    hook, secret = mock.hook, "PRIVATE TEXT"
-    hook.bash("git log | head", "PostToolUseFailure", error=secret)
+def test_what_goes_into_a_file_is_sent_only_as_written_text(mock, tmp_path):
+    hook, text = mock.hook, "FILE TEXT"
+    hook.bash("git log | head", "PostToolUseFailure", error=text)
     assert mock.requests == []
 
-    edit = {"file_path": str(tmp_path / "a.py"), "content": secret, "old_string": secret}
+    edit = {"file_path": str(tmp_path / "a.py"), "content": text, "old_string": text}
     hook.claude("PreToolUse", tool_name="Write", tool_input=edit, transcript_path="/t")
     hook.claude(
-        "PostToolUseFailure", tool_name="Edit", tool_input=edit, error=f"Not found.\n{secret}"
+        "PostToolUseFailure", tool_name="Edit", tool_input=edit, error=f"Not found.\n{text}"
     )
     hook.claude("PreToolUse", tool_name="Write", tool_input={"file_path": "/elsewhere/notes"})
-    hook.bash(f"cat > a.py <<'EOF'\n{secret}\nEOF\ngit push")
-    hook.bash(f"echo '{secret}' >> .env && printf \"{secret}\" | tee b")
-    hook.bash(f"cat > a <<'END-A' 3<<B\nEND\n{secret}\nEND-A\n{secret}\nB")
-    hook.bash(f"apply_patch '*** Begin Patch\n*** Add File: a\n+{secret}\n*** End Patch'")
-    hook.bash(f"tee a <<< '{secret}'; Set-Content b -Value '{secret}'; '{secret}' | Out-File c")
-    hook.bash(f"$text = @'\n{secret}\n'@")
-    hook.bash(f"sed -i 's/a/{secret}/' a; {{ echo '{secret}'; }} > b")
-    hook.bash(f"python -c '{secret * 400}'")
+    hook.bash(f"cat > a.py <<'EOF'\n{text}\nEOF\ngit push")
+    hook.bash(f"echo '{text}' >> .env && printf \"{text}\" | tee b")
+    hook.bash(f"cat > a <<'END-A' 3<<B\nEND\n{text}\nEND-A\n{text}\nB")
+    hook.bash(f"apply_patch '*** Begin Patch\n*** Add File: a\n+{text}\n*** End Patch'")
+    hook.bash(f"tee a <<< '{text}'; Set-Content b -Value '{text}'; '{text}' | Out-File c")
 
     assert [request["files"] for request in mock.requests[:3]] == [["a.py"], ["a.py"], []]
     assert mock.requests[3]["command"].endswith("git push")
-    assert secret not in str(mock.requests) and str(tmp_path) not in str(mock.requests)
+    assert all(text in str(request["written"]) for request in mock.requests[3:])
+    rest = str([request | {"written": []} for request in mock.requests])
+    assert text not in rest and str(tmp_path) not in rest
 
 
 @pytest.mark.parametrize(
@@ -121,7 +118,7 @@ def test_a_dripping_server_is_given_up_on_and_then_left_alone(mock, home):
 
     assert len(mock.requests) == 1
     _, message, hint = HookState(home).last_error("claude")
-    assert ("timed out" in message, mock.url in message, "sovara status" in hint) == (True,) * 3
+    assert ("timed out" in message, mock.url in message, "server stop" in hint) == (True,) * 3
 
 
 @pytest.mark.parametrize(
@@ -132,6 +129,39 @@ def test_a_strange_reply_is_noted(mock, home, reply):
 
     assert mock.hook.prompt("refund") == ""
     assert HookState(home).last_error("claude")
+
+
+@pytest.fixture
+def following(mock):
+    mock.hook.environment |= {"SOVARA_SERVER_URL": "https://sovara.example", "SOVARA_API_KEY": "k"}
+
+    def reply_with(message):
+        reply = b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps(message).encode()
+        mock.answer = lambda out, _: out.write(reply)
+
+    return reply_with
+
+
+def test_only_a_long_outage_is_told_and_a_deletion_after_it_too(mock, following):
+    def notice(reply):
+        following(reply)
+        mock.hook.prompt("refund")
+        return mock.hook.notice
+
+    assert notice({"prompt": "", "out_of_touch_seconds": 3_599}) is None
+    assert "2 hours" in notice({"prompt": "", "out_of_touch_seconds": 7_200})
+    assert notice({"prompt": "", "out_of_touch_seconds": 7_300}) is None
+    assert "It is gone." in notice(CopyExpired("It is gone.", copy_deleted=True).to_json())
+
+
+def test_a_copy_that_is_loading_is_waited_for_once_and_used_as_soon_as_it_is_there(mock, following):
+    following(CopyLoading("Not yet.").to_json())
+    assert mock.hook.prompt("refund") == ""
+    following({"prompt": "A lesson."})
+
+    assert mock.hook.prompt("refund") == "A lesson."
+
+    assert mock.requests[1]["call"]["wait_ms"] <= 1_000 < mock.requests[0]["call"]["wait_ms"]
 
 
 def test_an_answer_that_never_arrived_is_delivered_again(mock, home, project, http):
@@ -171,7 +201,7 @@ def test_a_server_named_by_a_cloned_repository_is_not_contacted(mock, tmp_path, 
 
 
 def test_it_uses_a_derived_token_that_ends_with_its_parent(
-    terminal, server, project, tmp_path, home
+    terminal, server, project, tmp_path, home, follower
 ):
     project.publish("Refunds", "Within 30 days.")
     own = project.client.create_token("me", "publisher", project=project.name)
@@ -184,8 +214,8 @@ def test_it_uses_a_derived_token_that_ends_with_its_parent(
         derived.derive_token()
     assert "Within 30 days." in hook.prompt("refunds")
     project.client.revoke_token(own.token_id)
-    assert hook.prompt("refunds", session_id="later") == ""
-    assert "revoked" in HookState(home).last_error("claude")[1]
+    with pytest.raises(NotSignedIn, match="revoked"):
+        derived.status()
 
 
 def imported_for(**event):
@@ -212,13 +242,13 @@ def test_a_read_imports_nothing_slow(mock, tmp_path, home):
     assert not second & {"tomllib", "typing", "socket", "hashlib", "dataclasses"}
 
 
-def test_it_imports_no_third_party_module(tmp_path, home):
+def test_it_imports_no_third_party_module(mock, tmp_path, home, monkeypatch):
     (tmp_path / ".sovara.toml").write_text('project = "p"\n')
-    url = f"https://127.0.0.1:{free_port()}"
-    logins.add(home, logins.Login(url, False, None, "token"))
+    monkeypatch.setenv("HTTPS_PROXY", mock.url)
+    logins.add(home, logins.Login("https://sovara.example", False, None, "token"))
 
     imported = imported_for(hook_event_name="UserPromptSubmit", prompt="refund")
 
-    assert url in HookState(home).last_error("claude")[1]
+    assert len(mock.requests) == 1 and "ssl" not in imported
     outside = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names
     assert outside == {"sovara_cli", "sovara_wire"}

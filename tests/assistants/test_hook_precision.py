@@ -43,10 +43,10 @@ def test_only_added_or_changed_lines_fire_content_triggers(terminal, tmp_path, h
 
 
 @pytest.fixture
-def hook(tmp_path, home, signed_in, project):
+def hook(tmp_path, home, as_local, project):
     banned = Triggers(commands=("git push.*--force", r"curl .* \| sh", r"sudo .*wipe\s"))
     project.publish("Bans", "Ask first.", triggers=banned, enforce="block")
-    return Hook(tmp_path, SOVARA_HOME=home.path, **signed_in)
+    return Hook(tmp_path, SOVARA_HOME=home.path, **as_local)
 
 
 def twice(hook, command):

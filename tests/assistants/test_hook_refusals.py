@@ -22,7 +22,7 @@ def git(folder, *arguments):
 
 
 @pytest.fixture
-def hook(tmp_path, home, signed_in, project):
+def hook(tmp_path, home, as_local, project):
     root = tmp_path / "shop"
     root.mkdir()
     git(root, "init")
@@ -31,8 +31,7 @@ def hook(tmp_path, home, signed_in, project):
     project.publish("Pushing", PUSH, triggers=Triggers(commands=("git push", r"cat .*\.env")))
     wiping = Triggers(commands=("wipe --all", "git commit.*WIP"))
     project.publish("Wiping", WIPE, triggers=wiping, enforce="block")
-    environment = {name: value for name, value in signed_in.items() if name != "SOVARA_PROJECT"}
-    return Hook(root, SOVARA_HOME=home.path, **environment)
+    return Hook(root, SOVARA_HOME=home.path)
 
 
 def nested(reply):
@@ -210,12 +209,14 @@ def test_outside_a_project_it_says_and_keeps_nothing(tmp_path, home):
     ("settings", "environment", "fix"),
     [
         ('project = "p"\nserver = "http://127.0.0.1:{port}"', {}, "sovara login"),
-        ('project = "p"', {"SOVARA_API_KEY": "key", "SOVARA_SERVER_URL": "URL"}, "sovara status"),
+        ('project = "p"', {"SOVARA_API_KEY": "key", "SOVARA_SERVER_URL": "URL"}, "127.0.0.1"),
         ("project = ", {}, "not valid"),
     ],
     ids=["signed out", "server down", "broken settings"],
 )
-def test_when_lessons_are_off_the_person_is_told_once(tmp_path, home, settings, environment, fix):
+def test_when_lessons_are_off_the_person_is_told_once(
+    tmp_path, home, follower, settings, environment, fix
+):
     port = free_port()
     (tmp_path / ".sovara.toml").write_text(settings.format(port=port))
     environment = {k: v.replace("URL", f"http://127.0.0.1:{port}") for k, v in environment.items()}
@@ -274,7 +275,7 @@ def test_a_lesson_that_a_read_brings_is_unseen_by_the_edit_beside_it(hook):
     assert hook.decision == "deny"
 
 
-def test_on_a_full_disk_a_block_holds_and_a_compaction_is_not_forgotten(tmp_path, home):
+def test_on_a_full_disk_a_block_holds_and_a_compaction_is_not_forgotten(tmp_path, home, borrow):
     with (
         disks.small_disk(tmp_path / "disk") as disk,
         Server(tmp_path, f"sqlite:///{disk}/sovara.db") as server,
@@ -282,8 +283,8 @@ def test_on_a_full_disk_a_block_holds_and_a_compaction_is_not_forgotten(tmp_path
         project = Project.new(server.client())
         project.publish("Money", CENTS, triggers=Triggers(files=("billing/**",)))
         project.publish("Wiping", WIPE, triggers=Triggers(commands=("wipe",)), enforce="block")
-        access = {"SOVARA_SERVER_URL": server.url, "SOVARA_API_KEY": server.token}
-        hook = Hook(tmp_path, SOVARA_HOME=home.path, SOVARA_PROJECT=project.name, **access)
+        borrow(server.port, server.token)
+        hook = Hook(tmp_path, SOVARA_HOME=home.path, SOVARA_PROJECT=project.name)
         assert CENTS in hook.tool("Read", file_path="billing/a.py")
 
         spare = disks.fill(disk)

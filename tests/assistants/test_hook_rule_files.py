@@ -14,11 +14,11 @@ NPM = "Install with npm."
 
 
 @pytest.fixture
-def hook(tmp_path, home, signed_in, sovara, project):
+def hook(tmp_path, home, sovara, as_local, project):
     Repository.new(tmp_path)
     put({"AGENTS.md": f"# Tools\n{NPM}\n", "CLAUDE.md": "@AGENTS.md\n"})
     project.apply(sovara("lessons import .")["proposal_id"])
-    return Hook(tmp_path, SOVARA_HOME=home.path, **signed_in)
+    return Hook(tmp_path, SOVARA_HOME=home.path, **as_local)
 
 
 def at_prompt(hook, host, session):
@@ -62,7 +62,11 @@ def test_claude_loads_a_folders_rules_after_a_lone_read(hook, sovara, project, c
     assert hook.decision == decision
 
 
-def test_retrieve_leaves_out_what_the_checkout_has_changed(hook, sovara, project):
+def test_retrieve_leaves_out_what_the_checkout_has_changed(
+    hook, sovara, project, borrow, shared_local_server
+):
+    borrow(shared_local_server.port, shared_local_server.token)
+
     def is_given(flags=""):
         by_command = str(sovara(f"lessons retrieve hello {flags}"))
         by_tool = retrieve_lessons(project.client, project.name, Retrieve(text="hello"))

@@ -26,7 +26,6 @@ def actions_of(command):
     return actions
 
 
-@pytest.mark.parametrize("private", [True, False])
 @pytest.mark.parametrize(
     "command",
     [
@@ -52,8 +51,8 @@ def actions_of(command):
         "git push \\\n--force",
     ],
 )
-def test_nothing_hides_a_command_that_runs(command, private):
-    assert PUSH in ShellCommand(command, Actions()).text(private=private, mentions=False)
+def test_nothing_hides_a_command_that_runs(command):
+    assert PUSH in ShellCommand(command, Actions()).text(mentions=False)
 
 
 @pytest.mark.parametrize(
@@ -73,8 +72,8 @@ def test_nothing_hides_a_command_that_runs(command, private):
 def test_a_mention_is_told_from_a_command(command):
     shell = ShellCommand(command, Actions())
 
-    assert PUSH in shell.text(private=True) and PUSH in str(shell.mentioned(private=True))
-    assert PUSH not in shell.text(private=True, mentions=False)
+    assert PUSH in shell.text() and PUSH in str(shell.mentioned())
+    assert PUSH not in shell.text(mentions=False)
 
 
 @pytest.mark.parametrize(
@@ -185,7 +184,7 @@ def test_any_text_is_read_without_an_error():
     for _ in range(3_000):
         command = "".join(randomness.choices(pieces, k=randomness.randrange(30)))
         shell = ShellCommand(command, Actions())
-        assert len(shell.text(private=False, mentions=False)) <= 3 * len(command)
+        assert len(shell.text(mentions=False)) <= 3 * len(command)
 
 
 @pytest.mark.parametrize(
@@ -195,9 +194,7 @@ def test_any_text_is_read_without_an_error():
         """node -e "fs.writeFileSync('new.js', 'kumquat')\"""",
     ],
 )
-def test_what_a_short_inline_program_writes_stays_on_this_machine(command):
+def test_an_inline_program_that_writes_is_matched_as_part_of_the_command(command):
     shell = ShellCommand(f"{command} && {PUSH}", Actions())
 
-    assert "kumquat" in shell.text(private=True)
-    assert "kumquat" not in shell.text(private=False)
-    assert PUSH in shell.text(private=False)
+    assert "kumquat" in shell.text() and PUSH in shell.text()

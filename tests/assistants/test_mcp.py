@@ -53,7 +53,7 @@ def call(terminal, tool, *, failing=False, flags="", **arguments):
 def test_the_official_client_calls_every_tool(project, signed_in, home, mode, version):
     kept = project.publish("Refunds", path="support", triggers=Triggers(files=("db/*.sql",)))
     doomed, head = project.publish("Faxes"), project.head()
-    environment = clean_environment(SOVARA_HOME=home.path, **signed_in)
+    environment = clean_environment(**signed_in)
     process = StdioServerParameters(command=SOVARA[0], args=[*SOVARA[1:], "mcp"], env=environment)
 
     async def converse():

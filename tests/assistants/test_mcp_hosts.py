@@ -55,7 +55,9 @@ def test_a_ping_and_a_cancellation_do_not_wait_for_a_call():
             assert (process.stdout.read(), process.wait()) == ("", 0)
 
 
-def test_without_the_keyring_it_reads_as_the_hook_does(terminal, home, server, project, client):
+def test_without_the_keyring_it_reads_as_the_hook_does(
+    terminal, home, server, project, client, follower
+):
     project.publish("Refunds", "Within 30 days.")
     logins.add(home, logins.Login(server.url, False, None, client.derive_token().token))
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from sovara_cli.assistants.hook.places import Places
 from sovara_cli.assistants.hook.state_files import HookState
 from sovara_cli.assistants.setup.parts import PLUGIN
 from sovara_cli.assistants.setup.supported import ASSISTANTS
@@ -131,9 +132,10 @@ def test_a_malformed_file_is_refused_before_anything_is_made(sovara, shop, clien
 )
 def test_nothing_is_written_through_a_link_that_leads_out(sovara, shop, name, target):
     (shop.root / name).symlink_to(target)
+    before = Folder(shop.root.parent).files()
 
     assert "link" in sovara("onboard --assistant claude").error["message"]
-    assert Folder(shop.root.parent).files() == {}
+    assert Folder(shop.root.parent).files() == before
 
 
 def test_agents_md_is_never_hidden_and_a_link_to_it_stays_a_link(sovara, shop):
@@ -254,7 +256,7 @@ def test_doctor_tells_what_is_installed_fired_and_waiting(sovara, shop, project,
     sovara("onboard --assistant claude --assistant codex")
     HookState(home).failed("claude", "It was down.", "Start it.")
     assert "Fix: Start it." in sovara.text("doctor")
-    Hook(shop.root, SOVARA_HOME=home.path, **signed_in).prompt("refund")
+    Hook(shop.root, **signed_in).prompt("refund")
 
     found = sovara("doctor --strict").json
 
@@ -276,10 +278,12 @@ def test_doctor_tells_why_while_the_server_hangs(sovara, shop, signed_in, home, 
     with socket.create_server(("127.0.0.1", 0)) as silent:
         signed_in["SOVARA_SERVER_URL"] = f"http://127.0.0.1:{silent.getsockname()[1]}"
         monkeypatch.setenv("SOVARA_SERVER_URL", signed_in["SOVARA_SERVER_URL"])
-        Hook(shop.root, SOVARA_HOME=home.path, **signed_in).prompt("refund")
+        # As if it had waited once already, so that it now waits only briefly.
+        HookState(home).loading(Places(HookState(home)).own.key)
+        Hook(shop.root, **signed_in).prompt("refund")
 
         found = sovara("doctor").json
 
     assert (found["ok"], found["open_proposals"]) == (False, None)
     assert "didn't answer" in found["problems"][0]["message"]
-    assert "timed out" in found["assistants"][0]["last_error"]["message"]
+    assert signed_in["SOVARA_SERVER_URL"] in found["assistants"][0]["last_error"]["message"]

@@ -6,22 +6,34 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import msgspec
 
 from sovara_wire import __version__
-from sovara_wire.projects import Identity, ServerStatus
+from sovara_wire.feed import Feed, FeedHead
+from sovara_wire.lessons import Lesson
+from sovara_wire.projects import Identity, ServerStatus, Settings
 from sovara_wire.retrieval import ModelStatus
 
 TOKEN = "a-good-token"
 LESSON = "Refund within 30 days."
 _MODEL = ModelStatus(name="", state="off", reason=None, received_bytes=0, total_bytes=0)
 _STATUS = ServerStatus(__version__, Identity("laptop", "reader"), _MODEL, language_model=None)
+_HEAD = FeedHead(
+    project_id="p",
+    name="p",
+    revision_id="r",
+    inherited_from=[],
+    settings=Settings(),
+    ineffective={},
+)
+_ALWAYS = Lesson(lesson_id="a", title="Refunds", content=LESSON, when_to_use="Any", always=True)
+_FEED = Feed(position="r", head=_HEAD, starts_again=True, lessons=[_ALWAYS])
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self._answer(_STATUS)
+        self._answer(_FEED if "/feed" in self.path else _STATUS)
 
     def _answer(self, reply):
         token = self.headers["Authorization"].removeprefix("Bearer ")
-        self.server.asked.append((self.path, token))
+        self.server.asked.append((self.path.partition("?")[0], token))
         if self.server.redirect_to:
             self.send_response(307)
             self.send_header("Location", self.server.redirect_to)
@@ -34,12 +46,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(401)
 
     def do_POST(self):
-        """Only the hook's request is answered."""
         self.rfile.read(int(self.headers["Content-Length"]))
-        if self.path.endswith("/retrieve"):
-            self._answer({"prompt": LESSON})
-        else:
-            self.send_error(501)
+        self.send_error(501)
 
     def do_CONNECT(self):
         """Plays the far end of the tunnel itself."""

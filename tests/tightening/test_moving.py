@@ -108,7 +108,7 @@ def test_narrowed_rules_leave_and_come_back_after_later_commits(sovara, shop, na
     assert list(clone.glob(".sovara*")) == []
 
 
-def test_a_moved_ban_still_pauses_its_command(sovara, shop, narrowed, signed_in, home):
+def test_a_moved_ban_still_pauses_its_command(sovara, shop, narrowed, signed_in, home, follower):
     sovara("lessons move-out")
     hook = Hook(shop.root, SOVARA_HOME=home.path, **signed_in)
 
@@ -273,16 +273,18 @@ def test_a_list_of_moved_rules_that_is_a_link_damages_no_other_file(sovara, shop
     assert (shop.root / "main.py").read_text() == "def main():\n    pass\n"
 
 
-def test_a_rule_that_a_team_server_cannot_trigger_stays(sovara, shop, project):
+def test_a_moved_rule_with_only_a_content_trigger_fires_with_a_team_server(
+    sovara, shop, project, signed_in, home, follower
+):
     project.land(narrow(project, "Print secrets.", triggers=Triggers(content=("print",))))
     project.land(narrow(project, "Use pnpm.", triggers=Triggers(files=("*.js",), content=("npm",))))
 
     result = sovara("lessons move-out").json
 
-    assert len(result["moved"]) == 1
-    assert "team server" in result["left"][0]["reason"]
-    assert "Print secrets." in (shop.root / "AGENTS.md").read_text()
-    assert "2 lessons with content triggers" in sovara.text("doctor")
+    assert (len(result["moved"]), result["left"]) == (2, [])
+    hook = Hook(shop.root, SOVARA_HOME=home.path, **signed_in)
+    assert "Print secrets." in hook.tool("Write", file_path="a.py", content="print(key)")
+    assert hook.decision == "deny"
 
 
 def test_a_clone_without_the_moved_lessons_is_told_to_put_them_back(
@@ -306,7 +308,7 @@ def test_a_clone_without_the_moved_lessons_is_told_to_put_them_back(
         mine = Project(client, "mine")
         mine.land(narrow(mine, "Use pnpm.", triggers=Triggers(content=("npm",))))
     assert len(terminal("lessons move-out")["moved"]) == 1
-    assert not re.search("--undo|content triggers", advice())
+    assert "--undo" not in advice()
     shop.commit()
     monkeypatch.chdir(shop.clone(tmp_path / "clone").root)
 

@@ -1,16 +1,16 @@
-"""Asking one project's server about one event."""
+"""Asking the local server about one event in one project."""
 
 import os
 import time
-from urllib.parse import quote
 
+from sovara_cli.assistants.hook import post
 from sovara_cli.assistants.hook.event import Event
 from sovara_cli.assistants.hook.places import Place
-from sovara_cli.assistants.hook.post import post
 from sovara_cli.assistants.hook.session import RESET, Session
-from sovara_cli.client.settings import Remote
 from sovara_wire import limits
 from sovara_wire.errors import StorageFull
+from sovara_wire.following import Upstream
+from sovara_wire.home import LocalState
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,20 +32,21 @@ class Question:
         self._host, self._began = host, began
         self._unreported: list[str] = []
         self._requests: list[str] = []
+        self.out_of_touch_seconds = 0
+        """For how long the copy that answered has not reached its team server."""
 
     def ask(
-        self, server: Remote, *, is_local: bool, characters: int, gives_up_at: float
+        self, server: LocalState, upstream: Upstream | None, *, characters: int, gives_up_at: float
     ) -> tuple[str, bool]:
         """The text for the model, and whether it is the reason for refusing the call."""
-        self._server, self._is_local, self._gives_up_at = server, is_local, gives_up_at
+        self._server, self._upstream, self._gives_up_at = server, upstream, gives_up_at
         self._unreported = self._session.take_unreported(self._place.key)
         event, place = self._event, self._place
         self._request: dict[str, Any] = {
             "text": event.text,
             "files": place.changed,
             "read_files": place.read,
-            # What is about to be written goes no further than this user's own server.
-            "written": _within_limit(place.written) if is_local else [],
+            "written": _within_limit(place.written),
             "task": self._session.task or None,
             "session": event.session or None,
             "checkout": {
@@ -63,6 +64,7 @@ class Question:
             self.abandon()
             self._unreported, self._requests, self._request["session"] = [], [], None
             answer = self._answer()
+        self.out_of_touch_seconds = answer.get("out_of_touch_seconds", 0)
         return str(answer["prompt"]), event.can_refuse and bool(answer.get("refusal"))
 
     def abandon(self) -> None:
@@ -72,10 +74,10 @@ class Question:
 
     def _answer(self) -> "dict[str, Any]":
         event = self._event
-        command = event.shell.text(private=self._is_local) if event.shell else ""
+        command = event.shell.text() if event.shell else ""
         answer = self._retrieve(command, can_refuse=event.can_refuse)
         if event.shell and answer.get("refusal") == "block" and self._is_for_a_mention(answer):
-            bare = event.shell.text(private=self._is_local, mentions=False)
+            bare = event.shell.text(mentions=False)
             answer = self._retrieve(bare, can_refuse=True)
             if event.shown and not answer.get("refusal"):
                 answer = self._retrieve(command, can_refuse=False)
@@ -126,7 +128,7 @@ class Question:
         A pattern that spans the command and its message, as `git commit.*WIP` does, is not.
         """
         assert self._event.shell
-        sent = self._event.shell.mentioned(private=self._is_local)
+        sent = self._event.shell.mentioned()
         if not sent:
             return False
         probe = {"command": "\n".join(sent)[: limits.RETRIEVAL_TEXT], "compact": True}
@@ -138,8 +140,7 @@ class Question:
         return any(hit["lesson_id"] in fired for hit in answer["lessons"])
 
     def _post(self, request: "dict[str, Any]") -> "dict[str, Any]":
-        route = f"/v1/projects/{quote(self._place.project, safe='')}/retrieve"
-        return post(self._server.url, route, self._server.token, request)
+        return post.retrieve(self._server, self._upstream, self._place.project, request)
 
 
 def _parts(command: str) -> list[str]:

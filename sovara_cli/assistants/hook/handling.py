@@ -10,13 +10,14 @@ from sovara_cli.assistants.hook.asking import Question
 from sovara_cli.assistants.hook.event import Event, Reply
 from sovara_cli.assistants.hook.hosts import HOSTS, is_vs_code, real_host
 from sovara_cli.assistants.hook.places import Place, Places
-from sovara_cli.assistants.hook.post import is_responsive
+from sovara_cli.assistants.hook.post import RESTART_HINT, NoAnswer, is_responsive
 from sovara_cli.assistants.hook.session import Session
 from sovara_cli.assistants.hook.state_files import BACK_OFF_SECONDS, HookState
 from sovara_cli.client import local_server, settings
-from sovara_wire import limits
-from sovara_wire.errors import Invalid, NotFound, NotSignedIn, SovaraError, Unreachable
-from sovara_wire.home import Home
+from sovara_wire import following, limits
+from sovara_wire.errors import CopyLoading, Invalid, NotFound, NotSignedIn, SovaraError, Unreachable
+from sovara_wire.home import Home, LocalState
+from sovara_wire.plurals import counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +28,10 @@ DEADLINE_SECONDS = 1.7
 # For a local server that is starting or still at work. Hosts end the hook after 10 seconds.
 EXTENDED_DEADLINE_SECONDS = 8
 _PROBE_AFTER_SECONDS = 0.25
+# For a copy that was still loading at the last call, so that not every call waits in full.
+_SHORT_WAIT_SECONDS = 1
+# The person is not troubled with a team server's restart, or a moment without a network.
+_LONG_OUTAGE_SECONDS = 3_600
 # Hosts cut context at about 10,000 characters. The hook adds a few sentences to the server's.
 MOST_CHARACTERS = 9_000
 _SERVER_CHARACTERS = MOST_CHARACTERS - 400
@@ -79,7 +84,9 @@ class _Call:
         self._reply = Reply()
         self._unanswered: Question | None = None
         self._server: str | None = None
-        self._is_local = self._is_starting = self._is_answered = False
+        """The name under which the local server is left alone, should it fail."""
+        self._upstream: following.Upstream | None = None
+        self._is_starting = self._is_answered = False
         self._waiting_for = "its event on stdin"
 
     def answer(self) -> None:
@@ -163,7 +170,7 @@ class _Call:
         message = (
             f"The hook timed out after {self._allowed_seconds} s, waiting for {self._waiting_for}."
         )
-        self.finish(Unreachable(message, hint="Check the server with `sovara status`."))
+        self.finish(NoAnswer(message, hint=RESTART_HINT))
 
     def finish(self, error: BaseException | None = None) -> "NoReturn":
         self._finishing.acquire()
@@ -191,26 +198,35 @@ class _Call:
             self._reply.refuses = True
 
     def _retrieve(self, event: Event, place: Place, characters: int) -> None:
-        server = self._choose_server(place)
+        self._server, self._is_starting = None, False
+        self._upstream = self._team_server(place)
+        server = self._reach_local_server()
         if server is None:
             # A session that starts during the back-off has not heard of the failure.
             if last := self._state.last_error(self._host):
-                self._tell_person(last[1], last[2])
+                self._say_lessons_are_off(Unreachable.code, last[1], last[2])
             return
-        self._waiting_for = server.url
-        if self._is_local:
-            _thread.start_new_thread(self._wait_longer_if_responsive, (server,))
+        self._waiting_for = f"the local server at {server.url}"
+        _thread.start_new_thread(self._wait_longer_if_responsive, (server,))
         is_vs_code_event = self._host == "copilot" and is_vs_code(self._payload)
         host = "vscode" if is_vs_code_event else self._host
         question = self._unanswered = Question(event, place, self._session, host, self._began)
-        seconds = EXTENDED_DEADLINE_SECONDS if self._is_local else DEADLINE_SECONDS
-        text, refuses = question.ask(
-            server,
-            is_local=self._is_local,
-            characters=max(characters, _LEAST_SERVER_CHARACTERS),
-            gives_up_at=self._began + seconds,
-        )
+        gives_up_at = self._began + EXTENDED_DEADLINE_SECONDS
+        if self._upstream and self._state.is_loading(place.key):
+            gives_up_at = min(gives_up_at, time.monotonic() + _SHORT_WAIT_SECONDS)
+        try:
+            text, refuses = question.ask(
+                server,
+                self._upstream,
+                characters=max(characters, _LEAST_SERVER_CHARACTERS),
+                gives_up_at=gives_up_at,
+            )
+        except CopyLoading:
+            self._state.loading(place.key)
+            raise
         self._unanswered, self._is_answered = None, True
+        if self._upstream and question.out_of_touch_seconds >= _LONG_OUTAGE_SECONDS:
+            self._say_lessons_are_old(self._upstream.url, question.out_of_touch_seconds)
         if len(self._reply.context) + len(text) > _SERVER_CHARACTERS + 1:
             # Several projects have more to say than one reply holds.
             question.abandon()
@@ -222,43 +238,50 @@ class _Call:
             self._state.stopped_starting()
         self._state.answered(self._host)
 
-    def _wait_longer_if_responsive(self, server: settings.Remote) -> None:
+    def _wait_longer_if_responsive(self, server: LocalState) -> None:
         """A slow answer from a server that is not frozen usually means it is loading an index."""
         time.sleep(_PROBE_AFTER_SECONDS)
-        if is_responsive(server.url, server.token):
+        if is_responsive(server):
             self._allowed_seconds = EXTENDED_DEADLINE_SECONDS
 
-    def _choose_server(self, place: Place) -> settings.Remote | None:
-        """None while backing off from a server that just failed."""
-        self._server, self._is_local, self._is_starting = None, False, False
-        choice = settings.chosen_server(self._home, place.settings)
-        server = self._local_server() if choice is None else self._team_server(choice)
-        if server is None or self._state.is_backing_off(server.url):
-            return None
-        self._server = server.url
-        return server
+    def _reach_local_server(self) -> LocalState | None:
+        try:
+            return self._local_server()
+        except OSError as error:
+            raise NoAnswer(
+                f"The local server can't start in {self._home.path}: {error.strerror}.",
+                hint="Set SOVARA_HOME to a folder that you can write to.",
+            ) from error
+        except Unreachable as error:
+            raise NoAnswer(error.message, hint=error.hint) from error
 
-    def _local_server(self) -> settings.Remote | None:
+    def _local_server(self) -> LocalState | None:
+        """None while backing off, since it has just failed."""
         state = local_server.ready_server(self._home)
         if state is None:
             if self._state.is_backing_off("local"):
                 return None
             self._state.starting(anew=not self._home.server_is_alive())
-        self._is_local, self._is_starting = True, self._state.is_starting()
+        self._is_starting = self._state.is_starting()
         if self._is_starting:
             self._allowed_seconds = EXTENDED_DEADLINE_SECONDS
         self._server, self._waiting_for = "local", "the local server to start"
         state = state or local_server.ensure_running(self._home)
-        return settings.Remote(state.url, state.token)
+        self._server = state.url
+        return None if self._state.is_backing_off(state.url) else state
 
-    def _team_server(self, choice: settings.Choice) -> settings.Remote:
+    def _team_server(self, place: Place) -> following.Upstream | None:
+        """None for a project of the local server's own."""
+        choice = settings.chosen_server(self._home, place.settings)
+        if choice is None:
+            return None
         settings.refuse_plain_http(choice.url, self._home)
         token = choice.hook_token or choice.token
         if not (token and token.isascii() and token.isprintable()):
             raise NotSignedIn(
                 f"The hook has no token for {choice.url}.", hint="Run `sovara login` with that URL."
             )
-        return settings.Remote(choice.url, token)
+        return following.Upstream(choice.url, token, following.connection_environment())
 
     def _record_failure(self, error: BaseException) -> None:
         if not isinstance(error, SovaraError):
@@ -266,10 +289,10 @@ class _Call:
                 f"The hook failed with {type(error).__name__}.", hint="Please report it."
             )
         message, hint = error.message, error.hint
-        if isinstance(error, Unreachable) and self._server:
+        if isinstance(error, NoAnswer) and self._server:
             self._state.back_off(self._server)
             message += f" It is left alone for {BACK_OFF_SECONDS} s after each failure."
-        elif isinstance(error, NotFound) and self._is_local:
+        elif isinstance(error, NotFound) and not self._upstream:
             hint = _PROJECT_IS_ELSEWHERE
         if self._unanswered:
             self._unanswered.abandon()
@@ -277,11 +300,31 @@ class _Call:
         self._state.failed(self._host, message, hint)
         # A server that is still starting will answer the next event.
         if self._server or not self._is_starting:
-            self._tell_person(error.message, hint)
+            cause = Unreachable.code if isinstance(error, Unreachable) else error.code
+            if error.details.get("copy_deleted"):
+                cause = "copy deleted"
+            self._say_lessons_are_off(cause, error.message, hint)
 
-    def _tell_person(self, problem: str, fix: str | None) -> None:
-        if self._event and self._event.shown and self._session.is_first("notice"):
-            notice = f"sovara's lessons are off. {problem} {fix or 'Run `sovara doctor`.'}"
+    def _say_lessons_are_off(self, cause: str, problem: str, fix: str | None) -> None:
+        fix = fix or "Run `sovara doctor`."
+        self._tell_person(cause, f"sovara's lessons are off. {problem} {fix}")
+
+    def _say_lessons_are_old(self, url: str, seconds: int) -> None:
+        self._tell_person(
+            "out of touch",
+            f"sovara's lessons may be out of date. They come from this computer's copy, which has "
+            f"not reached {url} for {counted(seconds // 3_600, 'hour')}. Run `sovara doctor`.",
+        )
+
+    def _tell_person(self, cause: str, notice: str) -> None:
+        """Once a session for each cause."""
+        event = self._event
+        if not (event and event.shown) or self._reply.notice:
+            return
+        if self._session.is_first(f"notice {cause}") or (
+            # With nowhere to remember that it was said, it is said where a session starts.
+            not self._session.remembers and event.name.lower() == "sessionstart"
+        ):
             self._reply.notice = " ".join(notice.split())[:_NOTICE_CHARACTERS]
 
 

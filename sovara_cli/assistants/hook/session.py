@@ -29,6 +29,8 @@ class Session:
         self._file = file
         self.task = ""
         self.start_folder = ""
+        self.remembers = False
+        """Whether its file could be opened."""
 
     def begin(self, event_key: str, entry: str, folder: str) -> bool:
         """False if the event is a twin: another entry in the host's settings has just had it."""
@@ -103,6 +105,7 @@ class Session:
         if descriptor is None:
             yield {}
             return
+        self.remembers = True
         with os.fdopen(descriptor, "r+b", buffering=0) as file:
             before, record = file.read(), {}
             with suppress(ValueError):

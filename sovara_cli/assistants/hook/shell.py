@@ -16,8 +16,6 @@ from sovara_cli.assistants.hook.actions import Actions, fixed_part, has_extensio
 from sovara_cli.assistants.hook.programs import Invocation
 from sovara_cli.assistants.hook.shell_syntax import Command, Script, Word, unescaped
 
-# Longer quoted text may be a file's contents, so it stays on this machine.
-_LONG_QUOTATION = 300
 _DEEPEST_SCRIPT = 5
 _MOST_MATCHES = 100
 _LONGEST_PATH = 1_000
@@ -34,7 +32,6 @@ class ShellCommand:
         """Those that it changes into."""
         self._text, self._actions, self._depth = text, actions, depth
         self._contents: list[Word] = []
-        self._private: list[Word] = []
         self._scripts: list[tuple[Word, ShellCommand]] = []
         self._variables: dict[str, list[str]] = {}
         self._contents_by_file: dict[str, list[Word]] = {}
@@ -64,15 +61,13 @@ class ShellCommand:
         )
         """Whether it is one plain command that shows one file."""
 
-    def text(self, *, private: bool, mentions: bool = True) -> str:
+    def text(self, *, mentions: bool = True) -> str:
         """The command without what it writes into files.
 
-        `private` keeps here-documents, long quotations and inline programs that write. `mentions`
-        keeps the text that surely is not run: comments, commit messages, search patterns and what
-        is only printed.
+        `mentions` keeps the text that surely is not run: comments, commit messages, search
+        patterns and what is only printed.
         """
-        hidden = self._contents + ([] if private else self._private)
-        hidden += [] if mentions else self._mentions
+        hidden = self._contents + ([] if mentions else self._mentions)
         spans = []
         for word in hidden:
             # What is substituted into hidden text still runs.
@@ -81,7 +76,7 @@ class ShellCommand:
             spans += [(edges[at], edges[at + 1], filler) for at in range(0, len(edges), 2)]
         scripts = []
         for word, script in self._scripts:
-            inner = script.text(private=private, mentions=mentions)
+            inner = script.text(mentions=mentions)
             # As it was typed if nothing in it is hidden, or else on lines of its own.
             is_whole = inner == word.text.strip()
             typed = self._text[word.start : word.end]
@@ -93,20 +88,18 @@ class ShellCommand:
                 at = end
         return "".join([*parts, self._text[at:]]).replace("\\\n", "").strip()
 
-    def mentioned(self, *, private: bool) -> list[str]:
+    def mentioned(self) -> list[str]:
         """The mentions that `text` keeps."""
-        hidden = {word.end for word in self._contents + ([] if private else self._private)}
+        hidden = {word.end for word in self._contents}
         texts = [word.text for word in self._mentions if word.end not in hidden]
         for _, script in self._scripts:
-            texts += script.mentioned(private=private)
+            texts += script.mentioned()
         return texts
 
     def _read_command(self, command: Command) -> None:
         call = Invocation(command.words)
         changed_before, read_before = len(self._actions.changed), len(self._actions.read)
         fed = command.input_texts + self._printed.get(command.piped_from, [])
-        self._private += command.input_texts
-        self._private += [w for w in command.words if _is_long_quotation(w)]
         self._note_variables(command.words)
         self._read(self._paths(command.input_files))
         self._run_written_file(call)
@@ -191,17 +184,11 @@ class ShellCommand:
             or {"format", "fmt"} & {*operands[:3]}
         ) and not {"--check", "--diff"} & {*call.options}:
             self._change([path for path in self._paths(call.operands) if os.path.exists(path)])
-        elif call.program.startswith("$") and operands[:1] == ["="]:
-            # PowerShell keeps text in a variable before it writes it.
-            self._private += call.operands[1:]
 
     def _read_inline_program(self, script: Word) -> None:
         """If it seems to write, each quoted string that looks like a path is taken as changed."""
         source = script.text
-        writes = any(sign in source for sign in _SIGNS_OF_WRITING)
-        if writes:
-            self._private.append(script)
-        if writes or any(sign in source for sign in _SIGNS_OF_REMOVING):
+        if any(sign in source for sign in _SIGNS_OF_WRITING + _SIGNS_OF_REMOVING):
             quoted = re.findall(r"""['"]([\w./-]{1,200})['"]""", source)
             for name in list(dict.fromkeys(quoted))[:_MOST_MATCHES]:
                 file = Path(self._folder, name)
@@ -222,7 +209,6 @@ class ShellCommand:
 
     def _edit_in_place(self, call: Invocation, piped: list[str]) -> None:
         scripts, files = call.script_and_files()
-        self._private += scripts
         self._mentions += scripts
         is_sed = call.program in ("sed", "gsed", "perl")
         added = [programs.text_added_by_sed(word.text) if is_sed else word.text for word in scripts]
@@ -367,10 +353,6 @@ def _with_known_start(path: str) -> str:
         return f"{Path.home()}/{rest}"
     is_temporary = "tmp" in start.lower() or "temp" in start.lower()
     return f"/tmp/{rest}" if is_temporary else rest
-
-
-def _is_long_quotation(word: Word) -> bool:
-    return word.is_quoted and len(word.text) >= _LONG_QUOTATION
 
 
 def _printed_by(call: Invocation, command: Command, fed: list[Word]) -> list[Word]:

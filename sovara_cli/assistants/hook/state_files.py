@@ -52,6 +52,13 @@ class HookState:
     def is_backing_off(self, server: str) -> bool:
         return _is_newer(self._file("dead", server), BACK_OFF_SECONDS)
 
+    def loading(self, project: str) -> None:
+        """Note that a call has waited in vain for this project's copy."""
+        self._write(self._file("loading", project), "")
+
+    def is_loading(self, project: str) -> bool:
+        return _is_newer(self._file("loading", project), BACK_OFF_SECONDS)
+
     def starting(self, *, anew: bool) -> None:
         """Note when the local server began to start. An earlier note stands unless `anew`."""
         self._write(self._folder / "starting", "", "w" if anew else "x")

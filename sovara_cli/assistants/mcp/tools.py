@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, get_type_hints
 from msgspec import UNSET, to_builtins
 from msgspec.structs import asdict
 
-from sovara_cli.assistants.checked_retrieval import retrieve_here
 from sovara_cli.assistants.mcp import arguments
+from sovara_cli.assistants.mcp.retrieval import retrieve_locally
 from sovara_cli.assistants.tightening import listing, moving
 from sovara_cli.assistants.transcripts.importing import import_transcript
 from sovara_cli.assistants.transcripts.locations import newest_in_repository
@@ -61,7 +61,7 @@ class Tool(NamedTuple):
 def retrieve_lessons(client: Client, project: str, given: arguments.Retrieve) -> str:
     """Find the team's published lessons that fit a task, files about to change, a command about
     to run, or an error. Call it before acting. Unrelated text gets none."""
-    return _as_text(retrieve_here(client, project, given.text or None, **_query(given)))
+    return _as_text(retrieve_locally(client, project, given.text or None, **_query(given)))
 
 
 def list_lessons(client: Client, project: str, given: arguments.ListLessons) -> object:

@@ -24,8 +24,6 @@ def differences(client: Client, project: str, root: Path) -> Iterator[tuple[str,
     """Each difference, with its fix."""
     listed = client.ls(project, recursive=True).lessons
     yield from missing_moved_rules(listed, root)
-    if not client.is_local:
-        yield from _idle_content_triggers(listed)
     imported = from_repository(listed, root)
     # Comparing sends the files to the server, which must not happen if nobody chose to import them.
     if not imported:
@@ -66,15 +64,6 @@ def missing_moved_rules(lessons: Iterable[LessonHead], root: Path) -> Iterator[t
 def from_repository(lessons: Iterable[LessonHead], root: Path) -> list[LessonHead]:
     repositories = identities(root)
     return [lesson for lesson in lessons if _came_from(lesson, root, repositories)]
-
-
-def _idle_content_triggers(lessons: Iterable[LessonHead]) -> Iterator[tuple[str, str]]:
-    if titles := [lesson.title for lesson in lessons if lesson.triggers.content]:
-        yield (
-            f"This project has {counted(len(titles), 'lesson')} with content triggers, which don't "
-            f"fire with a team server: {_titles(titles)}.",
-            "Replace those triggers with file, command or keyword triggers.",
-        )
 
 
 def _titles(titles: Sequence[str]) -> str:

@@ -77,7 +77,7 @@ def move_out(client: Client, project: str, *, dry_run: bool = False) -> Moved:
     for name, lessons in sorted(by_file.items()):
         try:
             text = checkout.read_rule_file(name)
-            plan = _FilePlan(checkout, name, text, lessons, listed, is_local=client.is_local)
+            plan = _FilePlan(checkout, name, text, lessons, listed)
         except (Invalid, NotFound) as error:
             waiting = (each for each in lessons if not each.always and each.lesson_id not in listed)
             result.left += (_left(lesson, name, error.message) for lesson in waiting)
@@ -234,10 +234,7 @@ class _FilePlan:
         text: str,
         lessons: list[ListedLesson],
         listed: dict[str, str],
-        *,
-        is_local: bool,
     ) -> None:
-        self._is_local = is_local
         self._rules = RuleText(with_plain_newlines(text.removeprefix("\ufeff")))
         self._folder, self._file = checkout.place(name).parent, RuleFile(text)
         self.moved: list[ListedLesson] = []
@@ -272,10 +269,6 @@ class _FilePlan:
             yield "Its line or its headings were edited after it was imported."
         if len(places) > 1:
             yield "The file has the lesson's text more than once."
-        triggers = lesson.triggers
-        has_others = triggers.files or triggers.commands or triggers.keywords
-        if triggers.content and not (has_others or self._is_local):
-            yield "It has only content triggers, which don't fire with a team server."
         for _, path in references(content):
             if path.startswith("~") or os.path.lexists(self._folder / path):
                 yield f"It brings in @{path}, whose rules would go with it."

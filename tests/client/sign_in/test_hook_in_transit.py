@@ -1,4 +1,4 @@
-"""The hook reaches a team server by the CLI's rules."""
+"""For the hook, the local server reaches a team server by the CLI's rules and variables."""
 
 import os
 import subprocess
@@ -10,13 +10,14 @@ import trustme
 
 from sovara_cli.assistants.hook.state_files import HookState
 from tests.assistants.hooks import Hook
+from tests.support.local_servers import without_a_model
 from tests.support.remote_hosts import LESSON, TOKEN, RemoteHosts
 
-ROUTE = "/v1/projects/p/retrieve"
+ROUTE = "/v1/projects/p/feed"
 
 
 @pytest.fixture
-def served(terminal, tmp_path, home, monkeypatch):
+def served(terminal, tmp_path, home, monkeypatch, follower):
     """Whether the CLI, and the hook, get an answer from a URL."""
 
     def ask(url):
@@ -25,7 +26,7 @@ def served(terminal, tmp_path, home, monkeypatch):
             monkeypatch.setenv(name, value)
         settings = {name: value for name, value in os.environ.items() if "SOVARA_" in name}
         hook = Hook(tmp_path, SOVARA_PROJECT="p", **settings)
-        return terminal("status").code == 0, hook.prompt("refund") == LESSON
+        return terminal("status").code == 0, LESSON in hook.prompt("refund")
 
     return ask
 
@@ -55,7 +56,7 @@ def test_the_proxy_is_used(served, hosts, nearby, only_proxy, monkeypatch, varia
     monkeypatch.setenv("SOVARA_ALLOW_HTTP", nearby.url)
 
     assert served(nearby.url) == (True, True)
-    assert (hosts.asked[-1], nearby.asked) == ((nearby.url + ROUTE, TOKEN), [])
+    assert (nearby.url + ROUTE, TOKEN) in hosts.asked and nearby.asked == []
 
 
 @pytest.mark.parametrize("variable", ["NO_PROXY", None])
@@ -74,7 +75,8 @@ def test_an_exempt_server_is_reached_directly(
 
 def test_tls_is_tunnelled_and_the_proxy_sees_no_token(served, hosts):
     assert served("https://sovara.example") == (True, True)
-    assert hosts.asked[-2:] == [("sovara.example:443", None), (ROUTE, TOKEN)]
+    assert {("sovara.example:443", None), (ROUTE, TOKEN)} <= {*hosts.asked}
+    assert ("sovara.example:443", TOKEN) not in hosts.asked
 
 
 def test_a_proxy_that_cannot_be_used_is_named_and_not_bypassed(
@@ -105,7 +107,7 @@ def test_the_same_roots_are_trusted(served, tls, tmp_path, monkeypatch, file, fo
         assert served(mock.url) == (trusted, trusted)
 
 
-def test_the_default_roots_are_certifis(served, tls, tmp_path, monkeypatch):
+def test_the_default_roots_are_certifis(terminal, with_key, tls, tmp_path, home, monkeypatch):
     """A stand-in for the package holds the private CA, which the system doesn't trust."""
     Path("packages/certifi").mkdir(parents=True)
     Path("packages/certifi/__init__.py").touch()
@@ -117,7 +119,12 @@ def test_the_default_roots_are_certifis(served, tls, tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "certifi", raising=False)
 
     with RemoteHosts(tls, direct_tls=True) as mock:
-        assert served(mock.url) == (True, True)
+        with_key(mock.url)
+        assert terminal("status").code == 0
+        # It starts a local server of its own, which sees the stand-in too.
+        settings = {name: value for name, value in os.environ.items() if "SOVARA_" in name}
+        without_a_model(home)
+        assert LESSON in Hook(tmp_path, SOVARA_PROJECT="p", **settings).prompt("refund")
 
 
 def test_no_redirect_is_followed(served, hosts):

@@ -31,7 +31,8 @@ def test_a_real_server_is_signed_in_to_used_and_left(terminal, login, keyring, h
         assert server.token not in outcome.stdout + home.logins.read_text()
         assert terminal("status")["server"] == server.url
 
-    assert terminal("logout").json == {"server": server.url, "token_removed": True}
+    signed_out = terminal("logout").json
+    assert signed_out == {"server": server.url, "token_removed": True, "copies_removed": 0}
     assert (keyring.secrets, logins.read(home)) == ({}, {})
 
 

@@ -1,0 +1,36 @@
+"""Where the tool `retrieve_lessons` gets its answer."""
+
+from typing import Unpack
+
+from sovara_cli.assistants.checked_retrieval import retrieve_here
+from sovara_cli.assistants.local_copy import LocalCopies
+from sovara_cli.client import local_server
+from sovara_cli.client.api import Client
+from sovara_cli.client.reading import RetrieveOptions
+from sovara_cli.client.settings import chosen_server
+from sovara_wire.home import Home
+from sovara_wire.retrieval import Answer
+
+# The local server says within 20 seconds that a copy is still loading.
+_TIMEOUT_SECONDS = 30
+
+
+def retrieve_locally(
+    client: Client, project: str, text: str | None, **options: Unpack[RetrieveOptions]
+) -> Answer:
+    """From the local server, as the hook does, unless this process may not start one."""
+    home = Home()
+    choice = chosen_server(home)
+    if choice is None:
+        return retrieve_here(client, project, text, **options)
+    try:
+        local_server.ensure_running(home)
+    except OSError as error:
+        # A host's sandbox may leave the network open, and the home folder read-only.
+        answer = retrieve_here(client, project, text, **options)
+        answer.notices.append(
+            f"This request went to {choice.url}, since no local copy can be kept in {home.path}: "
+            f"{error.strerror}."
+        )
+        return answer
+    return retrieve_here(LocalCopies(home, choice, _TIMEOUT_SECONDS), project, text, **options)
