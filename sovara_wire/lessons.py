@@ -81,6 +81,11 @@ class LessonHead(Struct, frozen=True, gc=False, kw_only=True):
     def overrides(self) -> str | None:
         return self.switches_off or self.replaces
 
+    @property
+    def inherited_from(self) -> str | None:
+        """Its project's name, if it is inherited."""
+        return self.project if self.inherited and self.project else None
+
     def shown_as(self, kind: type[Shown], **fields: Any) -> Shown:
         return kind(**structs.asdict(self) | fields)
 

@@ -17,6 +17,8 @@ class Excerpt(Struct):
     content: str
     path: str
     proposal_id: str | None = None
+    inherited_from: str | None = None
+    """The name of the project whose lesson it is, if that is another."""
 
 
 class Finding(Struct):
@@ -80,6 +82,8 @@ class Review(Struct, kw_only=True):
     revision_id: str
     production_revision_id: str
     cases_version: str
+    layers_version: str = ""
+    """Stands for the projects that this one extends, and their revisions."""
     reviewed_at: str
 
 
@@ -107,4 +111,5 @@ class ProposalTest(Struct, kw_only=True):
     revision_id: str
     production_revision_id: str
     cases_version: str
+    layers_version: str = ""
     tested_at: str

@@ -33,6 +33,8 @@ class LessonStats(LessonName, kw_only=True):
     current_deliveries: int
     current_misses: int
     effect: Effect
+    inherited_from: str | None = None
+    """The name of the project whose lesson it is, if that is another."""
 
 
 class RepeatedFailure(Struct):

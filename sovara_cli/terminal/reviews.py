@@ -8,7 +8,7 @@ from sovara_wire.cases import Case, Cases
 from sovara_wire.plurals import counted
 from sovara_wire.reviews import Excerpt, ModelUse, ProposalTest, RetrievalChange, Review
 
-_STALE = " (stale: the proposal, production or the cases have changed since)"
+_STALE = " (stale: the proposal, production, a parent or the cases have changed since)"
 _EXCERPT_LINES = 8
 
 

@@ -33,7 +33,9 @@ def stats(found: Stats) -> str:
             f"{row.in_failed_runs:,}",
             f"{row.tokens:,}",
             row.effect,
-            line(row.title, room(77)),
+            line(
+                f"[{row.inherited_from}] {row.title}" if row.inherited_from else row.title, room(77)
+            ),
         )
         for row in found.lessons
     ]

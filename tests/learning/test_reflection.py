@@ -10,6 +10,7 @@ from examples import support_agent
 from sovara_wire.cases import NewCase
 from sovara_wire.errors import Invalid
 from sovara_wire.traces import NewStep
+from tests.support.corpus import Project
 from tests.support.language_model import Raw
 from tests.support.runs import failed_run
 from tests.support.servers import clean_environment
@@ -345,3 +346,27 @@ def test_automatic_leaves_a_person_s_rule_to_a_person(project, reflecting, chang
 
     assert (result.applied, project.get(ours).content) == (False, "The window is 14 days.")
     assert "person" in result.outcome
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_inherited_rules_and_overrides_are_left_alone(client, project, reflecting):
+    parent = Project.new(client)
+    kept, replaced, dropped = (
+        parent.publish(title, path="learned", always=True) for title in ("Tone", "Tax", "Fees")
+    )
+    project.extend_project(parent.name)
+    replacement = project.update(replaced, content="Ours.")
+    project.remove(lesson_ids=[dropped], proposal=replacement.proposal_id)
+    project.land(replacement)
+    own = [lesson.lesson_id for lesson in project.ls(recursive=True).lessons]
+    project.learning_mode("suggest")
+    project.annotate(failed_run(project), label="failure")
+    reflecting(
+        {"action": "reword", "lesson_id": kept, "rule": RULE},
+        {"rule": "What to know of Tone."},
+        *({"action": "retire", "lesson_id": key} for key in own),
+    )
+
+    result = project.reflect()
+    assert (result.proposal_id, len(result.dropped)) == (None, 4)
+    assert sorted(rule["title"] for rule in reflecting.seen["rules"]) == ["Tax", "Tone"]

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.hashes import wording_hash
 from sovara_server.deliveries.effectiveness import ENOUGH_DELIVERIES, is_ineffective
+from sovara_server.layers.stack import Stack
 from sovara_server.services import serves
 from sovara_server.store import usage
 from sovara_server.store.usage import Tally
@@ -20,7 +21,7 @@ def lesson_stats(call: ProjectCall) -> Stats:
     """Report deliveries, tokens, misses, and repeated failures that no lesson covers."""
     with call.read() as (connection, project):
         kept_for = project.deliveries_kept_for
-        lessons = project.snapshot(connection).lessons_under("")
+        lessons = Stack.read(connection, project).lessons(connection)
         tallies = usage.by_wording(connection, project.project_id, kept_for)
         failures = usage.uncovered_failures(connection, project.project_id, kept_for)
         in_failed_runs = usage.in_failed_runs(connection, project.project_id, kept_for)
@@ -43,7 +44,7 @@ def lesson_stats(call: ProjectCall) -> Stats:
         never_delivered=[
             LessonName(lesson.lesson_id, lesson.title, lesson.path)
             for lesson in lessons
-            if lesson.lesson_id not in tallies
+            if lesson.lesson_id not in tallies and not lesson.inherited
         ],
         uncovered_failures=failures,
         daily=daily_usage(call),
@@ -72,6 +73,7 @@ def _of(
         current_deliveries=current.deliveries,
         current_misses=current.misses,
         effect=_effect(current, can_be_missed=outcomes and lesson.triggers != Triggers()),
+        inherited_from=lesson.inherited_from,
     )
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from sovara_server.corpus import validation
+from sovara_server.corpus import ids, validation
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.store import history, projects
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
-from sovara_wire.lessons import Lesson
+from sovara_wire.lessons import Lesson, LessonHead
 from sovara_wire.retrieval import InheritedFrom
 
 Changes = dict[str, Lesson | None]
@@ -68,6 +68,12 @@ class Stack:
         keys = {found.lesson_id for corpus in corpora for found in corpus.lessons_starting(prefix)}
         _, *inherited = self._bearing_on(connection, keys)
         return [lesson for lesson in self._chosen([[], *inherited], keys).values() if lesson]
+
+    def overridden_by(self, connection: Connection, lesson: LessonHead) -> Lesson | None:
+        """The inherited lesson that it replaces or switches off, unless that has gone."""
+        if not (lesson.overrides and ids.is_whole(lesson.overrides)):
+            return None
+        return next(iter(self.offered(connection, lesson.overrides)), None)
 
     def changes_since(self, connection: Connection, position: str) -> Changes | None:
         """None if the stack was never at that position, or its layers are no longer the same."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from sovara_server.access.call import Caller, ProjectCall
 from sovara_server.background.jobs import Jobs
 from sovara_server.corpus import ids
+from sovara_server.layers.stack import Stack
 from sovara_server.learning.resemblance import as_lesson, same_text
 from sovara_server.learning.traces import expire, find_trace
 from sovara_server.services import serves
@@ -108,7 +109,7 @@ def visible(call: ProjectCall, rows: Iterable[CandidateRow]) -> list[Candidate]:
     found, listed = [], list(rows)
     with call.read() as (connection, project):
         named = {row.lesson_id for row in listed if row.lesson_id}
-        lessons = project.snapshot(connection).lessons(named)
+        lessons = Stack.read(connection, project).find(connection, named)
     for row in listed:
         if (evidence := _visible_evidence(call.caller, row)) is None:
             continue

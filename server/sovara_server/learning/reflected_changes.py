@@ -44,7 +44,10 @@ class LearnedFolder:
         sources: Callable[[Citation], list[Evidence]],
         details: PersonalDetails,
     ) -> None:
-        """`lessons` are all that the folder has. `sources` gives what is real of a citation."""
+        """`lessons` are all that agents get from the folder, inherited ones too.
+
+        `sources` gives what is real of a citation.
+        """
         self._lessons = {lesson.lesson_id: lesson for lesson in lessons}
         self._settings, self._sources, self._details = settings, sources, details
         self.overlay = Overlay()
@@ -61,6 +64,8 @@ class LearnedFolder:
             raise Invalid("It cites no flagged run.")
         if suggested.action != "add" and (old is None or old.lesson_id in self.overlay.lessons):
             raise Invalid(f"It names no rule under {limits.LEARNED_FOLDER} that it may change.")
+        if old is not None and (old.inherited or old.overrides):
+            raise Invalid("An inherited rule, and what replaces one, is for a person to change.")
         new = None if suggested.action == "retire" else self._written(suggested, old, cited)
         subject = new or old
         assert subject is not None
@@ -98,7 +103,8 @@ class LearnedFolder:
     def _check_room(self, new: Lesson, others: list[Lesson]) -> None:
         if with_text(new.content, others):
             raise Invalid("The folder has that rule already.")
-        if len(others) >= self._settings.learned_rules and new.lesson_id not in self._lessons:
+        own = sum(not lesson.inherited for lesson in others)
+        if own >= self._settings.learned_rules and new.lesson_id not in self._lessons:
             raise Invalid(f"The folder has its most, {self._settings.learned_rules} rules.")
         hits = (lesson.shown_as(Hit, score=0, matched=()) for lesson in (new, *others))
         tokens = sum(budget.tokens(hit) for hit in hits if budget.is_learned(hit))

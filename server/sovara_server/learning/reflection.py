@@ -13,6 +13,7 @@ from sovara_server.corpus.overlay import Overlay
 from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.context_window import first_that_fit, json_size
 from sovara_server.language_model.gateway import Gateway
+from sovara_server.layers.stack import Stack
 from sovara_server.learning.excerpts import excerpt, real_steps
 from sovara_server.learning.modes import list_flagged, mode_status
 from sovara_server.learning.personal_details import PersonalDetails
@@ -89,8 +90,13 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
         found = (find_by_whole_id(connection, call, key) for key in flagged[:_MOST_RUNS])
         # Checked again, since this is the moment whose steps are read.
         readable = [trace for trace in found if trace.trusted or not automatic]
-        rules = project.snapshot(connection).lessons_under(limits.LEARNED_FOLDER)
-        published = project.snapshot(connection).lessons_under("")
+        published = Stack.read(connection, project).lessons(connection)
+        own = project.snapshot(connection).lessons_under(limits.LEARNED_FOLDER)
+        rules = [rule for rule in own if not rule.switches_off] + [
+            rule
+            for rule in published
+            if rule.inherited and rule.path.startswith(limits.LEARNED_FOLDER)
+        ]
         room = gateway.data_room(instructions, Reflection)
         data = _model_input(connection, project.project_id, readable, rules, room)
     runs = {trace.trace_id: trace for trace in readable[: len(data["runs"])]}

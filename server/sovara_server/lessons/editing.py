@@ -1,7 +1,7 @@
 """The edits that users make by hand."""
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus import edits, ids, paths, validation
+from sovara_server.corpus import edits, paths, validation
 from sovara_server.corpus.ids import new_id, quoted
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.corpus.revert import inverse
@@ -54,9 +54,8 @@ def update_lesson(call: ProjectCall, engine: Engine, lesson: str, request: Updat
             new = overriding.replacement(old, new)
             summary = f"Replace {quoted(old.title)}, inherited from {old.project}"
             return Draft(edits.put(corpus, None, new), summary, {"lesson_id": new.lesson_id})
-        if new.overrides and ids.is_whole(new.overrides):
-            for inherited in stack.offered(corpus.connection, new.overrides):
-                new = overriding.up_to_date(new, inherited)
+        if inherited := stack.overridden_by(corpus.connection, new):
+            new = overriding.up_to_date(new, inherited)
         overlay = edits.put(corpus, old, new)
         return Draft(overlay, f"Update {quoted(old.title)}", {"lesson_id": old.lesson_id})
 

@@ -23,6 +23,13 @@ def merge_lessons(call: ProjectCall, request: MergeLessons) -> Saved:
         loser, keeper = lookup.find_lessons(corpus, [request.loser, request.keeper])
         if loser.lesson_id == keeper.lesson_id:
             raise Invalid("A lesson can't be merged into itself.", hint="Name two lessons.")
+        if loser.overrides or keeper.switches_off:
+            # Its removal would bring the inherited lesson back, and a switch-off reaches no agent.
+            raise Invalid(
+                f"{quoted((loser if loser.overrides else keeper).title)} overrides an inherited "
+                "lesson, so it can't be merged like this.",
+                hint="Merge the other lesson into a replacement, or remove the override first.",
+            )
         gains = _gains(loser)
         overlay = edits.put(corpus, keeper, revised(keeper, gains))
         overlay.lessons |= edits.remove_lessons([loser]).lessons

@@ -10,7 +10,7 @@ from sovara_server.corpus.merge import Merged
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.indexing.engine import Engine
 from sovara_server.layers.stack import Stack
-from sovara_server.proposals import guards, lookup, publishing
+from sovara_server.proposals import guards, lookup, publishing, saved_results
 from sovara_server.search.index import Index
 from sovara_server.store import cases
 from sovara_server.store.database import Connection
@@ -38,10 +38,20 @@ class MergedProposal:
         return self.stack.project
 
     def changed_lessons(self) -> list[Lesson]:
-        """The lessons that the proposal adds, or changes in more than their folder."""
+        """The lessons that the proposal adds, or changes in more than their folder.
+
+        A switch-off is not among them, since no agent gets it.
+        """
         edits = self.merge.overlay.lessons.items()
         changes = (lesson_change(lesson_id, edit) for lesson_id, edit in edits)
-        return [change.after for change in changes if change.after and change.kind != "moved"]
+        changed = (change.after for change in changes if change.kind != "moved")
+        return [lesson for lesson in changed if lesson and not lesson.switches_off]
+
+    def restored_lessons(self) -> list[Lesson]:
+        """The inherited lessons that agents get again, since the proposal removes an override."""
+        edits = self.merge.overlay.lessons.values()
+        targets = (old.overrides for old, _ in edits if old and old.overrides)
+        return [lesson for key in targets if (lesson := self.index.lesson(key))]
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -51,11 +61,7 @@ class MergedProposal:
 
     def versions(self) -> dict[str, Any]:
         """What a saved review or test holds for. It is stale once any of them changes."""
-        return {
-            "revision_id": self.proposal.revision_id,
-            "production_revision_id": self.project.head_revision_id,
-            "cases_version": self.project.cases_version,
-        }
+        return saved_results.versions(self.stack, self.proposal)
 
 
 def unapplied_proposal_id(call: ProjectCall, typed: str, expected: str | None) -> str:

@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from sovara_server.layers.stack import Stack
 from sovara_server.store import proposals
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
@@ -23,7 +24,9 @@ def saved(
     found = codec.decode(stored, kind, "The saved result")
     # Once applied, it is the record of what the publisher could see.
     found.stale = (
-        found.stale if proposal.status == "applied" else _is_stale(found, project, proposal)
+        found.stale
+        if proposal.status == "applied"
+        else _is_stale(connection, found, project, proposal)
     )
     return found
 
@@ -32,7 +35,7 @@ def save(
     connection: Connection, project: ProjectRow, proposal: ProposalRow, result: SavedResult
 ) -> SavedResult:
     """One that is stale already is kept as such, unless that would replace a fresh one."""
-    result.stale = _is_stale(result, project, proposal)
+    result.stale = _is_stale(connection, result, project, proposal)
     earlier = saved(connection, project, proposal, type(result))
     if not result.stale or earlier is None or earlier.stale:
         stored = codec.encode(result).decode()
@@ -45,7 +48,7 @@ def record_staleness(connection: Connection, project: ProjectRow, proposal: Prop
     for column, stored in proposals.saved_results(connection, proposal).items():
         kind: type[Review | ProposalTest] = Review if column == "review" else ProposalTest
         result: Review | ProposalTest = codec.decode(stored, kind, "The saved result")
-        result.stale = _is_stale(result, project, proposal)
+        result.stale = _is_stale(connection, result, project, proposal)
         proposals.save_result(connection, proposal, column, codec.encode(result).decode())
 
 
@@ -68,6 +71,21 @@ def require_pass(connection: Connection, project: ProjectRow, proposal: Proposal
         )
 
 
-def _is_stale(result: Review | ProposalTest, project: ProjectRow, proposal: ProposalRow) -> bool:
-    looked_at = result.revision_id, result.production_revision_id, result.cases_version
-    return looked_at != (proposal.revision_id, project.head_revision_id, project.cases_version)
+def versions(stack: Stack, proposal: ProposalRow) -> dict[str, str]:
+    """The fields in which a result records what it looked at."""
+    return {
+        "revision_id": proposal.revision_id,
+        "production_revision_id": stack.project.head_revision_id,
+        "cases_version": stack.project.cases_version,
+        "layers_version": stack.position if stack.ancestors else "",
+    }
+
+
+def _is_stale(
+    connection: Connection,
+    result: Review | ProposalTest,
+    project: ProjectRow,
+    proposal: ProposalRow,
+) -> bool:
+    now = versions(Stack.read(connection, project), proposal)
+    return any(getattr(result, name) != version for name, version in now.items())

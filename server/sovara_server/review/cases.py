@@ -8,6 +8,7 @@ from msgspec import structs
 
 from sovara_server.access.call import Caller, ProjectCall
 from sovara_server.corpus import ids, patterns, validation
+from sovara_server.layers.stack import Stack
 from sovara_server.proposals import lookup
 from sovara_server.proposals.secret_scan import refuse_secrets
 from sovara_server.search.query import read_query
@@ -85,7 +86,7 @@ def remove_cases(call: ProjectCall, request: RemoveCases) -> Cases:
 
 
 class _LessonFinder:
-    """A case may name a lesson that only an open proposal has yet."""
+    """A case may name a lesson that is inherited, or that only an open proposal has yet."""
 
     def __init__(self, connection: Connection, project: ProjectRow) -> None:
         self._connection, self._project = connection, project
@@ -102,7 +103,11 @@ class _LessonFinder:
             return matches[0]
         holder = overlays.proposal_with_lesson(connection, project_id, prefix) if prefix else None
         if holder is None:
-            return lookup.find_lesson(self._project.snapshot(connection), typed).lesson_id
+            corpus, stack = (
+                self._project.snapshot(connection),
+                Stack.read(connection, self._project),
+            )
+            return lookup.find_own_or_inherited(corpus, stack, typed).lesson_id
         proposal = lookup.find_proposal(connection, self._project, holder)
         return lookup.find_lesson(proposal.snapshot(connection), typed).lesson_id
 

@@ -10,6 +10,7 @@ from sovara_server.corpus.ids import quoted, short
 from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_server.review import findability
 from sovara_server.review.invisible_characters import invisible_characters
+from sovara_server.review.layers import affected_projects
 from sovara_server.review.lost_text import lost_text
 from sovara_server.review.overlap import MOST_SEARCHES, overlaps
 from sovara_server.search import budget
@@ -84,7 +85,7 @@ def already_expired(merged: MergedProposal) -> Iterator[Finding]:
 
 
 def always_on_budget(merged: MergedProposal) -> Iterator[Finding]:
-    if not any(lesson.always for lesson in merged.changed_lessons()):
+    if not any(lesson.always for lesson in merged.changed_lessons() + merged.restored_lessons()):
         return
     room = merged.project.settings.always_tokens
     always = merged.index.unexpired(time.time()).always
@@ -138,5 +139,6 @@ _LESSON_CHECKS = (
     when_to_use_repeats_title,
     overlong_content,
     already_expired,
+    affected_projects,
 )
 CHECKS = (conflicts, *map(_capped, _LESSON_CHECKS), always_on_budget, large_proposal)

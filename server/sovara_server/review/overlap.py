@@ -34,7 +34,7 @@ _WORDING = {
 
 def overlaps(merged: MergedProposal) -> Iterator[Finding]:
     """With production as the proposal would leave it, and with other open proposals."""
-    if not (changed := merged.changed_lessons()):
+    if not (changed := merged.changed_lessons() + merged.restored_lessons()):
         return
     pending = _pending_lessons(merged)
     index = _index_with(merged.index, pending)
@@ -50,13 +50,29 @@ def overlaps(merged: MergedProposal) -> Iterator[Finding]:
     for lesson, other, found in pairs:
         code, verb, advice = _WORDING[found]
         proposal_id = pending.get(other)
-        where = f"proposal {short(proposal_id)}" if proposal_id else paths.shown(other.path)
+        where = f"proposal {short(proposal_id)}" if proposal_id else place_of(other)
+        if other.inherited or lesson.inherited:
+            advice = inherited_advice(other if other.inherited else lesson)
         message = (
             f"{quoted(lesson.title)} {verb} {quoted(other.title)} "
             f"({short(other.lesson_id)} in {where}). {advice}"
         )
         pair = [_excerpt(lesson, None), _excerpt(other, proposal_id)]
         yield Finding(code, "warning", [lesson.lesson_id, other.lesson_id], message, pair)
+
+
+def place_of(lesson: Lesson) -> str:
+    if lesson.inherited_from:
+        return f"the project {quoted(lesson.inherited_from)}"
+    return paths.shown(lesson.path)
+
+
+def inherited_advice(inherited: Lesson) -> str:
+    key = short(inherited.lesson_id)
+    return (
+        f"{quoted(inherited.title)} is inherited: `sovara lessons update {key}` replaces it in "
+        f"this project, and `sovara lessons rm {key}` switches it off."
+    )
 
 
 def similar_pairs(index: Index, lessons: Iterable[Lesson]) -> Iterator[tuple[Lesson, Lesson]]:
@@ -128,7 +144,7 @@ def _pending_lessons(merged: MergedProposal) -> dict[Lesson, str]:
     pending = {}
     for proposal_id, lesson in found:
         # Two edits of one lesson are a matter for the merge.
-        if lesson.lesson_id in merged.merge.overlay.lessons:
+        if lesson.lesson_id in merged.merge.overlay.lessons or lesson.switches_off:
             continue
         known = merged.index.lesson(lesson.lesson_id)
         if known is None or known.content != lesson.content:
@@ -147,4 +163,6 @@ def _index_with(index: Index, lessons: Iterable[Lesson]) -> Index:
 
 def _excerpt(lesson: Lesson, proposal_id: str | None) -> Excerpt:
     content = lesson.content[:_EXCERPT_CHARACTERS]
-    return Excerpt(lesson.lesson_id, lesson.title, content, lesson.path, proposal_id)
+    return Excerpt(
+        lesson.lesson_id, lesson.title, content, lesson.path, proposal_id, lesson.inherited_from
+    )

@@ -212,14 +212,16 @@ def _outcome(replayed: Replayed, faults: dict[str, str | None]) -> CaseOutcome:
     case, *sides = replayed
 
     def fault(side: Answer) -> str | None:
-        titles = {hit.lesson_id: hit.title for hit in side.lessons}
+        # A replacement stands for the inherited lesson, as an edit of an own lesson keeps its ID.
+        retrieved = {key for hit in side.lessons for key in (hit.lesson_id, hit.replaces)}
         for key in case.must_retrieve:
-            if key not in titles:
+            if key not in retrieved:
                 return f"lesson {short(key)} is not retrieved"
         for hit in side.lessons:
-            if hit.lesson_id in case.must_not_retrieve or (
-                case.retrieves_nothing and not hit.always
-            ):
+            is_unwanted = any(
+                key in case.must_not_retrieve for key in (hit.lesson_id, hit.replaces)
+            )
+            if is_unwanted or (case.retrieves_nothing and not hit.always):
                 return f"{quoted(hit.title)} is retrieved"
         return faults[_question(case, side).question_id] if case.expects_answer else None
 

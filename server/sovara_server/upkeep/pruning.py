@@ -37,6 +37,7 @@ def prune(call: ProjectCall, request: Prune) -> Pruned:
         if expiry.state(lesson.expires_at, now) == "expired"
     }
     lessons = [lesson for lesson in lessons if lesson.lesson_id not in expired]
+    lessons = [lesson for lesson in lessons if not lesson.switches_off]
     repository = request.paths or RepositoryPaths()
     dead = dead_globs(lessons, repository)
     replacements = successors(dead, repository.tracked)

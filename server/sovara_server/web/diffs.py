@@ -13,6 +13,7 @@ from sovara_wire.lessons import PROSE_FIELDS
 
 Pieces = list[tuple[bool, str]]
 """Stretches of text, each with whether to mark it as changed."""
+_SAID_IN_WORDS = ("replaces", "switches_off", "overridden_hash")
 
 
 class Row(NamedTuple):
@@ -23,6 +24,8 @@ class Row(NamedTuple):
 def changed_fields(change: LessonChange) -> Iterator[tuple[str, list[Row]]]:
     is_update = change.before is not None and change.after is not None
     for changed in diffing.changed_fields(change.before, change.after):
+        if changed.field.name in _SAID_IN_WORDS:
+            continue
         # A lesson that comes or goes has its evidence shown apart, with links.
         if is_update or changed.field.kind != "provenance":
             yield changed.field.name, list(_rows(changed.old, changed.new))

@@ -48,6 +48,8 @@ def show(visit: Visit, lesson: str) -> None:
             raise
         visit.fail(NotFound("The lesson was removed meanwhile. Saving proposes it as a new one."))
         return show_new(visit)
+    if now.inherited:
+        raise Invalid(f"This lesson is inherited, so it is edited in the project {now.project}.")
     values, news = _as_form(now), None
     if visit.form:
         _, then = _read(visit, lesson, visit.field("revision"))

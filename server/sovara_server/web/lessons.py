@@ -6,6 +6,7 @@ from sovara_server.corpus import paths
 from sovara_server.deliveries import recipients, retrieving
 from sovara_server.lessons import editing, reading
 from sovara_server.upkeep import expiring
+from sovara_server.web import layers
 from sovara_server.web.visit import PAGE_SIZE, Visit
 from sovara_wire.errors import NotFound
 from sovara_wire.lessons import LessonHead
@@ -30,7 +31,9 @@ def show_folder(visit: Visit) -> None:
     elif visit.query("expiring"):
         due = visit.ask(expiring.list_expiring).lessons
         found = [lesson for lesson in due if lesson.path.startswith(path)]
-    visit.render("lessons", listing=listing, tree=tree, found=found)
+    visit.render(
+        "lessons", listing=listing, tree=tree, found=found, ancestors=layers.ancestors(visit)
+    )
 
 
 def _search(visit: Visit, text: str, path: str) -> list[Hit]:
@@ -47,6 +50,7 @@ def _text_score(hit: Hit) -> float:
 
 
 def show_retrieval(visit: Visit) -> None:
+    visit.require(retrieving.retrieve)
     text, file, command = (visit.query(name).strip() for name in ("text", "file", "command"))
     answer = None
     if text or file or command:
@@ -58,20 +62,30 @@ def show_retrieval(visit: Visit) -> None:
 
 
 def show(visit: Visit, lesson: str) -> None:
-    """A lesson that was removed still has its history and its deliveries."""
+    """A lesson that was removed still has its history and its deliveries.
+
+    An inherited one has no history here, since that is its own project's.
+    """
     before, cursor = visit.query("before") or None, visit.query("cursor") or None
-    history = visit.ask(reading.list_history, lesson_id=lesson, before=before, limit=_HISTORY_SIZE)
     try:
         current = visit.ask(reading.get_lesson, lesson=lesson)
     except NotFound:
-        if not history.publications:
-            raise
         current = None
+    history, override = None, None
+    if current and current.inherited:
+        override = layers.override_of(visit, current)
+    else:
+        history = visit.ask(
+            reading.list_history, lesson_id=lesson, before=before, limit=_HISTORY_SIZE
+        )
+        if current is None and not history.publications:
+            raise NotFound("The lesson has no earlier history.")
     latest = visit.ask(recipients.list_deliveries, lesson=lesson)
     visit.render(
         "lesson",
         lesson=current,
         history=history,
+        override=override,
         latest=latest,
         listed=visit.ask(
             recipients.list_deliveries, lesson=lesson, cursor=cursor, limit=_DELIVERIES_SIZE
