@@ -67,13 +67,7 @@ RENAME_PROJECT = Endpoint(
     "POST", _PROJECT + "/rename", "admin", projects.RenameProject, projects.Project
 )
 EXTEND_PROJECT = Endpoint(
-    "POST",
-    _PROJECT + "/extend",
-    "admin",
-    projects.ExtendProject,
-    projects.Project,
-    # It can drop a parent that was archived after it, and so be brought back.
-    works_when_archived=True,
+    "POST", _PROJECT + "/extend", "admin", projects.ExtendProject, projects.Project
 )
 ARCHIVE_PROJECT = Endpoint(
     "POST",

@@ -98,16 +98,27 @@ def create(app: App, **flags: Any) -> None:
 )
 @together(*map(_on_or_off, _SWITCHES))
 @click.option("--patch", metavar="FILE", help="An RFC 6902 patch of the lesson; - is stdin.")
+@click.option(
+    "--keep-override",
+    is_flag=True,
+    help="Keep a replacement or a switch-off as it is, after the inherited lesson has changed.",
+)
 @options.edit
-def update(app: App, lesson_id: str, patch: str | None, **flags: Any) -> None:
+def update(app: App, lesson_id: str, patch: str | None, keep_override: bool, **flags: Any) -> None:
     """Propose a change to a lesson.
 
     What you leave out is kept. Triggers and provenance add to those that it has.
     For an inherited lesson, this proposes a replacement that holds in this project.
     """
     given = {name for name, value in flags.items() if value not in (None, ())}
-    if patch is None and given <= {"proposal", "expected_revision", "allow_secret"}:
+    is_empty = patch is None and given <= {"proposal", "expected_revision", "allow_secret"}
+    if is_empty and not keep_override:
         raise click.UsageError("Nothing to change was given.")
+    if (
+        keep_override
+        and not app.client.get(app.project, lesson_id, proposal=flags["proposal"]).overrides
+    ):
+        raise click.UsageError("--keep-override needs the ID of a replacement or a switch-off.")
     fields = lesson_fields(flags)
     if patch is not None:
         text = read_text(patch, limits.REQUEST_BYTES)

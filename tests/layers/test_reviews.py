@@ -121,6 +121,7 @@ def test_validate_follows_the_overridden_lesson(sovara, parent, child, inherited
     parent.land(parent.update(inherited, enforce="block", triggers=Triggers(commands=("refund ",))))
     (changed,) = child.validate().findings
     assert changed.code == "overridden_changed"
+    assert sovara("lessons update --keep-override", inherited).error["code"] == "usage"
     keep = re.findall("`sovara (.+?)`", changed.message)[-1]
     child.apply(sovara(keep)["proposal_id"])
     assert child.validate().findings == []

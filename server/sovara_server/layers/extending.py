@@ -24,6 +24,7 @@ def extend_project(call: ProjectCall, request: ExtendProject) -> Project:
     # These take turns, so two of them can't each add half of a cycle.
     with call.transaction(WHOLE_DATABASE) as connection:
         child = projects.get(connection, call.project.project_id)
+        require_live(child)
         parent = find_project(connection, call.caller, request.parent)
         if request.remove:
             _remove(connection, child, parent)
@@ -43,7 +44,6 @@ def _remove(connection: Connection, child: ProjectRow, parent: ProjectRow) -> No
 
 
 def _add(connection: Connection, child: ProjectRow, parent: ProjectRow) -> None:
-    require_live(child)
     require_live(parent)
     if parent.project_id == child.project_id:
         raise Invalid("A project can't extend itself.", hint="Name the child with --project-id.")

@@ -28,8 +28,8 @@ def outdated_overrides(
             message = (
                 f"{does} {quoted(original.title)}, which the project "
                 f"{quoted(original.project or '')} has changed since. To inherit it again, run "
-                f"`sovara lessons rm {key}`. To keep yours, save it again with "
-                f"`sovara lessons update {key}`."
+                f"`sovara lessons rm {key}`. To keep yours, run "
+                f"`sovara lessons update {key} --keep-override`."
             )
             ids = [lesson.lesson_id, original.lesson_id]
             yield Finding("overridden_changed", "warning", ids, message)
