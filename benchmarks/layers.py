@@ -11,8 +11,13 @@ def run(report, folder, options):
     for size in _SIZES:
         with server_with_lessons(folder, size, options) as server:
             _spread_over_layers(server, Writer(seed=size).lessons(size))
-            searches = _searcher(server, _LAYERS[-1], parents=2), _searcher(server, "bench", 0)
-            layered, single = medians(*searches, rounds=400)
+            # They never share a question, since the second would find its vector in a cache.
+            writer = Writer(seed=2)
+            layered, single = medians(
+                _searcher(Http(server, _LAYERS[-1]), writer, ancestors=2),
+                _searcher(Http(server, "bench"), writer, ancestors=0),
+                rounds=1_000,
+            )
         name = f"search over three layers against one project, {size:,} lessons"
         detail = f"{layered:.2f} ms against {single:.2f} ms"
         report.bar(name, layered / single, at_most=1.2, detail=detail)
@@ -25,13 +30,10 @@ def _spread_over_layers(server, lessons):
             project.extend_project(_LAYERS[number - 1])
 
 
-def _searcher(server, project, parents):
-    """Each asks the same questions in the same order."""
-    http, writer = Http(server, project), Writer(seed=2)
-
+def _searcher(http, writer, ancestors):
     def search():
         answer = http.post("retrieve", text=writer.query(), prompt=True)
         assert not answer["keywords_only"], answer["notices"]
-        assert len(answer["inherited_from"]) == parents
+        assert len(answer["inherited_from"]) == ancestors
 
     return search
