@@ -21,7 +21,7 @@ _DAY_AND_TIME = re.compile(
     re.IGNORECASE,
 )
 _BETWEEN_PARTS_OF_A_DAY = re.compile(r"[-/., ]+")
-_DAY_FORMATS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_DAY_FORMATS = ("%Y %m %d", "%d %m %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _LONGEST = 60
 _END_OF_DAY = time(23, 59, 59, tzinfo=UTC)
 
@@ -75,7 +75,8 @@ def shown(expires_at: str) -> str:
 
 def _readings(day: str) -> list[date]:
     parts, found = _BETWEEN_PARTS_OF_A_DAY.sub(" ", day), set()
-    for form in _DAY_FORMATS:
+    # With dots, the day always comes before the month.
+    for form in _DAY_FORMATS if "." in day else (*_DAY_FORMATS, "%m %d %Y"):
         with suppress(ValueError):
             found.add(datetime.strptime(parts, form).replace(tzinfo=UTC).date())
     return sorted(found)

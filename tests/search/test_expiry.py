@@ -3,7 +3,10 @@
 import json
 import time
 from datetime import UTC, datetime, timedelta
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -11,10 +14,17 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from sovara_server.search.index import Index
-from sovara_wire import expiry
+from sovara_server.following.copies import Copies
+from sovara_server.indexing import engine
+from sovara_server.indexing.embedding_model import Model
+from sovara_wire import endpoints, expiry
+from sovara_wire.following import Upstream
+from sovara_wire.retrieval import AgentCall, Retrieve, Withdrawn
+from tests.support.in_process import InProcessServer
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Triggers
 from tests.search.test_pure_search import INDEX, LESSONS, search
+from tests.support.corpus import Project
 from tests.web.conftest import link, visitor  # noqa: F401
 
 PAST = "2020-01-31"
@@ -32,6 +42,7 @@ def in_days(days):
         ("2130-03-31", END_OF_MARCH),
         (" 2130/3/31 ", END_OF_MARCH),
         ("31.03.2130", END_OF_MARCH),
+        ("03.04.2130", "2130-04-03T23:59:59Z"),
         ("3/31/2130", END_OF_MARCH),
         ("31-Mar-2130", END_OF_MARCH),
         ("March 31, 2130", END_OF_MARCH),
@@ -86,35 +97,58 @@ def test_an_index_in_which_nothing_expires_is_used_as_it_is():
     assert INDEX.unexpired(time.time()) is INDEX
 
 
+@pytest.fixture(params=["server", "copy"])
+def ask(request, server, project, tmp_path):
+    """Retrieves in this process, so that a test can move the engine's clock."""
+    if request.param == "copy":
+        upstream = Upstream(server.url, server.token, {})
+        with closing(Copies(tmp_path / "copies", Model("none"))) as copies:
+            yield lambda **fields: copies.retrieve(upstream, project.name, Retrieve(**fields))
+    else:
+        with closing(InProcessServer(server.database)) as replica:
+            send = partial(replica.client.call, endpoints.RETRIEVE, project=project.name)
+            yield lambda **fields: send(Retrieve(**fields))
+
+
+@pytest.fixture
+def pass_the_end_of_march(monkeypatch):
+    clock = SimpleNamespace(**vars(time) | {"time": lambda: expiry.moment(END_OF_MARCH) + 1})
+    return lambda: monkeypatch.setattr(engine, "time", clock)
+
+
 @on_sqlite
-def test_it_stops_without_a_publication_and_each_session_is_told_once(project, http):
-    ends = int(time.time()) + 2
-    key = project.publish(
-        "Freeze",
-        always=True,
-        enforce="block",
-        triggers=Triggers(commands=("git push",)),
-        expires_at=datetime.fromtimestamp(ends, UTC).isoformat(),
-    )
-    revision = project.head()
+def test_it_stops_without_a_publication_and_each_session_is_told_once(
+    project, ask, pass_the_end_of_march
+):
+    rule = {"always": True, "enforce": "block", "triggers": Triggers(commands=("git push",))}
+    key = project.publish("Freeze", expires_at=END_OF_MARCH, **rule)
+    push = partial(ask, command="git push", session="hook", call=AgentCall(can_refuse=True))
+    prompt = partial(ask, text="Freeze", session="agent")
+    assert push().refusal == "block"
+    assert prompt().lessons[0].lesson_id == key
 
-    def push():
-        call = {"command": "git push", "session": "hook", "call": {"can_refuse": True}}
-        return http.post("/retrieve", json=call).json()
+    pass_the_end_of_march()
 
-    assert push()["refusal"] == "block"
-    assert project.titles("Freeze", session="agent") == ["Freeze"]
-    time.sleep(max(ends - time.time(), 0))
+    for answer in (push(), prompt()):
+        assert (answer.refusal, answer.lessons) == (None, [])
+        assert answer.withdrawn == [Withdrawn(key, "Freeze")]
+    assert push().withdrawn == prompt().withdrawn == []
+    assert ask(text="Freeze", why_not=key[:6]).why_not.reason == "expired"
 
-    hook, agent = push(), project.retrieve("Freeze", session="agent")
-    assert (hook["refusal"], hook["lessons"], agent.lessons) == (None, [], [])
-    assert hook["withdrawn"][0]["lesson_id"] == agent.withdrawn[0].lesson_id == key
-    assert push()["withdrawn"] == project.retrieve("Freeze", session="agent").withdrawn == []
-    assert project.retrieve("Freeze", why_not=key[:6]).why_not.reason == "expired"
-    assert project.titles("Freeze", at=revision) == ["Freeze"]
 
+@on_sqlite
+@pytest.mark.parametrize("ask", ["server"], indirect=True)
+def test_an_expired_lesson_is_still_in_its_revision_and_can_be_renewed(
+    project, ask, pass_the_end_of_march
+):
+    key = project.publish("Freeze", always=True, expires_at=END_OF_MARCH)
+    project.publish("Old sale", always=True, expires_at=PAST)
+    pass_the_end_of_march()
+
+    assert ask().lessons == []
+    assert [hit.title for hit in ask(at=project.head()).lessons] == ["Freeze"]
     project.land(project.update(key, expires_at="never"))
-    assert project.titles("Freeze", session="agent") == ["Freeze"]
+    assert [hit.title for hit in ask().lessons] == ["Freeze"]
 
 
 @on_sqlite
@@ -150,6 +184,17 @@ def test_a_file_sets_it_once_and_can_clear_it(sovara, project, name):
 
 
 @on_sqlite
+def test_a_bare_date_is_no_change_at_the_next_sync(sovara, project):
+    Path("lessons").mkdir()
+    Path("lessons/a.md").write_text(FILES["a.md"].format("2130-03-31"))
+
+    project.apply(sovara("lessons sync lessons")["proposal_id"])
+
+    assert project.ls().lessons[0].expires_at == END_OF_MARCH
+    assert sovara("lessons sync lessons")["proposal_id"] is None
+
+
+@on_sqlite
 def test_an_import_refuses_a_span(project):
     lesson = {"title": "Sale", "content": "Half price.", "when_to_use": "Prices"}
     with pytest.raises(Invalid, match="would move each time"):
@@ -164,6 +209,8 @@ def test_upkeep_the_pages_and_exports_know_of_it(sovara, project, visitor):  # n
     soon = project.publish("Freeze", "Deploy nothing.", expires_at=in_days(3))
     project.publish("Contract", "Ask legal first.", expires_at=in_days(30))
 
+    project.publish("Old sale", path="again")
+
     found = {(each.code, *each.lesson_ids) for each in project.validate().findings}
     assert found == {("expired", saved.lesson_id), ("expires_soon", soon)}
 
@@ -174,10 +221,25 @@ def test_upkeep_the_pages_and_exports_know_of_it(sovara, project, visitor):  # n
     assert "Contract" not in page
     assert f"expired on {PAST}" in reader.get(f"lessons/{saved.lesson_id}").text
 
-    assert sovara("lessons export own")["lessons"] == 3
+    assert sovara("lessons export own")["lessons"] == 4
     assert sovara("lessons export other --format agents-md")["not_carried"]["expired_lessons"] == 1
-    assert "Old sale" not in Path("other/AGENTS.md").read_text()
+    assert Path("other/AGENTS.md").read_text().count("What to know of Old sale") == 1
 
     assert "has expired" in sovara.text("lessons prune")
     project.apply(sovara("lessons prune --propose")["proposal_id"])
-    assert project.tree() == ["Contract", "Freeze"]
+    assert project.tree() == ["Contract", "Freeze", "again/", "again/Old sale"]
+
+
+@on_sqlite
+def test_an_expired_replacement_hides_the_inherited_lesson_until_it_is_removed(project, client):
+    parent = Project.new(client)
+    key = parent.publish("Refunds", always=True)
+    project.extend_project(parent.name)
+    project.land(project.update(key, title="Refunds in the sale", expires_at=PAST))
+
+    assert project.titles("Refunds") == []
+    (finding,) = project.validate().findings
+    assert f"inherited lesson {key[:8]} stays off" in finding.message
+
+    project.land(project.prune(propose=True))
+    assert project.titles("Refunds") == ["Refunds"]

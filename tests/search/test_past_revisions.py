@@ -1,5 +1,8 @@
 """`retrieve --at` gives the same answer whenever it is asked."""
 
+import json
+from contextlib import closing
+
 import pytest
 
 from sovara_server.access.call import Caller, ProjectCall
@@ -7,10 +10,14 @@ from sovara_server.corpus.hashes import wording_hash
 from sovara_server.deliveries.retrieving import retrieve
 from sovara_server.indexing.engine import Engine
 from sovara_server.layers.stack import Stack
-from sovara_server.store import projects
+from sovara_server.store import history, projects
 from sovara_server.store.database import Database
-from sovara_wire.errors import Invalid, NotFound, Unreachable
+from sovara_wire.errors import Invalid, NotAllowed, NotFound, Unreachable
 from sovara_wire.retrieval import Retrieve
+from sovara_wire.traces import Step
+from tests.store.test_schema import old_traces
+from tests.support.corpus import Project
+from tests.support.in_process import InProcessServer
 
 on_sqlite = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 
@@ -93,3 +100,55 @@ def test_it_never_falls_back_to_keywords(project, database, tmp_path):
     assert retrieve(call, without_its_files, Retrieve(text="Refunds")).keywords_only
     with pytest.raises(Unreachable, match="keywords alone"):
         retrieve(call, without_its_files, Retrieve(text="Refunds", at=row.head_revision_id))
+
+
+@on_sqlite
+def test_with_a_model_it_scores_as_production_did(model_server):
+    with model_server.client() as client:
+        project = Project.new(client)
+        project.publish("Refunds", "Pay within a week.", "A customer wants money back")
+        then = project.retrieve("reimburse the buyer", min_score=0)
+        project.publish("Gift cards")
+
+        assert project.retrieve("reimburse the buyer", min_score=0, at=then.revision_id) == then
+    assert then.lessons
+    assert not then.keywords_only
+
+
+@on_sqlite
+def test_each_layer_can_be_pinned_by_a_token_that_holds_there(sovara, project, client, acting):
+    parent, childs_reader = Project.new(client), acting("reader")
+    key = parent.publish("Company refunds")
+    project.extend_project(parent.name)
+    project.publish("Our refunds")
+    then = project.retrieve("refunds", min_score=0)
+    pins = [then.revision_id, *then.inherited_from]
+    assert len(then.lessons) == 2
+    assert childs_reader.retrieve("refunds", min_score=0, at=pins) == then
+
+    parent.land(parent.remove(lesson_ids=[key]))
+
+    assert project.retrieve("refunds", min_score=0, at=pins) == then
+    flags = "--at", then.revision_id, "--at", then.inherited_from[0].revision_id
+    assert len(sovara("lessons retrieve refunds --min-score 0", *flags)["lessons"]) == 2
+    with pytest.raises(NotAllowed, match="past revision"):
+        childs_reader.retrieve("refunds", at=pins)
+    partly = childs_reader.retrieve("refunds", min_score=0, at=then.revision_id)
+    assert [hit.title for hit in partly.lessons] == ["Our refunds"]
+    assert partly.notices[-1].startswith(f"{parent.name} is not pinned")
+
+
+def test_revisions_from_before_the_upgrade_have_the_settings_of_that_time(new_database):
+    location = new_database()
+    old_traces(location, [Step(step="1", kind="user", text="Hello")])
+
+    with closing(InProcessServer(location)) as server:
+        project = Project(server.client, "support")
+        revision = project.head()
+        project.settings(limit=1)
+        project_id = project.status().project.project_id
+        with closing(Database(location)) as database, database.read() as connection:
+            stored = history.settings_at(connection, project_id, 1)
+
+        assert json.loads(stored)["limit"] == 7
+        assert len(project.titles("Refunds T", min_score=0, at=revision)) > 1
