@@ -2,8 +2,8 @@
 
 import json
 import time
-from datetime import UTC, datetime, timedelta
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,18 +13,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from sovara_server.search.index import Index
 from sovara_server.following.copies import Copies
 from sovara_server.indexing import engine
 from sovara_server.indexing.embedding_model import Model
+from sovara_server.search.index import Index
 from sovara_wire import endpoints, expiry
-from sovara_wire.following import Upstream
-from sovara_wire.retrieval import AgentCall, Retrieve, Withdrawn
-from tests.support.in_process import InProcessServer
 from sovara_wire.errors import Invalid
+from sovara_wire.following import Upstream
 from sovara_wire.lessons import Triggers
+from sovara_wire.retrieval import AgentCall, Retrieve, Withdrawn
 from tests.search.test_pure_search import INDEX, LESSONS, search
 from tests.support.corpus import Project
+from tests.support.in_process import InProcessServer
 from tests.web.conftest import link, visitor  # noqa: F401
 
 PAST = "2020-01-31"
