@@ -76,6 +76,8 @@ class LessonHead(Struct, frozen=True, gc=False, kw_only=True):
     # These two are set as lessons are read for a project that has parents. No edit sets them.
     project: str | UnsetType = UNSET
     inherited: bool | UnsetType = UNSET
+    personal: bool | UnsetType = UNSET
+    """Set in an answer, with `project`, on a lesson of the asker's personal project."""
 
     @property
     def overrides(self) -> str | None:

@@ -36,7 +36,7 @@ from tests.assistants.test_mcp import call
 from tests.web.conftest import link, visitor  # noqa: F401
 
 TYPES = {field.name: field.type for field in inspect.type_info(Lesson).fields}
-NAMES = [name for name in TYPES if name not in ("lesson_id", "project", "inherited")]
+NAMES = [name for name in TYPES if name not in ("lesson_id", "project", "inherited", "personal")]
 PLAIN = Lesson(lesson_id="0123456789abcdef", title="Plain", when_to_use="Ever", content="Do it.")
 
 

@@ -19,6 +19,7 @@ from sovara_server.api.routes import Route, all_routes
 from sovara_server.background.failures import for_caller
 from sovara_server.background.jobs import Jobs
 from sovara_server.corpus import validation
+from sovara_server.deliveries.personal import PersonalProject
 from sovara_server.following.copies import Copies
 from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.gateway import Gateway
@@ -36,7 +37,7 @@ from sovara_wire.errors import (
     TooLarge,
 )
 from sovara_wire.projects import Health
-from sovara_wire.retrieval import Answer
+from sovara_wire.retrieval import Answer, Retrieve
 from sovara_wire.server_settings import ServerSettings
 
 
@@ -50,16 +51,19 @@ class Api:
         owners: dict[bytes, Caller] | None = None,
         extra_routes: tuple[Route, ...] = (),
         copies_folder: Path | None = None,
+        personal_project: Callable[[], str | None] = lambda: None,
     ) -> None:
         """`owners` are callers known by their token's hash without the database.
 
         With a `copies_folder`, they can also retrieve from copies of other servers' projects.
+        `personal_project` gives the ID of the project whose lessons they can add to an answer.
         """
         self.database = database
         self.jobs = Jobs(database)
         self.sessions = Sessions(database, owners or {})
         self._owners = owners or {}
-        engine = Engine(database, settings.embedding_model)
+        self._personal_project = personal_project
+        engine = self._engine = Engine(database, settings.embedding_model)
         self.copies = Copies(copies_folder, engine.model) if copies_folder else None
         self._parts = {
             "engine": engine,
@@ -73,18 +77,13 @@ class Api:
         self._routes_by_service = {route.service: route for route in self._routes}
 
     def wsgi(self) -> falcon.App[falcon.Request, falcon.Response]:
-        app = falcon.App(middleware=[self._monitor])
-        app.add_middleware(_UnreadBodies())
-        app.req_options.strip_url_path_trailing_slash = True
-        # Otherwise `?proposal=` would quietly read production.
-        app.req_options.keep_blank_qs_values = True
-        app.add_error_handler(Exception, _send_error)
+        app = new_app(self._monitor)
         app.add_error_handler(falcon.HTTPError, self._send_routing_error)
         description = cache(partial(openapi.describe, self._routes))
         responders: dict[str, dict[str, Any]] = {
-            "/healthz": {"on_get": _public(lambda: Health("ok"))},
-            "/readyz": {"on_get": _public(self._readiness)},
-            "/openapi.json": {"on_get": _public(description)},
+            "/healthz": {"on_get": public(lambda: Health("ok"))},
+            "/readyz": {"on_get": public(self._readiness)},
+            "/openapi.json": {"on_get": public(description)},
             "/metrics": {"on_get": self._send_metrics},
         }
         for route in self._routes:
@@ -122,17 +121,19 @@ class Api:
         body = b"" if req.method == "GET" else read_body(req)
         if endpoint.request is not NoRequest:
             arguments["request"] = _read_request(req, body, endpoint.request)
+        if endpoint is RETRIEVE:
+            arguments["personal"] = self._personal(req, arguments["request"])
 
         def carry_out() -> bytes:
             return codec.encode(route.service(call, **arguments))
 
-        call.request_id = _idempotency_key(req)
+        call.request_id = idempotency_key(req)
         if call.request_id is None or req.method == "GET" or endpoint.repeatable:
             resp.data = carry_out()
             return
         call.receipt = Receipt(
             self.database,
-            token=_token(req),
+            token=bearer_token(req),
             token_id=call.caller.token_id,
             key=call.request_id,
             request=f"{req.method} {req.path}\0".encode() + body,
@@ -141,17 +142,32 @@ class Api:
 
     def _retrieve_from_copy(self, req: falcon.Request, header: str, selector: str) -> Answer:
         """Only for the machine's own user, since the header makes this server fetch a URL."""
-        if self.copies is None or tokens.secret_hash(_token(req)) not in self._owners:
+        if self.copies is None or tokens.secret_hash(bearer_token(req)) not in self._owners:
             self._identify(req)
             raise NotAllowed(
                 f"Only a local server's own token may send the header {following.HEADER}."
             )
         request = _read_request(req, read_body(req), RETRIEVE.request)
         upstream = following.decode(header)
-        return self.copies.retrieve(upstream, selector, request, _idempotency_key(req))
+        personal = self._personal(req, request)
+        return self.copies.retrieve(upstream, selector, request, idempotency_key(req), personal)
+
+    def _personal(self, req: falcon.Request, request: Retrieve) -> PersonalProject | None:
+        """A personal project that is gone or archived must not cost anyone the other lessons."""
+        chosen = self._personal_project() if request.with_personal else None
+        if chosen is None or tokens.secret_hash(bearer_token(req)) not in self._owners:
+            return None
+        try:
+            call = self._identify(req, chosen)
+            call.authorise(RETRIEVE)
+        except SovaraError:
+            return None
+        assert isinstance(call, ProjectCall)
+        call.request_id = idempotency_key(req)
+        return PersonalProject(call, self._engine)
 
     def _identify(self, req: falcon.Request, selector: str | None = None) -> Call:
-        hashed = tokens.secret_hash(_token(req))
+        hashed = tokens.secret_hash(bearer_token(req))
         with self.database.connect() as connection:
             caller = self.sessions.identify(connection, hashed)
             req.context.token_id = caller.token_id
@@ -185,17 +201,28 @@ class Api:
             error = NotFound("There is no such route.", hint=hint)
         elif isinstance(error, falcon.HTTPError):
             error = Invalid(f"The request is not valid: {error.title}.")
-        _send_error(req, resp, error, params)
+        send_error(req, resp, error, params)
 
 
-def _token(req: falcon.Request) -> str:
+def new_app(monitor: Monitor) -> falcon.App[falcon.Request, falcon.Response]:
+    """With no routes yet."""
+    app = falcon.App(middleware=[monitor])
+    app.add_middleware(_UnreadBodies())
+    app.req_options.strip_url_path_trailing_slash = True
+    # Otherwise `?proposal=` would quietly read production.
+    app.req_options.keep_blank_qs_values = True
+    app.add_error_handler(Exception, send_error)
+    return app
+
+
+def bearer_token(req: falcon.Request) -> str:
     scheme, _, secret = (req.auth or "").partition(" ")
     if scheme.lower() != "bearer" or not secret.strip():
         raise NotSignedIn("The request has no token.", hint="Send Authorization: Bearer TOKEN.")
     return secret.strip()
 
 
-def _idempotency_key(req: falcon.Request) -> str | None:
+def idempotency_key(req: falcon.Request) -> str | None:
     key = req.get_header("Idempotency-Key")
     return None if key is None else validation.check_text("Idempotency-Key", key, limits.SESSION)
 
@@ -228,7 +255,7 @@ class _UnreadBodies:
             resp.set_header("Connection", "close")
 
 
-def _public(produce: Callable[[], object]) -> Callable[..., None]:
+def public(produce: Callable[[], object]) -> Callable[..., None]:
     def on_get(req: falcon.Request, resp: falcon.Response) -> None:
         resp.data = codec.encode(produce())
 
@@ -239,7 +266,7 @@ def _refuse_method(allowed: list[str], *_: object, **__: str) -> None:
     raise falcon.HTTPMethodNotAllowed(allowed)
 
 
-def _send_error(
+def send_error(
     req: falcon.Request, resp: falcon.Response, error: Exception, params: dict[str, Any]
 ) -> None:
     error = for_caller(error, req.uri_template)

@@ -9,6 +9,7 @@ from sovara_server.deliveries import retention
 from sovara_server.deliveries.hook_events import answer_event
 from sovara_server.deliveries.memory import Memory
 from sovara_server.deliveries.past_retrieval import retrieve_at
+from sovara_server.deliveries.personal import PersonalProject
 from sovara_server.deliveries.rule_files import RuleFiles
 from sovara_server.deliveries.sessions import DISK_IS_FULL, AgentSession
 from sovara_server.indexing.engine import Engine
@@ -25,7 +26,9 @@ from sovara_wire.retrieval import Answer, Retrieve
 
 
 @serves(endpoints.RETRIEVE)
-def retrieve(call: ProjectCall, engine: Engine, request: Retrieve) -> Answer:
+def retrieve(
+    call: ProjectCall, engine: Engine, request: Retrieve, personal: PersonalProject | None = None
+) -> Answer:
     """Find the published lessons that fit a text, some files or a command."""
     if request.at is not None:
         return retrieve_at(call, engine, request)
@@ -33,8 +36,11 @@ def retrieve(call: ProjectCall, engine: Engine, request: Retrieve) -> Answer:
     query, session = read_query(request, call.project.settings), None
     if request.session is not None:
         retention.tidy_hourly(call, engine)
-        session = AgentSession(call, request.session, request)
+        open_session = AgentSession if personal is None else personal.session
+        session = open_session(call, request.session, request)
     stack, index = engine.current_stack(call.project)
+    if personal is not None:
+        index = personal.joined_to(stack.project, index)
     answer = _answer(engine, index, request, query, stack.project, session, arrived_at)
     answer.inherited_from = stack.inherited_from
     return answer

@@ -33,9 +33,9 @@ class RuleFiles:
                 self._memory.held_back.add(lesson_id)
 
     def is_foreign(self, lesson: Lesson) -> bool:
-        """Whether it came from another repository. An inherited one is meant for all of them."""
+        """Whether it came from another repository, and is meant for that one alone."""
         there = lesson.imported_from.repository if lesson.imported_from else None
-        return bool(self._here and there and self._here != there and not lesson.inherited)
+        return bool(self._here and there and self._here != there and not _is_for_all(lesson))
 
     def applies(self, lesson: Lesson) -> bool:
         return not self.is_foreign(lesson) and self._state(lesson) != "gone"
@@ -67,7 +67,7 @@ class RuleFiles:
     def _file(self, lesson: Lesson) -> str | None:
         """The rule file of this checkout that it came from."""
         source = lesson.imported_from
-        if source is None or (lesson.inherited and source.repository != self._here):
+        if source is None or (_is_for_all(lesson) and source.repository != self._here):
             return None
         return source.file
 
@@ -77,3 +77,8 @@ class RuleFiles:
     def _state(self, lesson: Lesson) -> CheckoutState | None:
         state = self._checked.get(lesson.lesson_id)
         return state if state and self._follows_file(lesson) else None
+
+
+def _is_for_all(lesson: Lesson) -> bool:
+    """Whether it holds in every repository, whichever one it was imported from."""
+    return bool(lesson.inherited or lesson.personal)

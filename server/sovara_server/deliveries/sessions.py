@@ -1,7 +1,7 @@
 """Recording what an agent's session received, and withholding what it has already."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 
 import msgspec
@@ -107,6 +107,9 @@ class AgentSession:
 
     def record_failure(self, ranking: Ranking) -> None:
         """If the agent's call failed, record that, and the misses of lessons that it had."""
+        self._record_failure(ranking, lambda _: True)
+
+    def _record_failure(self, ranking: Ranking, counts: Callable[[Lesson], bool]) -> None:
         if not (self._agent.failed and self._call.project.settings.outcomes):
             return
         name = effectiveness.call_name(ranking.query, self._agent.call_id)
@@ -116,8 +119,9 @@ class AgentSession:
             if refused.call_name == name and (self._agent.call_id or not refused.shown):
                 return
         # A search that finds nothing breaks no rule about its files.
-        triggered = [match.lesson for match in ranking.triggered() if match.causes != {"read"}]
-        covered = bool(triggered or next(ranking.by_text(), None))
+        fired = (match.lesson for match in ranking.triggered() if match.causes != {"read"})
+        triggered = list(filter(counts, fired))
+        covered = bool(triggered) or any(counts(match.lesson) for match in ranking.by_text())
         effectiveness.record_failure(
             self._call, self._key, ranking.query, self._agent.call_id, triggered, covered=covered
         )

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from sovara_server.background.failures import for_caller
 from sovara_server.corpus import validation
+from sovara_server.deliveries.personal import PersonalProject
 from sovara_server.following import files
 from sovara_server.following.follower import Follower, Pace
 from sovara_server.following.keeper import Keeper
@@ -34,7 +35,12 @@ class Copies:
         threading.Thread(target=self._sweep_hourly, daemon=True).start()
 
     def retrieve(
-        self, upstream: Upstream, selector: str, request: Retrieve, request_id: str | None = None
+        self,
+        upstream: Upstream,
+        selector: str,
+        request: Retrieve,
+        request_id: str | None = None,
+        personal: PersonalProject | None = None,
     ) -> Answer:
         """`request_id` is the same when a client sends the request again."""
         _check(upstream, selector)
@@ -43,7 +49,7 @@ class Copies:
         follower = self._follower(upstream.url, selector)
         if not follower.is_open:
             self._make_room()
-        return follower.retrieve(upstream, request, request_id)
+        return follower.retrieve(upstream, request, request_id, personal)
 
     def status(self) -> list[CopyStatus]:
         return [_status(each) for each in self._every() if each.keeper.record or each.is_open]

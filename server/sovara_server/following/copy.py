@@ -9,6 +9,7 @@ import msgspec
 from sovara_server.access.call import Caller
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.deliveries.copy_call import CopyCall
+from sovara_server.deliveries.personal import PersonalProject
 from sovara_server.deliveries.retrieving import retrieve
 from sovara_server.following.link import Update
 from sovara_server.indexing.embedding_model import Model
@@ -95,10 +96,12 @@ class Copy:
     def project(self) -> ProjectRow:
         return self._engine.latest[0].project
 
-    def retrieve(self, request: Retrieve, request_id: str | None) -> Answer:
+    def retrieve(
+        self, request: Retrieve, request_id: str | None, personal: PersonalProject | None
+    ) -> Answer:
         call = CopyCall(self.database, _CALLER, self.project)
         call.request_id = request_id
-        return retrieve(call, self._engine, request)
+        return retrieve(call, self._engine, request, personal)
 
     def update(self, update: Update, model: str | None) -> None:
         """`model` is the one whose vectors were asked for."""

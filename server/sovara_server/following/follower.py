@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from sovara_server.background.failures import for_caller
 from sovara_server.deliveries import forwarding
+from sovara_server.deliveries.personal import PersonalProject
 from sovara_server.following.copy import Copy
 from sovara_server.following.keeper import Keeper
 from sovara_server.following.link import Link
@@ -66,13 +67,19 @@ class Follower:
     def is_open(self) -> bool:
         return not self._is_closing and (self._thread is not None or self.keeper.copy is not None)
 
-    def retrieve(self, upstream: Upstream, request: Retrieve, request_id: str | None) -> Answer:
+    def retrieve(
+        self,
+        upstream: Upstream,
+        request: Retrieve,
+        request_id: str | None,
+        personal: PersonalProject | None,
+    ) -> Answer:
         arrived_at = time.monotonic()
         # Half of the caller's time is kept for the answer itself.
         patience = request.call.wait_ms / 2_000 if request.call else math.inf
         copy = self._ready_copy(upstream, min(patience, self._pace.load_seconds))
         try:
-            answer = copy.retrieve(_after_waiting(request, arrived_at), request_id)
+            answer = copy.retrieve(_after_waiting(request, arrived_at), request_id, personal)
         except Unreachable as error:
             self._is_suspect = not isinstance(error, StorageFull)
             raise

@@ -45,7 +45,14 @@ class LocalWorker:
             Route("list_copies", LIST_COPIES, list_copies),
             Route("remove_copies", REMOVE_COPIES, remove_copies),
         )
-        api = Api(database, settings, owners=owner, extra_routes=routes, copies_folder=home.copies)
+        api = Api(
+            database,
+            settings,
+            owners=owner,
+            extra_routes=routes,
+            copies_folder=home.copies,
+            personal_project=home.personal_project,
+        )
         self._app, self._jobs, self._copies = with_pages(api), api.jobs, api.copies
         self._serving: set[int] = set()
         self._last_served: float | None = None

@@ -55,7 +55,7 @@ class Index:
         """In a new table, once most of this one's slots are dead."""
         if len(self.table.lessons) <= 3 * self.size + _SPARE_SLOTS:
             return self
-        return Index.of(self.table.lessons[slot] for slot in np.flatnonzero(self.alive))
+        return Index.of(self.lessons())
 
     def unexpired(self, now: float) -> "Index":
         """As if the lessons that have expired by then were removed. Kept until another expires."""
@@ -89,6 +89,11 @@ class Index:
     def lesson(self, lesson_id: str) -> Lesson | None:
         slots = self.slots_of(lesson_id)
         return self.table.lessons[slots.start] if slots else None
+
+    def lessons(self) -> list[Lesson]:
+        found = (self.table.lessons[slot] for slot in np.flatnonzero(self.alive).tolist())
+        # A long lesson has several slots.
+        return list({lesson.lesson_id: lesson for lesson in found}.values())
 
     @property
     def always(self) -> list[Lesson]:

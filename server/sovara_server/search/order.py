@@ -14,4 +14,6 @@ def reading_order(lesson: Lesson) -> tuple[str, ...]:
     """
     title = _NUMBER.sub(lambda number: number[0].zfill(10), lesson.title)
     texts = lesson.content, lesson.when_to_use, lesson.title
-    return lesson.path, lesson.source or "", title, *texts, lesson.project or ""
+    # Personal lessons come last, so that they never take the room of a project's always-on ones.
+    owner = "personal" if lesson.personal else ""
+    return owner, lesson.path, lesson.source or "", title, *texts, lesson.project or ""

@@ -59,7 +59,8 @@ def entry(hit: Hit) -> str:
     newer = f"(Newer than its text in {hit.newer_than}; follow this.)\n" if hit.newer_than else ""
     text = _escaped(f"{hit.title}\n{_reach(hit)}{newer}{body.rstrip()}")
     project = f' project="{html.escape(_HIDDEN.sub("", hit.project))}"' if hit.project else ""
-    return f'<lesson id="{hit.lesson_id}"{project}{part}{cut}>\n{text}\n</lesson>\n'
+    personal = ' personal="true"' if hit.personal else ""
+    return f'<lesson id="{hit.lesson_id}"{project}{personal}{part}{cut}>\n{text}\n</lesson>\n'
 
 
 def _reach(hit: Hit) -> str:
