@@ -94,6 +94,11 @@ def chosen_server(home: Home, repository: RepositorySettings | None = None) -> C
         url, chosen_by = next(reversed(known)), "the last login"
     else:
         return None
+    return saved_choice(home, url, chosen_by)
+
+
+def saved_choice(home: Home, url: str, chosen_by: str) -> Choice:
+    """That server, with the user's login if there is one."""
     login = _logins(home).get(url)
     if login is None:
         return Choice(url, chosen_by, signed_in=False, token=None)

@@ -6,13 +6,18 @@ import re
 import sys
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
+from click.core import ParameterSource
 
-from sovara_cli.client import local_server
+from sovara_cli.client import local_server, settings
+from sovara_cli.client.saved_token import token_for
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, group
+from sovara_wire.connecting import is_loopback
 from sovara_wire.errors import CHECK_FOUND_SOMETHING, Usage
+from sovara_wire.following import Upstream, connection_environment
 from sovara_wire.home import Home
 from sovara_wire.plurals import counted
 from sovara_wire.projects import Archived, Checked
@@ -51,12 +56,22 @@ def server() -> None:
 )
 @click.option("--tls-cert", type=_FILE, help="Serve HTTPS with this PEM certificate chain.")
 @click.option("--tls-key", type=_FILE, help="Its private key.")
+@click.option("--follow", metavar="URL", help="Be a sidecar, with a local copy of this server.")
 def run(
-    app: App, database: str | None, tls_cert: Path | None, tls_key: Path | None, **flags: Any
+    app: App,
+    database: str | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    follow: str | None,
+    **flags: Any,
 ) -> None:
     """Serve in the foreground, until SIGTERM or Ctrl-C.
 
     It migrates the database first. Any number of servers can share one PostgreSQL.
+
+    With --follow it has no database. It answers retrievals from a local copy, even while the
+    team server is away, and passes every other request on. Its token is SOVARA_API_KEY or
+    your login's, and it fetches SOVARA_PROJECT at once.
     """
     from sovara_server.process import foreground
     from sovara_server.process.serving import Tls
@@ -64,7 +79,33 @@ def run(
     if (tls_cert is None) != (tls_key is None):
         raise click.UsageError("Give --tls-cert and --tls-key together.")
     tls = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
-    foreground.run(_location(app, database), tls=tls, **flags)
+    if follow is None:
+        foreground.run(_location(app, database), tls=tls, **flags)
+        return
+    database_source = click.get_current_context().get_parameter_source("database")
+    if database_source is ParameterSource.COMMANDLINE or flags.pop("workers") != 1:
+        raise click.UsageError("--follow takes no --database, and runs one worker.")
+    project = os.environ.get("SOVARA_PROJECT") or None
+    foreground.follow(_upstream(follow, flags["port"]), project, tls=tls, **flags)
+
+
+def _upstream(typed: str, own_port: int) -> Upstream:
+    home, url = Home(), settings.normalise_url(typed, "--follow")
+    if is_loopback(url) and urlsplit(url).port == own_port:
+        raise Usage("--follow names this very server.", hint="Choose another --port.")
+    settings.refuse_plain_http(url, home)
+    token = os.environ.get("SOVARA_API_KEY", "").strip()
+    if not token:
+        token = token_for(settings.saved_choice(home, url, "--follow"))
+    elif named := os.environ.get("SOVARA_SERVER_URL"):
+        # An agent that shares these variables names the sidecar there.
+        named = settings.normalise_url(named, "SOVARA_SERVER_URL")
+        if named != url and urlsplit(named).port != own_port:
+            raise Usage(
+                f"SOVARA_API_KEY is for {named}, so it is not sent to {url}.",
+                hint="If the key is for the server to follow, unset SOVARA_SERVER_URL.",
+            )
+    return Upstream(url, token, connection_environment())
 
 
 @command(

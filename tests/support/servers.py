@@ -54,8 +54,11 @@ class Server:
         self.token = issue_admin(opened, "admin")
         opened.close()
 
+    def arguments(self):
+        return ["--database", self.database]
+
     def start(self):
-        arguments = ["server", "run", "--port", str(self.port), "--database", self.database]
+        arguments = ["server", "run", "--port", str(self.port), *self.arguments()]
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
                 [*SOVARA, *arguments, *self.flags],

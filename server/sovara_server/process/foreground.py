@@ -8,11 +8,19 @@ from functools import partial
 from ipaddress import ip_address
 from typing import Any
 
+from sovara_server.corpus import validation
 from sovara_server.process import serving
 from sovara_server.process.serving import Tls
 from sovara_server.store.database import Database
 from sovara_server.store.schema import VERSIONS, migrate
+from sovara_wire.connecting import http_client
+from sovara_wire.errors import Usage
+from sovara_wire.following import Upstream
+from sovara_wire.home import Home, take_lock
 from sovara_wire.server_settings import ServerSettings
+
+# A sidecar that was just killed may take a moment to go.
+_LOCK_SECONDS = 2
 
 
 def open_database(location: str) -> Database:
@@ -28,13 +36,7 @@ def run(location: str, host: str, port: int, workers: int, tls: Tls | None) -> N
     # Asked first too: the port's holder may be an older release, still using this database.
     serving.claim_port(host, port)
     open_database(location).close()
-    host, port = serving.claim_port(host, port)
-    if tls is None and not ip_address(host).is_loopback:
-        _say(
-            "This is plain HTTP beyond loopback: put a proxy with TLS in front, or pass --tls-cert."
-        )
-    shown = f"[{host}]" if ":" in host else host
-    _say(f"sovara is serving at {'https' if tls else 'http'}://{shown}:{port}")
+    host, port = _announce(host, port, tls)
     with ExitStack() as stack:
         if workers > 1:
             shared = stack.enter_context(tempfile.TemporaryDirectory(prefix="sovara-metrics-"))
@@ -42,8 +44,46 @@ def run(location: str, host: str, port: int, workers: int, tls: Tls | None) -> N
         serving.serve(partial(_application, location), host, port, workers=workers, tls=tls)
 
 
+def follow(upstream: Upstream, project: str | None, host: str, port: int, tls: Tls | None) -> None:
+    """Serve as a sidecar. The team server need not be there yet."""
+    if tls is not None:
+        tls.check()
+    if project is not None:
+        validation.check_name("SOVARA_PROJECT", project)
+    # Here, since a worker could only crash on bad proxy or certificate settings.
+    http_client(upstream.url, 1).close()
+    home = Home()
+    home.create()
+    if take_lock(home.sidecar_lock, _LOCK_SECONDS) is None:
+        raise Usage(
+            f"Another sidecar keeps its copies in {home.sidecar_copies}.",
+            hint="Give each one a SOVARA_HOME of its own.",
+        )
+    host, port = _announce(host, port, tls)
+    _say(f"It follows {upstream.url}, and keeps its copies in {home.sidecar_copies}")
+    threads = serving.THREADS + serving.RELAY_THREADS
+    serving.serve(partial(_sidecar, home, upstream, project), host, port, threads=threads, tls=tls)
+
+
+def _announce(host: str, port: int, tls: Tls | None) -> tuple[str, int]:
+    host, port = serving.claim_port(host, port)
+    if tls is None and not ip_address(host).is_loopback:
+        _say(
+            "This is plain HTTP beyond loopback: put a proxy with TLS in front, or pass --tls-cert."
+        )
+    shown = f"[{host}]" if ":" in host else host
+    _say(f"sovara is serving at {'https' if tls else 'http'}://{shown}:{port}")
+    return host, port
+
+
 def _say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def _sidecar(home: Home, upstream: Upstream, project: str | None) -> Any:
+    from sovara_server.process import sidecar
+
+    return sidecar.application(home, upstream, project)
 
 
 def _application(location: str) -> Any:

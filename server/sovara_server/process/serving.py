@@ -18,6 +18,8 @@ from granian.log import LogLevels
 from sovara_wire.errors import Invalid
 
 THREADS = 16
+# A sidecar has these too, for requests that wait for its team server.
+RELAY_THREADS = 48
 _SWITCH_SECONDS = 0.0005
 
 
@@ -58,7 +60,13 @@ def claim_port(host: str, port: int) -> tuple[str, int]:
 
 
 def serve(
-    load: Callable[[], Any], host: str, port: int, *, workers: int = 1, tls: Tls | None = None
+    load: Callable[[], Any],
+    host: str,
+    port: int,
+    *,
+    workers: int = 1,
+    threads: int = THREADS,
+    tls: Tls | None = None,
 ) -> None:
     """Serve until told to stop. `load` runs in each worker, so it must be picklable."""
     # One product of a matrix and a vector gains nothing from more threads, and they spin.
@@ -71,7 +79,7 @@ def serve(
         http=HTTPModes.http1,
         websockets=False,
         workers=workers,
-        blocking_threads=THREADS,
+        blocking_threads=threads,
         ssl_cert=tls.certificate if tls else None,
         ssl_key=tls.key if tls else None,
         ssl_protocol_min=SSLProtocols.tls12,
