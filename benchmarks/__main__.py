@@ -14,6 +14,7 @@ PARTS = {
     "layers": ("layers", "run"),
     "files": ("files", "run"),
     "hook": ("hook", "run"),
+    "following": ("following", "run"),
     "replay": ("replay", "run"),
     "review": ("review", "run"),
     "overlap": ("overlap", "run"),

@@ -12,6 +12,8 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import msgspec
+import psutil
+import trustme
 
 from benchmarks.corpora import Writer
 from tests.support.corpus import Project
@@ -87,15 +89,20 @@ def default_server(folder, database=None, **options):
     return Server(folder, database, SOVARA_EMBEDDING_MODEL="", **options)
 
 
-def server_with_lessons(folder, size, options):
-    """A server whose project `bench` has that many lessons. Each size is embedded only once."""
-    stock = options.stock / str(size)
+def server_with_lessons(folder, size, options, *, embedded=True):
+    """A server whose project `bench` has that many lessons. Each corpus is built only once.
+
+    One that is not `embedded` has no model, and is built many times faster.
+    """
+    stock = options.stock / (str(size) if embedded else f"{size}-without-vectors")
+    new_server = default_server if embedded else Server
     if not (stock / "done").exists():
         stock.mkdir(parents=True)
         lessons = Writer(seed=size).lessons(size)
-        with default_server(stock) as server:
+        with new_server(stock) as server:
             took = milliseconds(lambda: project_with_lessons(server, "bench", lessons))
-        print(f"      import, embed and apply {size:,} lessons: {took / 1000:.1f} s", flush=True)
+        work = "import, embed and apply" if embedded else "import and apply"
+        print(f"      {work} {size:,} lessons: {took / 1000:.1f} s", flush=True)
         (stock / "done").touch()
     own = Path(tempfile.mkdtemp(dir=folder))
     with (
@@ -103,11 +110,31 @@ def server_with_lessons(folder, size, options):
         closing(sqlite3.connect(own / "server.db")) as copy,
     ):
         original.backup(copy)
-    return default_server(own)
+    return new_server(own)
+
+
+def behind_tls(server, folder):
+    """From its next start. Returns the file of the authority that signed its certificate."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    issued = authority.issue_cert("127.0.0.1")
+    issued.cert_chain_pems[0].write_to_path(folder / "cert.pem")
+    issued.private_key_pem.write_to_path(folder / "key.pem")
+    server.flags = ["--tls-cert", folder / "cert.pem", "--tls-key", folder / "key.pem"]
+    server.url = server.url.replace("http:", "https:")
+    return folder / "ca.pem"
+
+
+def cpu_seconds(server):
+    """Used so far by every process of the server."""
+    return sum(sum(each.cpu_times()[:2]) for each in _processes(server))
 
 
 def megabytes(server):
     """Resident memory of every process of the server."""
-    table = subprocess.check_output(["ps", "-A", "-o", "pgid=,rss="], text=True)
-    rows = (map(int, line.split()) for line in table.splitlines())
-    return sum(kilobytes for group, kilobytes in rows if group == server.process.pid) / 1024
+    return sum(each.memory_info().rss for each in _processes(server)) / 2**20
+
+
+def _processes(server):
+    first = psutil.Process(server.process.pid)
+    return [first, *first.children(recursive=True)]

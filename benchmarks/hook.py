@@ -9,10 +9,8 @@ from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
-import trustme
-
 from benchmarks.corpora import Writer
-from benchmarks.harness import medians, process, server_with_lessons
+from benchmarks.harness import behind_tls, medians, process, server_with_lessons
 from sovara_cli.client import local_server, logins
 from sovara_wire.home import Home
 from tests.support.servers import clean_environment, wait_until
@@ -25,7 +23,8 @@ def run(report, folder, options):
     if shutil.which("node") is None:
         report.note("skipped: node is not installed")
         return
-    team = _behind_tls(server_with_lessons(folder, 10_000, options), folder)
+    team = server_with_lessons(folder, 10_000, options)
+    behind_tls(team, folder)
     own, signed_in = Home(folder / "own-home"), Home(folder / "team-home")
     _copy_database(team, own)
     logins.add(signed_in, logins.Login(team.url, False, None, team.token))
@@ -45,17 +44,6 @@ def run(report, folder, options):
             at_most=1.1,
             detail=f"{with_team:.1f} ms against {took:.1f} ms",
         )
-
-
-def _behind_tls(server, folder):
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path(folder / "ca.pem")
-    issued = authority.issue_cert("127.0.0.1")
-    issued.cert_chain_pems[0].write_to_path(folder / "cert.pem")
-    issued.private_key_pem.write_to_path(folder / "key.pem")
-    server.flags = ["--tls-cert", folder / "cert.pem", "--tls-key", folder / "key.pem"]
-    server.url = server.url.replace("http:", "https:")
-    return server
 
 
 def _copy_database(server, home):
