@@ -16,18 +16,19 @@ from sovara_wire.errors import CopyLoading
 from sovara_wire.home import Home
 from sovara_wire.retrieval import Answer, Retrieve
 
-_TIMEOUT_SECONDS = 20
+# Longer than the 20 seconds after which the local server says that a copy is still loading.
+_TIMEOUT_SECONDS = 30
 
 
 class LocalCopies:
     """Those of one team server's projects."""
 
-    def __init__(self, home: Home, choice: settings.Choice, timeout: float = _TIMEOUT_SECONDS):
+    def __init__(self, home: Home, choice: settings.Choice) -> None:
         settings.refuse_plain_http(choice.url, home)
         # The hook's token comes first, since the two share a copy and it needs no keyring.
         token = choice.hook_token or token_for(choice)
         self._upstream = following.Upstream(choice.url, token, following.connection_environment())
-        self._home, self._timeout = home, timeout
+        self._home = home
 
     def retrieve(
         self, project: str, text: str | None = None, **options: Unpack[RetrieveOptions]
@@ -35,7 +36,7 @@ class LocalCopies:
         """As `Client.retrieve`, but nothing of the request leaves this computer."""
         request = msgspec.json.decode(codec.encode(Retrieve(text=text, **options)))
         server = local_server.ensure_running(self._home)
-        answer = post.retrieve(server, self._upstream, project, request, self._timeout)
+        answer = post.retrieve(server, self._upstream, project, request, _TIMEOUT_SECONDS)
         return msgspec.convert(answer, Answer)
 
     def fetch(self, project: str) -> None:

@@ -4,12 +4,13 @@ import os
 import random
 import re
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
 from sovara_server.indexing.vectors import text_hashes
-from sovara_server.store import vectors
+from sovara_server.store import copies, vectors
 from sovara_wire.errors import Unreachable
 from tests.following.conftest import disconnected
 from tests.support.corpus import numbered
@@ -36,9 +37,12 @@ def test_only_the_user_can_read_it_and_it_holds_no_token_or_prompt(machine, proj
     assert b"PROMPTWORD" not in machine.stored_bytes()
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", [16, 24])
 def test_no_byte_of_an_old_lesson_or_its_vector_is_left(machine, project, seed, monkeypatch):
-    """Lessons of many sizes come and go, so that SQLite moves rows from page to page."""
+    """Lessons of many sizes come and go, so that SQLite moves rows from page to page.
+
+    With these seeds, that leaves bytes behind which deleting a row doesn't overwrite.
+    """
     chance, current, serials = random.Random(seed), {}, iter(range(10**6))
     monkeypatch.setattr(type(machine.model), "loaded_id", "model")
 
@@ -58,9 +62,18 @@ def test_no_byte_of_an_old_lesson_or_its_vector_is_left(machine, project, seed, 
                 vector = lesson.title.replace("mark", "vect").encode() * 77
                 vectors.save(connection, "model", dict.fromkeys(text_hashes([lesson]), vector))
         machine.ask(project, files=["a.py"])
+        machine.copies.sweep()
         for kind in (b"mark", b"vect"):
             found = set(re.findall(kind + rb"([0-9]{6})", machine.stored_bytes()))
             assert found == {title.removeprefix("mark").encode() for title in current}
+
+
+def test_a_removed_lesson_is_overwritten_at_once(machine, project):
+    lesson = project.publish("Refunds", "Within 30 days.")
+    machine.ask(project, "refunds", session="s")
+    project.land(project.remove(lesson_ids=[lesson]))
+    machine.ask(project, "refunds")
+    assert b"Within 30 days." not in machine.stored_bytes()
 
 
 def test_a_search_cannot_store_the_vector_of_an_old_lesson(machine, project):
@@ -100,11 +113,38 @@ def test_a_damaged_copy_is_fetched_again(machine, project):
         assert machine.ask(project, "rule 1") == expected, name
 
 
+def garble_table(file, table):
+    with closing(sqlite3.connect(file)) as connection:
+        (size,) = connection.execute("PRAGMA page_size").fetchone()
+        query = "SELECT rootpage FROM sqlite_master WHERE tbl_name = ? AND rootpage"
+        pages = connection.execute(query, [table]).fetchall()
+    with file.open("r+b") as opened:
+        for (page,) in pages:
+            opened.seek((page - 1) * size)
+            opened.write(b"?" * size)
+
+
+def test_an_update_that_fails_once_costs_neither_the_copy_nor_its_queue(
+    machine, project, monkeypatch
+):
+    lesson = project.publish("Refunds")
+    machine.ask(project, "refunds", session="s")
+    project.publish("Returns")
+    with monkeypatch.context() as patch:
+        patch.setattr(copies, "save_state", Mock(side_effect=Unreachable("It is locked.")))
+        assert machine.titles(project, "refunds") == ["Refunds"]
+    assert machine.titles(project, "returns") == ["Returns"]
+    machine.copies.close()
+    assert [each.session for each in project.deliveries(lesson).deliveries] == ["s"]
+
+
 def test_damage_that_a_request_meets_is_repaired_by_the_next_poll(machine, project):
     project.publish("Refunds")
     machine.ask(project, "refunds")
-    run_sql("DROP TABLE deliveries")(database_file(machine))
-    with suppress(Unreachable):
+    machine.copies.close()
+    garble_table(database_file(machine), "deliveries")
+    machine.restart()
+    with pytest.raises(Unreachable):
         machine.ask(project, "refunds", session="s")
     assert machine.titles(project, "refunds", session="s") == ["Refunds"]
 

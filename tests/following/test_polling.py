@@ -1,15 +1,18 @@
 """When a follower polls, and what a request waits for."""
 
 import threading
+import time
 
 import pytest
 from msgspec import UNSET
 
-from sovara_server.following import copies
-from sovara_wire.errors import CopyLoading, Invalid, NotSignedIn
+from sovara_server.following import copies, keeper
+from sovara_server.following.copy import Copy
+from sovara_server.following.follower import Pace
+from sovara_wire.errors import CopyLoading, Invalid, NotFound, NotSignedIn
 from sovara_wire.following import Upstream
 from sovara_wire.retrieval import AgentCall, Retrieve
-from tests.following.conftest import URL, connected, disconnected
+from tests.following.conftest import DAY, URL, connected, disconnected
 from tests.support.corpus import Project
 from tests.support.servers import wait_until
 
@@ -46,6 +49,32 @@ def test_requests_between_polls_send_nothing(machine, project):
     for _ in range(5):
         machine.ask(project, "refunds", after=1)
     assert len(machine.requests) == 1
+
+
+def test_no_answer_is_five_seconds_behind_a_publication(machine, project):
+    machine.restart(poll_seconds=Pace().poll_seconds)
+    machine.ask(project, "refunds")
+    project.publish("Refunds")
+    assert machine.titles(project, "refunds", after=5 - Pace().check_seconds) == ["Refunds"]
+
+
+def test_a_copy_that_is_slow_to_open_is_still_checked_first(machine, project, monkeypatch):
+    machine.ask(project, "refunds")
+    machine.restart(check_seconds=0.5)
+    project.publish("Refunds")
+    monkeypatch.setattr(keeper, "Copy", lambda *given: time.sleep(0.5) or Copy(*given))
+    assert machine.titles(project, "refunds") == ["Refunds"]
+
+
+def test_names_that_led_to_no_copy_are_forgotten(machine, project):
+    machine.ask(project, "refunds")
+    machine.restart(idle_seconds=600)
+    with pytest.raises(NotFound):
+        machine.ask(Project(None, "misspelt"), "refunds")
+    wait_until(lambda: not polling(machine))
+    machine.now += DAY
+    machine.copies.sweep()
+    assert list(machine.copies._followers) == [(URL, project.name)]
 
 
 def test_a_slow_server_holds_up_no_request_for_long(machine, project):

@@ -46,7 +46,10 @@ class Copies:
         _check(upstream, selector)
         if request.at is not None:
             raise Invalid("A local copy holds no past revisions.", hint="Ask the team server.")
-        follower = self._follower(upstream.url, selector)
+        with self._lock:
+            follower = self._follower(upstream.url, selector)
+            # Under the lock, so that no sweep drops it before the request has reached it.
+            follower.used_at = self._pace.clock()
         if not follower.is_open:
             self._make_room()
         return follower.retrieve(upstream, request, request_id, personal)
@@ -68,9 +71,13 @@ class Copies:
         unused_since = self._pace.clock() - max(_SWEEP_SECONDS, self._pace.idle_seconds)
         for follower in self._every():
             follower.keeper.delete_if_expired()
+            follower.keeper.scrub()
             if follower.used_at < unused_since:
                 follower.begin_closing()
         with self._lock:
+            for key, follower in list(self._followers.items()):
+                if follower.used_at < unused_since and follower.holds_nothing:
+                    del self._followers[key]
             in_use = {each.keeper.files.folder for each in self._followers.values()}
             files.delete_unrecorded(self._folder, in_use)
 
@@ -82,18 +89,18 @@ class Copies:
         _close(followers)
 
     def _follower(self, url: str, selector: str) -> Follower:
-        """One that is not open holds no thread, connection or index."""
-        with self._lock:
-            if (url, selector) not in self._followers:
-                keeper = Keeper(self._folder, url, selector, self._model, self._pace.clock)
-                follower = Follower(url, selector, keeper, self._model, self._pace)
-                self._followers[url, selector] = follower
-            return self._followers[url, selector]
+        """Call it under the lock. One that is not open holds no thread, connection or index."""
+        if (url, selector) not in self._followers:
+            keeper = Keeper(self._folder, url, selector, self._model, self._pace.clock)
+            follower = Follower(url, selector, keeper, self._model, self._pace)
+            self._followers[url, selector] = follower
+        return self._followers[url, selector]
 
     def _every(self) -> list[Follower]:
-        for record in files.records(self._folder):
-            self._follower(record.url, record.project)
+        records = files.records(self._folder)
         with self._lock:
+            for record in records:
+                self._follower(record.url, record.project)
             return [self._followers[key] for key in sorted(self._followers)]
 
     def _make_room(self) -> None:

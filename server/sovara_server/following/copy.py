@@ -131,6 +131,10 @@ class Copy:
             with self.database.connect() as connection:
                 copies.empty_log(connection)
 
+    def scrub(self) -> None:
+        with self.database.connect() as connection:
+            copies.scrub(connection)
+
     def is_damaged(self) -> bool:
         try:
             with self.database.connect() as connection:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from sovara_server.corpus.ids import new_id
 from sovara_server.corpus.validation import digest
 from sovara_wire.home import write_private
 
@@ -45,8 +46,9 @@ class CopyFiles:
         write_private(self._record, msgspec.json.encode(record).decode())
 
     def delete_lessons(self) -> None:
+        # Moved away first, since a request under way could make SQLite's files in it again.
         with suppress(FileNotFoundError):
-            shutil.rmtree(self.folder)
+            shutil.rmtree(self.folder.rename(self.folder.with_name(f"deleted-{new_id()}")))
 
     def delete(self) -> None:
         self.delete_lessons()

@@ -5,29 +5,27 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from sovara_server.background.failures import for_caller
 from sovara_server.deliveries import forwarding
 from sovara_server.deliveries.personal import PersonalProject
+from sovara_server.following import explaining
 from sovara_server.following.copy import Copy
 from sovara_server.following.keeper import Keeper
 from sovara_server.following.link import Link
+from sovara_server.following.upstreams import Upstreams
 from sovara_server.indexing.embedding_model import Model
 from sovara_wire import __version__, endpoints, errors
-from sovara_wire.errors import CopyExpired, CopyLoading, SovaraError, StorageFull, Unreachable
+from sovara_wire.errors import SovaraError, StorageFull, Unreachable
 from sovara_wire.following import Upstream
 from sovara_wire.retrieval import Answer, Retrieve
 
-T = TypeVar("T")
 _REFUSALS = (errors.NotSignedIn, errors.NotAllowed, errors.NotFound, errors.ProjectArchived)
-_MOST_TOKENS = 4
 _MOST_BATCHES_A_POLL = 10
 _OUTAGE_SLOWDOWN = 5
-# A copy is out of touch once a poll has failed, or this long after the last that didn't.
-_IN_TOUCH_SECONDS = 60
 
 
 class Pace(NamedTuple):
@@ -55,13 +53,11 @@ class Follower:
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
         self._link: Link | None = None
-        # By token, with the latest last. One caller's stale token must not cost the others.
-        self._upstreams: dict[str, Upstream] = {}
-        self._refusals: dict[str, SovaraError] = {}
+        self._upstreams = Upstreams()
         self._polls_wanted = self._polls_begun = self._polls_ended = 0
         self._polled_at = -math.inf
         self._check_ends_at = 0.0
-        self._is_suspect = self._is_closing = False
+        self._is_suspect = self._is_opening = self._is_closing = False
 
     @property
     def is_open(self) -> bool:
@@ -83,8 +79,14 @@ class Follower:
         except Unreachable as error:
             self._is_suspect = not isinstance(error, StorageFull)
             raise
-        self._say_if_out_of_touch(answer)
+        if record := self.keeper.record:
+            now, has_failed = self._pace.clock(), self.error is not None
+            explaining.say_if_out_of_touch(answer, record, now, poll_failed=has_failed)
         return answer
+
+    @property
+    def holds_nothing(self) -> bool:
+        return self._thread is None and self.keeper.record is None
 
     def begin_closing(self) -> None:
         """Forward what is queued, and let go of the thread and the index. A request undoes it."""
@@ -101,7 +103,7 @@ class Follower:
         """Delete the copy and forget the tokens, so that no poll under way brings it back."""
         with self.keeper.lock:
             with self._changed:
-                self._upstreams.clear()
+                self._upstreams = Upstreams()
                 self.error = self.forwarding_error = None
             self.keeper.forget()
 
@@ -112,21 +114,23 @@ class Follower:
             wanted = self._polls_wanted
             while self._polls_ended < wanted:
                 until = gives_up_at
-                if self.error or self._usable_copy():
+                if not self._is_opening and (self.error or self._usable_copy()):
                     until = min(until, self._check_ends_at)
                 if until <= time.monotonic():
                     break
                 self._changed.wait(until - time.monotonic())
-            if refusal := self._refusals.get(upstream.token):
-                raise _again(refusal)
+            if refusal := self._upstreams.refusal(upstream.token):
+                raise explaining.again(refusal)
             if copy := self._usable_copy():
                 return copy
-            raise self._why_no_copy()
+            if self.error is None:
+                raise explaining.still_loading(self.url, self.selector)
+            raise explaining.why_no_copy(self.error, self.keeper.record, self._pace.clock())
 
     def _note_request(self, upstream: Upstream) -> None:
         now = self.used_at = self._pace.clock()
-        is_new = self._upstreams.pop(upstream.token, None) is None
-        _add_bounded(self._upstreams, upstream.token, upstream)
+        is_new = not self._upstreams.has(upstream.token)
+        self._upstreams.add(upstream)
         self._is_closing = False
         is_polling = self._polls_begun > self._polls_ended
         is_overdue = abs(now - self._polled_at) > self._pace.poll_seconds + 1
@@ -141,33 +145,6 @@ class Follower:
     def _usable_copy(self) -> Copy | None:
         return None if self.keeper.is_expired() else self.keeper.copy
 
-    def _why_no_copy(self) -> SovaraError:
-        record = self.keeper.record
-        if self.error is None:
-            return CopyLoading(
-                f"The lessons of {self.selector} are still being copied from {self.url}.",
-                hint="Try again in a moment.",
-            )
-        if record is None or record.deleted_because is None:
-            return _again(self.error)
-        kind = CopyExpired if self.keeper.is_expired() else Unreachable
-        return kind(
-            f"The local copy of {self.selector} was deleted because {record.deleted_because}. "
-            + self.error.message,
-            hint="It comes back by itself once the team server answers.",
-            copy_deleted=True,
-        )
-
-    def _say_if_out_of_touch(self, answer: Answer) -> None:
-        record = self.keeper.record
-        seconds = max(self._pace.clock() - record.contact_at, 0) if record else 0
-        if record and (self.error or seconds > _IN_TOUCH_SECONDS):
-            answer.out_of_touch_seconds = int(seconds)
-            answer.notices.append(
-                f"These lessons come from a local copy, which was last checked against {self.url} "
-                f"at {record.last_contact}."
-            )
-
     def _wake(self) -> None:
         if self._thread is None:
             self._thread = threading.Thread(target=self._run, name="follower", daemon=True)
@@ -176,25 +153,30 @@ class Follower:
 
     def _run(self) -> None:
         while True:
-            if not self._is_closing:
+            # Read first, so that the last round begins after the last request has ended.
+            was_closing, was_idle = self._is_closing, self._is_idle()
+            if not was_closing:
                 self._poll()
-            is_closing = self._is_closing
             has_backlog = self._forward()
-            if is_closing:
+            if was_closing:
                 self.keeper.close()
             with self._changed:
-                if not is_closing:
-                    slowdown = _OUTAGE_SLOWDOWN if self.error else 1
-                    self._changed.wait_for(self._is_called, self._pace.poll_seconds * slowdown)
-                if self._polls_wanted > self._polls_begun and not self._is_closing:
-                    continue
-                is_idle = self._pace.clock() - self.used_at > self._pace.idle_seconds
-                is_done = not self._upstreams or (is_idle and not has_backlog)
-                if is_closing if self._is_closing else is_done:
+                if was_closing or self._is_called():
+                    is_done = was_closing and self._is_closing
+                else:
+                    is_unneeded = was_idle and self._is_idle() and not has_backlog
+                    is_done = is_unneeded or self._upstreams.latest is None
+                if is_done:
                     self._drop_link()
                     self._thread = None
                     self._changed.notify_all()
                     return
+                if not was_closing:
+                    slowdown = _OUTAGE_SLOWDOWN if self.error else 1
+                    self._changed.wait_for(self._is_called, self._pace.poll_seconds * slowdown)
+
+    def _is_idle(self) -> bool:
+        return self._pace.clock() - self.used_at > self._pace.idle_seconds
 
     def _is_called(self) -> bool:
         return self._is_closing or self._polls_wanted > self._polls_begun
@@ -205,9 +187,7 @@ class Follower:
         error = None
         try:
             self._delete_if_damaged()
-            self.keeper.open()
-            with self._changed:
-                self._changed.notify_all()
+            self._open()
             self._catch_up_with_any_token()
         except Exception as failure:
             error = for_caller(failure, "a local copy")
@@ -215,6 +195,18 @@ class Follower:
             self.error, self._polled_at = error, self._pace.clock()
             self._polls_ended = self._polls_begun
             self._changed.notify_all()
+
+    def _open(self) -> None:
+        """The wait for the check starts afresh afterwards, since the copy may be days old."""
+        if self.keeper.has_lessons and self._usable_copy() is None:
+            self._is_opening = True
+            try:
+                self.keeper.open()
+            finally:
+                with self._changed:
+                    self._is_opening = False
+                    self._check_ends_at = time.monotonic() + self._pace.check_seconds
+                    self._changed.notify_all()
 
     def _delete_if_damaged(self) -> None:
         is_suspect, self._is_suspect = self._is_suspect, False
@@ -228,15 +220,13 @@ class Follower:
                 self._catch_up(link)
             except _REFUSALS as refusal:
                 with self._changed:
-                    self._upstreams.pop(token, None)
-                    _add_bounded(self._refusals, token, refusal)
-                    is_last = not self._upstreams
+                    self._upstreams.note_refused(token, refusal)
+                    is_last = self._upstreams.latest is None
                 if is_last:
                     self._delete_for(refusal)
                     raise
             else:
-                with self._changed:
-                    self._refusals.pop(token, None)
+                self._note_answer(token)
                 return
 
     def _delete_for(self, refusal: SovaraError) -> None:
@@ -255,20 +245,20 @@ class Follower:
         position = None
         if state and (state.model, state.release) == (model, __version__):
             position = state.position
-        update = link.fetch(position, model, partial(self._note_page, link.upstream.token))
+        update = link.fetch(position, model, partial(self._note_answer, link.upstream.token))
         with self.keeper.lock:
-            if link.upstream.token in self._upstreams:
+            if self._upstreams.has(link.upstream.token):
                 self.keeper.note_contact(update, model)
 
-    def _note_page(self, token: str) -> None:
+    def _note_answer(self, token: str) -> None:
         """The server is answering, so requests have something to wait for."""
         with self._changed:
             self.error = None
-            self._refusals.pop(token, None)
+            self._upstreams.note_accepted(token)
 
     def _forward(self) -> bool:
         """Whether anything is still queued."""
-        copy, link = self.keeper.copy, self._link
+        copy, link = self.keeper.copy, self._link or self._latest_link()
         if copy is None or link is None:
             return False
         if self.error is not None and not self._is_closing:
@@ -285,7 +275,7 @@ class Follower:
 
     def _latest_link(self) -> Link | None:
         with self._changed:
-            upstream = next(reversed(self._upstreams.values()), None)
+            upstream = self._upstreams.latest
         if self._link is not None and self._link.upstream != upstream:
             self._drop_link()
         if self._link is None and upstream is not None:
@@ -296,17 +286,6 @@ class Follower:
         if self._link is not None:
             self._link.close()
             self._link = None
-
-
-def _add_bounded(by_token: dict[str, T], token: str, value: T) -> None:
-    by_token[token] = value
-    if len(by_token) > _MOST_TOKENS:
-        del by_token[next(iter(by_token))]
-
-
-def _again(error: SovaraError) -> SovaraError:
-    """A new exception, since one that is raised many times gathers all their tracebacks."""
-    return errors.error_from_json(error.to_json()["error"])
 
 
 def _after_waiting(request: Retrieve, arrived_at: float) -> Retrieve:

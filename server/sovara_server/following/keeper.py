@@ -121,8 +121,15 @@ class Keeper:
 
     def close(self) -> None:
         with self.lock:
-            self._close_copy()
             self._save()
+            self.scrub()
+            self._close_copy()
+
+    def scrub(self) -> None:
+        """If it fails, as on a full disk, the next sweep tries again."""
+        with self.lock, suppress(SovaraError):
+            if self.copy is not None:
+                self.copy.scrub()
 
     def _store(self, update: Update, model: str | None) -> None:
         if self.copy and self.copy.project.project_id != update.head.project_id:
@@ -140,7 +147,7 @@ class Keeper:
             if copy is not self.copy:
                 copy.database.close()
                 self.files.delete_lessons()
-            elif not isinstance(error, StorageFull):
+            elif not isinstance(error, StorageFull) and copy.is_damaged():
                 self.delete_damaged()
             raise
         self.copy = copy

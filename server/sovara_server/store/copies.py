@@ -46,6 +46,8 @@ WHEN NOT EXISTS (SELECT 1 FROM copy_passages WHERE text_hash = NEW.text_hash)
 BEGIN SELECT RAISE(IGNORE); END
 """
 _VECTORS_BY_HASH = "CREATE INDEX IF NOT EXISTS vectors_by_hash ON vectors (text_hash)"
+# Kept in the header of the file, so that it outlasts a crash.
+_NEEDS_SCRUBBING = 1
 
 _KEYS = bindparam("keys", expanding=True, type_=Text)
 _DELETE_LESSONS = _lessons.delete().where(_lessons.c.lesson_id.in_(_KEYS))
@@ -96,6 +98,8 @@ def save_lessons(
         {"lesson_id": key, "text_hash": each} for key in text_hashes for each in text_hashes[key]
     )
     execute_many(connection, _passages.insert(), {}, passages)
+    if old_hashes:
+        connection.exec_driver_sql(f"PRAGMA user_version = {_NEEDS_SCRUBBING}")
     for hashes in chunks(old_hashes):
         connection.execute(_DELETE_UNUSED_VECTORS, {"hashes": hashes})
 
@@ -103,3 +107,15 @@ def save_lessons(
 def empty_log(connection: Connection) -> None:
     """Until SQLite's log is written back, the files still hold what was deleted."""
     connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def scrub(connection: Connection) -> None:
+    """Rewrite the file if a lesson has left it. That is too slow to do at every change.
+
+    A deleted row is overwritten at once, but now and then a page that it was once moved from
+    still has its bytes.
+    """
+    if connection.exec_driver_sql("PRAGMA user_version").scalar() == _NEEDS_SCRUBBING:
+        connection.exec_driver_sql("VACUUM")
+        connection.exec_driver_sql("PRAGMA user_version = 0")
+        empty_log(connection)

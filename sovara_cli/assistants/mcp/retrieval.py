@@ -11,9 +11,6 @@ from sovara_cli.client.settings import chosen_server
 from sovara_wire.home import Home
 from sovara_wire.retrieval import Answer
 
-# The local server says within 20 seconds that a copy is still loading.
-_TIMEOUT_SECONDS = 30
-
 
 def retrieve_locally(
     client: Client, project: str, text: str | None, **options: Unpack[RetrieveOptions]
@@ -33,4 +30,4 @@ def retrieve_locally(
             f"{error.strerror}."
         )
         return answer
-    return retrieve_here(LocalCopies(home, choice, _TIMEOUT_SECONDS), project, text, **options)
+    return retrieve_here(LocalCopies(home, choice), project, text, **options)
