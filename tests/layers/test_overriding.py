@@ -2,7 +2,8 @@
 
 import pytest
 
-from sovara_wire.errors import Duplicate, MergeConflict, NotFound
+from sovara_wire.edits import ImportedLesson
+from sovara_wire.errors import Duplicate, Invalid, MergeConflict, NotFound
 from tests.support.corpus import Project
 
 
@@ -97,3 +98,31 @@ def test_an_override_survives_export_and_sync(sovara, project, parent, tmp_path)
     project.apply(sovara("lessons sync files")["proposal_id"])
 
     assert contents(project.retrieve("refunds")) == ["7 days."]
+
+
+@pytest.mark.parametrize("own", [[], ["14 days."]])
+def test_an_override_outlasts_a_later_replacement_in_between(client, project, parent, own):
+    top = Project.new(client)
+    parent.extend_project(top.name)
+    key = top.publish("Refunds", "30 days.")
+    override = project.update(key, content=own[0]) if own else project.remove(lesson_ids=[key])
+    project.land(override)
+    assert contents(project.retrieve("refunds")) == own
+
+    parent.land(parent.update(key, content="60 days."))
+
+    assert contents(project.retrieve("refunds")) == own
+    assert project.ls(inherited=True).lessons == []
+    (finding,) = project.validate().findings
+    assert finding.code == "overridden_changed"
+    project.land(project.remove(lesson_ids=finding.lesson_ids[:1]))
+    assert contents(project.retrieve("refunds")) == ["60 days."]
+
+
+@pytest.mark.parametrize("field", ["replaces", "switches_off"])
+def test_a_file_must_give_the_whole_id_of_what_it_overrides(project, parent, field):
+    key = parent.publish("Refunds")
+    texts = {"title": "Ours", "content": "14 days.", "when_to_use": "Refunds"}
+
+    with pytest.raises(Invalid, match=f"{field} .* whole ID"):
+        project.import_lessons([ImportedLesson(**texts, **{field: key[:8]})])

@@ -58,11 +58,19 @@ class Team:
             below = [other for other in layers if layer in self.ancestors(other)]
             hidden = {lesson.overrides for other in below for lesson in self.own[other]}
             for lesson in self.own[layer]:
-                if lesson.lesson_id not in hidden and not lesson.switches_off:
+                if not (self.is_hidden(lesson, hidden - {None}, layers) or lesson.switches_off):
                     marks = {"project": layer} if len(layers) > 1 else {}
                     marks |= {"inherited": True} if layer != name else {}
                     found.setdefault(lesson.lesson_id, replace(lesson, **marks))
         return list(found.values())
+
+    def is_hidden(self, lesson, hidden, layers):
+        """It is overridden, or it stands for a lesson that is."""
+        if hidden & {lesson.lesson_id, lesson.replaces}:
+            return True
+        held = (each for layer in layers for each in self.own[layer] if each.replaces)
+        older = next((each for each in held if each.lesson_id == lesson.replaces), None)
+        return older is not None and self.is_hidden(older, hidden, layers)
 
     def text(self):
         return " ".join(self.random.sample(WORDS, 3))

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, assert_never
 from msgspec.structs import astuple
 
 from sovara_server.corpus import paths, patterns
-from sovara_server.corpus.ids import quoted
+from sovara_server.corpus.ids import is_whole, quoted
 from sovara_wire import expiry, limits
 from sovara_wire.errors import Invalid, over_limit
 from sovara_wire.lessons import (
@@ -38,6 +38,10 @@ _PATTERN_CHECKS: dict[str, Callable[[str], object]] = {
 def checked(lesson: Lesson) -> Lesson:
     """The lesson in its stored form, or an error that names the field at fault."""
     fields = {field.name: check_field(field, getattr(lesson, field.name)) for field in FIELDS}
+    for name in ("replaces", "switches_off"):
+        if fields[name] and not is_whole(fields[name]):
+            message = f"{name} is {quoted(fields[name])}, and must be a lesson's whole ID."
+            raise Invalid(message, field=name)
     return Lesson(lesson_id=lesson.lesson_id, **fields)
 
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from msgspec.structs import replace
 
-from sovara_server.corpus import ids, validation
+from sovara_server.corpus import validation
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.store import history, projects
 from sovara_server.store.database import Connection
@@ -70,10 +71,13 @@ class Stack:
         return [lesson for lesson in self._chosen([[], *inherited], keys).values() if lesson]
 
     def overridden_by(self, connection: Connection, lesson: LessonHead) -> Lesson | None:
-        """The inherited lesson that it replaces or switches off, unless that has gone."""
-        if not (lesson.overrides and ids.is_whole(lesson.overrides)):
+        """The inherited lesson that it overrides, or what has replaced that, if either is left."""
+        if not lesson.overrides:
             return None
-        return next(iter(self.offered(connection, lesson.overrides)), None)
+        _, *inherited = self._bearing_on(connection, [lesson.overrides])
+        replaced = _replaced(inherited)
+        offered = self._flattened([[], *inherited]).values()
+        return next((old for old in offered if lesson.overrides in _lineage(old, replaced)), None)
 
     def changes_since(self, connection: Connection, position: str) -> Changes | None:
         """None if the stack was never at that position, or its layers are no longer the same."""
@@ -90,7 +94,9 @@ class Stack:
             )
         if not self.ancestors:
             return self._chosen([_results(published[0])], published[0])
-        return self.find(connection, {key for edits in published for key in _touched(edits)})
+        touched = {key for edits in published for key in _touched(edits)}
+        held = self._bearing_on(connection, touched)
+        return self._chosen(held, touched | _mentioned(held))
 
     def changes_with(
         self, connection: Connection, project_id: str, edits: Mapping[str, LessonEdit]
@@ -102,7 +108,7 @@ class Stack:
         held = self._bearing_on(connection, touched)
         place = [layer.project_id for layer in self.layers].index(project_id)
         held[place] = [old for old in held[place] if old.lesson_id not in edits] + _results(edits)
-        return self._chosen(held, touched)
+        return self._chosen(held, touched | _mentioned(held))
 
     def _shape(self) -> str:
         """Lessons carry their projects' names, unless the project stands alone."""
@@ -114,13 +120,19 @@ class Stack:
     def _bearing_on(
         self, connection: Connection, lesson_ids: Collection[str]
     ) -> list[list[Lesson]]:
-        """For each layer, its lessons with these IDs, and those that override them."""
-        marks = [validation.override_mark(key) for key in lesson_ids]
-        held = []
-        for layer in self.layers:
-            corpus = layer.snapshot(connection)
-            overrides = corpus.lessons_marked(marks).values() if layer.parent_ids else ()
-            held.append([*corpus.lessons(lesson_ids).values(), *overrides])
+        """For each layer, its lessons with these IDs, and all that overrides link to them."""
+        if not self.ancestors:
+            return [list(self.project.snapshot(connection).lessons(lesson_ids).values())]
+        held: list[list[Lesson]] = [[] for _ in self.layers]
+        asked, waiting = set[str](), set(lesson_ids)
+        while waiting:
+            marks = [validation.override_mark(key) for key in waiting]
+            for layer, lessons in zip(self.layers, held, strict=True):
+                corpus = layer.snapshot(connection)
+                lessons += corpus.lessons(waiting).values()
+                lessons += corpus.lessons_marked(marks).values()
+            asked |= waiting
+            waiting = _mentioned(held) - asked
         return held
 
     def _chosen(self, held: Sequence[Sequence[Lesson]], lesson_ids: Iterable[str]) -> Changes:
@@ -136,12 +148,13 @@ class Stack:
             for project_id in self._above(layer):
                 overridden[project_id] |= targets
         flat: dict[str, Lesson] = {}
+        replaced = _replaced(held)
         for layer, lessons in zip(self.layers, held, strict=True):
             hidden = overridden[layer.project_id]
             for lesson in lessons:
-                key = lesson.lesson_id
-                if not (lesson.switches_off or key in hidden or key in flat):
-                    flat[key] = self._marked(lesson, layer)
+                is_hidden = bool(hidden) and not hidden.isdisjoint(_lineage(lesson, replaced))
+                if not (lesson.switches_off or is_hidden or lesson.lesson_id in flat):
+                    flat[lesson.lesson_id] = self._marked(lesson, layer)
         return flat
 
     def _above(self, layer: ProjectRow) -> set[str]:
@@ -175,5 +188,25 @@ def _results(edits: Mapping[str, LessonEdit]) -> list[Lesson]:
 
 def _touched(edits: Mapping[str, LessonEdit]) -> set[str]:
     """The edited lessons, and the inherited ones that they override or overrode."""
-    versions = (lesson for edit in edits.values() for lesson in edit if lesson)
-    return {*edits, *(target for lesson in versions if (target := lesson.overrides))}
+    return {*edits, *_mentioned(filter(None, edit) for edit in edits.values())}
+
+
+def _mentioned(groups: Iterable[Iterable[Lesson]]) -> set[str]:
+    """The IDs of these lessons, and of those that they override."""
+    lessons = chain.from_iterable(groups)
+    return {key for lesson in lessons for key in (lesson.lesson_id, lesson.overrides) if key}
+
+
+def _replaced(held: Sequence[Sequence[Lesson]]) -> dict[str, str]:
+    """What each replacement replaces. Of two with one ID, the nearer counts."""
+    lessons = chain.from_iterable(reversed(held))
+    return {lesson.lesson_id: lesson.replaces for lesson in lessons if lesson.replaces}
+
+
+def _lineage(lesson: Lesson, replaced: Mapping[str, str]) -> list[str]:
+    """Its ID, the ID that it replaces, and so on. An override of any of them hides it."""
+    found, key = [lesson.lesson_id], lesson.replaces
+    while key and key not in found:
+        found.append(key)
+        key = replaced.get(key)
+    return found

@@ -31,7 +31,9 @@ def affected_projects(merged: MergedProposal) -> Iterator[Finding]:
     for _, new in edits.values():
         if new and new.overrides and (hidden := merged.production.lesson(new.overrides)):
             changed[hidden.lesson_id] = hidden
-    marks = [validation.override_mark(key) for key in changed]
+    # To override a lesson is also to override what replaces it here.
+    targets = {*changed, *(lesson.replaces for lesson in changed.values() if lesson.replaces)}
+    marks = [validation.override_mark(key) for key in targets]
     overriders: dict[str, list[str]] = {}
     with merged.call.database.read() as connection:
         descendants = _live_descendants(connection, merged.project)
@@ -46,10 +48,10 @@ def affected_projects(merged: MergedProposal) -> Iterator[Finding]:
         )
         yield Finding("affects_projects", "info", [], message)
     for key, lesson in changed.items():
-        if key in overriders:
+        if found := overriders.get(key, []) + overriders.get(lesson.replaces or "", []):
             message = (
                 f"{quoted(lesson.title)} is replaced or switched off in "
-                f"{', '.join(overriders[key])}, so this change to it won't reach agents there."
+                f"{', '.join(found)}, so this change to it won't reach agents there."
             )
             yield Finding("overridden", "info", [key], message)
 
