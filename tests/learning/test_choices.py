@@ -129,3 +129,16 @@ def test_a_correction_of_indentation_is_no_echo(project):
 
 def test_proposing_with_nothing_chosen_says_how_to_choose(sovara):
     assert "candidates use" in sovara("candidates propose").error["hint"]
+
+
+def test_an_expired_lesson_covers_no_rule(project):
+    project.publish("Packages", PIP, expires_at="2020-01-31")
+    (relearned,) = project.capture(failed_run(project), findings=findings(PIP)).candidates
+    assert not relearned.already_documented
+    texts = relearned.title, PIP, relearned.when_to_use
+    project.publish(*texts, path="captured", expires_at="2020-01-31")
+
+    (placement,) = proposed(project, relearned).placements
+
+    assert placement.action == "not_placed"
+    assert "--expires never" in placement.reason

@@ -243,3 +243,18 @@ def test_an_expired_replacement_hides_the_inherited_lesson_until_it_is_removed(p
 
     project.land(project.prune(propose=True))
     assert project.titles("Refunds") == ["Refunds"]
+
+
+@on_sqlite
+def test_an_expired_switch_off_says_that_it_still_holds(project, client):
+    parent = Project.new(client)
+    key = parent.publish("Refunds")
+    project.extend_project(parent.name)
+    project.land(project.remove(lesson_ids=[key]))
+    (switch_off,) = project.ls().lessons
+    project.land(project.update(switch_off.lesson_id, expires_at=PAST))
+
+    (finding,) = project.validate().findings
+
+    assert f"inherited lesson {key[:8]} stays off" in finding.message
+    assert project.titles("Refunds") == []

@@ -1,5 +1,6 @@
 """Listing candidates, and deciding on them."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable
 
@@ -14,7 +15,7 @@ from sovara_server.store import candidates
 from sovara_server.store.candidates import CandidateRow, EvidenceRow
 from sovara_server.store.database import Connection
 from sovara_server.store.sql import timestamp
-from sovara_wire import endpoints
+from sovara_wire import endpoints, expiry
 from sovara_wire.errors import Locked, NotAllowed, NotFound
 from sovara_wire.learning import (
     Candidate,
@@ -115,6 +116,8 @@ def visible(call: ProjectCall, rows: Iterable[CandidateRow]) -> list[Candidate]:
             continue
         lesson = as_lesson(wording_for(call.caller, row))
         related = None if row.state in _PROPOSED else lessons.get(row.lesson_id or "")
+        if related and expiry.state(related.expires_at, time.time()) == "expired":
+            related = None
         documented = related is not None and same_text(related.content, lesson.content)
         shown = Candidate(
             candidate_id=row.candidate_id,

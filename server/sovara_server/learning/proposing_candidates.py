@@ -91,6 +91,10 @@ def _add_candidate(
     """Adds it as a new lesson, unless its very text was published after it was captured."""
     key, new, when_to_use = row.candidate_id, _lesson_for(row, path), row.wording.when_to_use
     if same := identical.get(validation.text_mark(new)):
+        if same.lesson_id in matcher.index.expired:
+            renew = f"sovara lessons update {ids.short(same.lesson_id)} --expires never"
+            reason = f"An expired lesson has this very text. To renew it, run `{renew}`."
+            return Placement(key, "not_placed", None, reason)
         return Placement(key, "already_covered", same.lesson_id)
     documenting = with_text(new.content, matcher.nearest(row.wording))
     # Whoever chose it was told of that lesson, and their choice stands.

@@ -1,5 +1,6 @@
 """Which lessons and candidates a rule resembles. That is advice; only the same text is a match."""
 
+import time
 from collections.abc import Iterable
 
 import numpy as np
@@ -42,8 +43,9 @@ class Matcher:
 
     def __init__(self, call: ProjectCall, engine: Engine) -> None:
         self._call, self._engine = call, engine
-        stack, self.index = engine.newest(call.project.project_id)
-        self.project = stack.project
+        stack, index = engine.newest(call.project.project_id)
+        # An expired lesson reaches no agent, so a rule that repeats it is not yet covered.
+        self.project, self.index = stack.project, index.unexpired(time.time())
         engine.await_vectors(self.index)
         self._embedder = engine.model.embedder()
 

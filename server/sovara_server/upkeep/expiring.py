@@ -31,6 +31,12 @@ def expiry_findings(lessons: Iterable[Lesson], now: float) -> Iterator[Finding]:
         if state == "soon":
             message = f"{title} expires on {when}. {extend}"
             yield Finding("expires_soon", "info", [lesson.lesson_id], message)
-        else:
-            message = f"{title} expired on {when}, so agents no longer get it. {extend}"
-            yield Finding("expired", "warning", [lesson.lesson_id], message)
+            continue
+        outcome = "so agents no longer get it."
+        if lesson.overrides:
+            outcome = (
+                f"and agents don't get it, but the inherited lesson {short(lesson.overrides)} "
+                "stays off until it is removed."
+            )
+        message = f"{title} expired on {when}, {outcome} {extend}"
+        yield Finding("expired", "warning", [lesson.lesson_id], message)
