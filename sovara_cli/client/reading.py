@@ -150,12 +150,13 @@ async def _ask(sender: Sender, project: str, request: Retrieve, seconds: float) 
         sending = sender.send(endpoints.RETRIEVE, request, key, project=project)
         return await _in_time(sender, seconds, sending)
 
+    wait_ms = int(min(seconds * 1_000, AgentCall().wait_ms))
     if request.session is None:
+        request.call = AgentCall(wait_ms=wait_ms)
         return await send()
     # The server takes back what it recorded for these, so that the session still gets it.
     session = project, request.session
     unanswered = sender.unanswered.pop(session, [])
-    wait_ms = int(min(seconds * 1_000, AgentCall().wait_ms))
     request.call = AgentCall(abandoned=unanswered, wait_ms=wait_ms)
     try:
         return await send()

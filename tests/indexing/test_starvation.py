@@ -9,7 +9,7 @@ import pytest
 import re2
 
 from sovara_server.corpus import patterns
-from sovara_server.indexing import engine, search_queue
+from sovara_server.indexing import engine, search_queue, vectors
 from sovara_server.indexing.embedder import Embedder
 from sovara_server.search import keywords
 from sovara_wire.lessons import Triggers
@@ -161,6 +161,20 @@ def test_merged_text_is_embedded_before_it_is_published(tmp_path, model_folder, 
         with hold.during(lambda: project.apply(proposed)) as (_, meanwhile):
             (hit,) = meanwhile(project.retrieve, "parcel").lessons
             assert hit.content == "What to know of Parcels."
+
+
+def test_slow_vectors_give_an_answer_by_keywords_within_the_deadline(
+    tmp_path, model_folder, monkeypatch
+):
+    with closing(InProcessServer(str(tmp_path / "sovara.db"), embedding_model=None)) as server:
+        project = Project.new(server.client)
+        project.publish("Parcels", "Track a slow parcel.")
+        hold = Hold(monkeypatch, vectors, "vectors_of")
+
+        with hold.during(lambda: project.retrieve("parcel", timeout=1)) as (held, _):
+            answer = held.result(PATIENCE)
+
+        assert (answer.lessons[0].title, answer.keywords_only) == ("Parcels", True)
 
 
 def test_a_slow_search_keeps_nobody_waiting(monkeypatch):

@@ -1,5 +1,6 @@
 """Retrieval from production, and the record of what it delivered to a session."""
 
+import dataclasses
 import time
 
 from msgspec.structs import replace
@@ -34,6 +35,10 @@ def retrieve(
         return retrieve_at(call, engine, request)
     arrived_at = time.time()
     query, session = read_query(request, call.project.settings), None
+    if request.call and not request.is_from_hook:
+        # An answer by keywords is better than one that comes after the caller's deadline.
+        waits_until = time.monotonic() + request.call.wait_ms / 1_000 / 2
+        query = dataclasses.replace(query, waits_until=waits_until)
     if request.session is not None:
         retention.tidy_hourly(call, engine)
         open_session = AgentSession if personal is None else personal.session

@@ -1,5 +1,6 @@
 """The embedding model's life in a server process. Without it, retrieval uses keywords alone."""
 
+import math
 import threading
 import time
 from pathlib import Path
@@ -43,18 +44,18 @@ class Model:
         """None unless the model is ready. It never waits."""
         return self._embedder.model_id if self._embedder else None
 
-    def embedder(self) -> Embedder | None:
+    def embedder(self, until: float = math.inf) -> Embedder | None:
         """Waits for a download only while bytes are arriving, and not for long."""
         if self._embedder is None and self._state != "off":
             with self._changed:
                 self.status(fetch=True)
-                while self._state == "downloading" and (left := self._seconds_left()) > 0:
+                while self._state == "downloading" and (left := self._seconds_left(until)) > 0:
                     self._changed.wait(left)
         return self._embedder
 
-    def _seconds_left(self) -> float:
+    def _seconds_left(self, until: float) -> float:
         allowed = _DOWNLOAD_WAIT_SECONDS if self._progress else _SILENT_HUB_SECONDS
-        return allowed - self._age()
+        return min(allowed - self._age(), until - time.monotonic())
 
     def _age(self) -> float:
         return time.monotonic() - self._since

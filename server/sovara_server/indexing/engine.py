@@ -1,5 +1,6 @@
 """What a server process keeps warm: the model, and each project's index."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterable
@@ -79,12 +80,12 @@ class Engine:
             self._past_indexes.put(stack, index, key)
             return index
 
-    def embeddings(self, index: Index) -> Embeddings | None:
+    def embeddings(self, index: Index, until: float = math.inf) -> Embeddings | None:
         """None while the model or the index's vectors are not ready."""
-        embedder = self.model.embedder()
+        embedder = self.model.embedder(until)
         if embedder is None:
             return None
-        rows = self._vectors.rows(index.table, embedder, len(index.alive))
+        rows = self._vectors.rows(index.table, embedder, len(index.alive), until)
         return None if rows is None else Embeddings(embedder, rows)
 
     def rank(self, index: Index, query: Query, project: ProjectRow) -> tuple[Ranking, str | None]:
@@ -94,12 +95,13 @@ class Engine:
 
         def rank_task() -> Ranking:
             task = read_query(Retrieve(text=query.task), project.settings)
-            return self.rank(index, replace(task, now=query.now), project)[0]
+            task = replace(task, now=query.now, waits_until=query.waits_until)
+            return self.rank(index, task, project)[0]
 
         by_task = rank_task if query.task else None
         if not query.text:
             return Ranking(index, query, None, project.ineffective, by_task), None
-        embeddings = self.embeddings(index)
+        embeddings = self.embeddings(index, query.waits_until)
         cause = None if embeddings else self._why_no_embeddings(index)
         with self._searches.admitted():
             return Ranking(index, query, embeddings, project.ineffective, by_task), cause

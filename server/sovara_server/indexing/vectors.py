@@ -77,7 +77,9 @@ class VectorLoader:
         load = self._loads.get(table)
         return load is not None and load.thread.is_alive()
 
-    def rows(self, table: PassageTable, embedder: Embedder, wanted: int) -> Vector | None:
+    def rows(
+        self, table: PassageTable, embedder: Embedder, wanted: int, until: float
+    ) -> Vector | None:
         """None while so many are missing, as after a change of model, that waiting won't do."""
         for _ in range(2):  # A load that was under way may end just short of `wanted`.
             if table.vectors.count >= wanted:
@@ -89,7 +91,7 @@ class VectorLoader:
                     self._loads[table] = _Load(thread, time.monotonic() + _LONGEST_WAIT_SECONDS)
                     thread.start()
                 load = self._loads[table]
-            load.thread.join(max(load.awaited_until - time.monotonic(), 0))
+            load.thread.join(max(min(load.awaited_until, until) - time.monotonic(), 0))
         return table.vectors.first(wanted)
 
     def _load(self, table: PassageTable, embedder: Embedder, wanted: int) -> None:

@@ -1,5 +1,6 @@
 """A request to retrieve, checked, with the project's defaults filled in."""
 
+import math
 import posixpath
 import unicodedata
 from collections.abc import Iterable
@@ -34,6 +35,8 @@ class Query:
     notices: list[str]
     now: float | None = None
     """The time by which lessons have expired. `Engine.rank` fills in the present."""
+    waits_until: float = math.inf
+    """By the monotonic clock, when to stop waiting for the model and go by keywords alone."""
 
 
 def read_query(request: Retrieve, settings: Settings) -> Query:
