@@ -92,8 +92,8 @@ class Run:
 
     async def flush(self, timeout: float | None = None) -> bool:
         """Wait as the client's `flush` does, and say whether all of this run is stored."""
-        await self._outbox.flush(self._sender.transport, timeout)
-        return not self._outbox.holds(self._source) and self._source.first_lost == inf
+        is_sent = await self._outbox.flush(self._sender.transport, self._source, timeout)
+        return is_sent and self._source.first_lost == inf
 
     async def finish(self, error: BaseException | None) -> None:
         ended_well = error is None or (isinstance(error, SystemExit) and not error.code)

@@ -5,13 +5,14 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 from sovara_cli import AsyncClient, Client
-from sovara_cli.client import local_server, outbox, reading
+from sovara_cli.client import local_server, outbox, reading, trace_queues
 from sovara_wire.errors import Invalid, NotFound, NotSignedIn, Unreachable, Usage
 from tests.support.corpus import Project
 from tests.support.faulty_proxy import FaultyProxy
@@ -147,7 +148,7 @@ def test_closing_logs_what_a_hanging_server_never_took(away, proxy, caplog, monk
 
 
 def test_a_full_buffer_drops_steps_and_marks_the_gap(project, away, proxy, caplog, monkeypatch):
-    monkeypatch.setattr(outbox, "MOST_CHARACTERS", 2_500)
+    monkeypatch.setattr(trace_queues, "MOST_CHARACTERS", 2_500)
     with away.trace("run") as run:
         for number in range(7):
             run.step("user", str(number))
@@ -162,7 +163,7 @@ def test_a_full_buffer_drops_steps_and_marks_the_gap(project, away, proxy, caplo
 
 
 def test_a_program_that_outruns_a_working_server_loses_nothing(project, monkeypatch):
-    monkeypatch.setattr(outbox, "MOST_CHARACTERS", 2_500)
+    monkeypatch.setattr(trace_queues, "MOST_CHARACTERS", 2_500)
     with project.trace("run") as run:
         for number in range(20):
             run.step("user", str(number))
@@ -251,3 +252,20 @@ def test_a_local_server_that_is_starting_is_not_away(server, project, monkeypatc
             run.step("user", "Hello")
 
     assert texts(project, "run") == ["Hello"]
+
+
+def test_a_run_costs_no_more_when_many_wait_for_the_server(away):
+    def record(runs, pause=0):
+        began = time.process_time()
+        for _ in range(runs):
+            with away.trace() as t:
+                t.step("user", "Hello")
+            # So that the threads that send get their turn.
+            time.sleep(pause)
+        return time.process_time() - began
+
+    record(5)
+    with_few = record(50, pause=0.001)
+    record(10_000)
+
+    assert record(50, pause=0.001) < 3 * with_few + 0.02
