@@ -108,6 +108,7 @@ def archive_project(app: App, undo: bool) -> None:
 @click.option("--delivery-days", type=int, help="How long deliveries are kept.")
 @click.option("--outcomes/--no-outcomes", default=None, help="Record failures, as fingerprints.")
 @click.option("--trace-days", type=int, help="How long traces are kept.")
+@click.option("--copy-days", type=int, help="How long a local copy lasts without contact.")
 @click.option("--learned-rules", type=int, help="Most rules that reflection keeps, up to 40.")
 @click.option("--learned-characters", type=int, help="Their length, up to 400.")
 @click.option("--reset", multiple=True, metavar="NAME", help="Put a setting back to its default.")

@@ -122,8 +122,12 @@ def test_a_publication_and_a_revocation_reach_working_sessions(
 
 
 def test_a_copy_that_has_been_out_of_touch_too_long_is_deleted_and_the_person_told(
-    team, project, tmp_path, home
+    terminal, team, project, tmp_path, home, monkeypatch
 ):
+    with monkeypatch.context() as patch:
+        for name, value in signed_in_as(team.token, team, project).items():
+            patch.setenv(name, value)
+        assert terminal("projects settings --copy-days 3")["copy_days"] == 3
     with RecordingProxy(team.port) as proxy:
         environment = signed_in_as(team.token, proxy, project)
         hook = Hook(tmp_path, SOVARA_HOME=without_a_model(home).path, **environment)
@@ -132,11 +136,11 @@ def test_a_copy_that_has_been_out_of_touch_too_long_is_deleted_and_the_person_to
     assert files_that_hold(home, REFUND) and not files_that_hold(home, team.token)
     (file,) = home.path.glob("copies/*.json")
     record = json.loads(file.read_text())
-    file.write_text(json.dumps(record | {"contact_at": record["contact_at"] - 8 * 86_400}))
+    file.write_text(json.dumps(record | {"contact_at": record["contact_at"] - 4 * 86_400}))
 
     assert hook.prompt("refunds", session_id="later") == ""
 
-    assert "was deleted" in hook.notice and "7 days" in hook.notice
+    assert "was deleted" in hook.notice and "3 days" in hook.notice
     assert (hook.prompt("refunds", session_id="later"), hook.notice) == ("", None)
     assert not files_that_hold(home, REFUND)
 
