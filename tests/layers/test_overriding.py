@@ -126,3 +126,17 @@ def test_a_file_must_give_the_whole_id_of_what_it_overrides(project, parent, fie
 
     with pytest.raises(Invalid, match=f"{field} .* whole ID"):
         project.import_lessons([ImportedLesson(**texts, **{field: key[:8]})])
+
+
+def test_a_switch_off_becomes_a_replacement_as_the_hint_says(project, parent):
+    key = parent.publish("Refunds")
+    project.land(project.remove(lesson_ids=[key]))
+    (switch_off,) = project.ls().lessons
+
+    with pytest.raises(Duplicate) as refused:
+        project.update(key, content="14 days.")
+
+    assert f"lessons rm {switch_off.lesson_id}" in refused.value.hint
+    proposal = project.remove(lesson_ids=[switch_off.lesson_id]).proposal_id
+    project.land(project.update(key, content="14 days.", proposal=proposal))
+    assert contents(project.retrieve("refunds")) == ["14 days."]

@@ -69,9 +69,13 @@ def completed(corpus: Snapshot, overlay: Overlay, folders: Iterable[str] = ()) -
                 f"This would put {quoted(lesson.title)} into {paths.shown(lesson.path)} twice.",
                 hint="Leave one of the two out.",
             )
+        hint = f"Change that one with `sovara lessons update {twin.lesson_id}`."
+        if lesson.overrides and (lesson.switches_off or twin.switches_off):
+            # No update turns a switch-off into a replacement, or the reverse.
+            hint = f"Remove that one first, with `sovara lessons rm {twin.lesson_id}`."
         raise Duplicate(
             f"{quoted(lesson.title)} {duplicate_reason(lesson, twin)}.",
-            hint=f"Change that one with `sovara lessons update {twin.lesson_id}`.",
+            hint=hint,
             lesson_id=twin.lesson_id,
         )
     return add_folders(corpus, overlay, [*folders, *(new.path for new in overlay.results())])

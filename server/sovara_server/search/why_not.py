@@ -30,8 +30,8 @@ def _find_lesson(index: Index, typed: str) -> Lesson:
     if not found:
         raise NotFound(
             f"There is no lesson {ids.quoted(typed)} to retrieve.",
-            hint="It was removed, or its proposal is not applied yet; `proposals preview` "
-            "searches with a proposal.",
+            hint="It was removed, replaced or switched off, or its proposal is not applied yet; "
+            "`proposals preview` searches with a proposal.",
         )
     return found[0]
 
