@@ -55,6 +55,7 @@ class RetrieveOptions(TypedDict, total=False):
     explain: bool
     why_not: str | None
     prompt: bool
+    with_personal: bool
 
 
 async def ls(

@@ -24,6 +24,7 @@ class App:
         self.json = forced == "json" or (forced != "text" and not sys.stdout.isatty())
         self.json_flag = False
         self.project_flag: str | None = None
+        self.personal = False
         self.colour = False if os.environ.get("NO_COLOR") else None
         if self.colour is None and os.environ.get("FORCE_COLOR"):
             self.colour = True
@@ -34,7 +35,7 @@ class App:
         from sovara_cli.client.sending import DEFAULT_TIMEOUT_SECONDS
 
         # With a timeout named, a retrieval outwaits a cold server or a first index build.
-        client = Client(timeout=DEFAULT_TIMEOUT_SECONDS)
+        client = Client("local" if self.personal else None, timeout=DEFAULT_TIMEOUT_SECONDS)
         self._mention_unused_settings(client.is_local)
         return client
 
@@ -63,7 +64,18 @@ class App:
     def optional_project(self) -> str | None:
         from sovara_cli.client.settings import default_project
 
+        if self.personal:
+            return self._personal_project()
         return default_project() if self.project_flag is None else self.project_flag
+
+    def _personal_project(self) -> str:
+        if self.project_flag is not None:
+            raise Usage("Give --project-id or --personal, not both.")
+        if project := Home().personal_project():
+            return project
+        raise Usage(
+            "You have no personal project.", hint="Make one with `sovara projects personal NAME`."
+        )
 
     @cached_property
     def project(self) -> str:
@@ -78,6 +90,8 @@ class App:
     @property
     def scope(self) -> str:
         """What a suggested command needs in order to reach the same project."""
+        if self.personal:
+            return " --personal"
         return f" --project-id {shlex.quote(self.project_flag)}" if self.project_flag else ""
 
     def show(self, result: object, as_text: Callable[[], str]) -> None:

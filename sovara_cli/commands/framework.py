@@ -12,6 +12,8 @@ from sovara_cli.commands.app import App
 from sovara_wire.errors import Usage
 
 F = TypeVar("F", bound=Callable[..., Any])
+# The personal project joins a repository's project, and never takes its place.
+_SET_UP_A_REPOSITORY = ("onboard", "doctor", "mcp")
 
 
 def _json_option() -> click.Option:
@@ -44,10 +46,26 @@ def _project_option() -> click.Option:
     )
 
 
-def _common_options(takes_project: bool) -> list[click.Option]:
-    if takes_project:
+def _personal_option() -> click.Option:
+    def use_personal(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+        if wanted:
+            context.ensure_object(App).personal = True
+
+    return click.Option(
+        ["--personal"],
+        is_flag=True,
+        expose_value=False,
+        callback=use_personal,
+        help="Use your personal project, on the local server.",
+    )
+
+
+def _common_options(name: str | None, takes_project: bool) -> list[click.Option]:
+    if not takes_project:
+        return [_json_option()]
+    if name in _SET_UP_A_REPOSITORY:
         return [_project_option(), _json_option()]
-    return [_json_option()]
+    return [_project_option(), _personal_option(), _json_option()]
 
 
 class Command(click.Command):
@@ -56,7 +74,7 @@ class Command(click.Command):
     ) -> None:
         super().__init__(*args, **kwargs)
         self.example, self.output = example, output
-        self.params += _common_options(project)
+        self.params += _common_options(self.name, project)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         from sovara_cli.commands.output_fields import shape
@@ -83,7 +101,7 @@ class Group(click.Group):
         super().__init__(*args, **kwargs)
         self.example, self.lazy = example, lazy
         self._listed_modules.update(lazy.values())
-        self.params += _common_options(project)
+        self.params += _common_options(self.name, project)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         for module in self._possible_modules():

@@ -140,6 +140,7 @@ class Question:
         return any(hit["lesson_id"] in fired for hit in answer["lessons"])
 
     def _post(self, request: "dict[str, Any]") -> "dict[str, Any]":
+        request = request | {"with_personal": True}
         return post.retrieve(self._server, self._upstream, self._place.project, request)
 
 

@@ -143,7 +143,7 @@ class _Call:
         event.session = event.session[-limits.SESSION :]
         settings_error = None
         try:
-            places = Places(self._state).of(event)
+            places = Places(self._state).of(event, self._home)
         except Invalid as error:
             places, settings_error = [], error
         if not (places or settings_error):
@@ -272,7 +272,7 @@ class _Call:
 
     def _team_server(self, place: Place) -> following.Upstream | None:
         """None for a project of the local server's own."""
-        choice = settings.chosen_server(self._home, place.settings)
+        choice = None if place.is_personal else settings.chosen_server(self._home, place.settings)
         if choice is None:
             return None
         settings.refuse_plain_http(choice.url, self._home)

@@ -8,6 +8,7 @@ from sovara_cli.assistants.hook.state_files import HookState
 from sovara_cli.client import settings
 from sovara_cli.files.repository import repository_root
 from sovara_wire import limits
+from sovara_wire.home import Home
 
 _MOST_FILES = 200
 
@@ -22,7 +23,10 @@ class Place:
         self.changed: list[str] = []
         self.read: list[str] = []
         self.written: list[dict[str, str]] = []
-        self.is_involved = False
+        self.is_involved = self.is_personal = False
+
+    def use_personal(self, project: str) -> None:
+        self.project, self.key, self.is_personal = project, f"personal {project}", True
 
 
 class Places:
@@ -36,8 +40,11 @@ class Places:
         self._places = [self.own]
         self._by_folder: dict[Path, tuple[Place, Path] | None] = {}
 
-    def of(self, event: Event) -> list[Place]:
+    def of(self, event: Event, home: Home) -> list[Place]:
         """Those that have a project and a part in the event."""
+        # The server adds the personal project to any other, so it is asked only for want of one.
+        if not self.own.project and (personal := home.personal_project()):
+            self.own.use_personal(personal)
         actions = event.actions
         for name in list(dict.fromkeys(actions.changed))[:_MOST_FILES]:
             if found := self._find(name):

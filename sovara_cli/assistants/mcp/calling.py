@@ -8,7 +8,8 @@ from typing import Any
 import mcp_types as types
 import msgspec
 
-from sovara_cli.assistants.mcp.arguments import MoveOut, Reading
+from sovara_cli.assistants.mcp.arguments import Arguments, Get, MoveOut, Reading, Retrieve
+from sovara_cli.assistants.mcp.personal import project_of_lesson
 from sovara_cli.assistants.mcp.tools import TOOLS, Tool
 from sovara_cli.client.api import Client
 from sovara_cli.client.settings import chosen_server, default_project
@@ -57,15 +58,26 @@ def _run(tool: Tool, typed: dict[str, Any], project: str | None) -> str:
     given = codec.convert(_as_declared(typed, _schema(tool)), tool.takes, "The call")
     # Settings are read for each call, so signing in or onboarding needs no restart.
     project = given.project or project or default_project()
-    if not project:
+    result = _run_in(project, tool, given)
+    text = result if isinstance(result, str) else codec.encode(result).decode()
+    return _part(text, given.part) if isinstance(given, Reading) else text
+
+
+def _run_in(project: str | None, tool: Tool, given: Arguments) -> object:
+    if project:
+        with _client(only_reads=isinstance(given, Reading)) as client:
+            personal = project_of_lesson(client, project, given)
+            if personal is None:
+                return tool.run(client, project, given)
+    else:
+        personal = Home().personal_project() if tool.takes in (Retrieve, Get) else None
+    if personal is None:
         raise Usage(
             "No project is chosen.",
             hint="Pass `project`, or ask the user to run `sovara onboard` in the repository.",
         )
-    with _client(only_reads=isinstance(given, Reading)) as client:
-        result = tool.run(client, project, given)
-    text = result if isinstance(result, str) else codec.encode(result).decode()
-    return _part(text, given.part) if isinstance(given, Reading) else text
+    with Client("local", timeout=_TIMEOUT_SECONDS) as client:
+        return tool.run(client, personal, given)
 
 
 def _client(*, only_reads: bool) -> Client:

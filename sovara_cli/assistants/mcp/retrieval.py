@@ -17,13 +17,14 @@ def retrieve_locally(
 ) -> Answer:
     """From the local server, as the hook does, unless this process may not start one."""
     home = Home()
-    choice = chosen_server(home)
+    choice = None if client.is_local else chosen_server(home)
     if choice is None:
         return retrieve_here(client, project, text, **options)
     try:
         local_server.ensure_running(home)
     except OSError as error:
         # A host's sandbox may leave the network open, and the home folder read-only.
+        options.pop("with_personal", None)
         answer = retrieve_here(client, project, text, **options)
         answer.notices.append(
             f"This request went to {choice.url}, since no local copy can be kept in {home.path}: "

@@ -61,7 +61,9 @@ class Tool(NamedTuple):
 def retrieve_lessons(client: Client, project: str, given: arguments.Retrieve) -> str:
     """Find the team's published lessons that fit a task, files about to change, a command about
     to run, or an error. Call it before acting. Unrelated text gets none."""
-    return _as_text(retrieve_locally(client, project, given.text or None, **_query(given)))
+    query = _query(given)
+    query["with_personal"] = True
+    return _as_text(retrieve_locally(client, project, given.text or None, **query))
 
 
 def list_lessons(client: Client, project: str, given: arguments.ListLessons) -> object:
