@@ -54,6 +54,7 @@ def test_an_agent_changes_only_its_url_and_outlives_the_team_server(tmp_path):
             assert other.titles("hello") == ["Refunds", "Shipping"]
             with own_client.trace(project.name, "run-1") as run:
                 run.step("user", "Hello")
+            assert run.flush(30)
             assert [trace.trace_id for trace in project.traces().traces] == ["run-1"]
             assert agent.tree() == project.tree()
             with pytest.raises(NotAllowed):
@@ -76,10 +77,14 @@ def test_an_agent_changes_only_its_url_and_outlives_the_team_server(tmp_path):
             answer = agent.retrieve("hello", session="b")
             assert len(answer.lessons) == 2
             assert "local copy" in answer.notices[-1]
+            with own_client.trace(project.name, "run-2") as run:
+                run.step("user", "Anyone there?")
 
             # After a failed poll the next is 15 seconds away, so only the shutdown can forward.
             team.start()
             assert project.deliveries(lesson_id).deliveries == []
+            assert run.flush(30)
+            assert {trace.trace_id for trace in project.traces().traces} == {"run-1", "run-2"}
             sidecar.terminate()
             delivered = project.deliveries(lesson_id).deliveries
             assert sorted((each.session, each.user) for each in delivered) == [
