@@ -29,7 +29,7 @@ from sovara_wire.retrieval import Hit, Retrieve, Withdrawn
 
 class _Joined(NamedTuple):
     made_from: tuple[ref[Index], str, Enforce]
-    index: Index
+    joined: Index
 
 
 # By the other project's index, so that an entry goes when that index is dropped.
@@ -53,7 +53,7 @@ class PersonalProject:
                 lessons = _new_to(index, lessons)
             edits = {each.lesson_id: LessonEdit(None, self._marked(each)) for each in lessons}
             known = _joined[index] = _Joined(made_from, index.changed(edits))
-        return known.index
+        return known.joined
 
     def session(self, call: ProjectCall, name: str, request: Retrieve) -> AgentSession:
         if call.project.project_id == self.project.project_id:

@@ -34,7 +34,7 @@ class Relay:
         self._places = threading.Semaphore(RELAY_THREADS)
 
     def pass_on(
-        self, req: falcon.Request, resp: falcon.Response, body: bytes | None = None
+        self, req: falcon.Request, resp: falcon.Response, body: bytes | None = None, **_: object
     ) -> None:
         """`body` is for a request that has been read already."""
         request = self._outgoing(req, read_body(req) if body is None else body)
