@@ -67,7 +67,8 @@ def create_tables(connection: Connection) -> None:
 
 
 def state(connection: Connection) -> bytes | None:
-    return connection.scalar(select(_state.c.document))
+    document: bytes | None = connection.scalar(select(_state.c.document))
+    return document
 
 
 def save_state(connection: Connection, document: bytes) -> None:
