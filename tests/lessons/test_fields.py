@@ -46,6 +46,8 @@ def sample(name, kind, word):
         return f"{word}/"
     if name == "expires_at":
         return f"{2100 + len(word)}-03-31T12:00:00Z" if word in ("kumquat", "lychee") else word
+    if name in ("replaces", "switches_off"):
+        return validation.digest(word, name)[:8].hex() if word in ("kumquat", "lychee") else word
     match kind:
         case inspect.UnionType():
             return sample(name, kind.types[0], word)

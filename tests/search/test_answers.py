@@ -85,6 +85,7 @@ def test_project_settings_are_the_defaults(project, sovara):
         "delivery_days": 90,
         "outcomes": True,
         "trace_days": 90,
+        "copy_days": 7,
         "learned_rules": 40,
         "learned_characters": 400,
         "learning_mode": "off",

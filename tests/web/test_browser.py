@@ -121,6 +121,7 @@ def test_a_reader_sees_no_control_that_it_cannot_use(project, tab):
     proposal = project.update(lesson, content="Ours.").proposal_id
     project.land(project.update(lesson, content="Theirs."))
     page = tab("reader")
+    for_readers = {"Search", "Retrieve", "Expired, or about to"}
 
     for path in (
         "",
@@ -132,7 +133,7 @@ def test_a_reader_sees_no_control_that_it_cannot_use(project, tab):
     ):
         go(page, project, path)
         controls = page.locator("button, a.button, [type=radio], [name=body], a[href*=trace]")
-        assert set(controls.all_inner_texts()) - {"Search", "Retrieve"} == {"Sign out"}, path
+        assert set(controls.all_inner_texts()) - for_readers == {"Sign out"}, path
         assert page.locator("[role=alert]").count() == 0
 
 

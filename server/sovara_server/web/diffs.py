@@ -24,7 +24,8 @@ class Row(NamedTuple):
 def changed_fields(change: LessonChange) -> Iterator[tuple[str, list[Row]]]:
     is_update = change.before is not None and change.after is not None
     for changed in diffing.changed_fields(change.before, change.after):
-        if changed.field.name in _SAID_IN_WORDS:
+        # The page says in words what a lesson overrides, but not what it overrode before.
+        if changed.field.name in _SAID_IN_WORDS and not is_update:
             continue
         # A lesson that comes or goes has its evidence shown apart, with links.
         if is_update or changed.field.kind != "provenance":
