@@ -17,7 +17,7 @@ class ReadFeed(Request, kw_only=True):
     `model` is the ID of the caller's embedding model.
     """
 
-    position: Annotated[str, Meta(max_length=20_000)] | None = None
+    position: Annotated[str, Meta(max_length=1_000)] | None = None
     cursor: Name | None = None
     model: Name | None = None
 

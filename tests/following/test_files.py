@@ -41,7 +41,7 @@ def test_only_the_user_can_read_it_and_it_holds_no_token_or_prompt(machine, proj
 def test_no_byte_of_an_old_lesson_or_its_vector_is_left(machine, project, seed, monkeypatch):
     """Lessons of many sizes come and go, so that SQLite moves rows from page to page.
 
-    With these seeds, that leaves bytes behind which deleting a row doesn't overwrite.
+    That often leaves bytes behind which deleting a row does not overwrite.
     """
     chance, current, serials = random.Random(seed), {}, iter(range(10**6))
     monkeypatch.setattr(type(machine.model), "loaded_id", "model")
