@@ -15,6 +15,7 @@ def test_generated_requests_get_described_replies(own_server, tmp_path):
     with own_server.client() as client:
         sample.fill(client)
         project = Project(client, "support")
+        client.create_project("spare")
         # Real IDs, so that requests get past the look-ups and into the services.
         parameters = {
             "project": "support",
@@ -23,7 +24,11 @@ def test_generated_requests_get_described_replies(own_server, tmp_path):
             "token": client.create_token("spare", "reader", project="support").token_id,
         }
     pinned = "".join(f'"path.{name}" = "{value}"\n' for name, value in parameters.items())
-    (tmp_path / "schemathesis.toml").write_text(f"[parameters]\n{pinned}")
+    # Another project is archived, since every later write to it is refused unread.
+    archiving = 'include-path-regex = "/archive$"\nparameters = { "path.project" = "spare" }\n'
+    (tmp_path / "schemathesis.toml").write_text(
+        f"[parameters]\n{pinned}[[operations]]\n{archiving}"
+    )
     command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()"]
     command += ["run", f"{own_server.url}/openapi.json", "--checks", CHECKS, "--seed", "1"]
     command += ["--header", f"Authorization: Bearer {own_server.token}", "--phases", "fuzzing"]
@@ -37,3 +42,5 @@ def test_generated_requests_get_described_replies(own_server, tmp_path):
     log = own_server.log.read_text()
     assert "Traceback" not in log
     assert '/lessons", "status": 200' in log and '/retrieve", "status": 400' in log
+    with own_server.client() as client:
+        assert client.status("support").project.archived_at is None
