@@ -168,6 +168,15 @@ def test_stats_count_an_inherited_lesson_in_the_child(parent, child, inherited):
     assert parent.stats().deliveries == 0
 
 
+def test_a_lesson_that_a_child_delivered_is_not_listed_as_unused(client, parent, child, inherited):
+    unused = parent.publish("Tone")
+    grandchild = Project.new(client)
+    grandchild.extend_project(child.name)
+    grandchild.retrieve(WHEN, session="one", limit=1)
+
+    assert [row.lesson_id for row in parent.stats().never_delivered] == [unused]
+
+
 def test_capture_knows_that_a_rule_is_inherited(parent, child, inherited):
     (found,) = child.capture(failed_run(child), findings=findings(RULE)).candidates
     assert (found.already_documented, found.lesson_id) == (True, inherited)

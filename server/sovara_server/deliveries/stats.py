@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.hashes import wording_hash
 from sovara_server.deliveries.effectiveness import ENOUGH_DELIVERIES, is_ineffective
-from sovara_server.layers.stack import Stack
+from sovara_server.layers.stack import Stack, live_descendants
 from sovara_server.services import serves
 from sovara_server.store import usage
 from sovara_server.store.usage import Tally
@@ -25,6 +25,10 @@ def lesson_stats(call: ProjectCall) -> Stats:
         tallies = usage.by_wording(connection, project.project_id, kept_for)
         failures = usage.uncovered_failures(connection, project.project_id, kept_for)
         in_failed_runs = usage.in_failed_runs(connection, project.project_id, kept_for)
+        # A parent's lessons are mostly delivered in its children, and must not look unused.
+        in_use = set(tallies)
+        for child in live_descendants(connection, project):
+            in_use.update(usage.by_wording(connection, child.project_id, kept_for))
     outcomes = project.settings.outcomes
     lessons.sort(key=lambda lesson: (lesson.path, lesson.title, lesson.lesson_id))
     delivered = [
@@ -44,7 +48,7 @@ def lesson_stats(call: ProjectCall) -> Stats:
         never_delivered=[
             LessonName(lesson.lesson_id, lesson.title, lesson.path)
             for lesson in lessons
-            if lesson.lesson_id not in tallies and not lesson.inherited
+            if lesson.lesson_id not in in_use and not lesson.inherited
         ],
         uncovered_failures=failures,
         daily=daily_usage(call),

@@ -173,6 +173,15 @@ class Stack:
         return replace(lesson, project=layer.name, inherited=True, provenance=())
 
 
+def live_descendants(connection: Connection, ancestor: ProjectRow) -> list[ProjectRow]:
+    found = []
+    for project in projects.every(connection):
+        above = {layer.project_id for layer in Stack.read(connection, project).ancestors}
+        if ancestor.project_id in above and project.archived_at is None:
+            found.append(project)
+    return found
+
+
 def _seq_of(connection: Connection, layer: ProjectRow, head: str) -> int | None:
     """A restored database reuses numbers, so the revision's ID must match too."""
     parts = _HEAD.fullmatch(head)

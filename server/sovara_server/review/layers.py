@@ -9,11 +9,8 @@ from collections.abc import Iterator
 from sovara_server.corpus import validation
 from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.ids import quoted
-from sovara_server.layers.stack import Stack
+from sovara_server.layers.stack import live_descendants
 from sovara_server.proposals.merged_proposal import MergedProposal
-from sovara_server.store import projects
-from sovara_server.store.database import Connection
-from sovara_server.store.projects import ProjectRow
 from sovara_wire.plurals import counted
 from sovara_wire.reviews import Finding
 
@@ -36,7 +33,7 @@ def affected_projects(merged: MergedProposal) -> Iterator[Finding]:
     marks = [validation.override_mark(key) for key in targets]
     overriders: dict[str, list[str]] = {}
     with merged.call.database.read() as connection:
-        descendants = _live_descendants(connection, merged.project)
+        descendants = live_descendants(connection, merged.project)
         for project in descendants:
             for override in project.snapshot(connection).lessons_marked(marks).values():
                 overriders.setdefault(override.overrides or "", []).append(quoted(project.name))
@@ -54,12 +51,3 @@ def affected_projects(merged: MergedProposal) -> Iterator[Finding]:
                 f"{', '.join(found)}, so this change to it won't reach agents there."
             )
             yield Finding("overridden", "info", [key], message)
-
-
-def _live_descendants(connection: Connection, ancestor: ProjectRow) -> list[ProjectRow]:
-    found = []
-    for project in projects.every(connection):
-        above = {layer.project_id for layer in Stack.read(connection, project).ancestors}
-        if ancestor.project_id in above and project.archived_at is None:
-            found.append(project)
-    return found
