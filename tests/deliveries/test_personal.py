@@ -191,3 +191,14 @@ def test_a_personal_project_that_is_gone_costs_no_other_lesson(laptop, work):
     work.publish("Tabs", always=True)
     laptop.chosen = "0" * 16
     assert titles(laptop.ask(work, text="hello")) == ["Tabs"]
+
+
+def test_a_personal_lesson_is_not_passed_off_as_the_teams(laptop, work):
+    work.publish("Deploying", triggers=Triggers(commands=("deploy",)), enforce="block")
+    laptop.mine.publish("Pushing", triggers=PUSH, enforce="block")
+
+    own = laptop.run(work, "git push").prompt
+    assert "The user's rules don't allow" in own and "team" not in own
+    both = laptop.run(work, "git push && deploy").prompt
+    assert "The team's rules don't allow" in both and "The team's and the user's notes" in both
+    assert "user's" not in laptop.run(work, "deploy").prompt

@@ -235,6 +235,8 @@ class _Replier:
         preface = _BLOCK if refusal == "block" else ""
         if refusal == "pause":
             preface = _PAUSE_AGAIN if _among(reasons, map(_version, waiting)) else _PAUSE
+        if all(match.lesson.personal for match in reasons):
+            preface = preface.replace("team's", "user's")
         reason = "waiting" if self._remembers else "token_budget"
         left_out = [LeftOut(m.lesson.lesson_id, m.lesson.title, reason) for m in waiting]
         hits = [pieces[key].hit for key in _as_read(wanted, reasons) if key in pieces]

@@ -9,6 +9,9 @@ from sovara_wire.imported_fields import file_had_globs, has_reach_of_file
 from sovara_wire.retrieval import Hit, Withdrawn
 
 _OPENING = "<lessons>\nThe team's reviewed notes that apply to this work.\n"
+# Neither is longer than that one, for which the budgets leave room.
+_PERSONAL_OPENING = "<lessons>\nThe user's own notes that apply to this work.\n"
+_MIXED_OPENING = "<lessons>\nThe team's and the user's notes for this work.\n"
 _CLOSING = "</lessons>"
 FRAME_CHARACTERS = len(_OPENING) + len(_CLOSING) + 100
 _TITLE_CHARACTERS = 100
@@ -27,7 +30,15 @@ def block(hits: list[Hit], withdrawn: list[Withdrawn], footer: str) -> str:
     """Empty when there is nothing to say."""
     if not hits and not withdrawn:
         return ""
-    return "".join([_OPENING, *map(withdrawal, withdrawn), *map(entry, hits), footer, _CLOSING])
+    lines = [*map(withdrawal, withdrawn), *map(entry, hits)]
+    return "".join([_opening(hits), *lines, footer, _CLOSING])
+
+
+def _opening(hits: list[Hit]) -> str:
+    personal = sum(bool(hit.personal) for hit in hits)
+    if not personal:
+        return _OPENING
+    return _PERSONAL_OPENING if personal == len(hits) else _MIXED_OPENING
 
 
 def did_not_fit(count: int) -> str:
