@@ -86,6 +86,7 @@ class _Call:
         self._server: str | None = None
         """The name under which the local server is left alone, should it fail."""
         self._upstream: following.Upstream | None = None
+        self._place_key: str | None = None
         self._is_starting = self._is_answered = False
         self._waiting_for = "its event on stdin"
 
@@ -198,7 +199,7 @@ class _Call:
             self._reply.refuses = True
 
     def _retrieve(self, event: Event, place: Place, characters: int) -> None:
-        self._server, self._is_starting = None, False
+        self._server, self._is_starting, self._place_key = None, False, place.key
         self._upstream = self._team_server(place)
         server = self._reach_local_server()
         if server is None:
@@ -227,6 +228,8 @@ class _Call:
         self._unanswered, self._is_answered = None, True
         if self._upstream and question.out_of_touch_seconds >= _LONG_OUTAGE_SECONDS:
             self._say_lessons_are_old(self._upstream.url, question.out_of_touch_seconds)
+        else:
+            self._session.note_answer(place.key)
         if len(self._reply.context) + len(text) > _SERVER_CHARACTERS + 1:
             # Several projects have more to say than one reply holds.
             question.abandon()
@@ -317,11 +320,13 @@ class _Call:
         )
 
     def _tell_person(self, cause: str, notice: str) -> None:
-        """Once a session for each cause."""
+        """Once for each cause, and again if it comes back after the lessons did."""
         event = self._event
         if not (event and event.shown) or self._reply.notice:
             return
-        if self._session.is_first(f"notice {cause}") or (
+        # On a busy computer, timeouts come and go too often to mention each.
+        place_key = None if cause == Unreachable.code else self._place_key
+        if self._session.is_first(f"notice {cause}", until_answer_from=place_key) or (
             # With nowhere to remember that it was said, it is said where a session starts.
             not self._session.remembers and event.name.lower() == "sessionstart"
         ):

@@ -29,6 +29,7 @@ class Session:
         self._file = file
         self.task = ""
         self.start_folder = ""
+        self._troubled: set[str] = set()
         self.remembers = False
         """Whether its file could be opened."""
 
@@ -43,6 +44,7 @@ class Session:
             record["events"] = events | {event_key: [entry, now]}
             self.task = record.get("task", "")
             self.start_folder = record.setdefault("start_folder", folder)
+            self._troubled = set(record.get("troubles", {}))
         return True
 
     def has_seen(self, call_id: str) -> bool:
@@ -67,13 +69,22 @@ class Session:
                 record["subagent_tasks"], record["subagents_due"] = [], 0
         return "\n".join(task for task, _ in tasks)
 
-    def is_first(self, name: str) -> bool:
-        """True once a session. Never true if it can't be remembered."""
+    def is_first(self, name: str, *, until_answer_from: str | None = None) -> bool:
+        """True once a session, or again after `note_answer`. Never, if it can't be remembered."""
         with self._record() as record:
             if not record or name in record.setdefault("done", []):
                 return False
             record["done"].append(name)
+            if until_answer_from:
+                record.setdefault("troubles", {}).setdefault(until_answer_from, []).append(name)
         return True
+
+    def note_answer(self, project: str) -> None:
+        """The project's troubles are over, so the next one is news."""
+        if project in self._troubled:
+            with self._record() as record:
+                over = record.get("troubles", {}).pop(project, [])
+                record["done"] = [name for name in record.get("done", []) if name not in over]
 
     def reset(self, projects: list[str]) -> None:
         """Have its next request reset it, in these projects and in all that it has used."""
