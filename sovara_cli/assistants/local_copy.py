@@ -14,6 +14,7 @@ from sovara_wire import codec, following
 from sovara_wire.copies import LIST_COPIES, REMOVE_COPIES, CopyStatus, RemoveCopies
 from sovara_wire.errors import CopyLoading
 from sovara_wire.home import Home
+from sovara_wire.lessons import LessonAtRevision
 from sovara_wire.retrieval import Answer, Retrieve
 
 # Longer than the 20 seconds after which the local server says that a copy is still loading.
@@ -38,6 +39,11 @@ class LocalCopies:
         server = local_server.ensure_running(self._home)
         answer = post.retrieve(server, self._upstream, project, request, _TIMEOUT_SECONDS)
         return msgspec.convert(answer, Answer)
+
+    def get(self, project: str, lesson_id: str) -> LessonAtRevision:
+        server = local_server.ensure_running(self._home)
+        lesson = post.get_lesson(server, self._upstream, project, lesson_id, _TIMEOUT_SECONDS)
+        return msgspec.convert(lesson, LessonAtRevision)
 
     def fetch(self, project: str) -> None:
         """Make the copy, or bring it up to date. A large one goes on loading afterwards."""

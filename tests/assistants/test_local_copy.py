@@ -37,9 +37,9 @@ def project(team):
         yield project
 
 
-def over_mcp(folder, environment, **arguments):
+def over_mcp(folder, environment, tool="retrieve_lessons", **arguments):
     """With only the given variables, as Codex starts it."""
-    message = request("tools/call", name="retrieve_lessons", arguments=arguments, _meta=META)
+    message = request("tools/call", name=tool, arguments=arguments, _meta=META)
     reply = subprocess.check_output(
         [*SOVARA, "mcp"], input=json.dumps(message), env=environment, cwd=folder, text=True
     )
@@ -74,6 +74,9 @@ def test_a_cold_machine_works_through_an_outage_and_tells_the_team_none_of_its_t
         team.kill()
         try:
             work("offline")
+            read = json.loads(over_mcp(shop.root, stripped, "get_lesson", lesson_id=project.ids[1]))
+            assert (read["content"], len(read["revision_id"])) == (PUSH, 16)
+            assert "unreachable" in over_mcp(shop.root, stripped, "get_lesson", lesson_id="none")
             assert "3 lessons" in terminal.text("status")
             found = terminal("doctor").json
             assert (found["ok"], found["copy"]["lessons"]) == (False, 3)
@@ -119,6 +122,22 @@ def test_a_publication_and_a_revocation_reach_working_sessions(
     assert (leaving.prompt("refunds"), leaving.notice) == ("", None)
     assert (leaving.prompt("refunds", session_id="next"), "revoked" in leaving.notice) == ("", True)
     assert REFUND in staying.prompt("refunds", session_id="next")
+
+
+def test_a_session_is_told_again_when_its_lessons_go_off_a_second_time(
+    team, project, tmp_path, home
+):
+    hook = Hook(
+        tmp_path, SOVARA_HOME=without_a_model(home).path, **signed_in_as(team.token, team, project)
+    )
+    for _ in range(2):
+        wait_until(lambda: REFUND in hook.prompt("refunds"))
+        project.client.archive_project(project.name)
+        local_server.stop(home)  # So that the copy is checked at once.
+        wait_until(lambda: hook.prompt("refunds") == "" and hook.notice)
+        assert "archived" in hook.notice
+        assert (hook.prompt("refunds"), hook.notice) == ("", None)
+        project.client.archive_project(project.name, undo=True)
 
 
 def test_a_copy_that_has_been_out_of_touch_too_long_is_deleted_and_the_person_told(

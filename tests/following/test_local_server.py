@@ -39,6 +39,9 @@ def test_a_restarted_local_server_answers_while_the_team_server_is_away(home, te
         other = http.post("/v1/tokens", json={"name": "other", "role": "admin"}).json()["token"]
         http.headers["Authorization"] = f"Bearer {other}"
         assert ask(http, upstream, project.name, text="refunds").status_code == 403
+        header = {following.HEADER: following.encode(upstream)}
+        read = http.get(f"/v1/projects/{project.name}/lessons/{lesson}", headers=header)
+        assert read.status_code == 403
     with team.http() as http:
         assert ask(http, upstream, project.name, text="refunds").status_code == 403
         assert http.get("/v1/copies").status_code == 404

@@ -26,7 +26,7 @@ from sovara_server.language_model.gateway import Gateway
 from sovara_server.services import Service
 from sovara_server.store.database import Database
 from sovara_wire import codec, following, limits
-from sovara_wire.endpoints import RETRIEVE, NoRequest
+from sovara_wire.endpoints import GET_LESSON, RETRIEVE, NoRequest
 from sovara_wire.errors import (
     Invalid,
     MethodNotAllowed,
@@ -115,6 +115,13 @@ class Api:
         if endpoint is RETRIEVE and (header := req.get_header(following.HEADER)) is not None:
             resp.data = codec.encode(self._retrieve_from_copy(req, header, arguments["project"]))
             return
+        if endpoint is GET_LESSON and (header := req.get_header(following.HEADER)) is not None:
+            copies, selector = self._own_copies(req), arguments["project"]
+            if req.params:
+                raise Invalid("A local copy holds only current lessons.")
+            lesson = copies.lesson(following.decode(header), selector, arguments["lesson"])
+            resp.data = codec.encode(lesson)
+            return
         call = self._identify(req, arguments.pop("project", None))
         call.authorise(endpoint)
         arguments |= parts
@@ -140,17 +147,21 @@ class Api:
         )
         resp.data = call.receipt.once(carry_out)
 
-    def _retrieve_from_copy(self, req: falcon.Request, header: str, selector: str) -> Answer:
+    def _own_copies(self, req: falcon.Request) -> Copies:
         """Only for the machine's own user, since the header makes this server fetch a URL."""
         if self.copies is None or tokens.secret_hash(bearer_token(req)) not in self._owners:
             self._identify(req)
             raise NotAllowed(
                 f"Only a local server's own token may send the header {following.HEADER}."
             )
+        return self.copies
+
+    def _retrieve_from_copy(self, req: falcon.Request, header: str, selector: str) -> Answer:
+        copies = self._own_copies(req)
         request = _read_request(req, read_body(req), RETRIEVE.request)
         upstream = following.decode(header)
         personal = self._personal(req, request)
-        return self.copies.retrieve(upstream, selector, request, idempotency_key(req), personal)
+        return copies.retrieve(upstream, selector, request, idempotency_key(req), personal)
 
     def _personal(self, req: falcon.Request, request: Retrieve) -> PersonalProject | None:
         """A personal project that is gone or archived must not cost anyone the other lessons."""

@@ -15,6 +15,7 @@ from sovara_server.indexing.embedding_model import Model
 from sovara_wire.copies import CopyStatus
 from sovara_wire.errors import Invalid, NotSignedIn
 from sovara_wire.following import Upstream
+from sovara_wire.lessons import LessonAtRevision
 from sovara_wire.retrieval import Answer, Retrieve
 
 MOST_OPEN = 16
@@ -43,16 +44,12 @@ class Copies:
         personal: PersonalProject | None = None,
     ) -> Answer:
         """`request_id` is the same when a client sends the request again."""
-        _check(upstream, selector)
         if request.at is not None:
             raise Invalid("A local copy holds no past revisions.", hint="Ask the team server.")
-        with self._lock:
-            follower = self._follower(upstream.url, selector)
-            # Under the lock, so that no sweep drops it before the request has reached it.
-            follower.used_at = self._pace.clock()
-        if not follower.is_open:
-            self._make_room()
-        return follower.retrieve(upstream, request, request_id, personal)
+        return self._use(upstream, selector).retrieve(upstream, request, request_id, personal)
+
+    def lesson(self, upstream: Upstream, selector: str, typed_id: str) -> LessonAtRevision:
+        return self._use(upstream, selector).lesson(upstream, typed_id)
 
     def status(self) -> list[CopyStatus]:
         return [_status(each) for each in self._every() if each.keeper.record or each.is_open]
@@ -87,6 +84,16 @@ class Copies:
         with self._lock:
             followers = list(self._followers.values())
         _close(followers)
+
+    def _use(self, upstream: Upstream, selector: str) -> Follower:
+        _check(upstream, selector)
+        with self._lock:
+            follower = self._follower(upstream.url, selector)
+            # Under the lock, so that no sweep drops it before the request has reached it.
+            follower.used_at = self._pace.clock()
+        if not follower.is_open:
+            self._make_room()
+        return follower
 
     def _follower(self, url: str, selector: str) -> Follower:
         """Call it under the lock. One that is not open holds no thread, connection or index."""

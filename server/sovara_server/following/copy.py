@@ -17,12 +17,14 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.indexing.vectors import text_hashes
 from sovara_server.layers.stack import Changes, Stack
 from sovara_server.search.index import Index
+from sovara_server.search.why_not import find_lesson
 from sovara_server.store import copies, schema, vectors
 from sovara_server.store.database import Database
 from sovara_server.store.projects import ProjectRow
 from sovara_wire import __version__
 from sovara_wire.errors import Unreachable
 from sovara_wire.feed import FeedHead
+from sovara_wire.lessons import LessonAtRevision
 from sovara_wire.retrieval import Answer, InheritedFrom, Retrieve
 
 DATABASE_FILE = "lessons.db"
@@ -102,6 +104,11 @@ class Copy:
         call = CopyCall(self.database, _CALLER, self.project)
         call.request_id = request_id
         return retrieve(call, self._engine, request, personal)
+
+    def lesson(self, typed_id: str) -> LessonAtRevision:
+        stack, index = self._engine.latest
+        found = find_lesson(index, typed_id)
+        return found.shown_as(LessonAtRevision, revision_id=stack.project.head_revision_id)
 
     def update(self, update: Update, model: str | None) -> None:
         """`model` is the one whose vectors were asked for."""

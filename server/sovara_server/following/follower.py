@@ -21,6 +21,7 @@ from sovara_server.indexing.embedding_model import Model
 from sovara_wire import __version__, endpoints, errors
 from sovara_wire.errors import SovaraError, StorageFull, Unreachable
 from sovara_wire.following import Upstream
+from sovara_wire.lessons import LessonAtRevision
 from sovara_wire.retrieval import Answer, Retrieve
 
 _REFUSALS = (errors.NotSignedIn, errors.NotAllowed, errors.NotFound, errors.ProjectArchived)
@@ -83,6 +84,9 @@ class Follower:
             now, has_failed = self._pace.clock(), self.error is not None
             explaining.say_if_out_of_touch(answer, record, now, poll_failed=has_failed)
         return answer
+
+    def lesson(self, upstream: Upstream, typed_id: str) -> LessonAtRevision:
+        return self._ready_copy(upstream, self._pace.load_seconds).lesson(typed_id)
 
     @property
     def holds_nothing(self) -> bool:

@@ -13,7 +13,7 @@ from sovara_wire.retrieval import ScoreParts, WhyNot
 
 
 def why_not(typed_id: str, ranking: Ranking, selection: Selection) -> WhyNot:
-    lesson = _find_lesson(ranking.index, typed_id)
+    lesson = find_lesson(ranking.index, typed_id)
     if lesson.expires_at and lesson.lesson_id in ranking.index.expired:
         message = f"It expired on {expiry.shown(lesson.expires_at)}."
         return WhyNot(lesson.lesson_id, "expired", message, ScoreParts(0, 0, None, ranking.floor))
@@ -21,7 +21,7 @@ def why_not(typed_id: str, ranking: Ranking, selection: Selection) -> WhyNot:
     return WhyNot(lesson.lesson_id, reason, message, ranking.parts(lesson))
 
 
-def _find_lesson(index: Index, typed: str) -> Lesson:
+def find_lesson(index: Index, typed: str) -> Lesson:
     prefix = ids.parse_prefix(typed, "lesson")
     keys = (key for key in list(index.table.versions) if prefix and key.startswith(prefix))
     lessons = (index.lesson(key) or index.expired.get(key) for key in keys)

@@ -29,9 +29,26 @@ def retrieve(
 ) -> "dict[str, Any]":
     """With an `upstream`, the answer comes from the copy of that team server's project."""
     head = f"POST /v1/projects/{quote(project, safe='')}/retrieve HTTP/1.0\r\n"
+    body = json.dumps(request, ensure_ascii=False).encode(errors="replace")
+    return _ask(server, upstream, head, body, timeout)
+
+
+def get_lesson(
+    server: LocalState, upstream: following.Upstream, project: str, lesson_id: str, timeout: float
+) -> "dict[str, Any]":
+    path = f"/v1/projects/{quote(project, safe='')}/lessons/{quote(lesson_id, safe='')}"
+    return _ask(server, upstream, f"GET {path} HTTP/1.0\r\n", b"", timeout)
+
+
+def _ask(
+    server: LocalState,
+    upstream: following.Upstream | None,
+    head: str,
+    body: bytes,
+    timeout: float | None,
+) -> "dict[str, Any]":
     if upstream:
         head += f"{following.HEADER}: {following.encode(upstream)}\r\n"
-    body = json.dumps(request, ensure_ascii=False).encode(errors="replace")
     try:
         reply: dict[str, Any] = json.loads(_exchange(server, head, body, timeout))
         refusal = error_from_json(reply["error"]) if "error" in reply else None

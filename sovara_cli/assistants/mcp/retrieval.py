@@ -1,5 +1,6 @@
-"""Where the tool `retrieve_lessons` gets its answer."""
+"""Where the tools `retrieve_lessons` and `get_lesson` get their answers."""
 
+from contextlib import suppress
 from typing import Unpack
 
 from sovara_cli.assistants.checked_retrieval import retrieve_here
@@ -8,7 +9,9 @@ from sovara_cli.client import local_server
 from sovara_cli.client.api import Client
 from sovara_cli.client.reading import RetrieveOptions
 from sovara_cli.client.settings import chosen_server
+from sovara_wire.errors import SovaraError, Unreachable
 from sovara_wire.home import Home
+from sovara_wire.lessons import LessonAtRevision
 from sovara_wire.retrieval import Answer
 
 
@@ -32,3 +35,16 @@ def retrieve_locally(
         )
         return answer
     return retrieve_here(LocalCopies(home, choice), project, text, **options)
+
+
+def published_lesson(client: Client, project: str, lesson_id: str) -> LessonAtRevision:
+    """The team server is asked first, since an edit should start from the latest text."""
+    try:
+        return client.get(project, lesson_id)
+    except Unreachable:
+        home = Home()
+        if choice := None if client.is_local else chosen_server(home):
+            # If the copy lacks it, the outage is what the caller needs to hear of.
+            with suppress(SovaraError, OSError):
+                return LocalCopies(home, choice).get(project, lesson_id)
+        raise

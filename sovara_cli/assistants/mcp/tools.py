@@ -8,7 +8,7 @@ from msgspec import UNSET, to_builtins
 from msgspec.structs import asdict
 
 from sovara_cli.assistants.mcp import arguments
-from sovara_cli.assistants.mcp.retrieval import retrieve_locally
+from sovara_cli.assistants.mcp.retrieval import published_lesson, retrieve_locally
 from sovara_cli.assistants.tightening import listing, moving
 from sovara_cli.assistants.transcripts.importing import import_transcript
 from sovara_cli.assistants.transcripts.locations import newest_in_repository
@@ -77,7 +77,9 @@ def list_lessons(client: Client, project: str, given: arguments.ListLessons) -> 
 
 def get_lesson(client: Client, project: str, given: arguments.Get) -> object:
     """Read a whole lesson, with the revision_id that an update or a removal needs."""
-    return client.get(project, given.lesson_id, proposal=given.proposal or None)
+    if given.proposal:
+        return client.get(project, given.lesson_id, proposal=given.proposal)
+    return published_lesson(client, project, given.lesson_id)
 
 
 def propose_lesson(client: Client, project: str, given: arguments.Create) -> object:
