@@ -64,7 +64,8 @@ def test_an_agent_changes_only_its_url_and_outlives_the_team_server(tmp_path):
             with sidecar.http(reader) as http:
                 assert http.get("/metrics").status_code == 401
             with sidecar.http() as http:
-                assert "/retrieve" in http.get("/metrics").text
+                metrics = http.get("/metrics").text
+                assert "/retrieve" in metrics and 'route="relayed"' in metrics
 
             team.kill()
             assert agent.titles("hello", session="a") == ["Refunds", "Shipping"]

@@ -40,7 +40,8 @@ class Monitor:
         context = req.context
         took = time.perf_counter() - getattr(context, "started", time.perf_counter())
         method = req.method if req.method in falcon.HTTP_METHODS else "OTHER"
-        route, status = req.uri_template or "unknown", resp.status_code
+        route = req.uri_template or getattr(context, "route", "unknown")
+        status = resp.status_code
         self._durations(method, route, status).observe(took)
         if self._log and not (route in ("/healthz", "/readyz") and succeeded):
             entry = {

@@ -37,6 +37,7 @@ class Relay:
         self, req: falcon.Request, resp: falcon.Response, body: bytes | None = None, **_: object
     ) -> None:
         """`body` is for a request that has been read already."""
+        req.context.route = "relayed"
         request = self._outgoing(req, read_body(req) if body is None else body)
         # A team server that hangs must not hold the threads that answer retrievals.
         if not self._places.acquire(blocking=False):
