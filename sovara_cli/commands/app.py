@@ -25,6 +25,8 @@ class App:
         self.json_flag = False
         self.project_flag: str | None = None
         self.personal = False
+        self.timeout: float | None = None
+        """For a command that should give up on a silent server sooner than usual."""
         self.colour = False if os.environ.get("NO_COLOR") else None
         if self.colour is None and os.environ.get("FORCE_COLOR"):
             self.colour = True
@@ -35,7 +37,8 @@ class App:
         from sovara_cli.client.sending import DEFAULT_TIMEOUT_SECONDS
 
         # With a timeout named, a retrieval outwaits a cold server or a first index build.
-        client = Client("local" if self.personal else None, timeout=DEFAULT_TIMEOUT_SECONDS)
+        timeout = self.timeout or DEFAULT_TIMEOUT_SECONDS
+        client = Client("local" if self.personal else None, timeout=timeout)
         self._mention_unused_settings(client.is_local)
         return client
 

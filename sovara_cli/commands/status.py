@@ -12,6 +12,8 @@ from sovara_wire.errors import SovaraError
 from sovara_wire.home import Home
 from sovara_wire.projects import Status
 
+_TIMEOUT_SECONDS = 10
+
 
 class StatusWithCopy(Status):
     copy: CopyStatus | None
@@ -20,6 +22,7 @@ class StatusWithCopy(Status):
 @command("status", example="sovara status --project-id support", output=StatusWithCopy)
 def status(app: App) -> None:
     """Show the server, who you are, the project, its local copy and the embedding model."""
+    app.timeout = _TIMEOUT_SECONDS
     try:
         found = app.client.status(app.optional_project)
     except SovaraError as error:

@@ -1,6 +1,7 @@
 """The hook and MCP with a team's project: real processes, and the copy between them."""
 
 import json
+import socket
 import subprocess
 
 import pytest
@@ -162,6 +163,25 @@ def test_a_copy_that_has_been_out_of_touch_too_long_is_deleted_and_the_person_to
     assert "was deleted" in hook.notice and "3 days" in hook.notice
     assert (hook.prompt("refunds", session_id="later"), hook.notice) == ("", None)
     assert not files_that_hold(home, REFUND)
+
+
+def test_status_and_get_lesson_turn_to_the_copy_when_the_team_server_is_silent(
+    terminal, team, project, home, monkeypatch
+):
+    without_a_model(home)
+    for name, value in signed_in_as(team.token, team, project).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr("sovara_cli.commands.status._TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr("sovara_cli.assistants.mcp.calling._GET_TIMEOUT_SECONDS", 0.2)
+    assert REFUND in call(terminal, "retrieve_lessons", text="refunds")
+    team.kill()
+    try:
+        with socket.create_server(("127.0.0.1", team.port)):
+            error = terminal("status").error
+            assert (error["code"], error["copy"]["lessons"]) == ("unreachable", 3)
+            assert REFUND in call(terminal, "get_lesson", lesson_id=project.ids[0])
+    finally:
+        team.start()
 
 
 def test_with_no_home_to_write_to_mcp_asks_the_team_server_and_the_hook_says_why(

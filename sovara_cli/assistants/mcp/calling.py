@@ -21,6 +21,8 @@ from sovara_wire.home import Home
 PART_BYTES = 32_000
 # Hosts give up on a call after a minute, and then the model never learns the cause.
 _TIMEOUT_SECONDS = 50
+# Reading one lesson is quick, and the local copy can answer in a silent server's place.
+_GET_TIMEOUT_SECONDS = 10
 _ERROR_CHARACTERS = 2_000
 _OPENS_A_LIST = re.compile(r"""\s*\[\s*["'{]""")
 
@@ -65,7 +67,7 @@ def _run(tool: Tool, typed: dict[str, Any], project: str | None) -> str:
 
 def _run_in(project: str | None, tool: Tool, given: Arguments) -> object:
     if project:
-        with _client(only_reads=isinstance(given, Reading)) as client:
+        with _client(given) as client:
             personal = project_of_lesson(client, project, given)
             if personal is None:
                 return tool.run(client, project, given)
@@ -80,15 +82,16 @@ def _run_in(project: str | None, tool: Tool, given: Arguments) -> object:
         return tool.run(client, personal, given)
 
 
-def _client(*, only_reads: bool) -> Client:
+def _client(given: Arguments) -> Client:
+    timeout = _GET_TIMEOUT_SECONDS if isinstance(given, Get) else _TIMEOUT_SECONDS
     try:
-        return Client(timeout=_TIMEOUT_SECONDS)
+        return Client(timeout=timeout)
     except NotSignedIn:
         # Some hosts keep the keyring out of reach. Reading then works as it does for the hook.
         choice = chosen_server(Home())
-        if not (only_reads and choice and choice.hook_token):
+        if not (isinstance(given, Reading) and choice and choice.hook_token):
             raise
-        return Client(choice.url, choice.hook_token, timeout=_TIMEOUT_SECONDS)
+        return Client(choice.url, choice.hook_token, timeout=timeout)
 
 
 def _schema(tool: Tool) -> dict[str, Any]:
