@@ -34,6 +34,13 @@ parser.add_argument(
     "--sets", type=Path, metavar="DIR", help="Folders that hold lessons.jsonl and queries.jsonl."
 )
 parser.add_argument(
+    "--not-everyday",
+    nargs="+",
+    default=[],
+    metavar="SET",
+    help="Sets that share a subject with the folder's everyday.jsonl, and so are not asked it.",
+)
+parser.add_argument(
     "--texts", type=Path, nargs="+", metavar="DIR", help="Folders of text that holds no secret."
 )
 parser.add_argument(

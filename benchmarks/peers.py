@@ -3,8 +3,7 @@
 import logging
 import os
 
-from sovara_server.indexing import model_files
-from sovara_server.indexing.embedder import Embedder
+from benchmarks.sets import new_embedder
 from sovara_server.search.stopwords import ENGLISH
 
 
@@ -18,10 +17,7 @@ def _text(lesson):
 
 class SameEmbedder:
     def __init__(self):
-        name = model_files.DEFAULT_MODEL
-        self._embedder = Embedder(
-            model_files.on_disk(name) or model_files.download(name, lambda *_: None)
-        )
+        self._embedder = new_embedder()
 
     def embed(self, text, memory_action=None):
         return self._embedder.embed(text).tolist()

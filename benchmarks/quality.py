@@ -1,69 +1,75 @@
-"""Ranking and silence on labelled sets, beside the peers."""
+"""What is delivered for labelled sets, and how well it is ranked, beside the peers."""
 
-import json
 import math
 from functools import partial
 from statistics import mean
+from typing import NamedTuple
 
+from benchmarks import calibrate
 from benchmarks.harness import Http, default_server, project_with_lessons
 from benchmarks.peers import Bm25, Mem0
+from benchmarks.sets import Searcher, load_embedder, read_lines, read_sets
+
+
+class Delivered(NamedTuple):
+    right: float
+    """The share of answerable queries whose answer holds a relevant lesson."""
+    precision: float
+    silence: float | None
+    """The share of everyday requests that get nothing."""
+
+    def __str__(self):
+        silence = "" if self.silence is None else f", everyday silence {self.silence:.3f}"
+        return f"right lesson {self.right:.3f}, precision {self.precision:.3f}{silence}"
 
 
 def run(report, folder, options):
     if options.sets is None:
         report.note("skipped: pass --sets DIR")
         return
-    sets = {
-        file.parent.name: _load(file.parent)
-        for file in sorted(options.sets.glob("*/queries.jsonl"))
-    }
-    scores, silences = [], []
-    with default_server(folder) as server:
-        for name, (lessons, queries) in sets.items():
-            project_with_lessons(server, name, lessons)
-            ask = partial(_ask, Http(server, name))
-            answerable = [query for query in queries if query["relevant"]]
-            ours = _ndcg(partial(ask, min_score=0, compact=True), answerable)
-            mem0 = _ndcg(partial(Mem0(folder, name).add(lessons).search, threshold=0), answerable)
-            bm25 = _ndcg(Bm25(lessons).search, answerable)
-            scores.append((ours, mem0, bm25))
-            detail = f"mem0 {mem0:.3f}, BM25 {bm25:.3f}"
-            report.bar(f"{name}: nDCG@10", ours, at_least=round(max(mem0, bm25), 3), detail=detail)
+    sets, embedder = read_sets(options.sets), load_embedder()
+    fits = calibrate.fits_without_each(sets, embedder)
+    ours, alone, peer, rankings = [], [], [], []
+    for name, labelled in sets.items():
+        everyday = _everyday(name, options)
+        searcher = Searcher(labelled.lessons, embedder, fits[name])
+        keywords = Searcher(labelled.lessons, None, fits[name])
+        mem0 = Mem0(folder, name).add(labelled.lessons)
+        ours.append(delivered(searcher.ask, labelled, everyday))
+        alone.append(delivered(keywords.ask, labelled, everyday))
+        peer.append(delivered(mem0.search, labelled, everyday))
+        searches = (
+            partial(searcher.ask, min_score=0, compact=True),
+            partial(mem0.search, threshold=0),
+            Bm25(labelled.lessons).search,
+            partial(keywords.ask, min_score=0, compact=True),
+        )
+        rankings.append([ndcg(search, labelled.answerable) for search in searches])
+        _report_ranking(report, f"{name}: nDCG@10", rankings[-1], max(rankings[-1][1:3]))
+        report.bar(f"{name}: right lesson", ours[-1].right, at_least=0.7, detail=str(ours[-1]))
 
-            answers = [ask(query["query"]) for query in answerable]
-            right = mean(
-                bool({*a} & {*q["relevant"]}) for a, q in zip(answers, answerable, strict=True)
-            )
-            detail = f"{right:.3f} have a right lesson"
-            report.bar(f"{name}: answered", mean(map(bool, answers)), at_least=0.9, detail=detail)
-
-            foreign = [query for other in sets if other != name for query in sets[other][1]]
-            silent = [not ask(query["query"]) for query in foreign]
-            silences += silent
-            report.note(f"{name}: {mean(silent or [1]):.3f} of other sets' queries get nothing")
-            if near := [not ask(query["query"]) for query in queries if not query["relevant"]]:
-                report.note(f"{name}: {mean(near):.3f} of {len(near)} near misses get nothing")
-    ours, mem0, bm25 = map(mean, zip(*scores, strict=True))
-    report.bar("mean nDCG@10", ours, at_least=0.83, detail=f"mem0 {mem0:.3f}, BM25 {bm25:.3f}")
-    if silences:
-        report.bar("other sets' queries that get nothing", mean(silences), at_least=0.97)
+    _report_ranking(report, "mean nDCG@10", [*map(mean, zip(*rankings, strict=True))], 0.86)
+    overall = _mean(ours)
+    report.bar("mean right lesson", overall.right, at_least=0.83)
+    report.bar("mean precision", overall.precision, at_least=0.4)
+    if overall.silence is not None:
+        report.bar("mean everyday silence", overall.silence, at_least=0.92)
+    report.note(f"by keywords alone: {_mean(alone)}")
+    report.note(f"mem0, with its default threshold: {_mean(peer)}")
+    _report_calibration(report, sets, embedder, fits)
+    report.note(f"over HTTP, with the fit that ships: {_over_http(sets, folder, options)}")
 
 
-def _load(folder):
-    lessons, queries = (
-        [json.loads(line) for line in (folder / name).read_bytes().splitlines()]
-        for name in ("lessons.jsonl", "queries.jsonl")
+def delivered(ask, labelled, everyday=()):
+    answers = [(ask(query["query"]), query["relevant"]) for query in labelled.queries]
+    right = mean(not set(found).isdisjoint(wanted) for found, wanted in answers if wanted)
+    precision = mean([key in wanted for found, wanted in answers for key in found] or [0])
+    return Delivered(
+        right, precision, mean(not ask(text) for text in everyday) if everyday else None
     )
-    for lesson in lessons:
-        lesson["source_key"] = lesson.pop("id")
-    return lessons, queries
 
 
-def _ask(http, text, **options):
-    return [hit["source_key"] for hit in http.post("retrieve", text=text, **options)["lessons"]]
-
-
-def _ndcg(search, queries):
+def ndcg(search, queries):
     def gain(ranks):
         return sum(1 / math.log2(rank + 2) for rank in ranks)
 
@@ -74,3 +80,50 @@ def _ndcg(search, queries):
         / gain(range(min(len(query["relevant"]), 10)))
         for query in queries
     )
+
+
+def _everyday(name, options):
+    file = options.sets / "everyday.jsonl"
+    if name in options.not_everyday or not file.exists():
+        return []
+    return [line["query"] for line in read_lines(file)]
+
+
+def _mean(results):
+    right, precision, silence = zip(*results, strict=True)
+    asked = [share for share in silence if share is not None]
+    return Delivered(mean(right), mean(precision), mean(asked) if asked else None)
+
+
+def _report_ranking(report, name, figures, bar):
+    detail = "mem0 {:.3f}, BM25 {:.3f}, by keywords alone {:.3f}".format(*figures[1:])
+    report.bar(name, figures[0], at_least=round(bar, 3), detail=detail)
+
+
+def _report_calibration(report, sets, embedder, fits):
+    """Whether a lesson with a score of 0.3 is relevant about three times in ten."""
+    scored = []
+    for name, labelled in sets.items():
+        searcher = Searcher(labelled.lessons, embedder, fits[name])
+        for query in labelled.queries:
+            hits = searcher.hits(query["query"], min_score=0, compact=True)
+            scored += [(hit.score, hit.lesson_id in query["relevant"]) for hit in hits]
+    for low, high in ((0, 0.05), (0.05, 0.2), (0.2, 0.5), (0.5, 0.8), (0.8, 1)):
+        if found := [pair for pair in scored if low <= pair[0] < high]:
+            score, relevant = map(mean, zip(*found, strict=True))
+            report.note(
+                f"scores of {low} to {high} average {score:.3f}; {relevant:.3f} are relevant"
+            )
+
+
+def _over_http(sets, folder, options):
+    def ask(http, text):
+        return [hit["source_key"] for hit in http.post("retrieve", text=text)["lessons"]]
+
+    results = []
+    with default_server(folder) as server:
+        for name, labelled in sets.items():
+            project_with_lessons(server, name, labelled.lessons)
+            search = partial(ask, Http(server, name))
+            results.append(delivered(search, labelled, _everyday(name, options)))
+    return _mean(results)

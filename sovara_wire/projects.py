@@ -57,7 +57,7 @@ class ProjectStatus(Project, kw_only=True):
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    """A project's defaults. A null `min_score` is a floor that suits the corpus's size."""
+    """A project's defaults. A null `min_score` is a floor that suits each request."""
 
     limit: Annotated[int, Meta(ge=1, le=limits.MOST_LESSONS)] = limits.DEFAULT_LESSONS
     max_tokens: Annotated[int, Meta(ge=1, le=limits.MOST_TOKENS)] = limits.DEFAULT_TOKENS

@@ -117,12 +117,17 @@ class Retrieve(Request, kw_only=True):
 
 
 class ScoreParts(Struct, frozen=True):
-    """The text score is `keywords` + `meaning`. A trigger scores 1 + `narrowness`."""
+    """The text score is `relevance`. A trigger scores 1 + `narrowness`."""
 
     keywords: float
     meaning: float
+    """These two add up to how closely the text matches the lesson, which is at most 1."""
     narrowness: float | None
     floor: float
+    subject: float = 0.0
+    """The estimated probability that the text is on a subject that the lessons cover."""
+    relevance: float = 0.0
+    """The estimated probability that this lesson is relevant to the text."""
 
 
 class Hit(ListedLesson, frozen=True, kw_only=True):

@@ -99,7 +99,7 @@ def archive_project(app: App, undo: bool) -> None:
 @click.option("--limit", type=int, help="Most matches in an answer, up to 50.")
 @click.option("--max-tokens", type=int, help="Their budget, up to 8000.")
 @click.option("--always-tokens", type=int, help="Always-on lessons' own budget, up to 6000.")
-@click.option("--min-score", type=float, help="A fixed relevance floor.")
+@click.option("--min-score", type=float, help="The least chance of relevance, such as 0.2.")
 @click.option(
     "--enforce",
     type=click.Choice(FIELDS_BY_NAME["enforce"].choices),

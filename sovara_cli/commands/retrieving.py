@@ -46,7 +46,10 @@ _query_options = together(
         help="Their budget. Default 1200, at most 8000.",
     ),
     click.option(
-        "--min-score", type=click.FloatRange(0), metavar="S", help="The relevance floor; 0 is none."
+        "--min-score",
+        type=click.FloatRange(0),
+        metavar="S",
+        help="The least chance of relevance, such as 0.2; 0 is no floor.",
     ),
     click.option("--compact", is_flag=True, help="Leave out content, and ignore the budget."),
     click.option("--explain", is_flag=True, help="Show each score's parts."),

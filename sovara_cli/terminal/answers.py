@@ -42,5 +42,8 @@ def _hit(hit: Hit) -> str:
 
 def _parts(parts: ScoreParts) -> str:
     trigger = "" if parts.narrowness is None else f"; trigger narrowness {parts.narrowness:.2f}"
-    text = f"keywords {parts.keywords:.3f} + meaning {parts.meaning:.3f}, floor {parts.floor:.3f}"
+    text = (
+        f"{parts.relevance:.1%} likely to be relevant (floor {parts.floor:.1%}); "
+        f"keywords {parts.keywords:.3f} + meaning {parts.meaning:.3f}"
+    )
     return indent(dim(text + trigger))

@@ -97,7 +97,7 @@ def test_they_are_ranked_with_the_others_and_marked(laptop, work):
     laptop.mine.publish("Be brief", always=True)
     laptop.mine.publish("Gift card refund", "Refund a gift card as credit.")
 
-    answer = laptop.ask(work, text="refund a gift card", min_score=0.01)
+    answer = laptop.ask(work, text="refund a gift card", min_score=0)
 
     assert titles(answer) == ["Tabs", "Be brief", "Gift card refund", "Refund window"]
     assert [hit.project or None for hit in answer.lessons] == [None, "mine", "mine", None]

@@ -111,7 +111,7 @@ def test_preview_answers_as_production_will(project):
     assert {"Refund to the card.", "Refunds close after 14 days."} <= {h.content for h in ahead}
 
 
-def test_explain_adds_up_and_min_score_sets_the_floor(project):
+def test_the_score_is_the_estimate_and_min_score_sets_the_floor(project):
     project.publish(*REFUNDS)
     text = (
         "how many apples, pears, plums, figs, dates, quinces, limes and lemons grow in 30 orchards"
@@ -119,8 +119,9 @@ def test_explain_adds_up_and_min_score_sets_the_floor(project):
 
     assert project.titles(text) == []
     (hit,) = project.retrieve(text, min_score=0, explain=True).lessons
-    assert hit.score == pytest.approx(hit.explain.keywords + hit.explain.meaning, abs=2e-4)
-    assert project.titles("refund", min_score=0.99) == []
+    assert 0 < hit.score == hit.explain.relevance < hit.explain.subject < 0.35
+    assert project.titles("refund", min_score=0.5) == ["Refund window"]
+    assert project.titles("refund", min_score=1) == []
 
 
 def test_text_past_the_limit_is_refused(project):

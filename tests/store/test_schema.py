@@ -76,6 +76,20 @@ def test_a_backup_of_each_schema_restores_whole(new_database, version):
     assert_whole(location, version)
 
 
+@pytest.mark.parametrize(("old", "new"), [(None, None), (0, 0), (0.3, 0.05), (0.45, 0.62), (2, 1)])
+def test_a_stored_floor_becomes_the_probability_that_is_as_strict(tmp_path, old, new):
+    file = tmp_path / "old.db"
+    file.write_bytes(gzip.decompress((DATABASES / "0001.db.gz").read_bytes()))
+    with closing(Database(str(file))) as database, database.write() as connection:
+        stored = json.dumps({"limit": 7, "min_score": old})
+        connection.execute(tables.projects.update().values(stored_settings=stored))
+
+    with closing(InProcessServer(str(file))) as server:
+        settings = Project(server.client, "support").settings()
+
+    assert (settings.limit, settings.min_score) == (7, new)
+
+
 def old_traces(location, steps):
     """The first release's sample, with more steps as that release would have stored them."""
     with closing(Database(location)) as database, unpacked_as_stored("0001") as sample:

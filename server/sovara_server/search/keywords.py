@@ -35,6 +35,8 @@ class KeywordMatch(NamedTuple):
     """The share of the query's information that each slot matches, from 0 to 1."""
     information: float
     """How much the query says, counted in rare words."""
+    terms: dict[str, float]
+    """The weight of each of its terms."""
 
 
 class Postings:
@@ -96,27 +98,34 @@ class KeywordScorer:
             np.float32
         )
         self._size = live + IMAGINED_PASSAGES
+        self._rarities: dict[str, float] = {}
 
     def match(self, queries: Iterable[str]) -> Iterator[KeywordMatch]:
         weighed: dict[str, tuple[float, NDArray[np.intp], Scores]] = {}
         rare_word = (1 + AS_WRITTEN_WEIGHT) * self._idf(1)
         for query in queries:
-            scores, information = np.zeros(len(self._alive), np.float32), 0.0
+            scores, weights = np.zeros(len(self._alive), np.float32), {}
             found = dict.fromkeys(search_terms(query, fillers=True))
             for term in found:
                 if term[0] == FILLER:
                     continue
                 if term not in weighed:
                     weighed[term] = self._weigh(term)
-                weight, slots, gains = weighed[term]
-                information += weight
+                weights[term], slots, gains = weighed[term]
                 scores[slots] += gains
+            information = sum(weights.values())
             # "Tell me about it" is chatter, where "tell" alone would be a search.
             fillers = min(sum(term[0] == FILLER for term in found), MOST_FILLERS)
             possible = information + fillers * FILLER_WORTH * rare_word
             if possible:
                 scores /= np.float32(possible)
-            yield KeywordMatch(scores, information / rare_word)
+            yield KeywordMatch(scores, information / rare_word, weights)
+
+    def rarity(self, term: str) -> float:
+        """For a lesson's terms alone, since each answer is kept."""
+        if term not in self._rarities:
+            self._rarities[term] = self._idf(len(self._postings.holders(term, self._alive)[0]))
+        return self._rarities[term]
 
     def _idf(self, holders: int) -> float:
         # A word that no lesson has counts as much as the rarest one.

@@ -3,19 +3,21 @@
 import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from functools import cached_property
-from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sovara_server.corpus.hashes import wording_hash
+from sovara_server.search.calibration import FITTED, Calibration
 from sovara_server.search.embeddings import Embeddings
 from sovara_server.search.firing import Cause, Firing, firings
 from sovara_server.search.index import Index
-from sovara_server.search.order import reading_order
+from sovara_server.search.order import best_first, reading_order
 from sovara_server.search.query import Query
-from sovara_server.search.relevance import relevance
+from sovara_server.search.relevance import Estimate, estimate, read_signals
+from sovara_server.search.text_match import TextMatch, match_text
+from sovara_server.search.words import is_bare_reply
 from sovara_wire import limits
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import ScoreParts
@@ -23,12 +25,9 @@ from sovara_wire.retrieval import ScoreParts
 ALWAYS_SCORE = 2.0
 # A trigger with this many literal letters scores halfway between the broadest and the narrowest.
 _HALF_NARROW_LETTERS = 10
-_FIRST_BATCH = 64
 _PATH = re.compile(r"[\w./-]+")
-# Beside a strong match, a weak one only spends the budget.
-_SHARE_OF_BEST = 0.45
 # What is left of the text score of a lesson that was missed every time that it was delivered.
-_INEFFECTIVE_SHARE = 0.6
+_INEFFECTIVE_SHARE = 0.2
 
 
 class Match(NamedTuple):
@@ -39,7 +38,7 @@ class Match(NamedTuple):
 
 
 class Ranking:
-    """A text score is at most 1; a trigger scores from 1 to 2, the higher the narrower it is."""
+    """A text score is a probability. A trigger scores from 1 to 2: the narrower, the higher."""
 
     def __init__(
         self,
@@ -48,6 +47,7 @@ class Ranking:
         embeddings: Embeddings | None,
         ineffective: Mapping[str, bytes],
         rank_task: "Callable[[], Ranking] | None" = None,
+        calibration: Calibration = FITTED,
     ) -> None:
         """`ineffective` has, by lesson ID, the hash of each wording that ranks lower.
 
@@ -63,12 +63,13 @@ class Ranking:
             lesson = index.lesson(lesson_id)
             if lesson and wording_hash(lesson) == wording:
                 self._demoted += index.slots_of(lesson_id)
-        self.inside = index.within(query.paths)
         self._fired = firings(index, query)
-        has_text = query.text and index.size
-        self._parts = relevance(index, query.text, embeddings) if has_text else None
-        # Rounded, so that the order doesn't hang on the last bits of a sum.
-        self._totals = None if self._parts is None else self._parts.total.round(4)
+        self._match: TextMatch | None = None
+        self._estimate: Estimate | None = None
+        if query.text and index.size:
+            self._match = match_text(index, query.text, embeddings)
+            if signals := read_signals(index, self._match, index.within(query.paths)):
+                self._estimate = estimate(signals, self._match.fluency, calibration)
         self.floor = self._default_floor() if query.min_score is None else query.min_score
 
     def always(self, but_for: Container[str] = ()) -> list[Match]:
@@ -107,29 +108,19 @@ class Ranking:
         return sorted(matches, key=lambda match: -task.text_score(match.lesson))
 
     def by_text(self) -> Iterator[Match]:
-        """Those above the floor that no trigger fired for. Sorts only as many as are read."""
-        if self._totals is None:
+        """Those that reach the floor, and that no trigger fired for."""
+        if self._estimate is None:
             return
-        lessons, totals = self.index.table.lessons, self._totals
-        slots = np.flatnonzero(self.inside & self._passes(totals))
+        lessons, scores = self.index.table.lessons, self._estimate.lessons
+        slots = np.flatnonzero(self._passes(scores))
         if self._demoted:
             # After the floor, so that an ineffective lesson ranks lower but is never hidden.
-            totals = totals.copy()
-            totals[self._demoted] *= _INEFFECTIVE_SHARE
-        seen = {lessons[slot].lesson_id for slot in self._fired}
-        batch_size = _FIRST_BATCH
-        while len(slots):
-            scores = totals[slots]
-            place = min(batch_size, len(slots))
-            in_batch = scores >= np.partition(scores, -place)[-place]
-            batch = zip(scores[in_batch].tolist(), slots[in_batch].tolist(), strict=True)
-            for score, tied in groupby(sorted(batch, reverse=True), key=itemgetter(0)):
-                for lesson in sorted((lessons[slot] for _, slot in tied), key=reading_order):
-                    if lesson.lesson_id not in seen:
-                        seen.add(lesson.lesson_id)
-                        yield Match(lesson, round(score, 4), ("text",))
-            slots = slots[~in_batch]
-            batch_size *= 8
+            scores = scores.copy()
+            scores[self._demoted] *= _INEFFECTIVE_SHARE
+        fired = {lessons[slot].lesson_id for slot in self._fired}
+        for slot in best_first(lessons, scores, slots):
+            if lessons[slot].lesson_id not in fired:
+                yield Match(lessons[slot], _shown(scores[slot]), ("text",))
 
     def names_file_of(self, lesson: Lesson) -> bool:
         """Whether the text mentions a path that the lesson's file triggers cover."""
@@ -147,27 +138,44 @@ class Ranking:
         return {slot for slot, _ in fired}
 
     def text_score(self, lesson: Lesson) -> float:
+        if self._estimate is None:
+            return 0.0
         slots = self.index.slots_of(lesson.lesson_id)
-        return 0.0 if self._totals is None else float(self._totals[slots.start : slots.stop].max())
+        return float(self._estimate.lessons[slots.start : slots.stop].max())
+
+    def reaches_floor(self, lesson: Lesson) -> bool:
+        return bool(self._passes(self.text_score(lesson)))
 
     def parts(self, lesson: Lesson) -> ScoreParts:
         slots = self.index.slots_of(lesson.lesson_id)
         keywords = meaning = 0.0
-        if self._parts is not None and self._totals is not None:
-            best = slots.start + int(self._totals[slots.start : slots.stop].argmax())
-            keywords = round(float(self._parts.keywords[best]), 4)
-            meaning = round(float(self._parts.meaning[best]), 4)
+        if self._match is not None:
+            match = self._match
+            best = max(slots, key=lambda slot: match.keywords[slot] + match.meaning[slot])
+            keywords = round(float(self._match.keywords[best]), 4)
+            meaning = round(float(self._match.meaning[best]), 4)
         fired = self._fired.get(slots.start)
-        return ScoreParts(keywords, meaning, _narrowness(fired) if fired else None, self.floor)
+        return ScoreParts(
+            keywords,
+            meaning,
+            narrowness=_narrowness(fired) if fired else None,
+            floor=self.floor,
+            subject=_shown(self._estimate.subject) if self._estimate else 0.0,
+            relevance=_shown(self.text_score(lesson)),
+        )
 
     def _default_floor(self) -> float:
-        if self._parts is None or self._totals is None:
+        if self._estimate is None:
             return 0.0
-        best = float(self._totals.max(initial=0, where=self.inside))
-        return round(max(self._parts.floor, best * _SHARE_OF_BEST), 4)
+        return 1.0 if is_bare_reply(self.query.text) else round(self._estimate.floor, 4)
 
     def _passes(self, score: Any) -> Any:
         return (score > 0) & (score >= self.floor)
+
+
+def _shown(probability: float | np.float32) -> float:
+    """To four places, and never rounded to certainty or to nothing."""
+    return min(max(round(float(probability), 4), 0.0001), 0.9999) if probability else 0.0
 
 
 def _labels(fired: list[Firing]) -> tuple[str, ...]:

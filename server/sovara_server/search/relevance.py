@@ -1,111 +1,112 @@
-"""How well each passage fits a text, on one scale for every query.
+"""The estimate that a lesson is relevant to a text, as a probability.
 
-Rank fusion would lose that scale, and with it the means to answer with nothing.
-
-The weights and the floor were fitted to the three labelled sets in docs/performance.md, under
-"Retrieval quality". The weights hold when each set is left out in turn; the floor's constants
-were chosen on all three. Run `scripts/bench quality --sets DIR` after changing one.
+It is the product of two: that the text is on a subject that the lessons cover at all, and that,
+if it is, this lesson is the one. One model for both did worse, since the closest of any ten
+lessons looks likely beside the other nine.
 """
 
-import heapq
 import math
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sovara_server.search import passages
-from sovara_server.search.embeddings import Embeddings
+from sovara_server.search import wording
+from sovara_server.search.calibration import MATCH_SIGNALS, Calibration
 from sovara_server.search.index import Index
-from sovara_server.search.keywords import KeywordMatch, Scores
-from sovara_server.search.words import is_bare_reply
+from sovara_server.search.keywords import Mask, Scores
+from sovara_server.search.order import best_first
+from sovara_server.search.text_match import TextMatch, trust
 
-MEANING_WEIGHT, KEYWORD_WEIGHT = 0.38, 0.62
-# With no meaning to vouch for it, even the right lesson has few of a long query's words. So the
-# keywords' weight then grows with the query's information, raised to this power.
-KEYWORDS_ALONE_WEIGHT, KEYWORDS_ALONE_EXPONENT = 0.76, 0.27
-# The best of many sentences is higher by chance alone.
-SENTENCE_DISCOUNT = 0.055
-MOST_EMBEDDED_SENTENCES = 24
+# A missed rule costs more than an extra one, so both are well under a half.
+LEAST_SUBJECT = 0.35
+LEAST_LESSON = 0.07
+_CLOSELY_COMPARED = 10
+# Keeps the logarithm of a match finite.
+_LEAST_MATCH = 0.03
+# A request that says about one rare word can match by chance. From this many, it is not brief.
+_FULL_INFORMATION = 1.6
+# Words can match by chance, but a meaning closer than this is no accident.
+_CHANCE_MEANING = 0.13
+# Among projects of these sizes, how near a request is to their field matters more than size does.
+_TYPICAL_PASSAGES = range(24, 64)
+# No labelled set is larger. To guess at a higher floor for larger projects would lose rules.
+_MOST_PASSAGES = 1_000
 
-# What unrelated text scores by chance is a line in the logarithm of the number of passages.
-_CHANCE_PER_TENFOLD, _CHANCE_AT_ONE_PASSAGE = 0.085, -0.012
-_LOWEST_CHANCE, _HIGHEST_CHANCE = 0.12, 0.228
-# A query worth one rare word has a floor this share above chance, plus the model's fluency.
-_SHORT_QUERY_MARGIN = 0.5
-_LEAST_INFORMATION = 0.1
-_HIGHEST_FLOOR = 0.36
+
+class Signals(NamedTuple):
+    """What the two models read."""
+
+    matches: Scores
+    """For each slot, its match; or 0, where that is less or the slot is not searched."""
+    closest: list[int]
+    """The best slot of each of the lessons that match most closely, in order."""
+    trust: float
+    """How much it means to be behind the best. A search for one word wants all that have it."""
+    subject: NDArray[np.float64]
+    wording: NDArray[np.float64]
+    """A row for each of `closest`: how far its wording stands out among them."""
+
+    def of_matches(self, matches: Scores) -> Scores:
+        """A row for each of `MATCH_SIGNALS`."""
+        best, second = [*self.matches[self.closest[:2]], np.float32(0)][:2]
+        logarithms = np.log(matches + np.float32(_LEAST_MATCH))
+        behind = (best - matches) * np.float32(self.trust)
+        ahead = np.maximum(matches - second, 0)
+        return np.stack([np.ones_like(matches), logarithms, behind, ahead])
 
 
-class Relevance(NamedTuple):
-    """For each slot, the two parts of its score; and the score that chance would not reach."""
-
-    keywords: Scores
-    meaning: Scores
-    floor: float
+class Estimate(NamedTuple):
+    subject: float
+    """The probability that the text is on a subject that the lessons cover."""
+    lessons: Scores
+    """For each slot, the probability that it is relevant. It is 0 only with no match at all."""
 
     @property
-    def total(self) -> Scores:
-        return self.keywords + self.meaning
+    def floor(self) -> float:
+        """The least probability that is worth an agent's tokens."""
+        return LEAST_LESSON * self.subject if self.subject >= LEAST_SUBJECT else 1.0
 
 
-def relevance(index: Index, text: str, embeddings: Embeddings | None) -> Relevance:
-    """A long text is scored whole and by sentence, and each passage keeps its best score."""
-    whole = _score(index, text, next(index.keywords.match([text])), embeddings)
-    if len(text) <= passages.SHORT_QUERY_CHARACTERS:
-        return whole._replace(floor=1.0) if is_bare_reply(text) else whole
-    sentences = passages.sentences(text)
-    # Every sentence is matched by keywords; only the most promising are embedded too.
-    promising = heapq.nlargest(
-        MOST_EMBEDDED_SENTENCES,
-        zip(sentences, index.keywords.match(sentences), strict=True),
-        key=lambda pair: pair[1].shares.max() / _floor(index, pair[1]),
-    )
-    discount = 1 / (1 + SENTENCE_DISCOUNT * math.log2(len(sentences)))
-    keywords, meaning = whole.keywords, whole.meaning
-    for sentence, match in promising:
-        part = _score(index, sentence, match, embeddings)
-        scale = np.float32(discount * min(whole.floor / part.floor, 1))
-        better = part.total * scale > keywords + meaning
-        keywords = np.where(better, part.keywords * scale, keywords)
-        meaning = np.where(better, part.meaning * scale, meaning)
-    return Relevance(keywords, meaning, whole.floor)
+def read_signals(index: Index, match: TextMatch, searched: Mask) -> Signals | None:
+    """None if nothing matches at all."""
+    # Rounded, so that the order doesn't hang on the last bits of a sum.
+    matches = np.maximum(match.total.round(4), 0) * searched
+    lessons = index.table.lessons
+    ranked = best_first(lessons, matches, np.flatnonzero(matches))
+    closest = list(islice(ranked, _CLOSELY_COMPARED))
+    if not closest:
+        return None
+    best_match = math.log(matches[closest[0]] + _LEAST_MATCH)
+    # Without meaning, nothing tells a search for one word from a chance match, so it is answered.
+    brevity = match.fluency * max(_FULL_INFORMATION - max(match.information, 1), 0)
+    close_meaning = max(round(float(match.meaning[closest[0]]), 4) - _CHANCE_MEANING, 0)
+    subject = np.array([1, best_match, _size(index.size), brevity, close_meaning])
+    compared = wording.compare(match, [lessons[slot] for slot in closest], index.keywords)
+    stands_out = (compared - compared.mean(axis=0)) * trust(match.information)
+    return Signals(matches, closest, trust(match.information), subject, stands_out)
 
 
-def _score(
-    index: Index, text: str, match: KeywordMatch, embeddings: Embeddings | None
-) -> Relevance:
-    fluency = embeddings.embedder.fluency(text) if embeddings else 0
-    weight = fluency * KEYWORD_WEIGHT + (1 - fluency) * _keywords_alone_weight(match)
-    keywords = match.shares * np.float32(weight)
-    meaning = np.zeros_like(match.shares)
-    if embeddings and fluency:
-        baseline = embeddings.embedder.baseline
-        meaning = embeddings.rows @ embeddings.embedder.embed(text) - np.float32(baseline)
-        meaning *= np.float32(fluency * MEANING_WEIGHT / (1 - baseline))
-    # A short query's words can match by chance, but a close meaning is no accident.
-    convincing = index.alive & (meaning >= _chance(index))
-    floor = (keywords + meaning).min(initial=_floor(index, match, fluency), where=convincing)
-    return Relevance(keywords, meaning, _rounded_down(float(floor)))
+def estimate(signals: Signals, fluency: float, calibration: Calibration) -> Estimate:
+    subject = float(_probability(signals.subject @ calibration.subject_weights(fluency)))
+    of_match, of_wording = np.split(calibration.lesson_weights(fluency), [len(MATCH_SIGNALS)])
+    by_wording = signals.wording @ of_wording
+    # A lesson that was not compared closely ranks below all that were.
+    log_odds = np.full(len(signals.matches), by_wording.min(), np.float32)
+    log_odds[signals.closest] = by_wording
+    # Row by row, since a matrix product's last bits can depend on a slot's place.
+    for weight, row in zip(of_match, signals.of_matches(signals.matches), strict=True):
+        log_odds += np.float32(weight) * row
+    return Estimate(subject, np.float32(subject) * _probability(log_odds) * (signals.matches > 0))
 
 
-def _keywords_alone_weight(match: KeywordMatch) -> float:
-    """Never so much that the best passage would score over 1."""
-    weight: float = KEYWORDS_ALONE_WEIGHT * max(match.information, 1) ** KEYWORDS_ALONE_EXPONENT
-    return min(weight, 1 / max(float(match.shares.max()), 1e-9))
+def _size(passages: int) -> float:
+    """More passages make a chance match likelier. This is 0 for a typical project."""
+    if passages < _TYPICAL_PASSAGES.start:
+        return math.log(passages / _TYPICAL_PASSAGES.start)
+    return math.log(max(min(passages, _MOST_PASSAGES) / _TYPICAL_PASSAGES.stop, 1))
 
 
-def _chance(index: Index) -> float:
-    """What unrelated text can score, which is more in a larger corpus."""
-    chance = _CHANCE_AT_ONE_PASSAGE + _CHANCE_PER_TENFOLD * math.log10(index.size)
-    return min(max(chance, _LOWEST_CHANCE), _HIGHEST_CHANCE)
-
-
-def _floor(index: Index, match: KeywordMatch, fluency: float = 1) -> float:
-    """Higher for a query that says less; less so where no meaning can add to the score."""
-    margin = (_SHORT_QUERY_MARGIN + fluency) / max(match.information, _LEAST_INFORMATION)
-    return min(_chance(index) * (1 + margin), _HIGHEST_FLOOR)
-
-
-def _rounded_down(score: float) -> float:
-    """To three places. The small addend keeps a float32's 0.35999998 at 0.36."""
-    return math.floor(score * 1_000 + 1e-3) / 1_000
+def _probability(log_odds: Any) -> Any:
+    return 1 / (1 + np.exp(-log_odds))

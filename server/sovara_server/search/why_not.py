@@ -5,7 +5,9 @@ from itertools import islice
 from sovara_server.corpus import ids, paths
 from sovara_server.search.index import Index
 from sovara_server.search.ranking import Ranking
+from sovara_server.search.relevance import LEAST_SUBJECT
 from sovara_server.search.selection import Selection
+from sovara_server.search.words import is_bare_reply
 from sovara_wire import expiry
 from sovara_wire.errors import NotFound
 from sovara_wire.lessons import Lesson
@@ -37,7 +39,7 @@ def find_lesson(index: Index, typed: str) -> Lesson:
 
 
 def _reason(lesson: Lesson, ranking: Ranking, selection: Selection) -> tuple[str, str]:
-    query, key, score = ranking.query, lesson.lesson_id, ranking.text_score(lesson)
+    query, key = ranking.query, lesson.lesson_id
     reason = next((entry.reason for entry in selection.left_out if entry.lesson_id == key), None)
     if any(hit.lesson_id == key for hit in selection.hits):
         return "returned", "It is in the answer."
@@ -50,11 +52,28 @@ def _reason(lesson: Lesson, ranking: Ranking, selection: Selection) -> tuple[str
         return reason, f"Other always-on lessons filled their {query.always_tokens:,} tokens."
     if reason == "token_budget":
         return reason, f"It matched, but did not fit in {query.max_tokens:,} tokens."
-    if reason == "limit" or (score > 0 and score >= ranking.floor):
+    if reason == "limit" or ranking.reaches_floor(lesson):
         return "limit", f"It matched, but the limit of {query.limit} went to better matches."
     if not query.text:
         return "no_trigger", "None of its triggers matched, and there is no text to score."
-    return "below_floor", (
-        f"None of its triggers matched, and its text score {score:.3f} is under the floor "
-        f"of {ranking.floor:.3f}. Word its hint as this situation reads, or add a trigger."
+    return "below_floor", f"None of its triggers matched, and {_why_below_floor(lesson, ranking)}"
+
+
+def _why_below_floor(lesson: Lesson, ranking: Ranking) -> str:
+    parts, is_automatic = ranking.parts(lesson), ranking.query.min_score is None
+    advice = "Word its hint as this situation reads, or add a trigger."
+    if is_automatic and is_bare_reply(ranking.query.text):
+        return "the text is a bare reply, which names no subject."
+    if not parts.relevance:
+        return f"it has nothing in common with the text. {advice}"
+    if is_automatic and parts.subject < LEAST_SUBJECT:
+        return (
+            f"no lesson is close to the text: the chance that any covers its subject is "
+            f"{parts.subject:.1%}, and {LEAST_SUBJECT:.0%} is needed. {advice}"
+        )
+    best = next(ranking.by_text(), None)
+    closer = f" {ids.quoted(best.lesson.title)} fits the text better." if best else ""
+    return (
+        f"the chance that it is relevant is {parts.relevance:.1%}, under the floor of "
+        f"{parts.floor:.1%}.{closer} {advice}"
     )

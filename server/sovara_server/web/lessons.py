@@ -46,7 +46,7 @@ def _search(visit: Visit, text: str, path: str) -> list[Hit]:
 
 def _text_score(hit: Hit) -> float:
     assert isinstance(hit.explain, ScoreParts)
-    return hit.explain.keywords + hit.explain.meaning
+    return hit.explain.relevance
 
 
 def show_retrieval(visit: Visit) -> None:

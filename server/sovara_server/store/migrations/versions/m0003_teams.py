@@ -1,5 +1,8 @@
 """Adds what teams need: layers of projects."""
 
+import json
+
+import numpy as np
 import sqlalchemy as sa
 from alembic import op
 
@@ -7,12 +10,17 @@ revision = "0003"
 down_revision = "0002"
 
 _ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+# A floor was a closeness of match, and is now a probability. On the labelled sets, each old floor
+# here let as many lessons through as the new one beside it.
+_OLD_FLOORS = (0, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 1)
+_NEW_FLOORS = (0, 0.0005, 0.0025, 0.008, 0.02, 0.05, 0.13, 0.34, 0.9, 0.99, 1)
 
 
 def upgrade() -> None:
     _add_layers()
     _add_renaming_and_archiving()
     _add_forwarding()
+    _convert_floors()
     _add_settings_to_revisions()
 
 
@@ -20,6 +28,18 @@ def _add_layers() -> None:
     op.add_column(
         "projects", sa.Column("stored_parents", sa.Text(), nullable=False, server_default="[]")
     )
+
+
+def _convert_floors() -> None:
+    projects = sa.table("projects", sa.column("project_id"), sa.column("stored_settings"))
+    connection = op.get_bind()
+    for project_id, stored in connection.execute(sa.select(projects)).all():
+        settings = json.loads(stored)
+        if settings.get("min_score"):
+            floor = np.interp(settings["min_score"], _OLD_FLOORS, _NEW_FLOORS)
+            converted = json.dumps(settings | {"min_score": round(float(floor), 4)})
+            change = projects.update().where(projects.c.project_id == project_id)
+            connection.execute(change.values(stored_settings=converted))
 
 
 def _add_settings_to_revisions() -> None:

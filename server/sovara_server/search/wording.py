@@ -1,0 +1,66 @@
+"""Closer comparisons of a request with the few lessons that match it best.
+
+They read the title, `when_to_use` and keywords, where an author says what a lesson is for.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sovara_server.search import passages, words
+from sovara_server.search.keywords import KeywordScorer
+from sovara_server.search.text_match import TextMatch
+from sovara_wire.lessons import Lesson
+
+SIGNALS = ("spelling", "request_in_head", "only_in_this_head", "title_in_request")
+_RUN_LETTERS = 4
+_MOST_SPELT_LETTERS = 600
+# Keeps two very short texts that share one run from looking alike.
+_IMAGINED_RUNS = 5
+
+
+def compare(
+    match: TextMatch, lessons: Sequence[Lesson], keywords: KeywordScorer
+) -> NDArray[np.float64]:
+    """A row for each lesson, and a column for each of `SIGNALS`. Each is about 0 to 1."""
+    asked = {
+        term: weight for term, weight in match.focus_terms.items() if term[0] != words.AS_WRITTEN
+    }
+    all_asked = sum(asked.values()) or 1
+    heads = [passages.head(lesson) for lesson in lessons]
+    in_heads = [sorted(asked.keys() & words.search_terms(head)) for head in heads]
+    heads_with = Counter(term for found in in_heads for term in found)
+    runs = _runs_of_letters(match.focus)
+    return np.array(
+        [
+            (
+                _spelling(runs, head),
+                sum(asked[term] for term in found) / all_asked,
+                sum(asked[term] / heads_with[term] for term in found) / all_asked,
+                _title_in_request(lesson.title, asked, keywords),
+            )
+            for lesson, head, found in zip(lessons, heads, in_heads, strict=True)
+        ]
+    )
+
+
+def _runs_of_letters(text: str) -> set[str]:
+    folded = words.fold(text[:_MOST_SPELT_LETTERS])
+    starts = range(len(folded) - _RUN_LETTERS + 1)
+    return {folded[start : start + _RUN_LETTERS] for start in starts}
+
+
+def _spelling(runs: set[str], head: str) -> float:
+    """Runs of letters find what whole words miss: typos, compounds, and words in a row."""
+    folded = words.fold(head)
+    shared = sum(map(folded.__contains__, runs))
+    return shared / math.sqrt((len(runs) + _IMAGINED_RUNS) * (len(folded) + _IMAGINED_RUNS))
+
+
+def _title_in_request(title: str, asked: dict[str, float], keywords: KeywordScorer) -> float:
+    rarities = {term: keywords.rarity(term) for term in words.terms(title)}
+    found = sum(rarity for term, rarity in rarities.items() if term in asked)
+    return found / (sum(rarities.values()) or 1)
