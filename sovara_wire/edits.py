@@ -31,6 +31,7 @@ class NewLesson(Edit, kw_only=True):
 
     path: str = ""
     triggers: Triggers = Triggers()
+    examples: tuple[str, ...] = ()
     always: bool = False
     enforce: Enforce | None = None
     expires_at: str | None = None
@@ -48,7 +49,7 @@ class CreateLesson(NewLesson, kw_only=True):
 
 
 class UpdateLesson(Edit, kw_only=True):
-    """Omitted fields are kept. Triggers and provenance add. The patch applies last."""
+    """Omitted fields are kept. Triggers, examples and provenance add. The patch applies last."""
 
     title: str | None = None
     content: str | None = None
@@ -56,6 +57,8 @@ class UpdateLesson(Edit, kw_only=True):
     path: str | None = None
     triggers: Triggers = Triggers()
     remove_triggers: tuple[str, ...] = ()
+    examples: tuple[str, ...] = ()
+    remove_examples: tuple[str, ...] = ()
     always: bool | None = None
     enforce: Enforce | None = None
     expires_at: str | None = None
@@ -92,6 +95,7 @@ class ImportedLesson(Request, kw_only=True):
     when_to_use: str
     path: str | None = None
     triggers: Triggers | None = None
+    examples: tuple[str, ...] | None = None
     always: bool | None = None
     # Here None is a value: it leaves the choice to the project, or says that it never expires.
     enforce: Enforce | UnsetType | None = UNSET

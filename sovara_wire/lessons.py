@@ -57,6 +57,8 @@ class LessonHead(Struct, frozen=True, gc=False, kw_only=True):
     when_to_use: str
     path: str = ""
     triggers: Triggers = Triggers()
+    examples: tuple[str, ...] = ()
+    """Requests that should find it. They are searched, and never sent to an agent."""
     always: bool = False
     # None leaves it to the project's setting.
     enforce: Enforce | None = None
@@ -268,6 +270,21 @@ FIELDS = (
         most_items=limits.TRIGGERS,
         item="A trigger",
         merge="set",
+    ),
+    Field(
+        name="examples",
+        label="Examples",
+        kind="list",
+        limit=limits.EXAMPLE,
+        most_items=limits.EXAMPLES,
+        item="An example",
+        merge="set",
+        flags=("--example",),
+        flag_help="A request that should find it. Agents never see it.",
+        mcp_help="Three or four requests that should find it, each in other words, as a user "
+        "would type them. Agents never see them.",
+        form_help="requests that should find it, one a line; agents never see them",
+        rows=3,
     ),
     Field(
         name="always",

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field, structs
 
 from sovara_wire import limits
 from sovara_wire.codec import Request
@@ -139,6 +139,11 @@ class Hit(ListedLesson, frozen=True, kw_only=True):
     newer_than: str | UnsetType = UNSET
     """The rule file that it was imported from, if the lesson has been changed since."""
     explain: ScoreParts | UnsetType = UNSET
+    examples: tuple[str, ...] | UnsetType = UNSET  # type: ignore[assignment]
+    """Always left out, since agents read hits."""
+
+    def __post_init__(self) -> None:
+        structs.force_setattr(self, "examples", UNSET)
 
 
 class Withdrawn(Struct):

@@ -14,7 +14,8 @@ MOST_RULES = 2_000
 class Rule(Request, kw_only=True):
     """One piece of a lesson, named by `lines` or by `text`. With neither, it is all of it.
 
-    Without `triggers` and `always`, it keeps those of its lesson.
+    Without `triggers` and `always`, it keeps those of its lesson. So it does without
+    `examples`, and a rule that is all of its lesson adds its examples to the lesson's.
     """
 
     lesson_id: str
@@ -27,6 +28,7 @@ class Rule(Request, kw_only=True):
     title: str
     when_to_use: str
     triggers: Triggers | None = None
+    examples: tuple[str, ...] = ()
     enforce: Enforce | None = None
     always: bool | None = None
 

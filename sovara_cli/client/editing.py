@@ -34,6 +34,7 @@ class EditOptions(TypedDict, total=False):
 
 class LessonOptions(EditOptions, total=False):
     triggers: Triggers
+    examples: tuple[str, ...]
     enforce: Enforce | None
     expires_at: str | None
     provenance: tuple[Evidence, ...]
@@ -51,6 +52,7 @@ class UpdateOptions(LessonOptions, total=False):
     path: str | None
     always: bool | None
     remove_triggers: tuple[str, ...]
+    remove_examples: tuple[str, ...]
     patch: list[dict[str, Any]] | None
 
 

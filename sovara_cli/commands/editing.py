@@ -96,6 +96,9 @@ def create(app: App, **flags: Any) -> None:
 @click.option(
     "--remove-trigger", "remove_triggers", multiple=True, metavar="PATTERN", help="Drop a trigger."
 )
+@click.option(
+    "--remove-example", "remove_examples", multiple=True, metavar="TEXT", help="Drop an example."
+)
 @together(*map(_on_or_off, _SWITCHES))
 @click.option("--patch", metavar="FILE", help="An RFC 6902 patch of the lesson; - is stdin.")
 @click.option(
@@ -107,7 +110,7 @@ def create(app: App, **flags: Any) -> None:
 def update(app: App, lesson_id: str, patch: str | None, keep_override: bool, **flags: Any) -> None:
     """Propose a change to a lesson.
 
-    What you leave out is kept. Triggers and provenance add to those that it has.
+    What you leave out is kept. Triggers, examples and provenance add to those that it has.
     For an inherited lesson, this proposes a replacement that holds in this project.
     """
     given = {name for name, value in flags.items() if value not in (None, ())}

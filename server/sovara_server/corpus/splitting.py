@@ -108,6 +108,9 @@ class Splitter:
             new = replace(new, imported_from=origin)
         if rule is not None:
             new = replace(new, when_to_use=rule.when_to_use, enforce=rule.enforce or old.enforce)
+            if rule.examples:
+                is_whole = piece.span == self._trimmed((0, len(self._text)))
+                new = replace(new, examples=(old.examples if is_whole else ()) + rule.examples)
             if rule.triggers is not None or rule.always:
                 new = replace(new, triggers=rule.triggers or Triggers(), always=False)
             if rule.always is not None:

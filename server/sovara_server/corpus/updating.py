@@ -17,7 +17,11 @@ _LARGEST_LESSON = 4 * limits.MIB
 
 
 def revised(lesson: Lesson, update: UpdateLesson) -> Lesson:
-    lesson = replace(lesson, triggers=_without(lesson.triggers, set(update.remove_triggers)))
+    lesson = replace(
+        lesson,
+        triggers=_without_triggers(lesson.triggers, set(update.remove_triggers)),
+        examples=_without_examples(lesson.examples, update.remove_examples),
+    )
     changed: dict[str, Any] = {}
     for field in EDITABLE_FIELDS:
         old, given = field.value_in(lesson), getattr(update, field.name)
@@ -36,7 +40,14 @@ def revised(lesson: Lesson, update: UpdateLesson) -> Lesson:
     return validation.checked(replace(lesson, expires_at=expires_at))
 
 
-def _without(triggers: Triggers, unwanted: set[str]) -> Triggers:
+def _without_examples(examples: tuple[str, ...], typed: tuple[str, ...]) -> tuple[str, ...]:
+    unwanted = set(map(validation.one_line, typed))
+    if missing := unwanted.difference(examples):
+        raise NotFound(f"The lesson has no example {quoted(min(missing))}.")
+    return tuple(example for example in examples if example not in unwanted)
+
+
+def _without_triggers(triggers: Triggers, unwanted: set[str]) -> Triggers:
     groups = astuple(triggers)
     if missing := unwanted.difference(*groups):
         raise NotFound(f"The lesson has no trigger {quoted(min(missing))}.")

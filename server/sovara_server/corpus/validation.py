@@ -61,7 +61,7 @@ def check_field(field: Field, value: Any) -> Any:
         case "switch":
             return bool(value)
         case "list":
-            return _check_items(field, unite(value))
+            return _check_items(field, unite(map(one_line, value)))
         case "triggers":
             return check_triggers(value)
         case "provenance":
@@ -155,12 +155,17 @@ def unite_triggers(*groups: Triggers) -> Triggers:
     return Triggers(*(unite(*lists) for lists in by_kind))
 
 
+def one_line(text: str) -> str:
+    """How an item of a list is stored, since forms and spreadsheets hold one on each line."""
+    return " ".join(text.split())
+
+
 def without_spacing(text: str) -> str:
     """For telling whether two texts are the same. In code, line breaks and indentation count."""
     lines = text.strip().splitlines()
     if any(line.startswith((" ", "\t", "```")) for line in lines):
         return "\n".join(line.rstrip() for line in lines)
-    return " ".join(text.split())
+    return one_line(text)
 
 
 def digest(*texts: str) -> bytes:

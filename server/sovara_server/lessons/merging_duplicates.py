@@ -17,7 +17,7 @@ from sovara_wire.upkeep import MergeLessons
 
 @serves(endpoints.MERGE_LESSONS)
 def merge_lessons(call: ProjectCall, request: MergeLessons) -> Saved:
-    """Propose removing one lesson, and giving its triggers and provenance to another."""
+    """Propose removing one lesson, and giving its triggers, examples and provenance to another."""
 
     def produce(corpus: StoredSnapshot) -> Draft:
         loser, keeper = lookup.find_lessons(corpus, [request.loser, request.keeper])

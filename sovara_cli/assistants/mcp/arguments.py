@@ -40,6 +40,11 @@ _RULE = {
         "title": {"type": "string"},
         "when_to_use": {"type": "string"},
         "triggers": {"type": "object", "properties": _TRIGGERS},
+        "examples": {
+            "type": "array",
+            "items": {"type": "string"},
+            "description": FIELDS_BY_NAME["examples"].mcp_help,
+        },
         "enforce": {"type": "string", "enum": list(FIELDS_BY_NAME["enforce"].choices)},
         "always": {"type": "boolean"},
     },
@@ -143,6 +148,7 @@ class Update(Writing, kw_only=True):
     lesson_id: LessonId
     expected_revision: Guard
     remove_triggers: Annotated[tuple[str, ...], Meta(description="Triggers to drop.")] = ()
+    remove_examples: Annotated[tuple[str, ...], Meta(description="Examples to drop.")] = ()
 
 
 class Remove(Editing, kw_only=True):

@@ -96,6 +96,7 @@ def propose_update(client: Client, project: str, given: arguments.Update) -> obj
     fields = _lesson_fields(given)
     fields |= {
         "remove_triggers": given.remove_triggers,
+        "remove_examples": given.remove_examples,
         "expected_revision": given.expected_revision,
     }
     return _next_step(client.update(project, given.lesson_id, **fields))
