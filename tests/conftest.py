@@ -16,6 +16,8 @@ from tests.support.local_servers import borrowing, without_a_model
 from tests.support.servers import Server
 from tests.support.terminal import Terminal
 
+pytest_plugins = ["tests.support.planning"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -53,7 +55,7 @@ def cluster():
 
 @pytest.fixture(scope="session", params=["sqlite", "postgresql"])
 def new_database(request, tmp_path_factory):
-    """Makes an empty database, and returns its URL. What uses it runs on both kinds."""
+    """Makes an empty database, and returns its URL. What uses it can run on both kinds."""
     if request.param == "postgresql":
         return request.getfixturevalue("cluster").new_database
     return lambda: f"sqlite:///{tmp_path_factory.mktemp('database')}/sovara.db"
