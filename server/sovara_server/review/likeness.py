@@ -21,7 +21,6 @@ _LEAST_SHARED = 0.15
 _MEANING_WEIGHT = 0.75
 _LEAST_SCORE = 0.59
 _MEANING_OF_SYNONYMS = 0.9
-_SHARED_FOR_ONE_NEGATION = 0.9
 _LONGEST_SWAP = 2
 
 # Examples of code, and long texts on one topic, resemble each other whatever they say. These were
@@ -43,14 +42,12 @@ def relation(ours: str, theirs: str, embedder: TextEmbedder | None) -> Relation 
     if shared < _LEAST_SHARED:
         words = ours.split()
         return "same" if words and words == theirs.split() else None
-    opposed = _opposed(first, second, shared)
     is_long = min(len(first.subject), len(second.subject)) > _SHORT_TERMS
     if _FENCE in ours and _FENCE in theirs:
-        alike = shared >= _SHARED_WITH_CODE and not _swapped_at(first, second)
-    elif swapped := _swapped_at(first, second):
-        # Two verbs are often synonyms. Another noun, as in "gold members", makes another rule.
-        needed = _MEANING_OF_SYNONYMS if swapped == "later" or opposed else _LEAST_SCORE
-        alike = _meaning(ours, theirs, embedder) >= needed
+        alike = shared >= _SHARED_WITH_CODE and not _one_frame(first, second)
+    elif _one_frame(first, second):
+        # A synonym makes the same rule. Another noun, as in "gold members", makes another.
+        alike = _meaning(ours, theirs, embedder) >= _MEANING_OF_SYNONYMS
     elif shared >= _SHARED_ENOUGH_ALONE:
         alike = True
     elif is_long and shared < _LONG_LEAST_SHARED:
@@ -60,7 +57,7 @@ def relation(ours: str, theirs: str, embedder: TextEmbedder | None) -> Relation 
         alike = score >= (_LONG_LEAST_SCORE if is_long else _LEAST_SCORE)
     if not alike:
         return None
-    return "contradicts" if opposed else "same"
+    return "contradicts" if _opposed(first, second) else "same"
 
 
 def read_alike(ours: str, theirs: str, embedder: TextEmbedder | None) -> bool:
@@ -95,30 +92,22 @@ def _meaning(ours: str, theirs: str, embedder: TextEmbedder | None) -> float:
     return fluency * (float(cosine) - embedder.baseline) / (1 - embedder.baseline)
 
 
-def _opposed(first: Claim, second: Claim, shared: float) -> bool:
+def _opposed(first: Claim, second: Claim) -> bool:
     if disagree(first.quantities, second.quantities):
         return True
     common = first.stances.keys() & second.stances
     flipped = sum(first.stances[term] != second.stances[term] for term in common)
-    # Where the words are all but the same, one negated sentence among many is enough.
-    negated = flipped > 0 and (2 * flipped >= len(common) or shared >= _SHARED_FOR_ONE_NEGATION)
-    turned = any(
-        second.scale_ends.get(scale, end) != end for scale, end in first.scale_ends.items()
-    )
-    # "Don't pay before delivery" agrees with "Pay after delivery".
-    return negated != turned
+    return flipped > 0 and 2 * flipped >= len(common)
 
 
-def _swapped_at(first: Claim, second: Claim) -> Literal["start", "later"] | None:
-    """Where one sentence frame holds a different word or two on each side."""
+def _one_frame(first: Claim, second: Claim) -> bool:
+    """Whether one sentence frame holds a different word or two on each side."""
     ours, theirs = first.subject - second.subject, second.subject - first.subject
     if not ours or not theirs or max(len(ours), len(theirs)) > _LONGEST_SWAP:
-        return None
+        return False
     frames = [
         [term if term in first.subject and term in second.subject else "" for term in side.words]
         for side in (first, second)
     ]
     left, right = ([term for term, _ in groupby(frame)] for frame in frames)
-    if left != right or len(left) > _SHORT_TERMS:
-        return None
-    return "later" if "" in left[1:] else "start"
+    return left == right and len(left) <= _SHORT_TERMS
