@@ -84,6 +84,46 @@ def test_rules_for_different_situations_may_differ(project, rule, when_to_use, e
     assert codes(project, project.propose("Wide", rule.format(4), when_to_use)) == expected
 
 
+def test_terse_rules_take_their_subject_from_their_situations(project):
+    project.publish("Chat", "Reply within two minutes.", "Live chat")
+    rule = "Reply within one day."
+    assert codes(project, project.propose("Clash", rule, "A live chat opens")) == ["contradiction"]
+    saved = project.propose("Mail", rule, "Tickets that come by email")
+    assert "contradiction" not in codes(project, saved)
+
+
+def test_a_contradiction_that_names_its_subject_is_found_under_another_when_to_use(project):
+    project.publish("Old limit", LOW, WHEN_TO_USE)
+    saved = project.propose("New limit", HIGH, "Handling a large refund")
+    assert codes(project, saved) == ["contradiction"]
+
+
+def test_one_checklist_for_two_kinds_of_file_is_no_duplicate(project):
+    shared = "It has front matter, a description, a model, tools and a name in lower case."
+    project.publish("Agents", shared, "Writing an agent file")
+    longer = f"{shared} Test it."
+    assert codes(project, project.propose("Prompts", longer, "Writing a prompt file")) == []
+    saved = project.propose("Helpers", longer, "Adding a new helper")
+    assert set(codes(project, saved)) == {"near_duplicate"}
+
+
+@pytest.mark.parametrize("reach", [{"always": True}, {"triggers": Triggers(files=("api/**",))}])
+def test_a_heading_will_do_as_when_to_use_unless_only_text_finds_the_lesson(project, reach):
+    saved = project.propose("Commands", "Run make before pushing.", "Commands")
+    assert codes(project, saved) == ["hint_repeats_title"]
+    project.update(saved.lesson_id, proposal=saved.proposal_id, **reach)
+    assert codes(project, saved) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "always", "expected"),
+    [(800, False, []), (1_000, False, ["long_content"]), (1_000, True, ["always_on_budget"])],
+)
+def test_content_is_long_when_no_answer_could_hold_it(project, words, always, expected):
+    saved = project.propose("Shipping", "word " * words, "A parcel is late", always=always)
+    assert codes(project, saved) == expected
+
+
 def test_the_embedder_finds_a_paraphrase(model_server):
     with model_server.client() as client:
         project = Project.new(client)

@@ -113,15 +113,20 @@ def refuse_secrets(message: object, *, allowed: bool) -> None:
     SecretCheck(allowed=allowed).scan_message(message)
 
 
+def added_credentials(texts: Iterable[str], stored: object) -> list[tuple[str, str]]:
+    """The kind and value of each credential that the stored version doesn't already have."""
+    # Scanned as one text, since the halves of a pair can be in two fields.
+    found = list(credentials("\n".join(texts)))
+    if not found:
+        return []
+    known = set(credentials("\n".join(text for _, text in codec.strings(stored))))
+    return [credential for credential in found if credential not in known]
+
+
 def _refuse(new: NewText) -> None:
     """The error names the field, never the value."""
     fields = [(name, text) for name, text in new.fields if not _is_own_id(name, text)]
-    # Scanned as one text, since the halves of a pair can be in two fields.
-    found = list(credentials("\n".join(text for _, text in fields)))
-    if not found:
-        return
-    stored = set(credentials("\n".join(text for _, text in codec.strings(new.stored))))
-    added = [credential for credential in found if credential not in stored]
+    added = added_credentials([text for _, text in fields], new.stored)
     if not added:
         return
     field, kind = _locate(added, fields)

@@ -8,6 +8,7 @@ from msgspec import UNSET
 
 from sovara_server.corpus.ids import quoted, short
 from sovara_server.proposals.merged_proposal import MergedProposal
+from sovara_server.proposals.secret_scan import added_credentials
 from sovara_server.review import findability
 from sovara_server.review.invisible_characters import invisible_characters
 from sovara_server.review.layers import affected_projects
@@ -16,14 +17,10 @@ from sovara_server.review.overlap import MOST_SEARCHES, overlaps
 from sovara_server.search import budget
 from sovara_server.search.words import terms
 from sovara_wire import codec, expiry, limits
-from sovara_wire.credentials import credentials
-from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import Hit
 from sovara_wire.reviews import Finding
 
 Check = Callable[[MergedProposal], Iterator[Finding]]
-# Past half of the default budget, one lesson crowds the others out of an answer.
-LONG_CONTENT_TOKENS = limits.DEFAULT_TOKENS // 2
 MOST_OF_A_KIND = 50
 
 
@@ -36,10 +33,8 @@ def conflicts(merged: MergedProposal) -> Iterator[Finding]:
 def new_secrets(merged: MergedProposal) -> Iterator[Finding]:
     """Saving refuses these, unless it was told not to, or an earlier release saved them."""
     for lesson in merged.changed_lessons():
-        added = _secrets_in(lesson)
-        if added:
-            added -= _secrets_in(merged.merge.overlay.lessons[lesson.lesson_id].before)
-        if added:
+        before = merged.merge.overlay.lessons[lesson.lesson_id].before
+        if added := added_credentials((text for _, text in codec.strings(lesson)), before):
             # Not by its title, which may be where the secret is.
             message = (
                 f"Lesson {short(lesson.lesson_id)} seems to hold a secret ({min(added)[0]}). "
@@ -48,12 +43,8 @@ def new_secrets(merged: MergedProposal) -> Iterator[Finding]:
             yield Finding("secret", "warning", [lesson.lesson_id], message)
 
 
-def _secrets_in(lesson: Lesson | None) -> set[tuple[str, str]]:
-    return set(credentials("\n".join(text for _, text in codec.strings(lesson))))
-
-
 def when_to_use_repeats_title(merged: MergedProposal) -> Iterator[Finding]:
-    for lesson in merged.changed_lessons():
+    for lesson in filter(findability.is_found_by_text_alone, merged.changed_lessons()):
         if set(terms(lesson.when_to_use)) <= {*terms(lesson.title), "use"}:
             message = (
                 f"The when_to_use of {quoted(lesson.title)} only repeats its title. "
@@ -63,12 +54,14 @@ def when_to_use_repeats_title(merged: MergedProposal) -> Iterator[Finding]:
 
 
 def overlong_content(merged: MergedProposal) -> Iterator[Finding]:
+    """Always-on lessons have room of their own, which `always_on_budget` checks."""
     for lesson in merged.changed_lessons():
-        size = len(lesson.content.encode()) // budget.BYTES_PER_TOKEN
-        if size > LONG_CONTENT_TOKENS:
+        size = budget.tokens(lesson.shown_as(Hit, score=0, matched=()))
+        if size > limits.DEFAULT_TOKENS and not lesson.always:
             message = (
-                f"{quoted(lesson.title)} has about {size:,} tokens of content, and a whole answer "
-                f"has {limits.DEFAULT_TOKENS:,} by default. Split it into shorter lessons."
+                f"{quoted(lesson.title)} has about {size:,} tokens, and a whole answer has "
+                f"{limits.DEFAULT_TOKENS:,} by default, so it would be cut short or left out. "
+                "Split it into shorter lessons."
             )
             yield Finding("long_content", "warning", [lesson.lesson_id], message)
 

@@ -34,17 +34,15 @@ _PERIODS = {"hourly": "hour", "daily": "day", "nightly": "day", "annually": "yea
 _PERIODS |= {f"{unit}ly": unit for unit in ("week", "month", "year")}
 _UNIT = "|".join(_UNITS)
 _QUANTITY = re.compile(
+    r"(?:\b(?:above|over|below|under) [$€£]?)?"
     rf"(?<![\w.])(?:(?P<period>{'|'.join(_PERIODS)})"
     rf"|(?:every|each|an?|per)\s(?P<single>minute|hour|day|week|month|year)"
     rf"|(?P<number>\d{{1,15}}(?:,\d{{3}}){{0,4}}(?:\.\d{{1,9}}){{0,3}}|{'|'.join(_SPELLED)})"
     rf"(?:[ -]?(?:(?:business|working)\s)?(?P<unit>{_UNIT})s?)?)(?![a-z0-9_])"
 )
-_AGAINST = """
-not no never cannot \\w+n['’]t dont avoid(?:s|ed)? disabled? disallow(?:ed)? forbid(?:s|den)?
-prohibit(?:s|ed)? ban(?:ned)? block(?:ed)? reject(?:ed)? refused? declined? deny denied excluded?
-omit(?:ted)? skip(?:ped)? ignored? hide hidden strip(?:ped)? optional (?<![-\\w])off out\\sof
-"""
-_NEGATION = re.compile(rf"\b(?:{'|'.join(_AGAINST.split())})\b")
+_NEGATION = re.compile(r"\b(?:not|no|never|cannot|avoid|\w+n['’]t)\b")
+# It says no more of the subject than its opposite, "never", does.
+_ALWAYS = re.compile(r"\balways\b")
 _CLAUSE_END = re.compile(r"[.!?;:](?:\s|$)|\n\s*[-*\n]|,(?= (?:not|never|but)\b)")
 
 
@@ -62,7 +60,7 @@ def claim(text: str) -> Claim:
     quantities, plain = _take_quantities(fold(text[:READ_CHARACTERS]))
     words: list[str] = []
     stances = defaultdict(set)
-    for clause in _CLAUSE_END.split(plain):
+    for clause in _CLAUSE_END.split(_ALWAYS.sub(" ", plain)):
         rest, negations = _NEGATION.subn(" ", clause)
         for term in terms(rest):
             words.append(term)

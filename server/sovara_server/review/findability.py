@@ -30,7 +30,7 @@ _IMPERATIVE = re.compile(r"\s*(?:always|never|do not|don['’]t|avoid|prefer)\s"
 def not_retrievable(merged: MergedProposal) -> Iterator[Finding]:
     expired = merged.index.unexpired(time.time()).expired
     lessons = (lesson for lesson in merged.changed_lessons() if lesson.lesson_id not in expired)
-    for lesson in list(filter(_is_found_by_text_alone, lessons))[:MOST_SEARCHES]:
+    for lesson in list(filter(is_found_by_text_alone, lessons))[:MOST_SEARCHES]:
         request = Retrieve(text=lesson.when_to_use, compact=True)
         query = read_query(request, merged.project.settings)
         hits = merged.engine.answer(merged.index, request, query, merged.project).lessons
@@ -68,7 +68,7 @@ def over_broad_when_to_use(merged: MergedProposal) -> Iterator[Finding]:
 
 
 def rules_without_a_condition(merged: MergedProposal) -> Iterator[Finding]:
-    for lesson in filter(_is_found_by_text_alone, merged.changed_lessons()):
+    for lesson in filter(is_found_by_text_alone, merged.changed_lessons()):
         when = lesson.when_to_use
         is_the_rule = _IMPERATIVE.match(when) or terms(when) == terms(lesson.content)
         if is_the_rule and not _CONDITION.search(f"{when} {lesson.content}"):
@@ -79,5 +79,5 @@ def rules_without_a_condition(merged: MergedProposal) -> Iterator[Finding]:
             yield Finding("no_condition", "warning", [lesson.lesson_id], message)
 
 
-def _is_found_by_text_alone(lesson: Lesson) -> bool:
+def is_found_by_text_alone(lesson: Lesson) -> bool:
     return not lesson.always and lesson.triggers == Triggers()

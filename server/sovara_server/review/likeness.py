@@ -1,4 +1,4 @@
-"""Whether two texts give the same rule, contradict each other, or neither.
+"""Whether two texts read alike, contradict each other, or neither.
 
 An embedding shows that two rules share a subject, but hardly moves for a "not" or another number.
 So the subject is compared first, and then what each rule says of it.
@@ -15,8 +15,8 @@ Relation = Literal["same", "contradicts"]
 
 # "Shared" is the share of subject terms that two texts have in common, and "meaning" is how close
 # their embeddings are. Both run from 0 to 1. The thresholds of this group were chosen on the
-# model-labelled pairs in benchmarks/pairs/tuning.jsonl; docs/checks.md has the held-out figures.
-_SHARED_ENOUGH_ALONE = 0.7
+# model-labelled tuning pairs in benchmarks/pairs; docs/checks.md has the held-out figures.
+_SHARED_ENOUGH_ALONE = 0.8
 _LEAST_SHARED = 0.15
 _MEANING_WEIGHT = 0.75
 _LEAST_SCORE = 0.59
@@ -30,6 +30,7 @@ _SHORT_TERMS = 24
 _LONG_LEAST_SHARED = 0.4
 _LONG_LEAST_SCORE = 0.8
 
+_SHARED_TO_READ_ALIKE = 0.7
 _SHARED_TO_RESEMBLE = 0.5
 _MOST_SENTENCES = 40
 _FENCE = "```"
@@ -63,7 +64,7 @@ def relation(ours: str, theirs: str, embedder: TextEmbedder | None) -> Relation 
 def read_alike(ours: str, theirs: str, embedder: TextEmbedder | None) -> bool:
     """Whether they are related, or differ in a word, as "Use pip" and "Use uv" do."""
     shared = _shared(claim(ours), claim(theirs))
-    return shared >= _SHARED_ENOUGH_ALONE or relation(ours, theirs, embedder) is not None
+    return shared >= _SHARED_TO_READ_ALIKE or relation(ours, theirs, embedder) is not None
 
 
 def resembles(rule: str, content: str, embedder: TextEmbedder | None) -> bool:

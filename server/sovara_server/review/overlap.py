@@ -22,11 +22,11 @@ MOST_SEARCHES = 1_000
 _MOST_PENDING = 2_000
 _MOST_PENDING_PER_PROPOSAL = 500
 _EXCERPT_CHARACTERS = 2_000
-_FEWEST_TERMS = 2
+_TERSE_TERMS = 3
 _NEAREST = 5
 _FROM_RUNS = ("taught", "captured", "reflected")
 _WORDING = {
-    "same": ("near_duplicate", "is nearly the same as", "Keep one, or say how they differ."),
+    "same": ("near_duplicate", "reads much like", "Keep one, or correct one if they disagree."),
     "contradicts": ("contradiction", "may contradict", "Correct one, or say when each applies."),
     "resembles": ("related_lesson", "resembles", "If it replaces that rule, edit or remove that."),
 }
@@ -117,22 +117,37 @@ def _lesson_relation(
     ours: Lesson, theirs: Lesson, embedder: TextEmbedder | None
 ) -> Relation | None:
     texts = [ours.content, theirs.content]
-    if min(len(claim(text).subject) for text in texts) < _FEWEST_TERMS:
+    subjects = [claim(text).subject for text in texts]
+    if not all(subjects):
         # "30 days" says nothing without its situation.
         texts = [f"{side.when_to_use}: {side.content}" for side in (ours, theirs)]
     found = relation(texts[0], texts[1], embedder)
-    if found == "contradicts" and _other_situation(ours.when_to_use, theirs.when_to_use):
+    if found is None or (found == "same" and subjects[0] == subjects[1]):
+        return found
+    if _differ_in_one_name(ours.when_to_use, theirs.when_to_use):
+        return None
+    if found == "contradicts" and _answer_other_situations(ours, theirs):
         return None
     return found
 
 
-def _other_situation(ours: str, theirs: str) -> bool:
-    """Whether they differ in one name, as "Editing YAML files" and "Editing Python files" do."""
+def _differ_in_one_name(ours: str, theirs: str) -> bool:
+    """As "Editing YAML files" and "Editing Python files" do."""
     left, right = plain_words(ours), plain_words(theirs)
     if len(left) != len(right) or len(left) < 2:
         return False
     swaps = [pair for pair in zip(left, right, strict=True) if terms(pair[0]) != terms(pair[1])]
     return len(swaps) == 1 and all(terms(word) and not word.endswith("ing") for word in swaps[0])
+
+
+def _answer_other_situations(ours: Lesson, theirs: Lesson) -> bool:
+    """A terse rule leaves its subject to its situation: "Live chat: reply within two minutes"."""
+    our_rule, their_rule = claim(ours.content).subject, claim(theirs.content).subject
+    our_case, their_case = set(terms(ours.when_to_use)), set(terms(theirs.when_to_use))
+    is_terse = min(len(our_rule), len(their_rule)) <= _TERSE_TERMS
+    names_its_subject = bool(our_rule & their_rule & (our_case | their_case))
+    each_has_its_own = bool(our_case - their_case - their_rule and their_case - our_case - our_rule)
+    return is_terse and each_has_its_own and not names_its_subject
 
 
 def _pending_lessons(merged: MergedProposal) -> dict[Lesson, str]:
