@@ -67,8 +67,10 @@ class Searcher:
         )
         self.embeddings, self._calibration = None, calibration
         if embedder:
-            texts = self.index.table.embedded_texts(0, self.index.size)
-            self.embeddings = Embeddings(embedder, np.array([*map(embedder.embed, texts)]))
+            rows = self.index.table.vector_rows(
+                0, self.index.size, lambda texts: np.array([*map(embedder.embed, texts)])
+            )
+            self.embeddings = Embeddings(embedder, rows)
 
     def hits(self, text=None, **options):
         request = msgspec.convert({"text": text, **options}, Retrieve)

@@ -23,6 +23,8 @@ from sovara_wire.limits import MIB
 
 PAGE_LESSONS = 2_000
 PAGE_CHARACTERS = 4 * MIB
+# Each example brings a vector of its own.
+_VECTOR_CHARACTERS = 1_024
 
 
 @serves(endpoints.READ_FEED)
@@ -101,11 +103,15 @@ def _page(connection: Connection, stack: Stack, after: str) -> tuple[list[Lesson
     for key in chosen:
         if lesson := found[key]:
             lessons.append(lesson)
-            room -= len(lesson.content)
+            room -= _characters([lesson])
             if room <= 0:
                 return lessons, key
     return lessons, chosen[-1] if len(chosen) == PAGE_LESSONS else None
 
 
 def _characters(lessons: Iterable[Lesson | None]) -> int:
-    return sum(len(lesson.content) for lesson in lessons if lesson)
+    total = 0
+    for lesson in filter(None, lessons):
+        total += len(lesson.content)
+        total += sum(len(example) + _VECTOR_CHARACTERS for example in lesson.examples)
+    return total

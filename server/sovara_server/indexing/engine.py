@@ -152,7 +152,8 @@ class Engine:
         It takes one core, and leaves the others to searches.
         """
         listed = list(lessons)
-        if sum(len(lesson.content) for lesson in listed) > passages.PASSAGE_CHARACTERS:
+        texts = (text for lesson in listed for text in (lesson.content, *lesson.examples))
+        if sum(map(len, texts)) > passages.PASSAGE_CHARACTERS:
             # The edit must not fail for this, since a search would try again.
             with suppress(Unreachable):
                 self.embed(listed, on_one_core=True)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -28,11 +29,12 @@ _LONGEST_WAIT_SECONDS = 10
 
 
 def embedded_texts(lessons: Iterable[Lesson]) -> list[str]:
-    return [
-        passages.embedded_text(lesson, passage)
-        for lesson in lessons
-        for passage in passages.passages(lesson)
-    ]
+    """An example has a vector of its own, so adding one costs little however long its lesson is."""
+    texts: list[str] = []
+    for lesson in lessons:
+        texts += (passages.embedded_text(lesson, passage) for passage in passages.passages(lesson))
+        texts += lesson.examples
+    return texts
 
 
 def text_hashes(lessons: Iterable[Lesson]) -> set[bytes]:
@@ -95,9 +97,10 @@ class VectorLoader:
         return table.vectors.first(wanted)
 
     def _load(self, table: PassageTable, embedder: Embedder, wanted: int) -> None:
+        embed = partial(vectors_of, self._database, embedder)
         try:
             for start in range(table.vectors.count, wanted, _BATCH):
-                texts = table.embedded_texts(start, min(start + _BATCH, wanted))
-                table.vectors.append(vectors_of(self._database, embedder, texts), wanted)
+                rows = table.vector_rows(start, min(start + _BATCH, wanted), embed)
+                table.vectors.append(rows, wanted)
         except Unreachable as error:
             logging.getLogger("sovara").warning("Embedding paused: %s", error.message)

@@ -12,6 +12,7 @@ import numpy as np
 
 from sovara_server.corpus.hashes import wording_hash
 from sovara_server.corpus.overlay import LessonEdit
+from sovara_server.search.examples import request_key
 from sovara_server.search.keywords import KeywordScorer, Mask
 from sovara_server.search.order import reading_order
 from sovara_server.search.passage_table import PassageTable
@@ -121,6 +122,13 @@ class Index:
         if kind not in self._triggers:
             self._triggers[kind] = self.table.triggers(kind, self.alive)
         return self._triggers[kind]
+
+    def with_example(self, text: str, paths: tuple[str, ...]) -> list[int]:
+        """The first slot of each lesson in these folders that has this very text as an example."""
+        known = self.table.by_example
+        slots = known.get(request_key(text), [])[:] if known else []
+        lessons = self.table.lessons
+        return [slot for slot in slots if self.has(slot) and lessons[slot].path.startswith(paths)]
 
     def within(self, paths: tuple[str, ...]) -> Mask:
         """The live slots at or below any of these folders."""

@@ -6,20 +6,20 @@ slots alone. It never waits for what another request is indexing.
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import msgspec
 import numpy as np
 
-from sovara_server.search import passages
-from sovara_server.search.embeddings import PassageVectors
+from sovara_server.search import examples, passages
+from sovara_server.search.embeddings import PassageVectors, Vector
 from sovara_server.search.keywords import Mask, Postings
 from sovara_server.search.triggers import KINDS, TriggerIndex
 from sovara_wire import expiry
 from sovara_wire.lessons import Lesson
 
 # What Python's objects take, beside their text.
-_TABLE_BYTES, _LESSON_BYTES = 10_000, 1_200
+_TABLE_BYTES, _LESSON_BYTES, _EXAMPLE_BYTES = 10_000, 1_200, 220
 
 
 class PassageTable:
@@ -31,6 +31,8 @@ class PassageTable:
         self.always: list[int] = []
         self.expiring: list[tuple[float, int]] = []
         """When each lesson that expires does so, and its first slot."""
+        self.by_example: defaultdict[int, list[int]] = defaultdict(list)
+        """By an example's `request_key`, the first slot of each lesson that has it."""
         self.vectors = PassageVectors()
         self._triggers = {kind: TriggerIndex(kind) for kind in KINDS}
         self._postings = Postings()
@@ -43,6 +45,8 @@ class PassageTable:
         """The slots of its passages. A version that is here already keeps those that it has."""
         pieces = passages.passages(lesson)
         size = _LESSON_BYTES + len(msgspec.json.encode(lesson))
+        size += _EXAMPLE_BYTES * len(lesson.examples)
+        requests = set(map(examples.request_key, lesson.examples))
         if len(pieces) > 1:
             size += len(lesson.content)
         with self._adding:
@@ -57,6 +61,8 @@ class PassageTable:
             self.lessons += [lesson] * len(pieces)
             self.versions[lesson.lesson_id].append(slots)
             self.by_folder[lesson.path] += slots
+            for key in requests:
+                self.by_example[key].append(slots.start)
             if lesson.always:
                 self.always.append(slots.start)
             if lesson.expires_at:
@@ -68,7 +74,9 @@ class PassageTable:
         if wanted is None:
             wanted = np.ones(len(self.lessons), np.bool_)
         for slot in self._unindexed("postings", wanted):
-            self._postings.add(slot, passages.head(self.lessons[slot]), self.passages[slot])
+            lesson = self.lessons[slot]
+            text = f"{self.passages[slot]}\n{examples.joined(lesson)}"
+            self._postings.add(slot, passages.head(lesson), text)
         return self._postings
 
     def triggers(self, kind: str, wanted: Mask) -> TriggerIndex:
@@ -98,3 +106,14 @@ class PassageTable:
     def embedded_texts(self, start: int, end: int) -> list[str]:
         pairs = zip(self.lessons[start:end], self.passages[start:end], strict=False)
         return [passages.embedded_text(*pair) for pair in pairs]
+
+    def vector_rows(self, start: int, end: int, embed: Callable[[list[str]], Vector]) -> Vector:
+        """A row for each of these slots. `embed` gives a row for each text."""
+        lessons = self.lessons[start:end]
+        rows = embed(self.embedded_texts(start, end))
+        if texts := list({text for lesson in lessons for text in lesson.examples}):
+            known = dict(zip(texts, embed(texts), strict=True))
+            for number, lesson in enumerate(lessons):
+                of_examples = [known[text] for text in lesson.examples]
+                rows[number] = examples.blended(rows[number], of_examples)
+        return rows
