@@ -1,13 +1,14 @@
 """A pytest plugin: which tests a run repeats on PostgreSQL, and how workers share them out."""
 
+import gc
 import os
 
 import pytest
 from xdist.scheduler import LoadScopeScheduling
 
 # What these prove doesn't depend on the database, so only `--full` repeats them on PostgreSQL.
-# The queries that they reach are tested on both by files that are not listed.
 SQLITE_IS_ENOUGH = (
+    "access/test_roles.py",
     "assistants/",
     "client/test_async_client.py",
     "client/test_methods.py",
@@ -60,6 +61,17 @@ def pytest_configure(config):
     if config.getoption("full"):
         for name, value in LONG_SEARCHES.items():
             os.environ.setdefault(name, value)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Imports and tests live to the end, so the garbage collector need never walk them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(wrapper=True)
