@@ -6,6 +6,8 @@ import pytest
 
 from tests.web.visitors import Visitor
 
+# The headless shell is the same engine, and takes less time.
+PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser"]
 # These keep Chromium itself off the network.
 FLAGS = [
     "--disable-gpu",
@@ -38,7 +40,7 @@ def visitor(link):
 # By module, since Playwright keeps an event loop running that other tests would trip over.
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if program is None:
         if os.environ.get("CI"):
             pytest.fail("Chromium is not installed")
