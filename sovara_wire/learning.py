@@ -24,6 +24,7 @@ class Suggestion(Struct, kw_only=True):
     steps: list[str]
     title: str = ""
     when_to_use: str = ""
+    examples: list[str] = field(default_factory=list)
     scope: Literal["general", "personal", "one_off"] = "general"
 
 
@@ -77,6 +78,7 @@ class Candidate(Struct, kw_only=True):
     rule: str
     title: str
     when_to_use: str
+    examples: tuple[str, ...] = ()
     state: CandidateState
     already_documented: bool
     lesson_id: str | None

@@ -25,7 +25,7 @@ from sovara_wire.learning import Captured
     "file",
     metavar="FILE",
     help="The agent's own findings: {summary, candidates: [{rule, evidence, steps, title, "
-    "when_to_use}]}. - is stdin.",
+    "when_to_use, examples}]}. - is stdin.",
 )
 @click.option(
     "--ask",

@@ -55,8 +55,8 @@ def split(app: App, file: str, **flags: Any) -> None:
     """Propose splitting lessons into single rules, word for word.
 
     FILE holds a JSON list of rules; - is stdin. Each has a lesson_id, a title and a when_to_use,
-    and may have triggers, enforce and always. It names its text by `lines`, as `sovara lessons
-    rules` numbers them, or by `text` (its first words) and `until` (its last).
+    and may have triggers, examples, enforce and always. It names its text by `lines`, as `sovara
+    lessons rules` numbers them, or by `text` (its first words) and `until` (its last).
 
     Text that no rule takes keeps its lesson's reach. With --proposal, a rule replaces the
     earlier ones whose text it shares.

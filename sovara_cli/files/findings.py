@@ -26,6 +26,10 @@ def _candidate(given: dict[str, Any]) -> dict[str, Any]:
     # Step 3 is as often written 3 as "3". But 6.1 and 6.10 are one number, so those need quotes.
     if isinstance(steps := fields.get("steps"), list):
         fields["steps"] = [str(step) if type(step) is int else step for step in steps]
+    # Examples of the wrong shape don't cost the rule.
+    if (examples := fields.get("examples")) is not None:
+        listed = examples if isinstance(examples, list) else [examples]
+        fields["examples"] = [example for example in listed if isinstance(example, str)]
     return fields
 
 

@@ -161,6 +161,7 @@ def _candidate(candidate: Candidate) -> str:
     rows = [safe(candidate.rule)]
     if candidate.when_to_use != candidate.rule:
         rows.append(f"When: {safe(candidate.when_to_use)}")
+    rows += [f"Example: {safe(example)}" for example in candidate.examples]
     if candidate.reason:
         rows.append(safe(candidate.reason))
     for seen in candidate.evidence[-_SHOWN_EVIDENCE:]:

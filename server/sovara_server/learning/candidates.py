@@ -125,6 +125,7 @@ def visible(call: ProjectCall, rows: Iterable[CandidateRow]) -> list[Candidate]:
             rule=lesson.content,
             title=lesson.title,
             when_to_use=lesson.when_to_use,
+            examples=lesson.examples,
             state=row.state,
             already_documented=documented,
             lesson_id=row.lesson_id if documented or row.state in _PROPOSED else None,

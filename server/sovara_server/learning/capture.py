@@ -13,7 +13,9 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.gateway import Gateway, schema_of
 from sovara_server.learning import candidates as shown
 from sovara_server.learning.excerpts import MOST_CITED_STEPS, excerpt, real_steps
+from sovara_server.learning.personal_details import PersonalDetails
 from sovara_server.learning.resemblance import Matcher, with_text
+from sovara_server.learning.suggested_examples import WHAT_TO_WRITE, usable_examples
 from sovara_server.learning.traces import expire, find_by_whole_id, find_trace
 from sovara_server.services import serves
 from sovara_server.store import candidates, traces
@@ -41,12 +43,13 @@ None is a good answer if nothing was learnt. Look first at `corrections`, the gr
 failed steps. A candidate has:
 - `rule`: one instruction or fact that stands alone, of at most {_RULE_CHARACTERS} characters;
 - `title`, a few words, and `when_to_use`, the situation in the words that an agent would see;
+- `examples`: {WHAT_TO_WRITE};
 - `evidence`: what happened, in at most {_EVIDENCE_CHARACTERS} characters;
 - `steps`: the `step` numbers that show it;
 - `scope`: `personal` for one person's preference, `one_off` for a fact of this run alone, and
   otherwise `general`. Only general ones are kept.
-Never include a credential. The rule, title and `when_to_use` are kept for good, so leave people's
-names, addresses and other personal details out of them."""
+Never include a credential. The rule, title, `when_to_use` and examples are kept for good, so leave
+people's names, addresses and other personal details out of them."""
 
 
 class _CapturedRule(NamedTuple):
@@ -99,8 +102,11 @@ def _capture(
 
     def read(trace: TraceRow) -> TraceFindings:
         if use is not None:
-            return _from_the_model(call, gateway, use, trace, dropped)
-        return _handed_in(call, trace, request)
+            found = _from_the_model(call, gateway, use, trace, dropped)
+        else:
+            found = _handed_in(call, trace, request)
+        dropped.extend(_drop_bad_examples(call, trace, found.candidates))
+        return found
 
     findings = progress.each(read, grown, parallel=True)
     if grown:
@@ -190,6 +196,20 @@ def _check(call: ProjectCall, trace: TraceRow, suggestion: Suggestion) -> Sugges
     return suggestion
 
 
+def _drop_bad_examples(
+    call: ProjectCall, trace: TraceRow, suggestions: list[Suggestion]
+) -> list[Dropped]:
+    if not any(suggestion.examples for suggestion in suggestions):
+        return []
+    with call.database.read() as connection:
+        texts = codec.strings(excerpt(connection, trace))
+    details, dropped = PersonalDetails((text for _, text in texts), []), []
+    for suggestion in suggestions:
+        suggestion.examples, bad = usable_examples(suggestion.examples, suggestion.rule, details)
+        dropped += bad
+    return dropped
+
+
 def _require_real_steps(call: ProjectCall, trace: TraceRow, steps: list[str]) -> None:
     if not 0 < len(steps) <= MOST_CITED_STEPS:
         raise Invalid(f"It must cite from 1 to {MOST_CITED_STEPS} steps.")
@@ -272,7 +292,12 @@ def _combine_evidence(first: Suggestion, second: Suggestion) -> Suggestion:
     """A trace has one piece of evidence for a candidate, however often it gave the rule."""
     evidence = "\n".join(dict.fromkeys([first.evidence, second.evidence]))
     steps = list(dict.fromkeys(first.steps + second.steps))
-    return replace(first, evidence=ends(evidence, _EVIDENCE_CHARACTERS), steps=steps)
+    return replace(
+        first,
+        evidence=ends(evidence, _EVIDENCE_CHARACTERS),
+        steps=steps,
+        examples=first.examples or second.examples,
+    )
 
 
 def _given_lessons(connection: Connection, trace: TraceRow) -> set[str]:

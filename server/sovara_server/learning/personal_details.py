@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from sovara_server.corpus.validation import one_line
 from sovara_wire.lessons import Lesson
 
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
@@ -10,32 +11,45 @@ _LONG_NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){5,}")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 # Any word has a capital at the start of a sentence, so there it says nothing.
 _WORD_WITHIN_SENTENCE = re.compile(rf"(?<=[\w,] ){_WORD.pattern}")
+# Anyone might write a shorter text, such as "run the tests".
+_LEAST_COPIED_BYTES = 25
 
 
 class PersonalDetails:
     def __init__(self, runs: Iterable[str], published: Iterable[Lesson]) -> None:
         """What a published lesson says is no longer private."""
         text = "\n".join(runs)
+        self._text = one_line(text).casefold()
         self._names = _names(text)
         self._private = _terms(text)
         for lesson in published:
             self._private -= _terms(_text_of(lesson))
 
     def has_address(self, lesson: Lesson) -> bool:
-        return not self._private.isdisjoint(_ADDRESS.findall(_text_of(lesson).casefold()))
+        return self._has_address(_text_of(lesson))
+
+    def is_copied(self, example: str) -> bool:
+        """Whether a run has it word for word, or has an e-mail address that is in it."""
+        words = example.casefold().rstrip(".?!。？！")
+        is_quote = len(words.encode()) >= _LEAST_COPIED_BYTES and words in self._text
+        return is_quote or self._has_address(example)
+
+    def _has_address(self, text: str) -> bool:
+        return not self._private.isdisjoint(_ADDRESS.findall(text.casefold()))
 
     def possible(self, lesson: Lesson) -> list[str]:
         """Its names and long numbers from the runs. This is a guess, for a person to check."""
         text = _text_of(lesson)
-        # A title may have a capital on every word, so only the content can show a name by itself.
-        names = _names(lesson.content) | self._names.intersection(_WORD.findall(text))
+        # A title may have a capital on every word, so it can't show a name by itself.
+        sentences = "\n".join((lesson.content, *lesson.examples))
+        names = _names(sentences) | self._names.intersection(_WORD.findall(text))
         return sorted(
             each for each in {*names, *_numbers(text)} if each.casefold() in self._private
         )
 
 
 def _text_of(lesson: Lesson) -> str:
-    return f"{lesson.title}\n{lesson.when_to_use}\n{lesson.content}"
+    return "\n".join((lesson.title, lesson.when_to_use, lesson.content, *lesson.examples))
 
 
 def _terms(text: str) -> set[str]:

@@ -10,7 +10,13 @@ from sovara_server.corpus import edits, ids, paths, validation
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.indexing.engine import Engine
 from sovara_server.learning.candidates import may_decide, require_not_capturing, wording_for
-from sovara_server.learning.resemblance import Matcher, as_lesson, same_text, with_text
+from sovara_server.learning.resemblance import (
+    Matcher,
+    as_lesson,
+    renewal_advice,
+    same_text,
+    with_text,
+)
 from sovara_server.learning.traces import expire
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.services import serves
@@ -92,9 +98,7 @@ def _add_candidate(
     key, new, when_to_use = row.candidate_id, _lesson_for(row, path), row.wording.when_to_use
     if same := identical.get(validation.text_mark(new)):
         if same.lesson_id in matcher.index.expired:
-            renew = f"sovara lessons update {ids.short(same.lesson_id)} --expires never"
-            reason = f"An expired lesson has this very text. To renew it, run `{renew}`."
-            return Placement(key, "not_placed", None, reason)
+            return Placement(key, "not_placed", None, renewal_advice(same))
         return Placement(key, "already_covered", same.lesson_id)
     documenting = with_text(new.content, matcher.nearest(row.wording))
     # Whoever chose it was told of that lesson, and their choice stands.

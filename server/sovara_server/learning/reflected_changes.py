@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from sovara_server.corpus import ids, validation
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.learning import titles
 from sovara_server.learning.personal_details import PersonalDetails
-from sovara_server.learning.resemblance import with_text
+from sovara_server.learning.resemblance import renewal_advice, with_text
+from sovara_server.learning.suggested_examples import usable_examples
 from sovara_server.search import budget
 from sovara_wire import limits
 from sovara_wire.errors import Invalid
+from sovara_wire.learning import Dropped
 from sovara_wire.lessons import Evidence, Lesson
 from sovara_wire.projects import Settings
 from sovara_wire.retrieval import Hit
@@ -33,6 +35,7 @@ class Suggested(Struct, kw_only=True):
     lesson_id: str = ""
     title: str = ""
     rule: str = ""
+    examples: list[str] = field(default_factory=list)
     runs: list[Citation]
 
 
@@ -40,6 +43,7 @@ class LearnedFolder:
     def __init__(
         self,
         lessons: list[Lesson],
+        expired: list[Lesson],
         settings: Settings,
         sources: Callable[[Citation], list[Evidence]],
         details: PersonalDetails,
@@ -50,7 +54,9 @@ class LearnedFolder:
         """
         self._lessons = {lesson.lesson_id: lesson for lesson in lessons}
         self._settings, self._sources, self._details = settings, sources, details
+        self._expired = {validation.text_mark(old): old for old in expired if not old.inherited}
         self.overlay = Overlay()
+        self.dropped_examples: list[Dropped] = []
 
     def change(self, suggested: Suggested) -> str:
         """Add it to the overlay, and describe it; or raise why not."""
@@ -75,6 +81,10 @@ class LearnedFolder:
             if self._details.has_address(new):
                 raise Invalid("It has an e-mail address from a run. `lessons teach` can add it.")
             self._check_room(new, list(others.values()))
+            if not new.examples:
+                examples, bad = usable_examples(suggested.examples, new.title, self._details)
+                new = replace(new, examples=tuple(examples))
+                self.dropped_examples += bad
         self._lessons = others | ({new.lesson_id: new} if new else {})
         self.overlay.lessons[subject.lesson_id] = LessonEdit(old, new)
         runs = ", ".join(
@@ -103,6 +113,8 @@ class LearnedFolder:
     def _check_room(self, new: Lesson, others: list[Lesson]) -> None:
         if with_text(new.content, others):
             raise Invalid("The folder has that rule already.")
+        if same := self._expired.get(validation.text_mark(new)):
+            raise Invalid(renewal_advice(same))
         own = sum(not lesson.inherited for lesson in others)
         if own >= self._settings.learned_rules and new.lesson_id not in self._lessons:
             raise Invalid(f"The folder has its most, {self._settings.learned_rules} rules.")

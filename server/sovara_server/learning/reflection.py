@@ -1,5 +1,6 @@
 """Reflection: a model reads the flagged runs, and proposes a few always-on rules."""
 
+import time
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,7 @@ from sovara_server.learning.reflected_changes import (
     LearnedFolder,
     Suggested,
 )
+from sovara_server.learning.suggested_examples import WHAT_TO_WRITE
 from sovara_server.learning.traces import find_by_whole_id
 from sovara_server.proposals import guards, lookup, publishing, saved_results
 from sovara_server.proposals.saving import Draft, save
@@ -33,7 +35,7 @@ from sovara_server.store import overlays, proposals
 from sovara_server.store.database import Connection
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.store.traces import TraceRow
-from sovara_wire import codec, endpoints, limits
+from sovara_wire import codec, endpoints, expiry, limits
 from sovara_wire.cases import RunTest
 from sovara_wire.edits import Edit, Saved
 from sovara_wire.errors import Invalid, SovaraError
@@ -56,7 +58,8 @@ _EVENT = "reflected"
 _INSTRUCTIONS = """\
 `runs` are records of an AI agent's work that went wrong. Find causes that they share, and propose
 at most {changes} `changes` to `rules`, which the agent is given in every task:
-- `add` a `rule` of at most {characters} characters, with a `title` of a few words;
+- `add` a `rule` of at most {characters} characters, with a `title` of a few words, and
+  `examples`: {examples};
 - `reword` or `retire` one of `rules`, named by its `lesson_id`.
 Each change cites in `runs` the `trace_id` and `step` that call for it. `earlier` has changes that
 still await review, and ones that were rejected with the reason: repeat none, and heed the reasons.
@@ -84,7 +87,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
     automatic = settings.learning_mode == "automatic"
     flagged = [run.trace_id for run in list_flagged(call).runs if run.trusted or not automatic]
     instructions = _INSTRUCTIONS.format(
-        changes=MOST_CHANGES, characters=settings.learned_characters
+        changes=MOST_CHANGES, characters=settings.learned_characters, examples=WHAT_TO_WRITE
     )
     with call.read() as (connection, project):
         found = (find_by_whole_id(connection, call, key) for key in flagged[:_MOST_RUNS])
@@ -92,11 +95,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
         readable = [trace for trace in found if trace.trusted or not automatic]
         published = Stack.read(connection, project).lessons(connection)
         own = project.snapshot(connection).lessons_under(limits.LEARNED_FOLDER)
-        rules = [rule for rule in own if not rule.switches_off] + [
-            rule
-            for rule in published
-            if rule.inherited and rule.path.startswith(limits.LEARNED_FOLDER)
-        ]
+        rules, expired = _learned_rules(own, published)
         room = gateway.data_room(instructions, Reflection)
         data = _model_input(connection, project.project_id, readable, rules, room)
     runs = {trace.trace_id: trace for trace in readable[: len(data["runs"])]}
@@ -114,7 +113,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
         return [Evidence(trace.trace_id, step) for step in steps] or [Evidence(trace.trace_id)]
 
     details = PersonalDetails((text for _, text in codec.strings(data["runs"])), published)
-    folder = LearnedFolder(rules, settings, sources, details)
+    folder = LearnedFolder(rules, expired, settings, sources, details)
     result = Reflected(
         summary=clean(reply.summary, _QUOTED_CHARACTERS),
         runs=len(runs),
@@ -128,6 +127,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
             result.dropped.append(
                 Dropped((suggested.rule or suggested.lesson_id)[:_QUOTED_CHARACTERS], error.message)
             )
+    result.dropped += folder.dropped_examples
     if not result.changes:
         result.outcome = "Nothing was proposed." if result.dropped else "They have no shared cause."
         return result
@@ -141,6 +141,20 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
         except SovaraError as error:
             result.outcome = f"It awaits review. {error.message}"
     return result
+
+
+def _learned_rules(own: list[Lesson], published: list[Lesson]) -> tuple[list[Lesson], list[Lesson]]:
+    """Those that agents get, and those that have expired."""
+    rules = [rule for rule in own if not rule.switches_off] + [
+        rule for rule in published if rule.inherited and rule.path.startswith(limits.LEARNED_FOLDER)
+    ]
+    now = time.time()
+    live: list[Lesson] = []
+    expired: list[Lesson] = []
+    for rule in rules:
+        has_expired = expiry.state(rule.expires_at, now) == "expired"
+        (expired if has_expired else live).append(rule)
+    return live, expired
 
 
 def _model_input(

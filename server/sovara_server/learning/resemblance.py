@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus import validation
+from sovara_server.corpus import ids, validation
 from sovara_server.indexing.engine import Engine
 from sovara_server.indexing.vectors import vectors_of
 from sovara_server.learning import titles
@@ -25,6 +25,7 @@ def as_lesson(suggestion: Suggestion) -> Lesson:
         title=suggestion.title.strip() or titles.headline(suggestion.rule),
         content=suggestion.rule,
         when_to_use=suggestion.when_to_use.strip() or suggestion.rule,
+        examples=tuple(suggestion.examples),
         origin="captured",
     )
 
@@ -36,6 +37,12 @@ def same_text(ours: str, theirs: str) -> bool:
 
 def with_text(rule: str, lessons: Iterable[Lesson]) -> list[Lesson]:
     return [lesson for lesson in lessons if same_text(rule, lesson.content)]
+
+
+def renewal_advice(expired: Lesson) -> str:
+    """Its folder can't hold the same text twice."""
+    renew = f"sovara lessons update {ids.short(expired.lesson_id)} --expires never"
+    return f"An expired lesson has this very text. To renew it, run `{renew}`."
 
 
 class Matcher:

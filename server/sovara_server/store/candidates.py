@@ -26,6 +26,7 @@ class _Document(msgspec.Struct):
     when_to_use: str
     group_id: str
     rule_hash: str
+    examples: list[str] = msgspec.field(default_factory=list)
 
 
 class EvidenceRow(NamedTuple):
@@ -91,7 +92,12 @@ def every(connection: Connection, project_id: str) -> list[CandidateRow]:
     for status, key, stored, *rest in connection.execute(statement):
         kept = _document_from(stored)
         wording = Suggestion(
-            rule=kept.rule, title=kept.title, when_to_use=kept.when_to_use, evidence="", steps=[]
+            rule=kept.rule,
+            title=kept.title,
+            when_to_use=kept.when_to_use,
+            examples=kept.examples,
+            evidence="",
+            steps=[],
         )
         candidate = CandidateRow(key, wording, kept.group_id, kept.rule_hash, *rest)
         candidate.evidence = by_candidate[key]
@@ -156,7 +162,9 @@ _document_from = msgspec.json.Decoder(_Document).decode
 
 def _values(row: CandidateRow) -> dict[str, object]:
     words = row.wording
-    document = _Document(words.rule, words.title, words.when_to_use, row.group_id, row.rule_hash)
+    document = _Document(
+        words.rule, words.title, words.when_to_use, row.group_id, row.rule_hash, words.examples
+    )
     return {name: getattr(row, name) for name in _STORED} | {"document": _json(document)}
 
 
