@@ -157,11 +157,24 @@ class LeftOut(Struct):
     reason: str
 
 
+class ExampleOffer(Struct):
+    """An example that would help the request to find the lesson, and the command that adds it."""
+
+    message: str
+    example: str
+    replaces: str | None
+    """The example to remove, if the lesson has no room for another."""
+    command: str
+    """For a POSIX shell. The CLI and MCP add the flags that name the project and the proposal."""
+    personal: bool = False
+
+
 class WhyNot(Struct):
     lesson_id: str
     reason: str
     message: str
     explain: ScoreParts
+    add_example: ExampleOffer | None = None
 
 
 class ToCheck(Struct):

@@ -2,6 +2,7 @@
 
 import math
 import os
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,9 @@ _query_options = together(
     ),
     click.option("--compact", is_flag=True, help="Leave out content, and ignore the budget."),
     click.option("--explain", is_flag=True, help="Show each score's parts."),
-    click.option("--why-not", metavar="ID", help="Say why this lesson is not returned."),
+    click.option(
+        "--why-not", metavar="ID", help="Say why this lesson is not returned, and how to mend that."
+    ),
     click.option(
         "--format",
         "style",
@@ -103,7 +106,10 @@ def retrieve(app: App, proposal: str | None, style: str | None, **flags: Any) ->
 @_query_options
 def preview(app: App, proposal_id: str, style: str | None, **flags: Any) -> None:
     """Show what `retrieve` would answer once this is applied."""
-    _show(app, style, app.client.preview(app.project, proposal_id, **_request(app, style, flags)))
+    answer = app.client.preview(app.project, proposal_id, **_request(app, style, flags))
+    if answer.why_not and (offer := answer.why_not.add_example):
+        offer.command += f" --proposal {shlex.quote(proposal_id)}"
+    _show(app, style, answer)
 
 
 @command("deliveries", example="sovara lessons deliveries 3f9a1c07", output=Deliveries)
@@ -137,6 +143,8 @@ def _is_from_here(file: str) -> bool:
 
 
 def _show(app: App, style: str | None, answer: Answer, *, in_session: bool = False) -> None:
+    if answer.why_not and (offer := answer.why_not.add_example):
+        offer.command += " --personal" if offer.personal else app.scope
     for notice in answer.notices:
         app.notice(notice)
     if style == "text":

@@ -3,7 +3,7 @@
 from msgspec import UNSET
 
 from sovara_cli.terminal.lessons import place
-from sovara_cli.terminal.text import bold, dim, indent, line, safe, short, table, when
+from sovara_cli.terminal.text import bold, dim, indent, line, next_step, safe, short, table, when
 from sovara_wire.retrieval import Answer, Deliveries, Hit, ScoreParts
 
 
@@ -13,6 +13,8 @@ def answer(found: Answer, *, in_session: bool) -> str:
     parts += [_hit(hit) for hit in found.lessons] or [nothing]
     if (why := found.why_not) is not UNSET:
         parts.append(f"Lesson {short(why.lesson_id)}: {safe(why.message)}\n{_parts(why.explain)}")
+        if offer := why.add_example:
+            parts.append(next_step(safe(offer.message).removesuffix("."), offer.command))
     return "\n\n".join(parts)
 
 

@@ -3,6 +3,7 @@
 from itertools import islice
 
 from sovara_server.corpus import ids, paths
+from sovara_server.search.example_offer import example_offer
 from sovara_server.search.index import Index
 from sovara_server.search.ranking import Ranking
 from sovara_server.search.relevance import LEAST_SUBJECT
@@ -20,7 +21,17 @@ def why_not(typed_id: str, ranking: Ranking, selection: Selection) -> WhyNot:
         message = f"It expired on {expiry.shown(lesson.expires_at)}."
         return WhyNot(lesson.lesson_id, "expired", message, ScoreParts(0, 0, None, ranking.floor))
     reason, message = _reason(lesson, ranking, selection)
-    return WhyNot(lesson.lesson_id, reason, message, ranking.parts(lesson))
+    why = WhyNot(lesson.lesson_id, reason, message, ranking.parts(lesson))
+    if _lost_on_text(why, ranking, selection):
+        why.add_example = example_offer(lesson, ranking.query.text)
+    return why
+
+
+def _lost_on_text(why: WhyNot, ranking: Ranking, selection: Selection) -> bool:
+    """Whether a closer match would have brought it. None outranks a trigger, or scores 1."""
+    if why.reason == "limit":
+        return any(hit.matched == ("text",) for hit in selection.hits)
+    return why.reason == "below_floor" and (ranking.query.min_score or 0) < 1
 
 
 def find_lesson(index: Index, typed: str) -> Lesson:

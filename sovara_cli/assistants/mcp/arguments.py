@@ -73,6 +73,9 @@ class Retrieve(Reading, kw_only=True):
     min_score: (
         Annotated[float, Meta(ge=0, description="0 also finds weak matches.")] | UnsetType
     ) = UNSET
+    why_not: Annotated[
+        str, Meta(description="A lesson's ID: says why it is not returned, and how to mend that.")
+    ] = ""
 
 
 class Preview(Retrieve, kw_only=True):

@@ -1,5 +1,6 @@
 """The tools. None publishes: a person applies a proposal."""
 
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
@@ -33,8 +34,9 @@ it returns. An empty answer is normal. After a failure, call it with the error's
 Capture after a failure or a correction, if the next agent would make the same mistake:
 1. Look at what went wrong, and confirm the truth with the user.
 2. Look for a lesson on it with retrieve_lessons. If there is one, read it with get_lesson and use \
-propose_update; if not, use propose_lesson. Say where it came from in trace_id or note. Never \
-include a credential.
+propose_update; if not, use propose_lesson, with three or four examples: requests as a user would \
+type them, made up and not copied. Say where it came from in trace_id or note. Never include a \
+credential.
 3. Check with preview_proposal that the situation would retrieve it.
 4. Show the user its diff. No tool publishes: nothing changes until the user applies the proposal.
 
@@ -63,7 +65,8 @@ def retrieve_lessons(client: Client, project: str, given: arguments.Retrieve) ->
     to run, or an error. Call it before acting. Unrelated text gets none."""
     query = _query(given)
     query["with_personal"] = True
-    return _as_text(retrieve_locally(client, project, given.text or None, **query))
+    answer = retrieve_locally(client, project, given.text or None, **query)
+    return _as_text(answer, _why_not(answer, project))
 
 
 def list_lessons(client: Client, project: str, given: arguments.ListLessons) -> object:
@@ -84,13 +87,15 @@ def get_lesson(client: Client, project: str, given: arguments.Get) -> object:
 
 def propose_lesson(client: Client, project: str, given: arguments.Create) -> object:
     """Propose a new lesson, once the user has confirmed it and retrieve_lessons shows that none
-    covers it. Nothing is published."""
+    covers it. Give it three or four examples, made up and not copied from the conversation.
+    Nothing is published."""
     return _next_step(client.create(project, **_lesson_fields(given)))
 
 
 def propose_update(client: Client, project: str, given: arguments.Update) -> object:
     """Propose a change to a lesson that you have read with get_lesson. What you leave out is kept;
-    triggers and provenance add. Refused if the lesson has changed since. Nothing is published."""
+    triggers, examples and provenance add. Refused if the lesson has changed since. Nothing is
+    published."""
     if to_builtins(given).keys() <= {*arguments.Remove.__struct_fields__}:
         raise Usage("Nothing to change was given.", hint="Pass the fields that should change.")
     fields = _lesson_fields(given)
@@ -128,7 +133,8 @@ def preview_proposal(client: Client, project: str, given: arguments.Preview) -> 
         files = query["files"] or [""]
         query["written"] = [Written(file=file, text=given.content) for file in files]
     if not given.compact:
-        return _as_text(client.preview(project, given.proposal, given.text or None, **query))
+        answer = client.preview(project, given.proposal, given.text or None, **query)
+        return _as_text(answer, _why_not(answer, project, given.proposal))
     query |= {"compact": True, "prompt": False, "limit": given.limit or limits.MOST_LESSONS}
     answer = client.preview(project, given.proposal, given.text or None, **query)
     default = client.settings(project).enforce
@@ -137,7 +143,8 @@ def preview_proposal(client: Client, project: str, given: arguments.Preview) -> 
         for hit in answer.lessons
         if "always" not in hit.matched
     ]
-    return "\n".join([*(rows or ["Only always-on lessons fit."]), *answer.notices])
+    why_not = _why_not(answer, project, given.proposal)
+    return "\n".join([*(rows or ["Only always-on lessons fit."]), *answer.notices, *why_not])
 
 
 def review_proposal(client: Client, project: str, given: arguments.Review) -> object:
@@ -262,14 +269,29 @@ def _query(given: arguments.Retrieve) -> RetrieveOptions:
         "limit": given.limit or None,
         "min_score": None if given.min_score is UNSET else given.min_score,
         "max_characters": _ANSWER_CHARACTERS,
+        "why_not": given.why_not or None,
         "prompt": True,
     }
 
 
-def _as_text(answer: Answer) -> str:
+def _as_text(answer: Answer, why_not: list[str]) -> str:
     """The server's block, which a lesson's text can't break out of."""
     lessons = answer.prompt or "No lesson fits."
-    return "\n".join([lessons, *answer.notices, f"revision_id: {answer.revision_id}"])
+    return "\n".join([lessons, *answer.notices, *why_not, f"revision_id: {answer.revision_id}"])
+
+
+def _why_not(answer: Answer, project: str, proposal: str = "") -> list[str]:
+    if (why := answer.why_not) is UNSET:
+        return []
+    lines = [f"Lesson {why.lesson_id}: {why.message}"]
+    if offer := why.add_example:
+        scope = ["--personal"] if offer.personal else ["--project-id", project]
+        scope += ["--proposal", proposal] if proposal else []
+        lines += [offer.message, f"{offer.command} {shlex.join(scope)}"]
+        if not offer.personal:
+            lines.append("propose_update does the same, with `examples` and `remove_examples`.")
+        lines.append("An example is kept for good, so first take out any personal details.")
+    return lines
 
 
 def _lesson_fields(given: arguments.Writing) -> dict[str, Any]:
