@@ -8,6 +8,7 @@ from msgspec import to_builtins
 from sovara_cli.files import findings as findings_file
 from sovara_wire import limits
 from tests.support.runs import failed_run, findings
+from tests.web.visitors import Visitor
 
 pytestmark = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 RULE = "Run the database migrations before running the tests."
@@ -58,6 +59,9 @@ def test_captured_examples_are_shown_and_proposed_and_bad_ones_cost_only_themsel
     assert [each.rule[:10] for each in result.dropped] == ["2 examples", "2 examples"]
     assert "lobex" not in str(result.dropped)
     assert f"Example: {GOOD[0]}" in sovara.text("candidates")
+    with Visitor() as visitor:
+        visitor.enter(project.sign_in_link().url)
+        assert "Example: pytest says &lt;no such table&gt;" in visitor.get("candidates").text
     project.decide("use", [result.candidates[0].candidate_id])
     assert examples_in(project, project.propose_candidates().proposal_id) == GOOD
 

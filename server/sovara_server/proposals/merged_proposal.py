@@ -1,5 +1,6 @@
 """A proposal merged into production, which is what a preview, a review and a test read."""
 
+import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -46,6 +47,10 @@ class MergedProposal:
         changes = (lesson_change(lesson_id, edit) for lesson_id, edit in edits)
         changed = (change.after for change in changes if change.kind != "moved")
         return [lesson for lesson in changed if lesson and not lesson.switches_off]
+
+    def unexpired_changes(self) -> list[Lesson]:
+        expired = self.index.unexpired(time.time()).expired
+        return [lesson for lesson in self.changed_lessons() if lesson.lesson_id not in expired]
 
     def restored_lessons(self) -> list[Lesson]:
         """The inherited lessons that agents get again, since the proposal removes an override."""

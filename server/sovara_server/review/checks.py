@@ -10,6 +10,7 @@ from sovara_server.corpus.ids import quoted, short
 from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_server.proposals.secret_scan import added_credentials
 from sovara_server.review import findability
+from sovara_server.review.examples import faulty_examples
 from sovara_server.review.invisible_characters import invisible_characters
 from sovara_server.review.layers import affected_projects
 from sovara_server.review.lost_text import lost_text
@@ -44,7 +45,7 @@ def new_secrets(merged: MergedProposal) -> Iterator[Finding]:
 
 
 def when_to_use_repeats_title(merged: MergedProposal) -> Iterator[Finding]:
-    for lesson in filter(findability.is_found_by_text_alone, merged.changed_lessons()):
+    for lesson in filter(findability.depends_on_its_wording, merged.changed_lessons()):
         if set(terms(lesson.when_to_use)) <= {*terms(lesson.title), "use"}:
             message = (
                 f"The when_to_use of {quoted(lesson.title)} only repeats its title. "
@@ -125,7 +126,9 @@ _LESSON_CHECKS = (
     new_secrets,
     lost_text,
     overlaps,
+    findability.unfindable,
     findability.not_retrievable,
+    faulty_examples,
     findability.over_broad_triggers,
     findability.over_broad_when_to_use,
     findability.rules_without_a_condition,

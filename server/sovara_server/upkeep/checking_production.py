@@ -8,12 +8,14 @@ from sovara_server.corpus.hashes import wording_hash
 from sovara_server.corpus.ids import quoted, short
 from sovara_server.deliveries.effectiveness import is_ineffective
 from sovara_server.indexing.engine import Engine
+from sovara_server.review import examples
 from sovara_server.review.broad_triggers import broad_triggers
+from sovara_server.review.findability import unfindable_findings
 from sovara_server.review.overlap import inherited_advice, place_of, similar_pairs
 from sovara_server.review.reviewing import verdict_of
 from sovara_server.search.index import Index
 from sovara_server.services import serves
-from sovara_server.store import usage
+from sovara_server.store import cases, usage
 from sovara_server.store.usage import Tally
 from sovara_server.upkeep.dead_globs import dead_glob_finding, dead_globs
 from sovara_server.upkeep.expiring import expiry_findings
@@ -26,7 +28,7 @@ from sovara_wire.upkeep import RepositoryPaths, Validate, Validation
 
 @serves(endpoints.VALIDATE)
 def validate(call: ProjectCall, engine: Engine, request: Validate) -> Validation:
-    """Find dead globs, broad triggers, and duplicate, ineffective or expiring lessons."""
+    """Find bad triggers or examples, and unfindable, duplicate, ineffective or expiring lessons."""
     stack, index = engine.current_stack(call.project)
     project = stack.project
     with call.database.read() as connection:
@@ -35,6 +37,7 @@ def validate(call: ProjectCall, engine: Engine, request: Validate) -> Validation
         outdated = list(outdated_overrides(connection, stack, own))
         kept_for = project.deliveries_kept_for
         tallies = usage.by_wording(connection, project.project_id, kept_for)
+        golden = cases.every(connection, project.project_id)
         inherited = []
         if stack.ancestors:
             inherited = [lesson for lesson in stack.lessons(connection) if lesson.inherited]
@@ -51,6 +54,9 @@ def validate(call: ProjectCall, engine: Engine, request: Validate) -> Validation
     findings = [
         *_dead(lessons, request.paths or RepositoryPaths()),
         *(finding for lesson in lessons for finding in broad_findings(lesson)),
+        *unfindable_findings(lessons),
+        *examples.repeating_cases(lessons, golden),
+        *examples.finding_others(lessons, engine, index, project),
         *expiry_findings(own, now),
         *_ineffective(lessons + inherited, tallies),
         *_duplicates(lessons + inherited if len(stack.ancestors) > 1 else lessons, index),
