@@ -61,7 +61,7 @@ def test_captured_examples_are_shown_and_proposed_and_bad_ones_cost_only_themsel
     assert f"Example: {GOOD[0]}" in sovara.text("candidates")
     with Visitor() as visitor:
         visitor.enter(project.sign_in_link().url)
-        assert "Example: pytest says &lt;no such table&gt;" in visitor.get("candidates").text
+        assert "Example: pytest says &lt;no such table&gt;" in visitor.get("learning").text
     project.decide("use", [result.candidates[0].candidate_id])
     assert examples_in(project, project.propose_candidates().proposal_id) == GOOD
 
