@@ -1,15 +1,15 @@
 """How well review finds duplicates and contradictions, and what its checks cost."""
 
-import json
 from pathlib import Path
 
 from benchmarks.corpora import Writer
 from benchmarks.harness import default_server, medians, milliseconds, server_with_lessons
-from benchmarks.quality import _load
+from benchmarks.sets import read_lines, read_sets
 from sovara_wire.edits import ImportedLesson
 from tests.support.corpus import Project
 from tests.support.servers import Server
 
+_PAIRS = Path(__file__).parent / "pairs"
 _LABELS = {"near_duplicate": "same", "contradiction": "contradicts"}
 _DISTINCT_SET = "clippy-errors"
 # Fewer pairs than a review shows of one kind, so that its cap hides no false alarm.
@@ -17,15 +17,15 @@ _BATCH = 10
 
 
 def run(report, folder, options):
-    lines = (Path(__file__).parent / "pairs" / "held-out.jsonl").read_text().splitlines()
-    pairs = [json.loads(line) for line in lines]
+    pairs = read_lines(_PAIRS / "held-out.jsonl")
     with default_server(folder) as server, server.client() as client:
         judged = [(pair, _judge(client, pair)) for pair in pairs]
         precision, recall = _scores(judged)
         report.bar("held-out precision", precision, at_least=0.8, detail=f"{len(pairs)} pairs")
         report.bar("held-out recall", recall, at_least=0.8)
-        for name, wanted in (("paraphrased", True), ("closely worded", False)):
-            _note(report, name, [each for each in judged if each[0]["paraphrased"] == wanted])
+        _note(report, "held out", judged)
+        for file in sorted(_PAIRS.glob("tuning-*.jsonl")):
+            _note(report, file.stem, [(pair, _judge(client, pair)) for pair in read_lines(file)])
         report.bar("held-out recall in one project", _recall_together(client, pairs), at_least=0.8)
         false_alarms(report, client, options)
     with Server(folder) as server, server.client() as client:
@@ -36,7 +36,7 @@ def false_alarms(report, client, options):
     if options.sets is None:
         report.note("false alarms skipped: pass --sets DIR")
         return
-    lessons, _ = _load(options.sets / _DISTINCT_SET)
+    lessons = read_sets(options.sets)[_DISTINCT_SET].lessons
     project, flagged = Project.new(client), set()
     for start in range(0, len(lessons), _BATCH):
         saved = _propose(project, lessons[start : start + _BATCH])
@@ -123,7 +123,8 @@ def _note(report, name, judged):
     kinds = [
         said == pair["label"] for pair, said in judged if "distinct" not in (said, pair["label"])
     ]
+    alarms = sum(pair["label"] == "distinct" != said for pair, said in judged)
     report.note(
         f"{name}: precision {precision:.3f}, recall {recall:.3f}; "
-        f"{sum(kinds)} of {len(kinds)} found are of the right kind"
+        f"{sum(kinds)} of {len(kinds)} found are of the right kind; {alarms} false alarms"
     )
