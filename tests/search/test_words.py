@@ -54,10 +54,6 @@ def test_words_that_only_begin_alike_differ(one, other):
         "authenticate authentication authenticated",
         "remboursement remboursements",
         "reembolso reembolsos",
-        "Rückerstattung Rückerstattungen",
-        "devolución devoluciones",
-        "restituzione restituzioni",
-        "devolução devoluções",
     ],
 )
 def test_the_forms_of_a_word_share_a_stem(forms):

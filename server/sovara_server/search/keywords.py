@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sovara_server.search.words import AS_WRITTEN, FILLER, search_terms
+from sovara_server.search import languages
+from sovara_server.search.inflections import Inflections, Vocabulary
+from sovara_server.search.words import AS_WRITTEN, FILLER, is_letter_pair, search_terms, stem
 
 Mask = NDArray[np.bool_]
 Scores = NDArray[np.float32]
@@ -21,8 +23,12 @@ K1, B = 0.9, 0.75
 HEAD_WEIGHT = 2
 # What a word's exact form adds to its stem.
 AS_WRITTEN_WEIGHT = 0.7
+# Most other languages inflect so much that the exact form is luck, so any form earns most of that.
+OTHER_FORM_SHARE = 0.75
 # Each of a query's first few stop words counts as this share of a rare word that nothing matches.
 FILLER_WORTH, MOST_FILLERS = 0.3, 3
+# Without spaces, most pairs of letters that no lesson has only straddle two words.
+STRAY_PAIR_WEIGHT = 0.4
 # Past this many times the average, a passage's length costs it no more.
 LONGEST = 2
 # A few lessons say little about which words are rare, so count some imagined others too.
@@ -47,18 +53,21 @@ class Postings:
         self._entries: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
         self._lengths = array("i")
         self._entry_count = 0
+        self.vocabulary = Vocabulary()
         self._adding = threading.Lock()
 
     def add(self, slot: int, head: str, passage: str) -> None:
         """Slots may come in any order, and more than once."""
         found = search_terms(head) * HEAD_WEIGHT + search_terms(passage)
         counts, entries = Counter(found), self._entries
+        found_in = languages.detect(head, passage)
         with self._adding:
             self._lengths.extend([-1] * (slot + 1 - len(self._lengths)))
             if self._lengths[slot] < 0:
                 for term, count in counts.items():
                     entries[term].fromlist([slot, count])
                 self._entry_count += len(counts)
+                self.vocabulary.add(slot, found_in, counts)
                 self._lengths[slot] = len(found)
 
     def lengths(self, slots: int) -> NDArray[np.int32]:
@@ -69,7 +78,8 @@ class Postings:
         return lengths
 
     def memory(self) -> int:
-        return _TERM_BYTES * len(self._entries) + _ENTRY_BYTES * self._entry_count
+        entries = _TERM_BYTES * len(self._entries) + _ENTRY_BYTES * self._entry_count
+        return entries + self.vocabulary.memory()
 
     def count(self, term: str) -> int:
         """Slots with the term, dead ones included."""
@@ -99,19 +109,22 @@ class KeywordScorer:
         )
         self._size = live + IMAGINED_PASSAGES
         self._rarities: dict[str, float] = {}
+        self.inflections = Inflections(postings.vocabulary, alive)
 
     def match(self, queries: Iterable[str]) -> Iterator[KeywordMatch]:
-        weighed: dict[str, tuple[float, NDArray[np.intp], Scores]] = {}
+        weighed: dict[tuple[str, ...], tuple[float, NDArray[np.intp], Scores]] = {}
         rare_word = (1 + AS_WRITTEN_WEIGHT) * self._idf(1)
         for query in queries:
             scores, weights = np.zeros(len(self._alive), np.float32), {}
-            found = dict.fromkeys(search_terms(query, fillers=True))
+            found = dict.fromkeys(self.inflections.with_fillers(search_terms(query, fillers=True)))
+            written = _as_written(found) if self.inflections.languages else {}
             for term in found:
                 if term[0] == FILLER:
                     continue
-                if term not in weighed:
-                    weighed[term] = self._weigh(term)
-                weights[term], slots, gains = weighed[term]
+                key = (term, *written.get(term, ()))
+                if key not in weighed:
+                    weighed[key] = self._weigh(*key)
+                weights[term], slots, gains = weighed[key]
                 scores[slots] += gains
             information = sum(weights.values())
             # "Tell me about it" is chatter, where "tell" alone would be a search.
@@ -131,8 +144,37 @@ class KeywordScorer:
         # A word that no lesson has counts as much as the rarest one.
         return math.log((self._size + 1) / (max(holders, 1) + 0.5))
 
-    def _weigh(self, term: str) -> tuple[float, NDArray[np.intp], Scores]:
+    def _weigh(self, term: str, *written: str) -> tuple[float, NDArray[np.intp], Scores]:
         slots, counts = self._postings.holders(term, self._alive)
+        exact = slots
+        if written:
+            of_forms = self._count_forms(written)
+            of_forms[slots] = np.maximum(of_forms[slots], counts)
+            slots = np.flatnonzero(of_forms)
+            counts = of_forms[slots]
         weight = self._idf(len(slots)) * (AS_WRITTEN_WEIGHT if term[0] == AS_WRITTEN else 1)
+        if not len(slots) and is_letter_pair(term):
+            weight *= STRAY_PAIR_WEIGHT
         frequency = counts.astype(np.float32)
-        return weight, slots, weight * frequency / (frequency + self._damping[slots])
+        gains = weight * frequency / (frequency + self._damping[slots])
+        if written and term[0] == AS_WRITTEN:
+            gains[~np.isin(slots, exact)] *= OTHER_FORM_SHARE
+        return weight, slots, gains
+
+    def _count_forms(self, written: Iterable[str]) -> NDArray[np.int32]:
+        """How often each slot has any form of these words, by the rules of its own language."""
+        total = np.zeros(len(self._alive), np.int32)
+        for form, found_in in self.inflections.forms(written).items():
+            slots, counts = self._postings.holders(form, self._alive)
+            total[slots] += counts * (self.inflections.of_slots[slots] & found_in != 0)
+        return total
+
+
+def _as_written(terms: Iterable[str]) -> dict[str, list[str]]:
+    """For each term, the words as written that it stands for."""
+    found: dict[str, list[str]] = {}
+    for term in terms:
+        if term[0] == AS_WRITTEN:
+            found[term] = [term]
+            found.setdefault(stem(term), []).append(term)
+    return found

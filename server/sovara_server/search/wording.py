@@ -5,7 +5,7 @@ They read the title, `when_to_use` and keywords, where an author says what a les
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,8 @@ def compare(
     }
     all_asked = sum(asked.values()) or 1
     heads = [passages.head(lesson) for lesson in lessons]
-    in_heads = [sorted(asked.keys() & words.search_terms(head)) for head in heads]
+    respell = keywords.inflections.respeller(match.focus_terms)
+    in_heads = [sorted(asked.keys() & respell(words.search_terms(head))) for head in heads]
     heads_with = Counter(term for found in in_heads for term in found)
     runs = _runs_of_letters(match.focus)
     return np.array(
@@ -40,7 +41,7 @@ def compare(
                 _spelling(runs, head),
                 sum(asked[term] for term in found) / all_asked,
                 sum(asked[term] / heads_with[term] for term in found) / all_asked,
-                _title_in_request(lesson.title, asked, keywords),
+                _title_in_request(lesson.title, asked, keywords, respell),
             )
             for lesson, head, found in zip(lessons, heads, in_heads, strict=True)
         ]
@@ -60,7 +61,17 @@ def _spelling(runs: set[str], head: str) -> float:
     return shared / math.sqrt((len(runs) + _IMAGINED_RUNS) * (len(folded) + _IMAGINED_RUNS))
 
 
-def _title_in_request(title: str, asked: dict[str, float], keywords: KeywordScorer) -> float:
-    rarities = {term: keywords.rarity(term) for term in words.terms(title)}
+def _title_in_request(
+    title: str,
+    asked: dict[str, float],
+    keywords: KeywordScorer,
+    respell: Callable[[list[str]], list[str]],
+) -> float:
+    terms = words.search_terms(title)
+    rarities = {
+        as_asked: keywords.rarity(term)
+        for term, as_asked in zip(terms, respell(terms), strict=True)
+        if term[0] != words.AS_WRITTEN
+    }
     found = sum(rarity for term, rarity in rarities.items() if term in asked)
     return found / (sum(rarities.values()) or 1)

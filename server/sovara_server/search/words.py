@@ -28,7 +28,11 @@ _ACCENTS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670\
 PILED_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _UNSPACED_STOPWORD = regex.compile("|".join(UNSPACED))
+# Not `isalpha`, which is false of the vowel signs of Indic scripts.
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
+_LETTER_PAIR = regex.compile(rf"[{_UNSPACED}]{{2}}")
 _IDEOGRAPH = regex.compile(r"\p{Han}")
+# Each script's usual language. `inflections` adds the others that a project's lessons are in.
 _STEMMERS = {
     script: Stemmer.Stemmer(language, 0)
     for script, language in {
@@ -37,20 +41,10 @@ _STEMMERS = {
         "GREEK": "greek",
         "ARABIC": "arabic",
         "DEVANAGARI": "hindi",
+        "TAMIL": "tamil",
+        "ARMENIAN": "armenian",
     }.items()
 }
-# Latin script is stemmed as English. These common plurals of German, Spanish, Italian and
-# Portuguese are no English endings, and its stemmer would part them from their singulars.
-_SINGULARS = {
-    "ungen": "ung",
-    "heiten": "heit",
-    "keiten": "keit",
-    "iones": "ion",
-    "zioni": "zione",
-    "acoes": "acao",
-    "ucoes": "ucao",
-}
-_PLURAL = regex.compile(f"(?:{'|'.join(_SINGULARS)})$")
 _stemming = threading.Lock()
 _LONGEST_CACHED = 80
 AS_WRITTEN = "="
@@ -79,6 +73,10 @@ def is_bare_reply(text: str) -> bool:
     """Whether it names no subject, as "no" and "don't do that" don't."""
     said = set(plain_words(_CLITIC.sub("", text)))
     return bool(said & REPLIES) and said - REPLIES <= ENGLISH and ACRONYMS.isdisjoint(text.split())
+
+
+def is_letter_pair(term: str) -> bool:
+    return bool(_LETTER_PAIR.fullmatch(term))
 
 
 def plain_words(text: str) -> list[str]:
@@ -135,14 +133,19 @@ def _wholes_and_parts(compound: str) -> Iterator[str]:
 
 @lru_cache(maxsize=100_000)
 def _word_terms(word: str) -> tuple[str, ...]:
-    folded = stem = fold(word)
+    folded = fold(word)
     if not folded:
         return ()
     if folded in STOPWORDS and word not in ACRONYMS:
         return (FILLER + folded,)
-    stemmer = _STEMMERS.get(unicodedata.name(folded[0], "").partition(" ")[0])
-    if stemmer is not None and folded.isalpha():
-        singular = _PLURAL.sub(lambda ending: _SINGULARS[ending[0]], folded)
-        with _stemming:
-            stem = stemmer.stemWord(singular)
-    return stem, AS_WRITTEN + folded
+    return stem(folded), AS_WRITTEN + folded
+
+
+def stem(folded: str) -> str:
+    """It may have the prefix `AS_WRITTEN`."""
+    word = folded.removeprefix(AS_WRITTEN)
+    stemmer = _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0])
+    if stemmer is None or not _LETTERS.fullmatch(word):
+        return word
+    with _stemming:
+        return stemmer.stemWord(word) or word
