@@ -29,7 +29,26 @@ _UNRELATED = (
     "Her library card expired last winter.",
     "Compile the module with debugging symbols.",
     "Glaciers carve valleys over thousands of years.",
+    "Can you rename this variable?",
+    "I would like to change my booking.",
+    "Why does the build fail on Windows?",
+    "Write a short poem about autumn.",
+    "How much does delivery cost?",
+    "Please summarise this report.",
+    "My screen stays black after the update.",
+    "Add a column to the table.",
+    "What should I cook tonight?",
+    "Explain how vaccines work.",
+    "Reply politely to an angry customer.",
+    "Never commit secrets to the repository.",
+    "Ask a manager before giving a discount.",
+    "Keep each function short and clear.",
+    "Check the patient's date of birth.",
+    "Use the brand's colours in every slide.",
 )
+# How close unrelated texts come by chance, above the baseline, in the model that the estimate of
+# relevance was fitted with. Another model's baseline is set so that they come as close.
+_CHANCE_CLOSENESS = 0.1995
 
 
 class Embedder:
@@ -57,7 +76,10 @@ class Embedder:
         self._cached = lru_cache(maxsize=256)(self._embed)
         probes = np.array([self.embed(text) for text in _UNRELATED])
         self.dimensions: int = probes.shape[1]
-        self.baseline = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
+        cosines = (probes @ probes.T)[np.triu_indices(len(probes), 1)]
+        by_chance = float(cosines.mean() + 2 * cosines.std())
+        self.baseline = (by_chance - _CHANCE_CLOSENESS) / (1 - _CHANCE_CLOSENESS)
+        """The cosine that counts as no likeness at all."""
 
     def embed(self, text: str) -> Vector:
         return self._cached(text)
