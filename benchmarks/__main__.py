@@ -10,6 +10,7 @@ PARTS = {
     "publishing": ("publishing", "run"),
     "start-up": ("publishing", "start_up"),
     "quality": ("quality", "run"),
+    "examples": ("examples", "run"),
     "searching": ("searching", "run"),
     "layers": ("layers", "run"),
     "files": ("files", "run"),

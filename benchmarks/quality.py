@@ -31,7 +31,7 @@ def run(report, folder, options):
     fits = calibrate.fits_without_each(sets, embedder)
     ours, alone, peer, rankings = [], [], [], []
     for name, labelled in sets.items():
-        everyday = _everyday(name, options)
+        everyday = everyday_requests(name, options)
         searcher = Searcher(labelled.lessons, embedder, fits[name])
         keywords = Searcher(labelled.lessons, None, fits[name])
         mem0 = Mem0(folder, name).add(labelled.lessons)
@@ -82,7 +82,7 @@ def ndcg(search, queries):
     )
 
 
-def _everyday(name, options):
+def everyday_requests(name, options):
     file = options.sets / "everyday.jsonl"
     if name in options.not_everyday or not file.exists():
         return []
@@ -125,5 +125,5 @@ def _over_http(sets, folder, options):
         for name, labelled in sets.items():
             project_with_lessons(server, name, labelled.lessons)
             search = partial(ask, Http(server, name))
-            results.append(delivered(search, labelled, _everyday(name, options)))
+            results.append(delivered(search, labelled, everyday_requests(name, options)))
     return _mean(results)
