@@ -81,6 +81,13 @@ def test_common_words_do_not_drown_a_request(request_, title):
     assert ask(Index.of(MIXED), request_) == [title]
 
 
+def test_a_name_in_capitals_is_no_common_word():
+    index = Index.of([*MIXED, lesson("EU rules", "Follow it."), lesson("US rules", "Follow it.")])
+
+    assert ask(index, "rules for the EU")[0] == "EU rules"
+    assert "=eu" in match_text(index, "rules for the EU", None).focus_terms
+
+
 def test_common_words_alone_find_nothing():
     assert ask(Index.of(MIXED), "immer nur") == []
 

@@ -8,7 +8,7 @@ COMMON_WORDS = {
     "arabic": "في من على إلى عن أن هل ما كيف متى أين هذا هذه أنا أريد",
     "armenian": "և է են որ ես ինչ ինչպես համար",
     "basque": """
-        eta edo ez da dira du dute behar bat baina egin izan baino ere nik zer nola nahi dut
+        eta edo ez da dira du dute behar baina egin izan baino ere nik zer nola nahi dut
     """,
     "catalan": """
         el la els les de del amb per que és una als cal quan més jo em meu meva com puc vull
@@ -37,7 +37,7 @@ COMMON_WORDS = {
     "french": """
         le la les un une des de du et ou est sont avec dans sur au aux ne pas que qui en avant je
         tu il elle nous vous mon ma mes votre vos notre ce cette ces se quel quelle quand où
-        combien pourquoi peux peut puis pouvez veux voudrais ai avez suis été être faire faut très
+        combien pourquoi peux peut puis pouvez veux voudrais avez suis été être faire faut très
         mais si
     """,
     "german": """
@@ -82,7 +82,7 @@ COMMON_WORDS = {
         tem estou está são foi mas mais muito isso este esta pelo pela
     """,
     "romanian": """
-        și în de la cu pentru nu este sau pe din se un că eu meu mea cum unde când ce cât vreau aș
+        și în de la cu pentru nu este sau pe din se un că eu meu mea cum unde când ce vreau aș
         sunt vă rog să mai
     """,
     "russian": """

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from sovara_server.search import languages
 from sovara_server.search.common_words import COMMON_WORDS
-from sovara_server.search.words import AS_WRITTEN, FILLER, fold, stem
+from sovara_server.search.words import AS_WRITTEN, FILLER, fold, search_terms, stem
 
 # Unrelated words would share a shorter stem.
 _SHORTEST_STEM = 3
@@ -98,18 +98,22 @@ class Inflections:
         self.languages = languages.named(int(np.bitwise_or.reduce(told)))
         self._common = set().union(*(_COMMON_TERMS[name] for name in self.languages))
 
-    def with_fillers(self, terms: list[str]) -> list[str]:
+    def query_terms(self, query: str) -> list[str]:
         """A query's terms, with these languages' common words as fillers.
 
-        A search for one word keeps it, since it may mean something in another language.
+        A search for one word keeps it, since it may mean something in another language. So does
+        a name in capitals, such as "EU".
         """
+        terms = search_terms(query, fillers=True)
         if self._common.isdisjoint(terms) or len(terms) <= 2:
             return terms
+        names = search_terms(" ".join(filter(str.isupper, query.split())))
+        common = self._common.intersection(terms).difference(names)
         # A word's stem comes just before its form as written.
         return [
-            FILLER + term if term in self._common else term
+            FILLER + term if term in common else term
             for term, following in pairwise([*terms, ""])
-            if following not in self._common
+            if following not in common
         ]
 
     def forms(self, terms: Iterable[str]) -> dict[str, int]:
@@ -121,8 +125,7 @@ class Inflections:
         return found
 
     def respeller(self, asked: Iterable[str]) -> Callable[[list[str]], list[str]]:
-        """It gives a text's terms with the stem of each word that is a form of an asked one
-        replaced by the asked word's stem, so that the two compare as equal."""
+        """In a text's terms, it gives each form of an asked word that word's own stem."""
         names = tuple(self.languages)
         if not names:
             return lambda terms: terms

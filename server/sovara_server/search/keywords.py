@@ -116,7 +116,7 @@ class KeywordScorer:
         rare_word = (1 + AS_WRITTEN_WEIGHT) * self._idf(1)
         for query in queries:
             scores, weights = np.zeros(len(self._alive), np.float32), {}
-            found = dict.fromkeys(self.inflections.with_fillers(search_terms(query, fillers=True)))
+            found = dict.fromkeys(self.inflections.query_terms(query))
             written = _as_written(found) if self.inflections.languages else {}
             for term in found:
                 if term[0] == FILLER:
