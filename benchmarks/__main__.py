@@ -42,6 +42,11 @@ parser.add_argument(
     help="Sets that share a subject with the folder's everyday.jsonl, and so are not asked it.",
 )
 parser.add_argument(
+    "--model",
+    metavar="NAME",
+    help="The embedding model that searches the sets. The estimate is fitted with the default.",
+)
+parser.add_argument(
     "--texts", type=Path, nargs="+", metavar="DIR", help="Folders of text that holds no secret."
 )
 parser.add_argument(

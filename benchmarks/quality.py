@@ -6,7 +6,7 @@ from statistics import mean
 from typing import NamedTuple
 
 from benchmarks import calibrate
-from benchmarks.harness import Http, default_server, project_with_lessons
+from benchmarks.harness import Http, Server, project_with_lessons
 from benchmarks.peers import Bm25, Mem0
 from benchmarks.sets import Searcher, load_embedder, read_lines, read_sets
 
@@ -29,6 +29,8 @@ def run(report, folder, options):
         return
     sets, embedder = read_sets(options.sets), load_embedder()
     fits = calibrate.fits_without_each(sets, embedder)
+    if options.model:
+        embedder = load_embedder(options.model)
     ours, alone, peer, rankings = [], [], [], []
     for name, labelled in sets.items():
         everyday = everyday_requests(name, options)
@@ -121,7 +123,7 @@ def _over_http(sets, folder, options):
         return [hit["source_key"] for hit in http.post("retrieve", text=text)["lessons"]]
 
     results = []
-    with default_server(folder) as server:
+    with Server(folder, None, SOVARA_EMBEDDING_MODEL=options.model or "") as server:
         for name, labelled in sets.items():
             project_with_lessons(server, name, labelled.lessons)
             search = partial(ask, Http(server, name))
