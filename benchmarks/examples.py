@@ -94,19 +94,21 @@ def cost(report, folder, options, size=10_000):
     writer, chance = Writer(seed=2), random.Random(0)
     pool = [writer.query() for _ in range(min(_POOL, size))]
     # Both start from one corpus, so the lessons' own vectors are stored already.
-    with server_with_lessons(folder, size, options) as plain:
-        with server_with_lessons(folder, size, options) as taught:
-            lessons = [
-                lesson | {"examples": chance.sample(pool, _EXAMPLES_EACH)}
-                for lesson in Writer(seed=size).lessons(size)
-            ]
-            project_with_lessons(taught, "examples", lessons)
-            # So that its memory, like the other's, is that of a server that has only searched.
-            taught.kill()
-            taught.start()
-            searches = _searcher(taught, "examples"), _searcher(plain, "bench")
-            times = medians(*searches, rounds=300)
-            memory = megabytes(taught), megabytes(plain)
+    with (
+        server_with_lessons(folder, size, options) as plain,
+        server_with_lessons(folder, size, options) as taught,
+    ):
+        lessons = [
+            lesson | {"examples": chance.sample(pool, _EXAMPLES_EACH)}
+            for lesson in Writer(seed=size).lessons(size)
+        ]
+        project_with_lessons(taught, "examples", lessons)
+        # So that its memory, like the other's, is that of a server that has only searched.
+        taught.kill()
+        taught.start()
+        searches = _searcher(taught, "examples"), _searcher(plain, "bench")
+        times = medians(*searches, rounds=300)
+        memory = megabytes(taught), megabytes(plain)
     for name, unit, (ours, theirs) in (("search time", "ms", times), ("memory", "MB", memory)):
         report.bar(
             f"{name} at {size:,} lessons with four examples each, over none",
