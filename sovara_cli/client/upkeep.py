@@ -43,6 +43,6 @@ async def prune(
 async def merge(
     sender: Sender, project: str, loser: str, keeper: str, **options: Unpack[EditOptions]
 ) -> Saved:
-    """The keeper gains the loser's triggers and provenance, and the loser is removed."""
+    """The keeper gains the loser's triggers, examples and provenance, and the loser is removed."""
     request = MergeLessons(loser=loser, keeper=keeper, **options)
     return await sender.send(endpoints.MERGE_LESSONS, request, project=project)
