@@ -77,7 +77,7 @@ async def create(
 async def update(
     sender: Sender, project: str, lesson_id: str, **options: Unpack[UpdateOptions]
 ) -> Saved:
-    """Omitted fields are kept. Triggers and provenance add to those that the lesson has."""
+    """Omitted fields are kept. Triggers, examples and provenance add to the lesson's."""
     return await sender.send(
         endpoints.UPDATE_LESSON, UpdateLesson(**options), project=project, lesson=lesson_id
     )

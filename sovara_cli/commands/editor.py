@@ -87,7 +87,7 @@ def _open_editor(file: Path) -> None:
 
 
 def _patch(lesson: Lesson, file: Path) -> list[dict[str, Any]]:
-    """Whole fields are replaced, since an update's flags only add to triggers and provenance."""
+    """Whole fields are replaced, since an update's flags only add to its lists."""
     typed = markdown.parse(read_text(file, limits.REQUEST_BYTES), str(file), _refuse_unknown)
     if typed.lesson_id not in (None, lesson.lesson_id):
         raise Invalid("A lesson's id can't be changed.", hint="Copy it with `sovara lessons cp`.")

@@ -62,8 +62,8 @@ def prune(app: App, **flags: Any) -> None:
 def merge(app: App, loser: str, keeper: str, **flags: Any) -> None:
     """Propose folding one lesson into another.
 
-    KEEPER keeps its text and folder, and gains LOSER's triggers and provenance. It is always-on
-    if either was. LOSER is removed.
+    KEEPER keeps its text and folder, and gains LOSER's triggers, examples and provenance. It is
+    always-on if either was. LOSER is removed.
     """
     result = app.client.merge(app.project, loser, keeper, **flags)
     app.show(result, lambda: saved(result, app.scope))

@@ -47,7 +47,11 @@ def test_agents_never_get_them_and_a_change_to_them_delivers_nothing_again(sovar
 
     assert project.titles("refunds", session="one") == ["Refunds"]
     prompt = sovara.text("lessons retrieve refunds --format prompt")
-    for reply in (sovara.text("lessons retrieve refunds --json"), prompt, call(sovara, "retrieve_lessons", text="refunds")):
+    for reply in (
+        sovara.text("lessons retrieve refunds --json"),
+        prompt,
+        call(sovara, "retrieve_lessons", text="refunds"),
+    ):
         assert "Refunds" in reply
         assert "kumquat" not in reply
 

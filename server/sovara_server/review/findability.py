@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import filterfalse
 from unicodedata import normalize
@@ -57,9 +58,13 @@ def unfindable(merged: MergedProposal) -> Iterator[Finding]:
 
 
 def text_hits(engine: Engine, index: Index, project: ProjectRow, text: str) -> list[Hit]:
-    """What the text retrieves under the project's settings, but for always-on lessons."""
+    """What the text retrieves under the project's settings, but for always-on lessons.
+
+    It stands for requests like it, so it gains nothing by being an example word for word.
+    """
     request = Retrieve(text=text, compact=True)
-    hits = engine.answer(index, request, read_query(request, project.settings), project).lessons
+    query = replace(read_query(request, project.settings), exact_examples=False)
+    hits = engine.answer(index, request, query, project).lessons
     return [hit for hit in hits if "always" not in hit.matched]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sovara_server.corpus.validation import one_line
+from sovara_server.search import passages
 from sovara_server.search.embeddings import Vector
 from sovara_server.search.words import fold
 from sovara_wire.lessons import Lesson
@@ -19,8 +20,10 @@ def joined(lesson: Lesson) -> str:
     return "\n".join(lesson.examples)
 
 
-def closely_read(lesson: Lesson) -> str:
-    return joined(lesson)[:_CLOSELY_READ_CHARACTERS]
+def with_head(lesson: Lesson) -> str:
+    """What the close comparison reads of a lesson."""
+    head = passages.head(lesson)
+    return f"{head}\n{joined(lesson)[:_CLOSELY_READ_CHARACTERS]}" if lesson.examples else head
 
 
 def request_key(text: str) -> int:

@@ -37,6 +37,8 @@ class Query:
     """The time by which lessons have expired. `Engine.rank` fills in the present."""
     waits_until: float = math.inf
     """By the monotonic clock, when to stop waiting for the model and go by keywords alone."""
+    exact_examples: bool = True
+    """Whether a text that is one of a lesson's examples puts that lesson first."""
 
 
 def read_query(request: Retrieve, settings: Settings) -> Query:

@@ -71,6 +71,15 @@ class Ranking:
             if signals := read_signals(index, self._match, index.within(query.paths)):
                 self._estimate = estimate(signals, self._match.fluency, calibration)
         self.floor = self._default_floor() if query.min_score is None else query.min_score
+        if query.text and query.exact_examples:
+            self._trust_examples(index.with_example(query.text, query.paths))
+
+    def _trust_examples(self, slots: list[int]) -> None:
+        """Their authors said that this very text should find them."""
+        if slots:
+            if self._estimate is None:
+                self._estimate = Estimate(0.0, np.zeros(len(self.index.alive), np.float32))
+            self._estimate.lessons[slots] = 1
 
     def always(self, but_for: Container[str] = ()) -> list[Match]:
         """`but_for` has the wordings to leave out, as `Index.always_wordings` gives them."""

@@ -1,6 +1,6 @@
 """Closer comparisons of a request with the few lessons that match it best.
 
-They read the title, `when_to_use` and keywords, where an author says what a lesson is for.
+They read the title, `when_to_use`, keywords and examples, where authors say what a lesson is for.
 """
 
 import math
@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sovara_server.search import passages, words
+from sovara_server.search import examples, words
 from sovara_server.search.keywords import KeywordScorer
 from sovara_server.search.text_match import TextMatch
 from sovara_wire.lessons import Lesson
@@ -30,7 +30,7 @@ def compare(
         term: weight for term, weight in match.focus_terms.items() if term[0] != words.AS_WRITTEN
     }
     all_asked = sum(asked.values()) or 1
-    heads = [passages.head(lesson) for lesson in lessons]
+    heads = [examples.with_head(lesson) for lesson in lessons]
     respell = keywords.inflections.respeller(match.focus_terms)
     in_heads = [sorted(asked.keys() & respell(words.search_terms(head))) for head in heads]
     heads_with = Counter(term for found in in_heads for term in found)
