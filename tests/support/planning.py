@@ -96,9 +96,10 @@ def _is_in(item, paths):
     return item.nodeid.removeprefix("tests/").startswith(paths)
 
 
-def pytest_xdist_auto_num_workers(config):
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
     # Many tests wait for a deadline or another process, and the extra worker fills those gaps.
-    return os.cpu_count() + 1
+    return (yield) + 1
 
 
 def pytest_xdist_make_scheduler(config, log):
