@@ -13,9 +13,8 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.gateway import Gateway, schema_of
 from sovara_server.learning import candidates as shown
 from sovara_server.learning.excerpts import MOST_CITED_STEPS, excerpt, real_steps
-from sovara_server.learning.personal_details import PersonalDetails
 from sovara_server.learning.resemblance import Matcher, with_text
-from sovara_server.learning.suggested_examples import WHAT_TO_WRITE, usable_examples
+from sovara_server.learning.suggested_examples import WHAT_TO_WRITE, drop_bad_examples
 from sovara_server.learning.traces import expire, find_by_whole_id, find_trace
 from sovara_server.services import serves
 from sovara_server.store import candidates, traces
@@ -105,7 +104,7 @@ def _capture(
             found = _from_the_model(call, gateway, use, trace, dropped)
         else:
             found = _handed_in(call, trace, request)
-        dropped.extend(_drop_bad_examples(call, trace, found.candidates))
+        dropped.extend(drop_bad_examples(call, trace, found.candidates))
         return found
 
     findings = progress.each(read, grown, parallel=True)
@@ -194,20 +193,6 @@ def _check(call: ProjectCall, trace: TraceRow, suggestion: Suggestion) -> Sugges
     with call.database.connect() as connection:
         suggestion.steps = real_steps(connection, trace, suggestion.steps)
     return suggestion
-
-
-def _drop_bad_examples(
-    call: ProjectCall, trace: TraceRow, suggestions: list[Suggestion]
-) -> list[Dropped]:
-    if not any(suggestion.examples for suggestion in suggestions):
-        return []
-    with call.database.read() as connection:
-        texts = codec.strings(excerpt(connection, trace))
-    details, dropped = PersonalDetails((text for _, text in texts), []), []
-    for suggestion in suggestions:
-        suggestion.examples, bad = usable_examples(suggestion.examples, suggestion.rule, details)
-        dropped += bad
-    return dropped
 
 
 def _require_real_steps(call: ProjectCall, trace: TraceRow, steps: list[str]) -> None:

@@ -1,6 +1,5 @@
 """The tools. None publishes: a person applies a proposal."""
 
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
@@ -9,6 +8,7 @@ from msgspec import UNSET, to_builtins
 from msgspec.structs import asdict
 
 from sovara_cli.assistants.mcp import arguments
+from sovara_cli.assistants.mcp.answers import as_text, why_not_lines
 from sovara_cli.assistants.mcp.retrieval import published_lesson, retrieve_locally
 from sovara_cli.assistants.tightening import listing, moving
 from sovara_cli.assistants.transcripts.importing import import_transcript
@@ -21,7 +21,7 @@ from sovara_wire import codec, limits
 from sovara_wire.edits import Saved
 from sovara_wire.errors import Invalid, Usage
 from sovara_wire.lessons import INPUTS, Evidence, fields_from_inputs
-from sovara_wire.retrieval import Answer, Written
+from sovara_wire.retrieval import Written
 from sovara_wire.tightening import Rule
 
 INSTRUCTIONS = """\
@@ -66,7 +66,7 @@ def retrieve_lessons(client: Client, project: str, given: arguments.Retrieve) ->
     query = _query(given)
     query["with_personal"] = True
     answer = retrieve_locally(client, project, given.text or None, **query)
-    return _as_text(answer, _why_not(answer, project))
+    return as_text(answer, why_not_lines(answer, project))
 
 
 def list_lessons(client: Client, project: str, given: arguments.ListLessons) -> object:
@@ -134,7 +134,7 @@ def preview_proposal(client: Client, project: str, given: arguments.Preview) -> 
         query["written"] = [Written(file=file, text=given.content) for file in files]
     if not given.compact:
         answer = client.preview(project, given.proposal, given.text or None, **query)
-        return _as_text(answer, _why_not(answer, project, given.proposal))
+        return as_text(answer, why_not_lines(answer, project, given.proposal))
     query |= {"compact": True, "prompt": False, "limit": given.limit or limits.MOST_LESSONS}
     answer = client.preview(project, given.proposal, given.text or None, **query)
     default = client.settings(project).enforce
@@ -143,7 +143,7 @@ def preview_proposal(client: Client, project: str, given: arguments.Preview) -> 
         for hit in answer.lessons
         if "always" not in hit.matched
     ]
-    why_not = _why_not(answer, project, given.proposal)
+    why_not = why_not_lines(answer, project, given.proposal)
     return "\n".join([*(rows or ["Only always-on lessons fit."]), *answer.notices, *why_not])
 
 
@@ -272,26 +272,6 @@ def _query(given: arguments.Retrieve) -> RetrieveOptions:
         "why_not": given.why_not or None,
         "prompt": True,
     }
-
-
-def _as_text(answer: Answer, why_not: list[str]) -> str:
-    """The server's block, which a lesson's text can't break out of."""
-    lessons = answer.prompt or "No lesson fits."
-    return "\n".join([lessons, *answer.notices, *why_not, f"revision_id: {answer.revision_id}"])
-
-
-def _why_not(answer: Answer, project: str, proposal: str = "") -> list[str]:
-    if (why := answer.why_not) is UNSET:
-        return []
-    lines = [f"Lesson {why.lesson_id}: {why.message}"]
-    if offer := why.add_example:
-        scope = ["--personal"] if offer.personal else ["--project-id", project]
-        scope += ["--proposal", proposal] if proposal else []
-        lines += [offer.message, f"{offer.command} {shlex.join(scope)}"]
-        if not offer.personal:
-            lines.append("propose_update does the same, with `examples` and `remove_examples`.")
-        lines.append("An example is kept for good, so first take out any personal details.")
-    return lines
 
 
 def _lesson_fields(given: arguments.Writing) -> dict[str, Any]:
