@@ -11,6 +11,8 @@ PARTS = {
     "start-up": ("publishing", "start_up"),
     "quality": ("quality", "run"),
     "examples": ("examples", "run"),
+    "conversations": ("conversations", "run"),
+    "long-requests": ("long_requests", "run"),
     "searching": ("searching", "run"),
     "layers": ("layers", "run"),
     "files": ("files", "run"),

@@ -17,7 +17,7 @@ from sovara_cli import AsyncClient
 async def serve(client: AsyncClient, project: str, question: str) -> str:
     async with client.trace(project) as trace:
         await trace.step("user", question)
-        found = await trace.retrieve(question, required=False)
+        found = await trace.retrieve(required=False)
         if found.unavailable:
             reply = "I can't look that up just now."
         else:

@@ -1,11 +1,11 @@
 """A toy support agent that asks sovara for lessons, and records each conversation as a trace.
 
-    SOVARA_PROJECT=support python examples/support_agent.py "I want a refund" "Is a refund slow?"
+    SOVARA_PROJECT=support python examples/support_agent.py "I want a refund" "Yes please"
 
 Each argument is one turn of the conversation. With no argument, it reads one turn a line from
 standard input. It stands in for a language model with one habit: it says what a lesson says of
-the question's subject, and otherwise gives up. With `--test` it is an agent for
-`proposals test --run`.
+the subject of this turn or the one before, and otherwise gives up. With `--test` it is an agent
+for `proposals test --run`.
 """
 
 import json
@@ -29,13 +29,19 @@ def converse(
     client: Client, project: str, questions: Iterable[str], say: Callable[[str], None] = print
 ) -> str:
     """Answer each question in turn, and return the ID of the conversation's trace."""
+    previous = ""
     with client.trace(project) as trace:
         for question in questions:
             trace.step("user", question)
+            # With no text, it reads the trace so far, so "yes please" keeps its subject.
             # Each turn gets all the lessons that fit it, so its prompt can be built afresh.
             # If the server is away there are none, and a warning is logged.
-            lessons = trace.retrieve(question, required=False).lessons
-            reply = answer(question, [str(lesson.content) for lesson in lessons])
+            lessons = trace.retrieve(required=False).lessons
+            contents = [str(lesson.content) for lesson in lessons]
+            reply = answer(question, contents)
+            if reply == GIVING_UP:
+                reply = answer(previous, contents)
+            previous = question
             trace.step("assistant", reply, error=reply == GIVING_UP)
             say(reply)
     return trace.trace_id

@@ -6,6 +6,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, field, structs
 
 from sovara_wire import limits
 from sovara_wire.codec import Request
+from sovara_wire.conversation import Message
 from sovara_wire.lessons import ListedLesson, PageSize
 
 Count = Annotated[int, Meta(ge=1)]
@@ -79,6 +80,8 @@ class Retrieve(Request, kw_only=True):
     """
 
     text: str | None = None
+    messages: list[Message] = field(default_factory=list)
+    """The conversation so far, oldest first. A `text` is read as the user's next message."""
     files: list[str] = field(default_factory=list)
     read_files: list[str] = field(default_factory=list)
     written: list[Written] = field(default_factory=list)

@@ -8,14 +8,14 @@ import msgspec
 from sovara_cli.assistants.hook import post
 from sovara_cli.client import local_server, settings
 from sovara_cli.client.api import Client
-from sovara_cli.client.reading import RetrieveOptions
+from sovara_cli.client.reading import RetrieveOptions, retrieval_request
 from sovara_cli.client.saved_token import token_for
 from sovara_wire import codec, following
 from sovara_wire.copies import LIST_COPIES, REMOVE_COPIES, CopyStatus, RemoveCopies
 from sovara_wire.errors import CopyLoading
 from sovara_wire.home import Home
 from sovara_wire.lessons import LessonAtRevision
-from sovara_wire.retrieval import Answer, Retrieve
+from sovara_wire.retrieval import Answer
 
 # Longer than the 20 seconds after which the local server says that a copy is still loading.
 _TIMEOUT_SECONDS = 30
@@ -35,7 +35,7 @@ class LocalCopies:
         self, project: str, text: str | None = None, **options: Unpack[RetrieveOptions]
     ) -> Answer:
         """As `Client.retrieve`, but nothing of the request leaves this computer."""
-        request = msgspec.json.decode(codec.encode(Retrieve(text=text, **options)))
+        request = msgspec.json.decode(codec.encode(retrieval_request(text, options)))
         server = local_server.ensure_running(self._home)
         answer = post.retrieve(server, self._upstream, project, request, _TIMEOUT_SECONDS)
         return msgspec.convert(answer, Answer)

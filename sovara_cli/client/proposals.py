@@ -2,7 +2,7 @@
 
 from typing import Any, TypedDict, Unpack
 
-from sovara_cli.client.reading import RetrieveOptions
+from sovara_cli.client.reading import RetrieveOptions, retrieval_request
 from sovara_cli.client.sending import Sender
 from sovara_wire import endpoints
 from sovara_wire.changes import Side
@@ -23,7 +23,7 @@ from sovara_wire.proposals import (
     StatusFilter,
     Timeline,
 )
-from sovara_wire.retrieval import Answer, Retrieve
+from sovara_wire.retrieval import Answer
 
 
 class Guard(TypedDict, total=False):
@@ -82,7 +82,7 @@ async def preview(
 ) -> Answer:
     """What `retrieve` would answer once the proposal is applied."""
     return await sender.send(
-        endpoints.PREVIEW, Retrieve(text=text, **options), project=project, proposal=proposal_id
+        endpoints.PREVIEW, retrieval_request(text, options), project=project, proposal=proposal_id
     )
 
 

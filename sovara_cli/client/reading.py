@@ -9,6 +9,7 @@ from msgspec import UNSET
 from sovara_cli.client.sending import Sender, checked_timeout, is_outage, new_key
 from sovara_wire import endpoints, limits
 from sovara_wire.changes import History, ListHistory
+from sovara_wire.conversation import recent_turns
 from sovara_wire.errors import SovaraError, Unreachable
 from sovara_wire.lessons import LessonAtRevision, Lessons, Listing, ListLessons, LookUp, Read
 from sovara_wire.retrieval import (
@@ -35,6 +36,7 @@ class ReadOptions(TypedDict, total=False):
 
 
 class RetrieveOptions(TypedDict, total=False):
+    messages: Sequence[object]
     files: list[str]
     read_files: list[str]
     written: list[Written]
@@ -56,6 +58,13 @@ class RetrieveOptions(TypedDict, total=False):
     why_not: str | None
     prompt: bool
     with_personal: bool
+
+
+def retrieval_request(text: str | None, options: RetrieveOptions) -> Retrieve:
+    """Of a conversation, only the turns that will be read are sent."""
+    turns = recent_turns(options.get("messages") or [])
+    fields: dict[str, Any] = {**options, "messages": turns}
+    return Retrieve(text=text, **fields)
 
 
 async def ls(
@@ -103,10 +112,12 @@ async def retrieve(
 ) -> Answer:
     """The published lessons that fit what an agent is doing, within `timeout` seconds in all.
 
+    `messages` is the conversation so far, as OpenAI's or Anthropic's API takes it.
+
     With `required=False`, a server that is away gives an empty answer whose `unavailable` says
     why. A bad token or request is raised even then.
     """
-    request = Retrieve(text=text, **options)
+    request = retrieval_request(text, options)
     seconds = checked_timeout(timeout) or sender.chosen_timeout
     if seconds is None and request.at is not None:
         # No agent is waiting, and the server may have to index that revision first.

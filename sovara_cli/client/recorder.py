@@ -15,7 +15,8 @@ from sovara_cli.client.reading import RetrieveOptions
 from sovara_cli.client.sending import Sender
 from sovara_cli.client.trace_batches import Source
 from sovara_cli.client.transport import BlockingTransport
-from sovara_wire import codec
+from sovara_wire import codec, limits
+from sovara_wire.conversation import Message, recent_turns
 from sovara_wire.errors import Usage
 from sovara_wire.retrieval import Answer
 from sovara_wire.traces import DEEPEST, Annotate, Label, NewStep, StepKind, Thumb
@@ -51,12 +52,16 @@ class Run:
         self._source = Source(project, trace_id)
         self._is_empty = True
         self.shared_depth = 0
+        # By depth, so that a nested agent's talk never passes for the outer conversation.
+        self._turns: dict[int, list[Message]] = {}
 
     async def step(self, /, kind: StepKind, text: str = "", **fields: Unpack[StepFields]) -> None:
         """A tool's step also takes `name`, `output` and `error`."""
         # Checked now, since the server would refuse a whole batch for one bad step.
         given = {"kind": kind, "text": text, "depth": self._depth(), **fields}
-        await self._record(codec.convert(given, NewStep, "The step"))
+        step = codec.convert(given, NewStep, "The step")
+        self._note_turn(step)
+        await self._record(step)
 
     async def retrieve(
         self,
@@ -68,12 +73,15 @@ class Run:
     ) -> Answer:
         """All that fits, on every turn. Pass `repeat=False` for each lesson once in the run.
 
+        With no `text` or `messages`, it reads the user's and the assistant's steps so far.
         With a `session` of your own, each lesson comes once unless you pass `repeat=True`.
         `timeout` and `required` are as for the client's `retrieve`.
         """
         if not options.get("session"):
             options["session"] = self.trace_id
             options.setdefault("repeat", True)
+        if text is None and options.get("messages") is None:
+            options["messages"] = self._conversation()
         answer = await reading.retrieve(
             self._sender, self._source.project, text, timeout=timeout, required=required, **options
         )
@@ -82,7 +90,9 @@ class Run:
             return answer
         titles = "\n".join(hit.title for hit in answer.lessons)
         keys = [hit.lesson_id for hit in answer.lessons][:200]
-        await self.step("retrieval", text or "", output=titles, lesson_ids=keys)
+        turns = recent_turns(options.get("messages") or [])
+        by_user = [turn.content for turn in turns if turn.role == "user"] or [""]
+        await self.step("retrieval", text or by_user[-1], output=titles, lesson_ids=keys)
         return answer
 
     async def annotate(self, /, **annotations: Unpack[Annotations]) -> None:
@@ -107,6 +117,16 @@ class Run:
         # What is being cancelled or interrupted should end at once.
         wait = ended_well or isinstance(error, Exception)
         await self._outbox.end_run(self._sender.transport, self._source, wait=wait)
+
+    def _note_turn(self, step: NewStep) -> None:
+        if step.kind in ("user", "assistant"):
+            outer = {depth: turns for depth, turns in self._turns.items() if depth <= step.depth}
+            turn = Message(step.kind, step.text[-limits.RETRIEVAL_TEXT :])
+            self._turns = outer | {step.depth: recent_turns([*outer.get(step.depth, []), turn])}
+
+    def _conversation(self) -> list[Message]:
+        by_depth, deepest = sorted(self._turns.items()), self._depth()
+        return [turn for depth, turns in by_depth if depth <= deepest for turn in turns]
 
     def _depth(self) -> int:
         return min(self.shared_depth + _nested_in.get().count(self), DEEPEST)

@@ -11,6 +11,7 @@ import click
 from sovara_cli.assistants.checked_retrieval import retrieve_here
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, together
+from sovara_cli.files.messages import read_messages
 from sovara_cli.files.repository import path_in_repository
 from sovara_cli.files.text import read_text
 from sovara_cli.terminal import answers as render
@@ -20,6 +21,11 @@ from sovara_wire.retrieval import Answer, Deliveries, Written
 
 _query_options = together(
     click.argument("text", required=False),
+    click.option(
+        "--messages-file",
+        metavar="FILE",
+        help='A conversation of {"role", "content"}, as JSON or JSON Lines; - is standard input.',
+    ),
     click.option(
         "--file",
         "files",
@@ -87,7 +93,8 @@ def retrieve(app: App, proposal: str | None, style: str | None, **flags: Any) ->
     """Find the published lessons that fit a task.
 
     Always-on lessons come first, then those whose triggers match, then those that fit TEXT.
-    Unrelated text gets none. TEXT can be - for standard input.
+    Unrelated text gets none. TEXT can be - for standard input. With --messages-file, a reply such
+    as "yes please" is read with what came before it.
     """
     if proposal is not None:
         raise Usage(
@@ -126,8 +133,12 @@ def deliveries(app: App, lesson_id: str) -> None:
 def _request(app: App, style: str | None, flags: dict[str, Any]) -> dict[str, Any]:
     if flags["min_score"] is not None and not math.isfinite(flags["min_score"]):
         raise click.UsageError("--min-score must be a number.")
+    messages_file = flags.pop("messages_file")
+    if messages_file == flags["text"] == "-":
+        raise click.UsageError("TEXT and --messages-file can't both be standard input.")
+    flags["messages"] = [] if messages_file is None else read_messages(messages_file)
     text = read_text("-", limits.MIB) if flags["text"] == "-" else flags["text"]
-    if text and app.project:
+    if (text or flags["messages"]) and app.project:
         app.await_model()
     files = [path_in_repository(Path(f)) if _is_from_here(f) else f for f in flags["files"]]
     content = flags.pop("content")

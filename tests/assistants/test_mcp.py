@@ -84,6 +84,8 @@ def test_the_official_client_calls_every_tool(project, signed_in, home, mode, ve
             assert kinds == ["added", "removed", "updated"]
             assert "Peel them." in await use("preview_proposal", text="kumquats", **draft)
             assert "No lesson fits." in await use("retrieve_lessons", text="kumquats")
+            said = [{"role": "user", "content": text} for text in ("kumquats", "yes")]
+            assert "Peel them." in await use("preview_proposal", messages=said, **draft)
             trace = {"trace_id": failed_run(project)}
             assert (await use("read_trace", **trace))["steps"][1]["error"]
             rule = {"rule": "Migrate first.", "evidence": "No table.", "steps": [2]}

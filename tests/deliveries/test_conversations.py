@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from examples import support_agent
 from tests.support.servers import clean_environment
 
@@ -60,3 +62,21 @@ def test_the_example_agent_holds_a_conversation(project, signed_in):
 
     assert output.splitlines()[:3] == [refund, shipping, refund]
     assert [trace.step_count for trace in project.traces().traces] == [9]
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_a_trace_with_no_text_reads_its_own_turns(project):
+    project.publish("Refunds")
+    project.publish("Shipping")
+
+    with project.trace("chat") as run:
+        assert titles(run.retrieve()) == []
+        run.step("user", "I want a refund")
+        with run.nested():
+            run.step("user", "Look up shipping")
+            assert titles(run.retrieve()) == ["Shipping"]
+        run.step("assistant", "Shall I go ahead?")
+        run.step("user", "yes please")
+        assert titles(run.retrieve()) == ["Refunds"]
+
+    assert project.probe("chat").steps[-1].text == "yes please"

@@ -19,10 +19,10 @@ class Firing(NamedTuple):
     cause: Cause
 
 
-def firings(index: Index, query: Query) -> dict[int, list[Firing]]:
-    """By the first slot of each lesson."""
+def firings(index: Index, query: Query, said: list[str]) -> dict[int, list[Firing]]:
+    """By the first slot of each lesson. `said` is what a conversation's present subject spans."""
     commands = [query.command] if query.command else []
-    everything = (query.text, query.command, *query.files, *query.read_files, *query.folders)
+    everything = (*said, query.command, *query.files, *query.read_files, *query.folders)
     subjects: tuple[tuple[str, Cause, list[str]], ...] = (
         ("files", "change", query.files),
         ("files", "read", query.read_files),

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from sovara_server.corpus import paths, validation
 from sovara_server.search.words import PILED_MARKS
 from sovara_wire import limits
+from sovara_wire.conversation import Message, recent_turns
 from sovara_wire.errors import Invalid, over_limit
 from sovara_wire.projects import Settings
 from sovara_wire.retrieval import Retrieve
@@ -17,6 +18,9 @@ from sovara_wire.retrieval import Retrieve
 @dataclass(frozen=True)
 class Query:
     text: str
+    """The text, or else the user's last message."""
+    turns: list[Message]
+    """The conversation's last turns. A text alone is a conversation of one."""
     files: list[str]
     read_files: list[str]
     folders: list[str]
@@ -55,6 +59,8 @@ def read_query(request: Retrieve, settings: Settings) -> Query:
     elif request.reset_session:
         raise Invalid("reset_session needs a session.")
     folders = [request.path, *request.paths] if request.path else request.paths
+    turns = _turns(request)
+    by_user = [turn for turn in turns if turn.role == "user"] or turns
     notices = []
 
     def clamped(name: str, most: int) -> int:
@@ -64,7 +70,8 @@ def read_query(request: Retrieve, settings: Settings) -> Query:
         return min(wanted, most)
 
     return Query(
-        text=(request.text or "").strip(),
+        text=by_user[-1].content if by_user else "",
+        turns=turns,
         files=_all_in_repository(request.files),
         read_files=_all_in_repository(file for file in request.read_files if file[-1:] != "/"),
         folders=[
@@ -86,6 +93,12 @@ def read_query(request: Retrieve, settings: Settings) -> Query:
         min_score=settings.min_score if request.min_score is None else request.min_score,
         notices=notices,
     )
+
+
+def _turns(request: Retrieve) -> list[Message]:
+    turns = recent_turns(request.messages)
+    newest = Message("user", (request.text or "").strip())
+    return turns if turns[-1:] == [newest] else recent_turns([*turns, newest])
 
 
 def _all_in_repository(files: Iterable[str]) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from functools import cached_property
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,7 @@ from sovara_server.search.firing import Cause, Firing, firings
 from sovara_server.search.index import Index
 from sovara_server.search.order import best_first, reading_order
 from sovara_server.search.query import Query
-from sovara_server.search.relevance import Estimate, estimate, read_signals
-from sovara_server.search.text_match import TextMatch, match_text
-from sovara_server.search.words import is_bare_reply
+from sovara_server.search.readings import Reader, Reading
 from sovara_wire import limits
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import ScoreParts
@@ -63,23 +61,22 @@ class Ranking:
             lesson = index.lesson(lesson_id)
             if lesson and wording_hash(lesson) == wording:
                 self._demoted += index.slots_of(lesson_id)
-        self._fired = firings(index, query)
-        self._match: TextMatch | None = None
-        self._estimate: Estimate | None = None
+        self._readings: list[Reading] = []
+        self._said: list[str] = []
         if query.text and index.size:
-            self._match = match_text(index, query.text, embeddings)
-            if signals := read_signals(index, self._match, index.within(query.paths)):
-                self._estimate = estimate(signals, self._match.fluency, calibration)
-        self.floor = self._default_floor() if query.min_score is None else query.min_score
-        if query.text and query.exact_examples:
-            self._trust_examples(index.with_example(query.text, query.paths))
+            self._said, self._readings = Reader(index, query, embeddings, calibration).read()
+        self._fired = firings(index, query, self._said)
+        self._scores = np.zeros(len(index.alive), np.float32)
+        self._passing = np.zeros(len(index.alive), bool)
+        for reading in self._readings:
+            np.maximum(self._scores, reading.scores, out=self._scores)
+            self._passing |= (reading.scores > 0) & (reading.scores >= self._floor_of(reading))
+        self.floor = self._floor_of(self._readings[0] if self._readings else None)
 
-    def _trust_examples(self, slots: list[int]) -> None:
-        """Their authors said that this very text should find them."""
-        if slots:
-            if self._estimate is None:
-                self._estimate = Estimate(0.0, np.zeros(len(self.index.alive), np.float32))
-            self._estimate.lessons[slots] = 1
+    @property
+    def request(self) -> str:
+        """The text, or the message that began a conversation's present subject."""
+        return self._readings[0].text if self._readings else self.query.text
 
     def always(self, but_for: Container[str] = ()) -> list[Match]:
         """`but_for` has the wordings to leave out, as `Index.always_wordings` gives them."""
@@ -101,7 +98,7 @@ class Ranking:
             lesson = self.index.table.lessons[slot]
             text_score = self.text_score(lesson)
             matched = _labels(fired)
-            if self._passes(text_score):
+            if self.reaches_floor(lesson):
                 matched += ("text",)
             demoted = slot in self._demoted
             score = 1.0 if demoted else 1 + _narrowness(fired)
@@ -118,10 +115,8 @@ class Ranking:
 
     def by_text(self) -> Iterator[Match]:
         """Those that reach the floor, and that no trigger fired for."""
-        if self._estimate is None:
-            return
-        lessons, scores = self.index.table.lessons, self._estimate.lessons
-        slots = np.flatnonzero(self._passes(scores))
+        lessons, scores = self.index.table.lessons, self._scores
+        slots = np.flatnonzero(self._passing)
         if self._demoted:
             # After the floor, so that an ineffective lesson ranks lower but is never hidden.
             scores = scores.copy()
@@ -137,7 +132,8 @@ class Ranking:
 
     @cached_property
     def _covering_named_paths(self) -> set[int]:
-        words = (word.rstrip(".").removeprefix("./") for word in _PATH.findall(self.query.text))
+        found = _PATH.findall("\n".join(self._said))
+        words = (word.rstrip(".").removeprefix("./") for word in found)
         paths = dict.fromkeys(
             "/" + word.lstrip("/") + ("_" if word.endswith("/") else "")
             for word in words
@@ -147,39 +143,43 @@ class Ranking:
         return {slot for slot, _ in fired}
 
     def text_score(self, lesson: Lesson) -> float:
-        if self._estimate is None:
-            return 0.0
-        slots = self.index.slots_of(lesson.lesson_id)
-        return float(self._estimate.lessons[slots.start : slots.stop].max())
+        return float(self._scores[self._slots(lesson)].max(initial=0))
 
     def reaches_floor(self, lesson: Lesson) -> bool:
-        return bool(self._passes(self.text_score(lesson)))
+        return bool(self._passing[self._slots(lesson)].any())
 
     def parts(self, lesson: Lesson) -> ScoreParts:
-        slots = self.index.slots_of(lesson.lesson_id)
-        keywords = meaning = 0.0
-        if self._match is not None:
-            match = self._match
-            best = max(slots, key=lambda slot: match.keywords[slot] + match.meaning[slot])
-            keywords = round(float(self._match.keywords[best]), 4)
-            meaning = round(float(self._match.meaning[best]), 4)
+        """By the text that speaks most for the lesson."""
+        slots = self._slots(lesson)
         fired = self._fired.get(slots.start)
+        narrowness = _narrowness(fired) if fired else None
+        if not self._readings:
+            return ScoreParts(0.0, 0.0, narrowness, self.floor)
+
+        def strength(reading: Reading) -> tuple[bool, float]:
+            score = float(reading.scores[slots].max())
+            return score > 0 and score >= self._floor_of(reading), score
+
+        reading = max(self._readings, key=strength)
+        keywords, meaning = reading.match.keywords[slots], reading.match.meaning[slots]
+        best = np.argmax(keywords + meaning)
         return ScoreParts(
-            keywords,
-            meaning,
-            narrowness=_narrowness(fired) if fired else None,
-            floor=self.floor,
-            subject=_shown(self._estimate.subject) if self._estimate else 0.0,
+            round(float(keywords[best]), 4),
+            round(float(meaning[best]), 4),
+            narrowness,
+            floor=self._floor_of(reading),
+            subject=_shown(reading.subject),
             relevance=_shown(self.text_score(lesson)),
         )
 
-    def _default_floor(self) -> float:
-        if self._estimate is None:
-            return 0.0
-        return 1.0 if is_bare_reply(self.query.text) else round(self._estimate.floor, 4)
+    def _slots(self, lesson: Lesson) -> slice:
+        slots = self.index.slots_of(lesson.lesson_id)
+        return slice(slots.start, slots.stop)
 
-    def _passes(self, score: Any) -> Any:
-        return (score > 0) & (score >= self.floor)
+    def _floor_of(self, reading: Reading | None) -> float:
+        if self.query.min_score is not None:
+            return self.query.min_score
+        return reading.floor if reading else 0.0
 
 
 def _shown(probability: float | np.float32) -> float:

@@ -23,7 +23,7 @@ def why_not(typed_id: str, ranking: Ranking, selection: Selection) -> WhyNot:
     reason, message = _reason(lesson, ranking, selection)
     why = WhyNot(lesson.lesson_id, reason, message, ranking.parts(lesson))
     if _lost_on_text(why, ranking, selection):
-        why.add_example = example_offer(lesson, ranking.query.text)
+        why.add_example = example_offer(lesson, ranking.request)
     return why
 
 
@@ -73,7 +73,7 @@ def _reason(lesson: Lesson, ranking: Ranking, selection: Selection) -> tuple[str
 def _why_below_floor(lesson: Lesson, ranking: Ranking) -> str:
     parts, is_automatic = ranking.parts(lesson), ranking.query.min_score is None
     advice = "Word its hint as this situation reads, or add a trigger."
-    if is_automatic and is_bare_reply(ranking.query.text):
+    if is_automatic and is_bare_reply(ranking.request):
         return "the text is a bare reply, which names no subject."
     if not parts.relevance:
         return f"it has nothing in common with the text. {advice}"

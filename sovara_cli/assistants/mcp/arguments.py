@@ -29,6 +29,11 @@ _TRIGGERS = {
     kind.name: {"type": "array", "items": {"type": "string"}, "description": kind.mcp_help}
     for kind in TRIGGER_KINDS
 }
+_MESSAGE = {
+    "type": "object",
+    "required": ["role", "content"],
+    "properties": {"role": {"type": "string"}, "content": {"type": "string"}},
+}
 _RULE = {
     "type": "object",
     "required": ["lesson_id", "title", "when_to_use"],
@@ -61,6 +66,13 @@ class Reading(Arguments, kw_only=True):
 
 class Retrieve(Reading, kw_only=True):
     text: Annotated[str, Meta(description="The task, question or error message.")] = ""
+    messages: Annotated[
+        list[Any],
+        Meta(
+            description='The last few turns, if the latest is a reply such as "yes please".',
+            extra_json_schema={"items": _MESSAGE},
+        ),
+    ] = field(default_factory=list)
     files: Annotated[
         list[str], Meta(description="Files about to change, from the repository's root.")
     ] = field(default_factory=list)

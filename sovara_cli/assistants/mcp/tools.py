@@ -262,6 +262,7 @@ TOOLS = {
 def _query(given: arguments.Retrieve) -> RetrieveOptions:
     files = [path_in_repository(Path(f)) if Path(f).is_absolute() else f for f in given.files]
     return {
+        "messages": given.messages,
         "files": files,
         "command": given.command or None,
         "path": given.path or None,

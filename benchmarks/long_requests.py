@@ -1,0 +1,75 @@
+"""Requests that need two lessons, and requests that are buried in a long text."""
+
+import random
+from statistics import mean
+
+from benchmarks import calibrate
+from benchmarks.sets import Searcher, load_embedder, read_sets
+
+_PAIRS, _BURIED, _LONG_TEXTS = 100, 40, 10
+_WORDS = 1_000
+# The ordinary requests that are whole sentences or paragraphs.
+_PROSE = [text for text in calibrate.ORDINARY if len(text.split()) >= 12]
+
+
+def run(report, folder, options):
+    if options.sets is None:
+        report.note("skipped: pass --sets DIR")
+        return
+    sets, embedder = read_sets(options.sets), load_embedder()
+    fits = calibrate.fits_without_each(sets, embedder)
+    results = [
+        measure(Searcher(labelled.lessons, embedder, fits[name]).ask, labelled.answerable)
+        for name, labelled in sets.items()
+    ]
+    for row in results[0]:
+        each = ", ".join(f"{result[row]:.2f}" for result in results)
+        report.note(f"{row}: {mean(result[row] for result in results):.3f} ({each})")
+
+
+def measure(ask, queries, pairs=_PAIRS, buried=_BURIED):
+    chance = random.Random(0)
+    texts = [_ordinary_paragraphs(chance) for _ in range(_LONG_TEXTS)]
+    drawn = (chance.sample(queries, 2) for _ in range(pairs))
+    twos = [(one, two) for one, two in drawn if set(one["relevant"]).isdisjoint(two["relevant"])]
+    hidden = chance.sample(queries, min(buried, len(queries)))
+
+    def finds(text, *wanted):
+        # Without content, so that two long lessons don't compete for the token budget.
+        found = set(ask(text, compact=True))
+        return all(found.intersection(query["relevant"]) for query in wanted)
+
+    def bury(query):
+        paragraphs = list(chance.choice(texts))
+        paragraphs.insert(chance.randrange(len(paragraphs) + 1), query["query"])
+        return "\n\n".join(paragraphs)
+
+    return {
+        "both lessons, for two queries asked apart": mean(
+            all(finds(query["query"], query) for query in two) for two in twos
+        ),
+        "both lessons, for the two joined": mean(
+            finds(_joined(*two, chance), *two) for two in twos
+        ),
+        "right lesson, for a query alone": mean(finds(query["query"], query) for query in hidden),
+        "right lesson, for it within 1,000 words": mean(
+            finds(bury(query), query) for query in hidden
+        ),
+        "silence, for those 1,000 words alone": mean(not ask("\n\n".join(text)) for text in texts),
+    }
+
+
+def _joined(one, two, chance):
+    """On two lines, or as two sentences of one line."""
+    first = one["query"].strip()
+    between = chance.choice(["\n", " " if first[-1] in ".?!" else ". "])
+    return first + between + two["query"]
+
+
+def _ordinary_paragraphs(chance):
+    paragraphs, words = [], 0
+    for paragraph in chance.sample(_PROSE, len(_PROSE)):
+        if words < _WORDS:
+            paragraphs.append(paragraph)
+            words += len(paragraph.split())
+    return paragraphs
