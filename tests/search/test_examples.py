@@ -1,6 +1,7 @@
 """How examples count in a search."""
 
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from benchmarks.corpora import Writer
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.corpus.validation import digest
 from sovara_server.indexing.vectors import text_hashes
+from sovara_server.review.neighbours import Neighbours
+from sovara_server.search.embeddings import Embeddings
 from sovara_server.search.examples import blended
 from sovara_server.search.index import Index
 from tests.search.test_pure_search import CARDS, REFUNDS, search, titles
@@ -54,6 +57,14 @@ def test_many_examples_do_not_drown_a_lessons_own_meaning():
     assert blended(own, []) is own
     assert blended(own, [other] * 20) @ own == pytest.approx(blended(own, [other] * 6) @ own)
     assert np.linalg.norm(blended(own, [other] * 4)) < 1
+
+
+def test_examples_do_not_hide_a_twin_from_the_overlap_check():
+    own, *others = np.eye(9, dtype=np.float32)
+    rows = np.array([blended(own, others[:4]), blended(own, others[4:])])
+    embeddings = Embeddings(SimpleNamespace(baseline=0), rows)
+
+    assert Neighbours(Index.of([REFUNDS, CARDS])).by_meaning(REFUNDS, embeddings) == [CARDS]
 
 
 def test_an_example_itself_finds_a_long_lesson_first_in_a_large_project():

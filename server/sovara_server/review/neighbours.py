@@ -26,6 +26,7 @@ _LEAD_OVER_BASELINE = 0.45
 class Neighbours:
     def __init__(self, index: Index) -> None:
         self._index, self._postings = index, index.table.postings()
+        self._lengths: NDArray[np.float32] | None = None
         self._holders = cache(
             lambda term: self._postings.holders(term, index.alive)[0][:_MOST_PASSAGES_PER_TERM]
         )
@@ -45,7 +46,12 @@ class Neighbours:
     def by_meaning(self, lesson: Lesson, embeddings: Embeddings) -> list[Lesson]:
         """Those that stand out from the rest of its topic. This reads every stored vector."""
         own = self._index.slots_of(lesson.lesson_id)
-        cosines = np.where(self._index.alive, embeddings.rows @ embeddings.rows[own.start], -1)
+        rows = embeddings.rows
+        if self._lengths is None:
+            # Examples make a lesson's vector shorter than 1.
+            self._lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+        cosines = rows @ rows[own.start] / (self._lengths * self._lengths[own.start])
+        cosines[~self._index.alive] = -1
         cosines[own.start : own.stop] = -1
         baseline = embeddings.embedder.baseline
         if len(cosines) >= _BASELINE_RANK:

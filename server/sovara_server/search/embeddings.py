@@ -23,7 +23,7 @@ class TextEmbedder(Protocol):
 class Embeddings(NamedTuple):
     embedder: TextEmbedder
     rows: Vector
-    """The vector of the passage in each slot of an index."""
+    """The vector of the passage in each slot of an index, blended with its lesson's examples."""
 
 
 class PassageVectors:
