@@ -74,6 +74,8 @@ def _spoken(message: object, name: str) -> tuple[str, str]:
             hint="Use user, assistant, system or tool.",
         )
     content = _field(message, "content")
+    if content is None and speaker == "user":
+        raise Invalid(f"{name} has no content.")
     parts = content if isinstance(content, list | tuple) else [content]
     texts = (_text_of(part, name) for part in parts if part is not None)
     return speaker, "\n".join(filter(None, texts)).strip()

@@ -91,6 +91,16 @@ def test_a_request_with_two_subjects_gets_both_lessons():
     assert titles(INDEX, text=text) == ["Reset a password", "Cancel a subscription"]
 
 
+def test_an_always_on_lesson_pushes_no_other_under_the_floor():
+    wanted = lesson(1, "Damaged goods", "Ask for a photo, then refund the payment.")
+    habit = lesson(2, "Refund a payment", "Refund a payment politely.", always=True)
+
+    answer = search(Index.of([wanted, habit]), text="refund payment", explain=True)
+
+    assert [hit.title for hit in answer.lessons] == [habit.title, wanted.title]
+    assert answer.lessons[0].explain.relevance > 0.5
+
+
 def test_only_speech_is_read_from_the_providers_shapes():
     image = {"type": "image_url", "image_url": {"url": "data:"}}
     messages = [
@@ -113,6 +123,7 @@ def test_only_speech_is_read_from_the_providers_shapes():
         ("hello", "must be a list"),
         (["hello"], "Message 1 has no role"),
         ([{"role": "usr", "content": "a"}], "unknown role 'usr'"),
+        ([{"role": "user", "text": "a"}], "Message 1 has no content"),
         ([{"role": "user", "content": 5}], "neither a text nor a list"),
     ],
 )

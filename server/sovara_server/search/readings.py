@@ -13,7 +13,7 @@ from sovara_server.search.embeddings import Embeddings
 from sovara_server.search.index import Index
 from sovara_server.search.keywords import Scores
 from sovara_server.search.query import Query
-from sovara_server.search.relevance import LEAST_SUBJECT, estimate, read_signals
+from sovara_server.search.relevance import LEAST_SUBJECT, Estimate, estimate, read_signals
 from sovara_server.search.replies import Kind
 from sovara_server.search.text_match import TextMatch, match_text, trust
 from sovara_server.search.words import is_bare_reply
@@ -114,12 +114,25 @@ class Reader:
         subject, scores, floor = 0.0, np.zeros_like(match.keywords), 0.0
         if signals:
             found = estimate(signals, match.fluency, self.calibration)
+            if any(self.index.table.lessons[slot].always for slot in signals.closest):
+                found = self._beside_always_on(match, found)
             subject, scores = found
             floor = 1.0 if is_bare_reply(text) else round(found.floor, 4)
         if self.query.exact_examples:
             # Their authors said that this very text should find them.
             scores[self.index.with_example(text, self.query.paths)] = 1
         return Reading(text, match, subject, scores, floor)
+
+    def _beside_always_on(self, match: TextMatch, among_all: Estimate) -> Estimate:
+        """Always-on lessons come anyway, so the others lose nothing by being behind them."""
+        always_on = np.zeros_like(self.searched)
+        for lesson in self.index.always:
+            always_on[self.index.slots_of(lesson.lesson_id)] = True
+        signals = read_signals(self.index, match, self.searched & ~always_on)
+        apart = signals and estimate(signals, match.fluency, self.calibration)
+        if not apart or apart.subject < LEAST_SUBJECT:
+            return among_all
+        return apart._replace(lessons=np.where(always_on, among_all.lessons, apart.lessons))
 
 
 def _parts(text: str) -> list[str]:
