@@ -173,7 +173,8 @@ def test_status_and_get_lesson_turn_to_the_copy_when_the_team_server_is_silent(
         monkeypatch.setenv(name, value)
     monkeypatch.setattr("sovara_cli.commands.status._TIMEOUT_SECONDS", 0.2)
     monkeypatch.setattr("sovara_cli.assistants.mcp.calling._GET_TIMEOUT_SECONDS", 0.2)
-    assert REFUND in call(terminal, "retrieve_lessons", text="refunds")
+    said = [{"role": "user", "content": text} for text in ("refunds", "yes please")]
+    assert REFUND in call(terminal, "retrieve_lessons", messages=said)
     team.kill()
     try:
         with socket.create_server(("127.0.0.1", team.port)):
