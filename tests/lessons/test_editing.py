@@ -53,6 +53,7 @@ def test_create_takes_every_field_and_stores_text_as_given(sovara, project, land
         "switches_off": None,
         "overridden_hash": None,
         "expires_at": None,
+        "examples": [],
         "provenance": [{"trace_id": "run-7", "step": "6.3.1", "note": None}],
     }
 
