@@ -10,12 +10,13 @@ Role = Literal["reader", "proposer", "publisher", "admin"]
 
 
 class CreateToken(Request, kw_only=True):
-    """With no project, the token holds in every project."""
+    """With no project, the token holds in every project. The user is the name, by default."""
 
     name: str
     role: Role
     project: str | None = None
     expires: str | None = None
+    user: str | None = None
 
 
 class ListTokens(Request, kw_only=True):
@@ -32,6 +33,10 @@ class Token(Struct, kw_only=True):
     expires_at: str | None
     revoked_at: str | None
     parent_id: str | None
+    # An older server sends none of these.
+    user_id: str | None = None
+    user: str | None = None
+    created_by: str | None = None
 
 
 class NewToken(Token, kw_only=True):

@@ -17,12 +17,28 @@ from sovara_wire.tokens import Role
 _RANKS = {role: rank for rank, role in enumerate(get_args(Role))}
 
 
+class User(NamedTuple):
+    user_id: str
+    name: str
+
+
 class Caller(NamedTuple):
     token_id: str
     name: str
+    """The token's name. Work is owned and signed by its `user`."""
     role: Role
     project_id: str | None = None
     """None for a token that holds in every project."""
+    holder: User | None = None
+    """None for a caller with no stored token, such as the local server's owner."""
+
+    @property
+    def user_id(self) -> str:
+        return self.holder.user_id if self.holder else self.token_id
+
+    @property
+    def user(self) -> str:
+        return self.holder.name if self.holder else self.name
 
     def has(self, role: Role) -> bool:
         """Each role includes those before it."""
@@ -41,7 +57,7 @@ class Caller(NamedTuple):
 
     def owns(self, author_id: str) -> bool:
         """A publisher has a say in everyone's work."""
-        return author_id == self.token_id or self.has("publisher")
+        return author_id == self.user_id or self.has("publisher")
 
     def sees(self, project_id: str | None) -> bool:
         return self.project_id in (None, project_id)

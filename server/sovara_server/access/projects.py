@@ -70,7 +70,7 @@ def create_project(call: Call, request: CreateProject) -> Project:
     call.caller.require_server_wide("create a project")
     with call.transaction(WHOLE_DATABASE) as connection:
         _clear_name(connection, request, None)
-        return _shown(connection, projects.create(connection, request.name, call.caller.name), {})
+        return _shown(connection, projects.create(connection, request.name, call.caller.user), {})
 
 
 @serves(endpoints.RENAME_PROJECT)

@@ -6,8 +6,9 @@ import secrets
 from datetime import timedelta
 from typing import Any
 
-from sovara_server.access.call import Call, Caller
+from sovara_server.access.call import Call, Caller, User
 from sovara_server.access.projects import find_project
+from sovara_server.access.users import user_for_new_token
 from sovara_server.corpus import ids, validation
 from sovara_server.services import serves
 from sovara_server.store import projects, tokens
@@ -42,7 +43,8 @@ def identify(connection: Connection, hashed: bytes) -> Caller:
     elif token.expires_at is not None and token.expires_at <= timestamp():
         cause = f"expired at {token.expires_at}"
     else:
-        return Caller(token.token_id, token.name, token.role, token.project_id)
+        holder = User(token.user_id, token.user_name)
+        return Caller(token.token_id, token.name, token.role, token.project_id, holder)
     raise NotSignedIn(
         f"The token {cause}.", hint="Give a valid one to `sovara login`, or as SOVARA_API_KEY."
     )
@@ -58,14 +60,26 @@ def issue_admin(database: Database, name: str) -> str:
 def create_token(call: Call, request: CreateToken) -> NewToken:
     """Make a token. Its secret is shown this once."""
     name, secret = validation.check_name("name", request.name), new_secret()
+    user_name = name if request.user is None else validation.check_name("user", request.user)
     expires_at = None if request.expires is None else timestamp(_lifetime(request.expires))
-    with call.transaction() as connection:
+    with call.transaction(WHOLE_DATABASE) as connection:
         project_id = None
         if request.project is None:
             call.caller.require_server_wide("make a token for every project")
         else:
             project_id = find_project(connection, call.caller, request.project).project_id
-        token = TokenRow(ids.new_id(), name, request.role, project_id, timestamp(), expires_at)
+        user = user_for_new_token(connection, call.caller, project_id, user_name)
+        token = TokenRow(
+            token_id=ids.new_id(),
+            name=name,
+            user_id=user.user_id,
+            user_name=user.name,
+            role=request.role,
+            project_id=project_id,
+            created_at=timestamp(),
+            expires_at=expires_at,
+            created_by=call.caller.user,
+        )
         tokens.add(connection, token, secret_hash(secret))
         return NewToken(**_fields(token, _project_names(connection)), token=secret)
 
@@ -84,7 +98,11 @@ def derive_token(call: Call) -> NewToken:
         for oldest in siblings[: 1 - _MOST_DERIVED]:
             tokens.revoke(connection, oldest._replace(revoked_at=timestamp()))
         token = parent._replace(
-            token_id=ids.new_id(), role="reader", created_at=timestamp(), parent_id=parent.token_id
+            token_id=ids.new_id(),
+            role="reader",
+            created_at=timestamp(),
+            parent_id=parent.token_id,
+            created_by=parent.user_name,
         )
         tokens.add(connection, token, secret_hash(secret))
         return NewToken(**_fields(token, _project_names(connection)), token=secret)
@@ -124,7 +142,9 @@ def _project_names(connection: Connection) -> dict[str | None, str]:
 
 
 def _fields(token: TokenRow, names: dict[str | None, str]) -> dict[str, Any]:
-    return {**token._asdict(), "project": names.get(token.project_id)}
+    fields = {**token._asdict(), "user": token.user_name, "project": names.get(token.project_id)}
+    del fields["user_name"]
+    return fields
 
 
 def _lifetime(typed: str) -> timedelta:

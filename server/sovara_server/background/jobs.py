@@ -72,7 +72,7 @@ class Jobs:
             raise Unreachable(
                 f"The project has {_MOST_PER_PROJECT} jobs running.", hint="Retry when some end."
             )
-        job = JobRow(ids.new_id(), project_id, kind, call.caller.token_id, "running", timestamp())
+        job = JobRow(ids.new_id(), project_id, kind, call.caller.user_id, "running", timestamp())
         with call.transaction(durable=False) as connection:
             jobs.add(connection, job)
         self._running[job.job_id] = project_id, Progress(job.job_id)

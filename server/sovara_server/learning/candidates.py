@@ -86,7 +86,7 @@ def decide(call: ProjectCall, jobs: Jobs, request: Decide) -> Candidates:
                 )
             require_not_capturing(connection, call, jobs, row)
             row.state, row.reason, row.proposal_id = _STATE_AFTER[request.decision], None, None
-            row.decided_by, row.decided_at = call.caller.name, timestamp()
+            row.decided_by, row.decided_at = call.caller.user, timestamp()
             candidates.save(connection, project.project_id, row)
     return Candidates(visible(call, chosen))
 

@@ -183,7 +183,7 @@ def _propose(
             proposal = lookup.find_proposal(corpus.connection, call.project, proposal_id or "")
             # Not the summary: it retells the runs, and a timeline outlasts them.
             story = "\n".join(result.changes)
-            proposals.record(corpus.connection, proposal, _EVENT, call.caller.name, story)
+            proposals.record(corpus.connection, proposal, _EVENT, call.caller.user, story)
 
         title = f"Reflect on {counted(result.runs, 'flagged run')}"
         return Draft(edits.completed(corpus, Overlay(dict(overlay.lessons))), title, then=explain)

@@ -50,7 +50,7 @@ def record_trace(call: ProjectCall, request: RecordTrace) -> Recorded:
         trace = next((row for row in found if row.trace_id == key), None)
         if trace is None:
             source = request.source and clean(request.source, limits.NAME)
-            trace = TraceRow(project.project_id, key, caller.token_id, caller.name, True, source)
+            trace = TraceRow(project.project_id, key, caller.user_id, caller.user, True, source)
         elif not caller.owns(trace.author_id):
             raise NotAllowed("That trace ID is taken.", hint="Choose another.")
         start = trace.step_count if request.start is None else request.start
@@ -171,7 +171,7 @@ def find_step(connection: Connection, trace: TraceRow, number: str) -> tuple[int
 
 def visibility(call: ProjectCall) -> tuple[str, timedelta, str | None]:
     """The project, how long its traces live, and whose the caller may see; None is everyone's."""
-    author_id = None if call.caller.has("publisher") else call.caller.token_id
+    author_id = None if call.caller.has("publisher") else call.caller.user_id
     return call.project.project_id, call.project.traces_kept_for, author_id
 
 

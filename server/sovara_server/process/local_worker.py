@@ -13,6 +13,7 @@ from typing import Any
 
 from sovara_server.access import tokens
 from sovara_server.access.call import Call, Caller
+from sovara_server.access.users import LOCAL_OWNER
 from sovara_server.api.app import Api
 from sovara_server.api.routes import Route
 from sovara_server.following.routes import list_copies, remove_copies
@@ -39,7 +40,7 @@ class LocalWorker:
         settings = ServerSettings.from_file(home.settings)
         database = open_database(str(home.database))
         self._state = LocalState(port, tokens.new_secret(), __version__, os.getppid())
-        owner = {tokens.secret_hash(self._state.token): Caller("local", _user_name(), "admin")}
+        owner = {tokens.secret_hash(self._state.token): Caller(LOCAL_OWNER, _user_name(), "admin")}
         routes = (
             Route("stop", _STOP, self.stop),
             Route("list_copies", LIST_COPIES, list_copies),

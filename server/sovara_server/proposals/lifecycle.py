@@ -33,9 +33,9 @@ def create_proposal(call: ProjectCall, request: CreateProposal) -> Proposal:
     """Open an empty proposal."""
     title = None if request.title is None else _title(request.title, request.allow_secret)
     with call.write() as (connection, project):
-        proposal = proposals.draft(project, call.caller.name, call.caller.token_id)
+        proposal = proposals.draft(project, call.caller.user, call.caller.user_id)
         proposal.title = title
-        proposals.record(connection, proposal, "created", call.caller.name)
+        proposals.record(connection, proposal, "created", call.caller.user)
         return shown(connection, project, proposal)
 
 
@@ -74,7 +74,7 @@ def rename(call: ProjectCall, proposal: str, request: Rename) -> Proposal:
     with guards.changing(call, proposal, request.expected_revision) as (connection, project, found):
         guards.require_open(found)
         found.title = title
-        proposals.record(connection, found, "renamed", call.caller.name, title)
+        proposals.record(connection, found, "renamed", call.caller.user, title)
         return shown(connection, project, found)
 
 
@@ -85,7 +85,7 @@ def comment(call: ProjectCall, proposal: str, request: Comment) -> Proposal:
     refuse_secrets({"body": body}, allowed=request.allow_secret)
     changing = guards.changing(call, proposal, request.expected_revision, own_only=False)
     with changing as (connection, project, found):
-        proposals.record(connection, found, "commented", call.caller.name, body)
+        proposals.record(connection, found, "commented", call.caller.user, body)
         return shown(connection, project, found)
 
 
@@ -131,7 +131,7 @@ def _set_status(
             guards.require_open(proposal)
         if proposal.status != status or body is not None:
             proposal.status = status
-            proposals.record(connection, proposal, event, call.caller.name, body)
+            proposals.record(connection, proposal, event, call.caller.user, body)
         return shown(connection, project, proposal)
 
 

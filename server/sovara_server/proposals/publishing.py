@@ -66,7 +66,7 @@ def resolve(call: ProjectCall, engine: Engine, proposal: str, request: Resolve) 
         settlement.check_names(listed)
         overlay = without_conflicts(result, project, found, "nothing was changed")
         saving.rewrite(connection, project, found, overlay, check)
-        proposals.record(connection, found, "resolved", call.caller.name, summary)
+        proposals.record(connection, found, "resolved", call.caller.user, summary)
         return lifecycle.shown(connection, project, found)
 
     resolved = saving.in_transaction(call, check, work)
@@ -115,7 +115,7 @@ def publish(
             overlay,
             proposal_id=proposal.proposal_id,
             title=lifecycle.title_of(proposal),
-            author=call.caller.name,
+            author=call.caller.user,
             proposed_by=proposal.author,
             git_commit=sync.commit.id if sync and sync.commit else None,
         )
@@ -127,7 +127,7 @@ def publish(
     overlays.clear(connection, proposal.proposal_id)
     saved_results.record_staleness(connection, project, proposal)
     proposal.status = "applied"
-    proposals.record(connection, proposal, "applied", call.caller.name, summary)
+    proposals.record(connection, proposal, "applied", call.caller.user, summary)
     return revision_id
 
 

@@ -138,13 +138,13 @@ def _store(
     draft: Draft,
 ) -> ProposalRow:
     if proposal is None:
-        proposal = proposals.draft(project, call.caller.name, call.caller.token_id)
+        proposal = proposals.draft(project, call.caller.user, call.caller.user_id)
         overlays.insert(connection, proposal.proposal_id, draft.overlay.effective())
     else:
         proposal.revision_id = ids.new_id()
         _extend(connection, project, proposal, draft.overlay.effective())
     proposal.title = proposal.title or draft.summary[: limits.TITLE]
-    proposals.record(connection, proposal, "edited", call.caller.name, draft.summary)
+    proposals.record(connection, proposal, "edited", call.caller.user, draft.summary)
     return proposal
 
 

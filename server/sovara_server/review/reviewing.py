@@ -82,7 +82,7 @@ def save_result(
 ) -> None:
     with guards.changing(call, proposal_id, None, own_only=False) as (connection, project, found):
         saved_results.save(connection, project, found, result)
-        proposals.record(connection, found, event, call.caller.name, summary)
+        proposals.record(connection, found, event, call.caller.user, summary)
 
 
 def verdict_of(findings: list[Finding]) -> Verdict:

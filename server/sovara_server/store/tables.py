@@ -427,6 +427,10 @@ tokens = Table(
     Column("expires_at", Text),
     Column("revoked_at", Text),
     Column("parent_id", Id),
+    # Every `author_id` is one of these. Tokens are never deleted, so users need no table.
+    Column("user_id", Id, nullable=False, server_default=""),
+    Column("user_name", Text, nullable=False, server_default=""),
+    Column("created_by", Text),
 )
 
 browser_sessions = Table(

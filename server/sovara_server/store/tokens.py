@@ -12,12 +12,15 @@ from sovara_wire.tokens import Role
 class TokenRow(NamedTuple):
     token_id: str
     name: str
+    user_id: str
+    user_name: str
     role: Role
     project_id: str | None
     created_at: str
     expires_at: str | None = None
     revoked_at: str | None = None
     parent_id: str | None = None
+    created_by: str | None = None
 
 
 _ALL = select(*tokens.c[*TokenRow._fields])

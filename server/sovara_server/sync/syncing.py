@@ -79,13 +79,13 @@ def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
         if not plan.overlay:
             _record_without_proposal(call, connection, proposal, pending, request.mode)
             return result
-        proposal = proposal or proposals.draft(project, call.caller.name, call.caller.token_id)
+        proposal = proposal or proposals.draft(project, call.caller.user, call.caller.user_id)
         is_changed = overlays.load(connection, proposal.proposal_id) != plan.overlay
         if is_changed:
             saving.rewrite(connection, project, proposal, plan.overlay, check)
         if is_changed or proposal.title != title:
             proposal.title = title
-            proposals.record(connection, proposal, "synced", call.caller.name, title)
+            proposals.record(connection, proposal, "synced", call.caller.user, title)
         syncs.save_pending(connection, proposal.proposal_id, pending)
         result.proposal_id, result.revision_id = proposal.proposal_id, proposal.revision_id
         if request.mode == "apply":
@@ -121,7 +121,7 @@ def _close_proposals(
                 call.caller.require("publisher")
             proposal.status = "closed"
             reason = "Another source has taken the place of its files"
-            proposals.record(connection, proposal, "closed", call.caller.name, reason)
+            proposals.record(connection, proposal, "closed", call.caller.user, reason)
 
 
 def _with_earlier_ids(
@@ -151,7 +151,7 @@ def _record_without_proposal(
     if earlier is not None:
         earlier.status = "closed"
         reason = "The files no longer differ from production"
-        proposals.record(connection, earlier, "closed", call.caller.name, reason)
+        proposals.record(connection, earlier, "closed", call.caller.user, reason)
     # A mere proposal may come from a branch, which the default branch will never descend from.
     is_newer = False
     if mode != "propose" and pending.commit is not None:

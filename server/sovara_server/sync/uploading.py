@@ -78,7 +78,7 @@ def _held(call: ProjectCall, key: UploadKey) -> list[Incoming]:
 def _key(call: ProjectCall, upload_id: str) -> UploadKey:
     if not ids.is_whole(upload_id):
         raise _no_upload()
-    return UploadKey(upload_id, call.project.project_id, call.caller.token_id)
+    return UploadKey(upload_id, call.project.project_id, call.caller.user_id)
 
 
 def _no_upload() -> NotFound:

@@ -6,6 +6,8 @@ import numpy as np
 import sqlalchemy as sa
 from alembic import op
 
+from sovara_server.store.migrations.token_users import give_tokens_users
+
 revision = "0003"
 down_revision = "0002"
 
@@ -22,6 +24,7 @@ def upgrade() -> None:
     _add_forwarding()
     _convert_floors()
     _add_settings_to_revisions()
+    _add_users()
 
 
 def _add_layers() -> None:
@@ -60,6 +63,13 @@ def _add_renaming_and_archiving() -> None:
         sa.Column("name", sa.Text(), primary_key=True),
         sa.Column("project_id", _ID, nullable=False),
     )
+
+
+def _add_users() -> None:
+    op.add_column("tokens", sa.Column("user_id", _ID, nullable=False, server_default=""))
+    op.add_column("tokens", sa.Column("user_name", sa.Text(), nullable=False, server_default=""))
+    op.add_column("tokens", sa.Column("created_by", sa.Text()))
+    give_tokens_users(op.get_bind())
 
 
 def _add_forwarding() -> None:
