@@ -1,0 +1,1 @@
+"""Erasing a text from everything that a project has stored."""
