@@ -29,10 +29,17 @@ class _SentTwice(Exception):
 
 class Receipt:
     def __init__(
-        self, database: Database, *, token: str, token_id: str, key: str, request: bytes
+        self,
+        database: Database,
+        *,
+        token: str,
+        token_id: str,
+        key: str,
+        request: bytes,
+        project_id: str | None,
     ) -> None:
         """`request` has its method, path and body, since a key stands for one request only."""
-        self._database = database
+        self._database, self._project_id = database, project_id
         self._hash = hashlib.sha256(f"{token_id}\0{key}\0".encode() + request).digest()
         # A reply can hold a new token, or words of a trace that is later removed. The server
         # keeps neither the caller's token nor the key, so only the caller can unseal it.
@@ -53,7 +60,7 @@ class Receipt:
 
     def add_to(self, connection: Connection) -> None:
         """Make it part of a write transaction, unless an earlier one has stored it."""
-        if not self.is_stored and not receipts.add(connection, self._hash):
+        if not self.is_stored and not receipts.add(connection, self._hash, self._project_id):
             raise _SentTwice
 
     def _find(self) -> receipts.ReceiptRow | None:

@@ -144,6 +144,7 @@ class Api:
             token_id=call.caller.token_id,
             key=call.request_id,
             request=f"{req.method} {req.path}\0".encode() + body,
+            project_id=call.project.project_id if isinstance(call, ProjectCall) else None,
         )
         resp.data = call.receipt.once(carry_out)
 

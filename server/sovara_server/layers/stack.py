@@ -111,10 +111,16 @@ class Stack:
         return self._chosen(held, touched | _mentioned(held))
 
     def _shape(self) -> str:
-        """Lessons carry their projects' names, unless the project stands alone."""
+        """What changes lessons without a publication, so that no index can catch up with it.
+
+        An erasure rewrites them, and in a stack of several they carry their projects' names.
+        """
         if not self.ancestors:
-            return "0"
-        parts = (f"{layer.project_id}{layer.stored_parents}{layer.name}" for layer in self.layers)
+            return self.project.last_erasure_id or "0"
+        parts = (
+            f"{layer.project_id}{layer.stored_parents}{layer.name}{layer.last_erasure_id}"
+            for layer in self.layers
+        )
         return validation.digest(*parts)[:8].hex()
 
     def _bearing_on(

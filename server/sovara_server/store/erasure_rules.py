@@ -128,17 +128,15 @@ RULES: dict[Table, Rule] = {
     ),
     tables.candidates: Rule(
         "candidates",
-        kept="project_id state lesson_id proposal_id decided_at",
+        kept="project_id candidate_id state lesson_id proposal_id decided_at",
         text="reason decided_by",
         json="document",
-        hashes="candidate_id",
     ),
     tables.candidate_evidence: Rule(
         "pieces of evidence",
-        kept="project_id",
+        kept="project_id candidate_id",
         text="trace_id",
         json="document",
-        hashes="candidate_id",
     ),
     tables.tokens: Rule(
         "tokens' names",
@@ -149,6 +147,6 @@ RULES: dict[Table, Rule] = {
     tables.browser_sessions: Rule("sign-ins", kept="secret_hash kind token_hash expires_at"),
     tables.receipts: Rule("receipts", kept="request_hash project_id created_at", cleared="reply"),
     tables.erasures: Rule(
-        "erasures", kept="project_id erasure_id erased_at request_mark reply", text="author"
+        "erasures", kept="project_id erasure_id erased_at request_id reply", text="author"
     ),
 }

@@ -25,6 +25,7 @@ class ProjectRow(NamedTuple):
     cases_version: str = ""
     stored_parents: str = "[]"
     archived_at: str | None = None
+    last_erasure_id: str | None = None
 
     @property
     def parent_ids(self) -> tuple[str, ...]:

@@ -12,13 +12,15 @@ KEPT_FOR = timedelta(days=1)
 
 _BY_HASH = select(receipts.c.reply).where(equal(receipts, "request_hash"))
 _ADD = InsertUnlessPresent(receipts, returning="request_hash")
-_SET_REPLY = receipts.update().where(receipts.c.request_hash == bindparam("chosen"))
+_SET_REPLY = receipts.update().where(
+    receipts.c.request_hash == bindparam("chosen"), receipts.c.reply.is_(None)
+)
 _EXPIRE = receipts.delete().where(receipts.c.created_at < bindparam("since"))
 
 
 class ReceiptRow(NamedTuple):
     reply: bytes | None
-    """None from the write's commit until its reply is stored."""
+    """None from the write's commit until its reply is stored, and empty after an erasure."""
 
 
 def get(connection: Connection, request_hash: bytes) -> ReceiptRow | None:
@@ -26,9 +28,9 @@ def get(connection: Connection, request_hash: bytes) -> ReceiptRow | None:
     return None if row is None else ReceiptRow(*row)
 
 
-def add(connection: Connection, request_hash: bytes) -> bool:
+def add(connection: Connection, request_hash: bytes, project_id: str | None) -> bool:
     """False if another transaction has added it. The primary key lets only one of them win."""
-    row = {"request_hash": request_hash, "created_at": timestamp()}
+    row = {"request_hash": request_hash, "project_id": project_id, "created_at": timestamp()}
     return connection.execute(_ADD.on(connection), row).first() is not None
 
 
@@ -38,3 +40,9 @@ def save_reply(connection: Connection, request_hash: bytes, reply: bytes) -> Non
 
 def expire(connection: Connection) -> None:
     connection.execute(_EXPIRE, {"since": timestamp(-KEPT_FOR)})
+
+
+def clear_replies(connection: Connection, project_id: str) -> None:
+    """Also those that name no project, since receipts from before schema 0003 never do."""
+    ours = receipts.c.project_id.is_(None) | (receipts.c.project_id == project_id)
+    connection.execute(receipts.update().where(ours).values(reply=b""))

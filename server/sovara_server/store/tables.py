@@ -45,6 +45,7 @@ projects = Table(
     _required("created_at", Text),
     Column("stored_parents", Text, nullable=False, server_default="[]"),
     Column("archived_at", Text),
+    Column("last_erasure_id", Id),
 )
 
 former_names = Table(
@@ -449,5 +450,20 @@ receipts = Table(
     Column("request_hash", LargeBinary, primary_key=True),
     _required("created_at", Text),
     Column("reply", LargeBinary),
+    Column("project_id", Id),
     Index("receipts_by_age", "created_at"),
+)
+
+erasures = Table(
+    "erasures",
+    metadata,
+    _required("project_id", Id),
+    _required("number", Integer),
+    _required("erasure_id", Id),
+    _required("author", Text),
+    _required("erased_at", Text),
+    # These two let a request that is sent again get its first reply.
+    Column("request_id", Text),
+    _required("reply", Text),
+    PrimaryKeyConstraint("project_id", "number"),
 )

@@ -24,6 +24,7 @@ def upgrade() -> None:
     _add_forwarding()
     _convert_floors()
     _add_settings_to_revisions()
+    _add_erasures()
     _add_users()
 
 
@@ -93,4 +94,19 @@ def _add_forwarding() -> None:
         sa.Column("last_batch", sa.BigInteger(), nullable=False),
         sa.Column("dropped", sa.BigInteger(), nullable=False),
         sa.Column("changed_at", sa.Text(), nullable=False),
+    )
+
+
+def _add_erasures() -> None:
+    op.add_column("projects", sa.Column("last_erasure_id", _ID))
+    op.add_column("receipts", sa.Column("project_id", _ID))
+    op.create_table(
+        "erasures",
+        sa.Column("project_id", _ID, primary_key=True),
+        sa.Column("number", sa.Integer(), primary_key=True),
+        sa.Column("erasure_id", _ID, nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("erased_at", sa.Text(), nullable=False),
+        sa.Column("request_id", sa.Text()),
+        sa.Column("reply", sa.Text(), nullable=False),
     )
