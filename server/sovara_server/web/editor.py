@@ -1,15 +1,19 @@
-"""Writing or editing a lesson, into a proposal."""
+"""Writing or editing a lesson, into a new proposal or an open one."""
 
+import base64
+import re
 from typing import Any
 
 import msgspec
 
 from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.overlay import LessonEdit
+from sovara_server.corpus.validation import one_line
 from sovara_server.lessons import editing, reading
-from sovara_server.web import line_breaks
+from sovara_server.store.proposals import ProposalRow
+from sovara_server.web import destinations, form_words, line_breaks
 from sovara_server.web.visit import Visit
-from sovara_wire.errors import Invalid, NotFound
+from sovara_wire.errors import Invalid, NotFound, StaleRevision
 from sovara_wire.lessons import (
     BLANK_LESSON,
     INPUTS,
@@ -30,19 +34,22 @@ _LAYOUT = {
     "choices": [field for field in INPUTS if field.kind == "choice"],
     "switches": [field for field in INPUTS if field.kind == "switch"],
 }
+# A comma that groups thousands, as in 1,000, is part of its keyword.
+_KEYWORD_COMMA = re.compile(r"[，、]|(?<!\d),|,(?!\d{3}\b)")
 
 
 def show_new(visit: Visit) -> None:
     visit.require(editing.create_lesson)
-    values = _as_form(BLANK_LESSON) | {"path": visit.query("path")}
-    visit.render("editor", lesson=None, values=values | visit.form, news=None, **_LAYOUT)
+    values = _as_form(BLANK_LESSON) | {"path": visit.query("path")} | visit.form
+    _render(visit, None, _destination(visit), values=values, news=None)
 
 
 def show(visit: Visit, lesson: str) -> None:
     """After a refusal: the lesson as it is now, with what was typed laid over it."""
     visit.require(editing.update_lesson)
+    proposal = _destination(visit)
     try:
-        revision, now = _read(visit, lesson)
+        revision, now = destinations.read_lesson(visit, lesson, proposal and proposal.proposal_id)
     except NotFound:
         if not visit.form:
             raise
@@ -52,34 +59,81 @@ def show(visit: Visit, lesson: str) -> None:
         raise Invalid(f"This lesson is inherited, so it is edited in the project {now.project}.")
     values, news = _as_form(now), None
     if visit.form:
-        _, then = _read(visit, lesson, visit.field("revision"))
+        then = _as_opened(visit, lesson)
         values |= {field.input_name: text for field, text in _touched(visit, then).items()}
         news = lesson_change(now.lesson_id, LessonEdit(then, now)) if then != now else None
-    return visit.render(
-        "editor", lesson=now, revision=revision, values=values, news=news, **_LAYOUT
-    )
+    # A proposal's earlier revisions are not kept, so the form carries the lesson that it shows.
+    opened = base64.urlsafe_b64encode(msgspec.json.encode(now)).decode() if proposal else ""
+    return _render(visit, now, proposal, values=values, news=news, revision=revision, opened=opened)
 
 
+@form_words.labelled()
 def create(visit: Visit) -> None:
-    values = {field: field.from_text(_typed(visit, field)) for field in INPUTS}
-    fields = msgspec.to_builtins(fields_from_inputs(values))
-    saved = visit.ask(editing.create_lesson, **fields, allow_secret=visit.allows_secret)
+    values = {field: _value(BLANK_LESSON, field, _typed(visit, field)) for field in INPUTS}
+    saved = visit.ask(
+        editing.create_lesson,
+        **msgspec.to_builtins(fields_from_inputs(values)),
+        proposal=destinations.chosen(visit),
+        allow_secret=visit.allows_secret,
+    )
     visit.go_to_proposal(saved)
 
 
+@form_words.labelled()
 def update(visit: Visit, lesson: str) -> None:
     visit.require(editing.update_lesson)
-    revision, then = _read(visit, lesson, visit.field("revision"))
+    then, proposal = _as_opened(visit, lesson), destinations.chosen(visit)
     patch = [_operation(then, field, typed) for field, typed in _touched(visit, then).items()]
     if not patch:
-        raise Invalid("Nothing was changed, so no proposal was opened.")
-    guarded = {"expected_revision": revision, "allow_secret": visit.allows_secret}
-    visit.go_to_proposal(visit.ask(editing.update_lesson, lesson=lesson, patch=patch, **guarded))
+        raise Invalid("Nothing was changed, so nothing was saved.")
+    revision, now = destinations.read_lesson(visit, lesson, proposal)
+    if now != then:
+        raise StaleRevision("The lesson differs from the one that you opened; nothing was saved.")
+    saved = visit.ask(
+        editing.update_lesson,
+        lesson=lesson,
+        patch=patch,
+        proposal=proposal,
+        expected_revision=revision,
+        allow_secret=visit.allows_secret,
+    )
+    visit.go_to_proposal(saved)
 
 
-def _read(visit: Visit, lesson: str, at: str | None = None) -> tuple[str, Lesson]:
-    found = visit.ask(reading.get_lessons, lesson_ids=[lesson], at=at)
-    return found.revision_id, found.lessons[0]
+def _destination(visit: Visit) -> ProposalRow | None:
+    """A form whose proposal takes no more edits comes back, to be saved to another."""
+    typed = destinations.chosen(visit)
+    proposal = destinations.editable(visit, typed)
+    if typed and proposal is None and not visit.form:
+        raise Invalid("That proposal can't be edited: it is not open, not yours, or a sync's.")
+    return proposal
+
+
+def _render(
+    visit: Visit, lesson: Lesson | None, proposal: ProposalRow | None, **values: Any
+) -> None:
+    """An editor that was opened from a proposal stays within it. Any other offers a choice."""
+    is_within = proposal is not None and bool(visit.query("proposal"))
+    visit.render(
+        "editor",
+        lesson=lesson,
+        within=proposal if is_within else None,
+        open_proposals=[]
+        if is_within
+        else destinations.offered(visit, lesson and lesson.lesson_id),
+        **values,
+        **_LAYOUT,
+    )
+
+
+def _as_opened(visit: Visit, lesson: str) -> Lesson:
+    if opened := visit.form.get("opened"):
+        try:
+            return msgspec.json.decode(base64.urlsafe_b64decode(opened), type=Lesson)
+        except (ValueError, msgspec.DecodeError) as error:
+            raise Invalid("The form can't be read.") from error
+    at = visit.field("revision")
+    return visit.ask(reading.get_lessons, lesson_ids=[lesson], at=at).lessons[0]
 
 
 def _as_form(lesson: Lesson) -> dict[str, str]:
@@ -104,8 +158,28 @@ def _touched(visit: Visit, lesson: Lesson) -> dict[Field, str]:
     return {field: text for field, text in typed.items() if text != _shown(lesson, field)}
 
 
-def _operation(lesson: Lesson, field: Field, typed: str) -> dict[str, Any]:
+def _value(lesson: Lesson, field: Field, typed: str) -> Any:
+    """What the person meant by the text of an input that was filled from this lesson."""
+    if field.name == "title":
+        return one_line(typed)
+    if field.name == "keywords":
+        return _keywords(field.from_text(typed), lesson.triggers.keywords)
     if field.kind == "prose":
         typed = line_breaks.as_meant(typed, field.value_in(lesson))
+    return field.from_text(typed)
+
+
+def _keywords(lines: tuple[str, ...], stored: tuple[str, ...]) -> tuple[str, ...]:
+    """Commas part keywords, except in one that the lesson already has."""
+    keywords = []
+    for line in lines:
+        if line in stored:
+            keywords.append(line)
+        else:
+            keywords += [part.strip() for part in _KEYWORD_COMMA.split(line) if part.strip()]
+    return tuple(keywords)
+
+
+def _operation(lesson: Lesson, field: Field, typed: str) -> dict[str, Any]:
     path = f"/triggers/{field.name}" if isinstance(field, TriggerKind) else f"/{field.name}"
-    return {"op": "replace", "path": path, "value": field.from_text(typed)}
+    return {"op": "replace", "path": path, "value": _value(lesson, field, typed)}

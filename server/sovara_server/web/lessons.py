@@ -6,9 +6,9 @@ from sovara_server.corpus import paths
 from sovara_server.deliveries import recipients, retrieving
 from sovara_server.lessons import editing, reading
 from sovara_server.upkeep import expiring
-from sovara_server.web import layers
+from sovara_server.web import destinations, layers
 from sovara_server.web.visit import PAGE_SIZE, Visit
-from sovara_wire.errors import NotFound
+from sovara_wire.errors import NotFound, StaleRevision
 from sovara_wire.lessons import LessonHead
 from sovara_wire.retrieval import Hit, ScoreParts
 
@@ -86,6 +86,7 @@ def show(visit: Visit, lesson: str) -> None:
         lesson=current,
         history=history,
         override=override,
+        open_proposals=destinations.offered(visit, current.lesson_id) if current else [],
         latest=latest,
         listed=visit.ask(
             recipients.list_deliveries, lesson=lesson, cursor=cursor, limit=_DELIVERIES_SIZE
@@ -94,5 +95,19 @@ def show(visit: Visit, lesson: str) -> None:
 
 
 def remove(visit: Visit, lesson: str) -> None:
-    read = visit.field("revision")
-    visit.go_to_proposal(visit.ask(editing.remove, lesson_ids=[lesson], expected_revision=read))
+    visit.require(editing.remove)
+    revision, proposal = visit.field("revision"), destinations.chosen(visit)
+    if proposal is not None:
+        shown = visit.ask(reading.get_lessons, lesson_ids=[lesson], at=revision).lessons[0]
+        revision, proposed = destinations.read_lesson(visit, lesson, proposal)
+        if proposed != shown:
+            raise StaleRevision(
+                "That proposal has another version of this lesson, which the removal would "
+                "discard; nothing was saved.",
+                hint="Drop that change from the proposal first, or choose a new proposal.",
+            )
+    visit.go_to_proposal(
+        visit.ask(
+            editing.remove, lesson_ids=[lesson], proposal=proposal, expected_revision=revision
+        )
+    )

@@ -10,7 +10,7 @@ def in_textarea(stored: str) -> str:
 
 
 def in_input(stored: str) -> str:
-    return in_textarea(stored).replace("\n", "")
+    return in_textarea(stored).replace("\n", " ")
 
 
 def as_meant(typed: str, stored: str) -> str:
