@@ -48,7 +48,7 @@ class Receipt:
 
     def once(self, carry_out: Callable[[], bytes]) -> bytes:
         """The reply of `carry_out`, which is not run if the request was carried out before."""
-        if self._find() is not None:
+        if self.exists():
             return self._first_reply()
         try:
             reply = carry_out()
@@ -63,28 +63,45 @@ class Receipt:
         if not self.is_stored and not receipts.add(connection, self._hash, self._project_id):
             raise _SentTwice
 
-    def _find(self) -> receipts.ReceiptRow | None:
-        with self._database.connect() as connection:
-            return receipts.get(connection, self._hash)
+    def exists(self) -> bool:
+        return self._find() is not None
 
-    def _save(self, reply: bytes) -> None:
-        nonce = os.urandom(_NONCE_BYTES)
-        sealed = nonce + self._seal.encrypt(nonce, reply, None)
-        # The write is done, so its caller must hear that even if this fails.
-        with suppress(Unreachable), self._database.write(durable=False) as connection:
-            receipts.save_reply(connection, self._hash, sealed)
-            if self._hash[0] == _EXPIRING_BYTE:
-                receipts.expire(connection)
+    def keep(self, reply: bytes) -> None:
+        """Store a reply that belongs to no write, such as a page's draft. The first one stays."""
+        with self._database.write(durable=False) as connection:
+            if receipts.add(connection, self._hash, self._project_id):
+                self._store_reply(connection, reply)
 
-    def _first_reply(self) -> bytes:
-        deadline = time.monotonic() + _WAIT_FOR_REPLY_SECONDS
-        while (found := self._find()) and found.reply is None and time.monotonic() < deadline:
-            time.sleep(0.05)
+    def kept(self) -> bytes | None:
+        found = self._find()
         if found and found.reply:
             # The local server has a new token after a restart, which can't unseal it.
             with suppress(InvalidTag):
                 nonce, sealed = found.reply[:_NONCE_BYTES], found.reply[_NONCE_BYTES:]
                 return self._seal.decrypt(nonce, sealed, None)
+        return None
+
+    def _find(self) -> receipts.ReceiptRow | None:
+        with self._database.connect() as connection:
+            return receipts.get(connection, self._hash)
+
+    def _save(self, reply: bytes) -> None:
+        # The write is done, so its caller must hear that even if this fails.
+        with suppress(Unreachable), self._database.write(durable=False) as connection:
+            self._store_reply(connection, reply)
+
+    def _store_reply(self, connection: Connection, reply: bytes) -> None:
+        nonce = os.urandom(_NONCE_BYTES)
+        receipts.save_reply(connection, self._hash, nonce + self._seal.encrypt(nonce, reply, None))
+        if self._hash[0] == _EXPIRING_BYTE:
+            receipts.expire(connection)
+
+    def _first_reply(self) -> bytes:
+        deadline = time.monotonic() + _WAIT_FOR_REPLY_SECONDS
+        while (found := self._find()) and found.reply is None and time.monotonic() < deadline:
+            time.sleep(0.05)
+        if (reply := self.kept()) is not None:
+            return reply
         raise AlreadyDone(
             "The server has carried this out once already, but its reply was lost.",
             hint="Don't repeat it. For an edit, `sovara lessons proposals list` has the result.",

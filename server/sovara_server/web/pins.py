@@ -4,11 +4,14 @@ The page's address holds them, for reloading, Back and each tab. A cookie holds 
 coming back by another way. Neither moves on until the reviewer accepts what is new.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from sovara_server.corpus import ids, validation
+from sovara_server.proposals import lifecycle
 from sovara_server.web import security
 from sovara_server.web.visit import Visit
+from sovara_wire.edits import Saved
 from sovara_wire.proposals import Diff, Proposal
 
 _ACCEPT = "accept-"
@@ -52,6 +55,17 @@ def remember(visit: Visit, proposal_id: str, pin: Pin) -> None:
     cookie.set("-".join([*entries, f"{proposal_id}.{pin}"][-_MOST_PROPOSALS:]))
 
 
+def go_to_own_edit(visit: Visit, saved: Saved) -> None:
+    """Show the proposal. Its pin moves over this one edit, and only if it was just before it."""
+    pin = remembered(visit, saved.proposal_id or "")
+    if pin is not None and saved.proposal_id is not None:
+        events = visit.ask(lifecycle.timeline, proposal=saved.proposal_id).events
+        revisions = list(dict.fromkeys(event.revision_id for event in events))
+        if (pin.revision, saved.revision_id) in pairwise(revisions):
+            remember(visit, saved.proposal_id, replace(pin, revision=saved.revision_id))
+    visit.go_to_proposal(saved)
+
+
 def outdated(visit: Visit, proposal: Diff) -> list[Pin]:
     """Every pin that is behind. One is enough, so a link from someone else accepts nothing."""
     posted = _parse(".".join(visit.form.get(name, "") for name in _FIELDS))
@@ -69,7 +83,7 @@ def submitted(visit: Visit) -> Pin:
 
 
 def _cookie(visit: Visit) -> security.Cookie:
-    return security.Cookie("seen", visit.sessions, visit.req, visit.resp)
+    return visit.cookie("seen")
 
 
 def _all_remembered(cookie: security.Cookie) -> dict[str, Pin]:

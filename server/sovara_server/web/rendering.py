@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from sovara_server.access.browser_sessions import PAGES
-from sovara_server.web import chart, diffs, layers, text
+from sovara_server.web import chart, diffs, drafts, layers, text
 from sovara_wire import __version__, expiry
 from sovara_wire.lessons import DETAILS
 from sovara_wire.plurals import counted
@@ -37,6 +37,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.globals.update(static=f"{PAGES}/static", version=__version__, detail_fields=DETAILS)
 _TEMPLATES.globals.update(overridden=layers.overridden)
+_TEMPLATES.globals.update(drafts=drafts)
 _TEMPLATES.tests.update(rewritable=diffs.can_be_rewritten)
 _TEMPLATES.filters.update(
     visible=text.visible,

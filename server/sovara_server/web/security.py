@@ -33,10 +33,11 @@ class Cookie:
         prefix = "__Host-" if self._secure else ""
         self._name = f"{prefix}sovara-{purpose}{suffix}"
         self.value = (req.get_cookie_values(self._name) or [""])[0]
+        self.is_changed = False
 
     def set(self, value: str) -> None:
         """An empty value removes it."""
-        self.value = value
+        self.value, self.is_changed = value, True
         self._resp.set_cookie(
             self._name,
             value,
@@ -58,11 +59,12 @@ def csrf_token(cookie: Cookie) -> str:
     return hmac.new(cookie.value.encode(), b"csrf", "sha256").hexdigest()
 
 
-def check_csrf(req: falcon.Request, cookie: Cookie, given: str) -> None:
+def is_from_our_page(req: falcon.Request) -> bool:
+    """The browser's own word, which no page can forge."""
+    return req.get_header("Sec-Fetch-Site") == "same-origin"
+
+
+def has_csrf_token(req: falcon.Request, cookie: Cookie, given: str) -> bool:
     from_here = req.get_header("Sec-Fetch-Site") in (None, "same-origin", "none")
     matches = hmac.compare_digest(given.encode(), csrf_token(cookie).encode())
-    if not (from_here and cookie.value and matches):
-        raise NotAllowed(
-            "This form is from another site or an earlier session; nothing was changed.",
-            hint="Load the page again.",
-        )
+    return from_here and bool(cookie.value) and matches

@@ -3,17 +3,15 @@
 import re
 import secrets
 from contextlib import suppress
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 from sovara_server.access import projects
+from sovara_server.web import drafts
 from sovara_server.web.visit import Visit
 from sovara_wire.errors import NotAllowed, NotSignedIn, SovaraError
-from sovara_wire.lessons import INPUTS
 
 # Where a sign-in may lead, after the pages' root. It has no dot segment, so it stays below it.
 _RETURN_PATH = re.compile(r"/p(/(?!(\.|%2e){1,2}(/|\?|$))[\w%.~-]+)+(\?[\w%.~=&+-]*)?", re.A | re.I)
-_LESSON_TEXTS = [field.input_name for field in INPUTS if field.kind not in ("folder", "switch")]
-_TYPED = re.compile("|".join([*_LESSON_TEXTS, "body", "reason", ".+-text"]))
 
 
 def enter(visit: Visit) -> None:
@@ -22,10 +20,10 @@ def enter(visit: Visit) -> None:
     visit.go(visit.project_url(project) if project else visit.sessions.root)
 
 
-def show(visit: Visit, unsaved: list[str] | None = None) -> None:
+def show(visit: Visit, wanted: str | None = None) -> None:
     if not visit.sessions.is_local and not visit.csrf_cookie.value:
         visit.csrf_cookie.set(secrets.token_urlsafe(32))
-    visit.render("sign_in", unsaved=unsaved)
+    visit.render("sign_in", wanted=wanted or visit.query("next"))
 
 
 def with_token(visit: Visit) -> None:
@@ -33,7 +31,23 @@ def with_token(visit: Visit) -> None:
         raise NotAllowed("The local server takes only the link from `sovara ui`.")
     _begin(visit, visit.sessions.start_with_token(visit.field("token")))
     wanted = visit.query("next")
-    visit.go(visit.sessions.root + (wanted if _RETURN_PATH.fullmatch(wanted) else ""))
+    visit.go(visit.sessions.root + (_with_draft(visit, wanted) if _is_page(wanted) else ""))
+
+
+def _is_page(address: str) -> bool:
+    return _RETURN_PATH.fullmatch(address) is not None
+
+
+def _with_draft(visit: Visit, wanted: str) -> str:
+    """The page's address, with the form that the ended session sent to it. Nothing is sent on."""
+    unsent = drafts.unsent(visit)
+    if not unsent:
+        return wanted
+    path, _, query = wanted.partition("?")
+    # With a token that can't see the project, the page that says so hands the text back.
+    with suppress(SovaraError):
+        visit.identify(unquote(path.split("/")[2]))
+    return f"{path}?kept={drafts.keep(visit, unsent)}" + (f"&{query}" if query else "")
 
 
 def sign_out(visit: Visit) -> None:
@@ -53,10 +67,13 @@ def show_bare_address(visit: Visit) -> None:
 def ask_to_sign_in(visit: Visit, error: NotSignedIn) -> None:
     wanted = visit.here().removeprefix(visit.sessions.root)
     if visit.sessions.is_local or visit.req.method == "POST" or wanted.startswith("/enter"):
+        if visit.req.method == "POST" and not visit.form:
+            with suppress(SovaraError):
+                visit.read_form(visit.session)
         visit.fail(error)
-        show(visit, _unsaved(visit))
+        show(visit, wanted if _is_page(wanted) else None)
     else:
-        query = f"?{urlencode({'next': wanted})}" if _RETURN_PATH.fullmatch(wanted) else ""
+        query = f"?{urlencode({'next': wanted})}" if _is_page(wanted) else ""
         visit.go(f"{visit.sessions.root}/sign-in{query}")
 
 
@@ -69,14 +86,6 @@ def show_projects(visit: Visit) -> None:
         shown = every if visit.query("archived") else live
         hidden = len(every) - len(shown)
         visit.render("projects", projects=visit.paged(shown, "projects"), hidden=hidden)
-
-
-def _unsaved(visit: Visit) -> list[str]:
-    """What was typed under the session that has ended, so that it isn't lost with it."""
-    if visit.req.method == "POST" and not visit.form:
-        with suppress(SovaraError):
-            visit.read_form(visit.session)
-    return [text for name, text in visit.form.items() if text and _TYPED.fullmatch(name)]
 
 
 def _begin(visit: Visit, secret: str) -> None:

@@ -1,6 +1,7 @@
 """The table of pages, and what every request for one goes through."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache, partial
 from importlib.resources import files
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ from sovara_server.access.browser_sessions import PAGES
 from sovara_server.api.app import Api
 from sovara_server.background.failures import for_caller
 from sovara_server.web import (
+    drafts,
     editor,
     history,
     jobs,
@@ -19,6 +21,7 @@ from sovara_server.web import (
     learning,
     lessons,
     proposals,
+    repeats,
     security,
     sign_in,
     traces,
@@ -88,24 +91,36 @@ def _respond(
         if req.method == "POST":
             _act(visit, page, names)
         else:
+            drafts.restore(visit)
             page.show(visit, **names)
     except NotSignedIn as error:
         sign_in.ask_to_sign_in(visit, error)
     except Exception as error:
+        with suppress(SovaraError):
+            _recover_typed(visit)
         visit.fail(for_caller(error, req.uri_template))
         visit.render("error")
 
 
 def _act(visit: Visit, page: Page, names: dict[str, str]) -> None:
-    visit.read_form()
-    action = page.actions.get(visit.field("do"))
-    if action is None:
-        raise Invalid("This page has no such action.")
     try:
-        action(visit, **names)
+        visit.read_form()
+        if visit.action not in page.actions:
+            raise Invalid("This page has no such action.")
+        repeats.once(visit, partial(page.actions[visit.action], visit, **names))
     except SovaraError as error:
+        if not visit.form:
+            raise
         visit.fail(for_caller(error, visit.req.uri_template))
         page.show(visit, **names)
+
+
+def _recover_typed(visit: Visit) -> None:
+    """For a page that failed before its form or draft was read, as when its project is gone."""
+    if visit.req.method == "GET":
+        drafts.restore(visit)
+    elif not visit.req.context.get("is_read"):
+        visit.read_form(visit.session)
 
 
 def _show_nothing(visit: Visit) -> None:

@@ -1,5 +1,6 @@
 """One request for a page: who is asking, what they sent, and the ways to answer."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -9,17 +10,21 @@ import falcon
 
 from sovara_server.access.call import Call, ProjectCall
 from sovara_server.access.projects import find_project
+from sovara_server.access.receipts import Receipt
 from sovara_server.api.app import Api, read_body
 from sovara_server.services import Service
 from sovara_server.web import security
 from sovara_wire import codec, limits
 from sovara_wire.edits import Saved
 from sovara_wire.endpoints import ENDPOINTS, NoRequest
-from sovara_wire.errors import Invalid, SovaraError
+from sovara_wire.errors import Invalid, NotAllowed, SovaraError
 
 T = TypeVar("T")
 PAGE_SIZE = 50
-_MOST_FIELDS = 1_000
+# A proposal's form has up to three for each conflict.
+_MOST_FIELDS = 50_000
+# Room for the longest lesson, which the sign-in form carries when a session has ended.
+_SIGN_IN_BYTES = 2 * limits.MIB
 
 
 class Slice(NamedTuple):
@@ -35,10 +40,32 @@ class Slice(NamedTuple):
 class Visit:
     def __init__(self, api: Api, req: falcon.Request, resp: falcon.Response) -> None:
         self._api, self.req, self.resp, self.sessions = api, req, resp, api.sessions
-        self.session = security.Cookie("session", api.sessions, req, resp)
+        self._cookies: dict[str, security.Cookie] = {}
+        self.session = self.cookie("session")
         self.call: Call | None = None
         self.form: dict[str, str] = {}
         self.error: SovaraError | None = None
+
+    def cookie(self, purpose: str) -> security.Cookie:
+        if purpose not in self._cookies:
+            self._cookies[purpose] = security.Cookie(purpose, self.sessions, self.req, self.resp)
+        return self._cookies[purpose]
+
+    def changed_cookies(self) -> dict[str, str]:
+        return {name: cookie.value for name, cookie in self._cookies.items() if cookie.is_changed}
+
+    def receipt(self, key: str, request: bytes) -> Receipt:
+        """It belongs to the token and not the session, so that it outlasts signing in again."""
+        assert self.call is not None
+        token_id = self.call.caller.token_id
+        return Receipt(
+            self.call.database,
+            token=token_id,
+            token_id=token_id,
+            key=key,
+            request=request,
+            project_id=self.call.project.project_id if isinstance(self.call, ProjectCall) else None,
+        )
 
     def identify(self, selector: str | None) -> None:
         database = self._api.database
@@ -87,22 +114,39 @@ class Visit:
         """The sign-in form has no session yet, so it gets a cookie of its own."""
         if self.call is not None:
             return self.session
-        return security.Cookie("form", self.sessions, self.req, self.resp)
+        return self.cookie("form")
 
     @property
     def csrf_token(self) -> str:
         return security.csrf_token(self.csrf_cookie)
 
+    def new_form_key(self) -> str:
+        return secrets.token_hex(16)
+
     def read_form(self, cookie: security.Cookie | None = None) -> None:
-        body = read_body(self.req, limits.REQUEST_BYTES if self.call else limits.MIB)
-        try:
-            pairs = parse_qsl(body.decode(), True, errors="strict", max_num_fields=_MOST_FIELDS)
-        except ValueError as error:
-            raise Invalid("The form can't be read.") from error
-        # Browsers send every line break as CRLF.
-        form = {name: value.replace("\r\n", "\n") for name, value in pairs}
-        security.check_csrf(self.req, cookie or self.csrf_cookie, form.get("csrf", ""))
-        self.form = form
+        """A form of an earlier session is refused too, but is kept to be shown again."""
+        form = parse_form(
+            read_body(self.req, limits.REQUEST_BYTES if self.call else _SIGN_IN_BYTES)
+        )
+        if security.has_csrf_token(self.req, cookie or self.csrf_cookie, form.get("csrf", "")):
+            self.form = form
+        elif security.is_from_our_page(self.req):
+            self.form = form
+            raise NotAllowed("This form was from an earlier session, so nothing was changed.")
+        else:
+            raise NotAllowed(
+                "This form is from another site or an earlier session; nothing was changed.",
+                hint="Load the page again.",
+            )
+
+    @property
+    def action(self) -> str:
+        """A button's value names the action, and after a colon what it acts on."""
+        return self.form.get("do", "").partition(":")[0]
+
+    @property
+    def subject(self) -> str:
+        return self.field("do").partition(":")[2]
 
     def field(self, name: str) -> str:
         """A missing field is refused, so that no guard is ever dropped."""
@@ -139,7 +183,8 @@ class Visit:
         return f"{self.sessions.root}/p/{'/'.join(escaped)}"
 
     def here(self, **changes: object) -> str:
-        return quote(self.req.path) + _query({**self.req.params, **changes})
+        """Without the draft that this page was opened with, unless `kept` is given."""
+        return quote(self.req.path) + _query({**self.req.params, "kept": None, **changes})
 
     def fail(self, error: SovaraError) -> None:
         self.error, self.resp.status = error, error.http_status
@@ -159,6 +204,15 @@ class Visit:
 
         self.resp.content_type = falcon.MEDIA_HTML
         self.resp.text = render(template, self, values)
+
+
+def parse_form(body: bytes) -> dict[str, str]:
+    try:
+        pairs = parse_qsl(body.decode(), True, errors="strict", max_num_fields=_MOST_FIELDS)
+    except ValueError as error:
+        raise Invalid("The form can't be read.") from error
+    # Browsers send every line break as CRLF.
+    return {name: value.replace("\r\n", "\n") for name, value in pairs}
 
 
 def _query(parameters: dict[str, object]) -> str:
