@@ -63,7 +63,9 @@ def recent_turns(messages: Sequence[object]) -> list[Message]:
 def _spoken(message: object, name: str) -> tuple[str, str]:
     """Who spoke, and the text. Both are empty unless it was the user or the assistant."""
     role = _field(message, "role") or _field(message, "type")
-    if not isinstance(role, str):
+    # A part, or a message with only a type, has speech in it that must not be skipped unseen.
+    is_unattributed = role in ("message", *_TEXT_PARTS) and not _field(message, "role")
+    if not isinstance(role, str) or is_unattributed:
         raise Invalid(f"{name} has no role.", hint='Write {"role": "user", "content": "…"}.')
     speaker = _SPEAKERS.get(role.strip().lower())
     if speaker is None:

@@ -8,7 +8,7 @@ from sovara_wire.errors import Invalid
 
 
 def read_messages(name: str) -> list[Any]:
-    """A list, an object that has one as `messages`, or one message a line."""
+    """A list, an object that has one as `messages` or `input`, or one message a line."""
     text = with_plain_newlines(read_text(name, limits.REQUEST_BYTES))
     source = "Standard input" if name == "-" else name
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
@@ -16,7 +16,7 @@ def read_messages(name: str) -> list[Any]:
         return [codec.decode(line, dict, f"{source}, line {number},") for number, line in lines]
     found = codec.decode(text, object, source)
     if isinstance(found, dict):
-        found = found.get("messages", [found])
+        found = [found] if "role" in found else found.get("messages", found.get("input"))
     if not isinstance(found, list):
         raise Invalid(
             f"{source} holds no list of messages.", hint='Write [{"role": "user", "content": "…"}].'

@@ -45,6 +45,13 @@ def found(*turns, **options):
         ("Who am I speaking with?", "Maria del Carmen Lopez"),
         ("¿En qué ciudad está?", "En Buenos Aires"),
         ("I can do so.", "how long will that take?"),
+        ("Shall I send it now?", "no, to my bank account please"),
+        ("Soll ich es jetzt senden?", "Nein, lieber erst nächste Woche auf mein Konto"),
+        ("What's your name and address?", "Jane Doe, 12 High Street, Little Snoring, Norfolk"),
+        pytest.param("Please send me the error.", "Gateway timed out upstream. " * 20, id="log"),
+        ("Soll ich weitermachen?", "Das wäre super, vielen Dank"),
+        ("Soll ich weitermachen?", "Wie lange dauert das?"),
+        ("Devam edeyim mi?", "Ne kadar sürer?"),
     ],
 )
 def test_a_reply_keeps_the_latest_subject_alone(asked, reply):
@@ -57,6 +64,12 @@ def test_a_change_of_subject_is_followed(said):
     assert found(REFUND, said, PASSWORD) == ["Reset a password"]
     for ordinary in ("What's the weather in Paris?", "Write a haiku about rain"):
         assert found(REFUND, said, ordinary) == found(REFUND, said, ordinary, "Now?", "yes") == []
+
+
+def test_a_request_that_begins_with_no_is_a_new_subject():
+    assert found(REFUND, "Shall I go ahead?", "No link to reset my password came") == [
+        "Reset a password"
+    ]
 
 
 def test_a_search_of_two_words_is_a_new_subject():
@@ -122,6 +135,8 @@ def test_only_speech_is_read_from_the_providers_shapes():
     [
         ("hello", "must be a list"),
         (["hello"], "Message 1 has no role"),
+        ([{"type": "text", "text": "a"}], "Message 1 has no role"),
+        ([{"type": "message", "content": "a"}], "Message 1 has no role"),
         ([{"role": "usr", "content": "a"}], "unknown role 'usr'"),
         ([{"role": "user", "text": "a"}], "Message 1 has no content"),
         ([{"role": "user", "content": 5}], "neither a text nor a list"),

@@ -20,6 +20,7 @@ LINES = [json.dumps(message, ensure_ascii=False) for message in MESSAGES]
     [
         json.dumps(MESSAGES, indent=2),
         json.dumps({"model": "any", "messages": MESSAGES}, indent=2),
+        json.dumps({"model": "any", "input": MESSAGES}),
         "\n".join(LINES),
         "\ufeff" + "\r\n\r\n".join(LINES) + "\r\n",
     ],
@@ -28,6 +29,13 @@ def test_each_form_of_the_file_reads_alike(tmp_path, text):
     (tmp_path / "chat").write_bytes(text.encode())
 
     assert read_messages(str(tmp_path / "chat")) == MESSAGES
+
+
+def test_an_object_without_messages_is_named(tmp_path):
+    (tmp_path / "chat").write_text(json.dumps({"history": MESSAGES}))
+
+    with pytest.raises(Invalid, match="holds no list of messages"):
+        read_messages(str(tmp_path / "chat"))
 
 
 def test_a_bad_line_is_named(tmp_path):

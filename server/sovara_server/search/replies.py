@@ -8,6 +8,7 @@ import re
 from enum import Enum
 
 from sovara_server.search import passages
+from sovara_server.search.common_words import COMMON_WORDS
 from sovara_server.search.stopwords import ENGLISH, REPLIES, STOPWORDS
 from sovara_server.search.words import fold, plain_words
 
@@ -27,17 +28,23 @@ _YES = _words("yes yeah yep yup sure ja oui sí sim sì evet tak да так ن�
 _TALK = _words("""
     absolutely ahead alright both cheers continue cool correct definitely done either exactly first
     former go got great hmm k last latter lets let nah neither next option perfect pls plz proceed
-    second sounds thank thanks third thx try understood works
+    second sounds thank thanks third thx try understood works hello hey hi
+    hallo super prima gut wäre vielen dank bonjour parfait beaucoup hola perfecto muchas
+    merhaba olur teşekkür ederim
     bitte danke gerne gern genau nein weiter merci non accord plaît volontiers favor gracias vale
     claro adelante obrigado obrigada não grazie favore certo graag nee bedankt tack nej kiitos
     hayır lütfen tamam teşekkürler nie proszę dziękuję нет пожалуйста спасибо хорошо давай شكرا
 """)
 _NO_SUBJECT = STOPWORDS | REPLIES | _YES | _TALK
+_COMMON = _words(" ".join(COMMON_WORDS.values()))
+# Without the pause, it may begin a request, as in "no sound" or "no puedo entrar".
+_STARTS_WITH_NO = re.compile(fold(r"(?:no|nope|nah|nein|non|não|nee|nej|nie|hayır|нет) ?[,.!;—–-]"))
 _UNSPACED_TALK = re.compile(
     "はい|いいえ|お願い(?:します)?|ありがとう(?:ございます)?|好的|是的|谢谢|감사합니다|부탁(?:합니다|해요)"
 )
 _POINTS_BACK = re.compile(
     r"\b(?:it|that|them|those|instead|same)\b| ones?\b|\bthis\W*$|^(?:and|but) "
+    r"|\b(?:das|cela|eso|esto|isso)\W*$"
 )
 _STARTS_REQUEST = re.compile(
     r"(?:(?:ok|okay|thanks|now|also|please)\W+)*"
@@ -52,6 +59,7 @@ _ANNOUNCES_CHANGE = re.compile(
 _QUESTION_MARK = re.compile("[?？؟]")
 _CLOSES_SUBJECT = re.compile(
     r"\b(?:(?:anything|something|what|how) else|other questions|what[^.!?]{0,40} next|can i help"
+    r"|can i do for you"
     r"|sonst noch|noch etwas|autre chose|algo mas|mais alguma)\b"
 )
 _ASKS_FOR_DETAIL = re.compile(
@@ -62,29 +70,31 @@ _ASKS_YES_OR_NO = re.compile(r"\b(?:shall|should|would|can|do|does|did|is|are|wa
 _POSSESSIVE = re.compile(r"['’](?:s|ll|re|ve|d|m)\b|['’](?=t\b)")
 # Scripts without spaces are read a letter at a time, and a word has about this many.
 _LETTERS_A_WORD = 2.5
-_FEW_WORDS, _SEVERAL_WORDS = 3, 6
+_FEW_WORDS = 3
 
 
 def kind_of(message: str, asked: str) -> Kind:
     """`asked` is the end of what the assistant said just before, if anything."""
+    asked = fold(asked)
+    is_open = not _CLOSES_SUBJECT.search(asked)
+    wants_detail = is_open and bool(_ASKS_FOR_DETAIL.search(asked))
     if len(message) > passages.SHORT_QUERY_CHARACTERS:
-        return Kind.REQUEST
-    text, asked = fold(message), fold(asked)
+        return Kind.UNSURE if wants_detail else Kind.REQUEST
+    text = fold(message)
     size = subject_words(message)
     if not size:
-        return Kind.REPLY if re.search(r"\d", text) else Kind.BARE
+        return Kind.BARE if names_nothing(message) else Kind.REPLY
     if _ANNOUNCES_CHANGE.search(text):
         return Kind.REQUEST
-    is_open = not _CLOSES_SUBJECT.search(asked)
     is_asked = is_open and bool(_QUESTION_MARK.search(asked))
-    if is_asked and _YES.intersection(plain_words(text)[:1]):
+    if is_asked and (_YES.intersection(plain_words(text)[:1]) or _STARTS_WITH_NO.match(text)):
         return Kind.REPLY
     if size <= _FEW_WORDS and _POINTS_BACK.search(text):
         return Kind.REPLY if is_open else Kind.UNSURE
     if _QUESTION_MARK.search(text) or _STARTS_REQUEST.match(text):
-        return Kind.UNSURE if size <= 1 else Kind.REQUEST
-    if is_open and _ASKS_FOR_DETAIL.search(asked):
-        return Kind.REPLY if size <= _SEVERAL_WORDS else Kind.REQUEST
+        return Kind.UNSURE if subject_words(message, _COMMON) <= 1 else Kind.REQUEST
+    if wants_detail:
+        return Kind.REPLY
     if is_open and size < _FEW_WORDS and re.search(r"\d{3}", text):
         return Kind.REPLY
     if is_asked and size <= _FEW_WORDS and not _ASKS_YES_OR_NO.search(asked):
@@ -93,11 +103,16 @@ def kind_of(message: str, asked: str) -> Kind:
     return Kind.REQUEST if is_a_sentence or size >= _FEW_WORDS else Kind.UNSURE
 
 
-def subject_words(text: str) -> float:
+def names_nothing(text: str) -> bool:
+    """Whether it is only talk, as "yes please", "danke" and "hello" are."""
+    return not subject_words(text) and not re.search(r"\d", text)
+
+
+def subject_words(text: str, but_for: frozenset[str] = frozenset()) -> float:
     """How many of its words could name a subject. Numbers don't."""
     said = plain_words(_UNSPACED_TALK.sub(" ", _POSSESSIVE.sub("", text)))
     named = [word for word in said if word not in _NO_SUBJECT and not re.search(r"\d", word)]
-    return sum(1 if len(word) > 1 else 1 / _LETTERS_A_WORD for word in named)
+    return sum(1 if len(word) > 1 else 1 / _LETTERS_A_WORD for word in named if word not in but_for)
 
 
 def ending(turn: str) -> str:
