@@ -280,10 +280,10 @@ FIELDS = (
         item="An example",
         merge="set",
         flags=("--example",),
-        flag_help="A request that should find it. Agents never see it.",
+        flag_help="A request that should find it. It is never delivered.",
         mcp_help="Three or four requests that should find it, each in other words, as a user "
-        "would type them. Agents never see them.",
-        form_help="requests that should find it, one a line; agents never see them",
+        "would type them. They are never delivered.",
+        form_help="requests that should find it, one a line; they are never delivered",
         rows=3,
     ),
     Field(

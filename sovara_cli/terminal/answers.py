@@ -44,8 +44,10 @@ def _hit(hit: Hit) -> str:
 
 def _parts(parts: ScoreParts) -> str:
     trigger = "" if parts.narrowness is None else f"; trigger narrowness {parts.narrowness:.2f}"
+    # At 0 or 1, the floor is no figure to compare the chance with.
+    floor = f" (floor {parts.floor:.1%})" if 0 < parts.floor < 1 else ""
     text = (
-        f"{parts.relevance:.1%} likely to be relevant (floor {parts.floor:.1%}); "
+        f"{parts.relevance:.1%} likely to be relevant{floor}; "
         f"keywords {parts.keywords:.3f} + meaning {parts.meaning:.3f}"
     )
     return indent(dim(text + trigger))

@@ -40,6 +40,13 @@ def test_an_example_that_finds_another_lesson_first(project):
 
 
 @on_sqlite
+def test_an_example_that_is_only_a_reply(project):
+    saved = project.propose(*TRACKING, examples=("yes please", "E404"))
+    (finding,) = agreed(project, saved)
+    assert finding.code == "example_names_nothing" and "yes please" in finding.message
+
+
+@on_sqlite
 def test_an_unfindable_lesson_is_one_error_and_can_still_be_applied(project):
     (finding,) = agreed(project, project.propose("the", "Peel kumquats.", "the"))
     assert (finding.code, finding.severity) == ("unfindable", "error")

@@ -1,4 +1,4 @@
-"""Examples that spoil a golden case, or that lead to another lesson."""
+"""Examples that spoil a golden case, name no subject, or lead to another lesson."""
 
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile, zip_longest
@@ -8,6 +8,7 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_server.review.findability import text_hits
 from sovara_server.search.index import Index
+from sovara_server.search.replies import names_nothing
 from sovara_server.search.words import terms
 from sovara_server.store.projects import ProjectRow
 from sovara_wire.cases import Case
@@ -43,7 +44,14 @@ def finding_others(
 ) -> Iterator[Finding]:
     searched = [lesson for lesson in lessons if lesson.examples and not lesson.always]
     for lesson, example in islice(_newest_first(searched), MOST_EXAMPLES_SEARCHED):
-        if rival := _found_before(lesson, text_hits(engine, index, project, example)):
+        if names_nothing(example):
+            message = (
+                f"The example {quoted(example)} of {quoted(lesson.title)} names no subject, so "
+                "the lesson would come whenever someone says only that. Use the request that "
+                "came before it, or remove it."
+            )
+            yield Finding("example_names_nothing", "warning", [lesson.lesson_id], message)
+        elif rival := _found_before(lesson, text_hits(engine, index, project, example)):
             message = (
                 f"The example {quoted(example)} of {quoted(lesson.title)} finds "
                 f"{quoted(rival.title)} first. Reword it to say what sets this lesson apart, "

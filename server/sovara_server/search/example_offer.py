@@ -6,7 +6,8 @@ import regex
 
 from sovara_server.corpus import ids, validation
 from sovara_server.search import passages
-from sovara_server.search.words import is_bare_reply, terms
+from sovara_server.search.replies import names_nothing
+from sovara_server.search.words import terms
 from sovara_wire import limits
 from sovara_wire.credentials import redact
 from sovara_wire.lessons import Lesson
@@ -22,7 +23,7 @@ def example_offer(lesson: Lesson, request: str) -> ExampleOffer | None:
     example, what = validation.one_line(text), "the request"
     if len(example) > limits.EXAMPLE:
         example, what = _closest_sentence(lesson, text), "this part of the request"
-    if not terms(example) or is_bare_reply(example) or example in lesson.examples:
+    if not terms(example) or names_nothing(example) or example in lesson.examples:
         return None
     words = ["sovara", "lessons", "update", ids.short(lesson.lesson_id), "--example", example]
     message = f"If it should have been found, add {what} as an example."

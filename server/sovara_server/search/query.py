@@ -62,6 +62,11 @@ def read_query(request: Retrieve, settings: Settings) -> Query:
     turns = _turns(request)
     by_user = [turn for turn in turns if turn.role == "user"] or turns
     notices = []
+    if (request.min_score or 0) > 1:
+        notices.append(
+            f"min_score is {request.min_score:g}, so no lesson can match by text. "
+            "It is a probability: for 20%, write 0.2."
+        )
 
     def clamped(name: str, most: int) -> int:
         wanted: int = getattr(request, name) or getattr(settings, name)

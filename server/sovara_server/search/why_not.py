@@ -72,7 +72,9 @@ def _reason(lesson: Lesson, ranking: Ranking, selection: Selection) -> tuple[str
 
 def _why_below_floor(lesson: Lesson, ranking: Ranking) -> str:
     parts, is_automatic = ranking.parts(lesson), ranking.query.min_score is None
-    advice = "Word its hint as this situation reads, or add a trigger."
+    advice = "Describe this situation in its when_to_use, or add a trigger."
+    if not is_automatic and parts.floor > 1:
+        return f"min_score is {parts.floor:g}, which no text reaches: a score is at most 1."
     if is_automatic and is_bare_reply(ranking.request):
         return "the text is a bare reply, which names no subject."
     if not parts.relevance:
@@ -84,7 +86,8 @@ def _why_below_floor(lesson: Lesson, ranking: Ranking) -> str:
         )
     best = next(ranking.by_text(), None)
     closer = f" {ids.quoted(best.lesson.title)} fits the text better." if best else ""
+    setter = "" if is_automatic else " that min_score sets"
     return (
         f"the chance that it is relevant is {parts.relevance:.1%}, under the floor of "
-        f"{parts.floor:.1%}.{closer} {advice}"
+        f"{parts.floor:.1%}{setter}.{closer} {advice}"
     )
