@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, field
 from sovara_wire.changes import Change, ChangeKind
 from sovara_wire.codec import Request
 from sovara_wire.edits import ImportedLesson
+from sovara_wire.reviews import ProposalTest, Review
 
 Mode = Literal["check", "propose", "stage", "apply"]
 """`stage` opens the proposal that a publisher's job goes on to test and apply."""
@@ -38,6 +39,9 @@ class SyncState(Struct, kw_only=True):
     files: dict[str, str]
     applied: Commit | None
     proposed: Commit | None
+    """The commit of the newest open proposal that is of no known branch."""
+    branches: dict[str, Commit | None] | None = None
+    """The commit of each branch's open proposal. A server that knows no branches gives None."""
     other_commits: list[CommitId] = field(default_factory=list)
     """The commits at which the project's other sources were last synced."""
 
@@ -52,6 +56,11 @@ class Sync(Scope, kw_only=True):
     mode: Mode = "propose"
     take: Take | None = None
     commit: Commit | None = None
+    branch: str | None = None
+    review: bool = False
+    """With `check`: start a job that runs the review and the cases on the plan."""
+    model: bool = False
+    """With `review`: use the server's language model too. This needs a proposer."""
     exported_at: str | None = None
     exported_from: str | None = None
     folder: str | None = None
@@ -77,6 +86,21 @@ class Drift(Struct):
     fields: list[str]
 
 
+class Behaviour(Struct, kw_only=True):
+    """What a plan would do to agents."""
+
+    review: Review
+    test: ProposalTest
+    withheld_cases: int = 0
+    """The cases made from traces, which a reader's check leaves out."""
+
+    @property
+    def is_faulty(self) -> bool:
+        """A case that breaks counts even if another is fixed."""
+        breaks_a_case = any(not case.passed_with for case in self.test.changed)
+        return breaks_a_case or self.test.verdict == "failed" or self.review.verdict == "errors"
+
+
 class Synced(Struct, kw_only=True):
     """`revision_id` is the proposal's while one is open, and otherwise production's."""
 
@@ -88,3 +112,24 @@ class Synced(Struct, kw_only=True):
     drift: list[Drift] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
     """The file of each changed lesson."""
+    job_id: str | None = None
+    """The job whose result is the `Behaviour`, if a review was asked for and there are changes."""
+    behaviour: Behaviour | None = None
+    """Filled in by the client, once that job has ended."""
+
+
+class PulledFile(Struct, kw_only=True):
+    file: str
+    lesson_id: str
+    action: Literal["updated", "moved", "removed", "kept"]
+    fields: list[str] = field(default_factory=list)
+    moved_to: str | None = None
+    note: str | None = None
+    """What the file still can't say, and what to do about it."""
+
+
+class Pulled(Struct, kw_only=True):
+    """`revision_id` is the revision of production that the files were brought up to."""
+
+    revision_id: str
+    files: list[PulledFile]

@@ -27,6 +27,10 @@ R = TypeVar("R")
 _HEARTBEAT_SECONDS = 1
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 _MOST_PER_PROJECT = 32
+# Readers' tokens are many, and must not be able to keep a publisher's test from starting.
+_MOST_FOR_READERS = 16
+SYNC_CHECK = "check"
+"""The only kind of job that a reader may see. Others can quote a trace."""
 _PARALLEL_CALLS = 4
 
 
@@ -68,10 +72,9 @@ class Jobs:
     def start(self, call: ProjectCall, kind: str, work: Callable[[Progress], object]) -> Job:
         project_id = call.project.project_id
         load = Counter(project for project, _ in list(self._running.values()))
-        if load[project_id] >= _MOST_PER_PROJECT:
-            raise Unreachable(
-                f"The project has {_MOST_PER_PROJECT} jobs running.", hint="Retry when some end."
-            )
+        most = _MOST_PER_PROJECT if call.caller.has("proposer") else _MOST_FOR_READERS
+        if load[project_id] >= most:
+            raise Unreachable(f"The project has {most} jobs running.", hint="Retry when some end.")
         job = JobRow(ids.new_id(), project_id, kind, call.caller.user_id, "running", timestamp())
         with call.transaction(durable=False) as connection:
             jobs.add(connection, job)
@@ -129,6 +132,8 @@ def show_job(call: ProjectCall, jobs: Jobs, job: str) -> Job:
         found = jobs.find(connection, call.project.project_id, job) if ids.is_whole(job) else None
     if found is None or not call.caller.owns(found.author_id):
         raise NotFound(f"There is no job {ids.quoted(job)}.")
+    if found.kind != SYNC_CHECK:
+        call.caller.require("proposer")
     return _shown(found)
 
 

@@ -1,6 +1,7 @@
 """A proposal merged into production, which is what a preview, a review and a test read."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.merge import Merged
-from sovara_server.corpus.overlay import LessonEdit
+from sovara_server.corpus.merge import merge as merge_overlay
+from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.indexing.engine import Engine
 from sovara_server.layers.stack import Stack
 from sovara_server.proposals import guards, lookup, publishing, saved_results
@@ -58,8 +60,15 @@ class MergedProposal:
         targets = (old.overrides for old, _ in edits if old and old.overrides)
         return [lesson for key in targets if (lesson := self.index.lesson(key))]
 
-    @cached_property
+    @property
     def cases(self) -> list[Case]:
+        """A reader gets none from a trace: trial lessons could find out its words one by one."""
+        if self.call.caller.has("proposer"):
+            return self.all_cases
+        return [case for case in self.all_cases if case.trace_id is None]
+
+    @cached_property
+    def all_cases(self) -> list[Case]:
         """Read after `project`, so any that are newer than its version make a result stale."""
         with self.call.database.connect() as connection:
             return cases.every(connection, self.project.project_id)
@@ -88,8 +97,24 @@ def merge_into_production(
                 merge = publishing.merged(connection, project, proposal)
                 changes = stack.changes_with(connection, project.project_id, merge.overlay.lessons)
                 break
-    with_proposal = index.changed({key: LessonEdit(None, new) for key, new in changes.items()})
-    return MergedProposal(call, engine, stack, proposal, merge, index, with_proposal)
+    return MergedProposal(call, engine, stack, proposal, merge, index, _with(index, changes))
+
+
+def merge_unsaved(
+    call: ProjectCall, engine: Engine, proposal: ProposalRow, overlay: Overlay
+) -> MergedProposal:
+    """As if `proposal` held these changes to its base. It need not be stored."""
+    stack, index = engine.newest(call.project.project_id)
+    project = stack.project
+    with call.database.read() as connection:
+        base = project.snapshot(connection, proposal.base_seq)
+        merge = merge_overlay(overlay, base=base, production=project.snapshot(connection))
+        changes = stack.changes_with(connection, project.project_id, merge.overlay.lessons)
+    return MergedProposal(call, engine, stack, proposal, merge, index, _with(index, changes))
+
+
+def _with(index: Index, changes: Mapping[str, Lesson | None]) -> Index:
+    return index.changed({key: LessonEdit(None, new) for key, new in changes.items()})
 
 
 def _unapplied(

@@ -7,11 +7,15 @@ from sovara_server.background.jobs import Jobs, Progress
 from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.gateway import Gateway
 from sovara_server.proposals import guards, saved_results
-from sovara_server.proposals.merged_proposal import merge_into_production, unapplied_proposal_id
+from sovara_server.proposals.merged_proposal import (
+    MergedProposal,
+    merge_into_production,
+    unapplied_proposal_id,
+)
 from sovara_server.proposals.saved_results import SavedResult
 from sovara_server.review.checks import CHECKS
 from sovara_server.review.model_review import model_findings, model_review
-from sovara_server.review.retrieval_diff import replay, retrieval_diff
+from sovara_server.review.retrieval_diff import Replayed, replay, retrieval_diff
 from sovara_server.search import budget
 from sovara_server.search.index import Index
 from sovara_server.services import serves
@@ -49,12 +53,30 @@ def run_review(
     progress: Progress,
 ) -> Review:
     merged = merge_into_production(call, engine, proposal_id, request.expected_revision)
-    changes = retrieval_diff(merged, replay(merged, progress))
+    result = review_of(merged, replay(merged, progress), gateway, progress, request.model)
+    summary = f"{result.verdict}: {counted(len(result.findings), 'finding')}"
+    save_result(call, proposal_id, result, "reviewed", summary)
+    if result.model_review.status == "failed":
+        raise ModelFailed(
+            result.model_review.message,
+            hint="The other checks are saved; --no-model runs them alone.",
+        )
+    return result
+
+
+def review_of(
+    merged: MergedProposal,
+    replayed: list[Replayed],
+    gateway: Gateway,
+    progress: Progress,
+    with_model: bool,
+) -> Review:
+    changes = retrieval_diff(merged, replayed)
     by_check = progress.each(lambda check: list(check(merged)), CHECKS)
-    opinion = model_review(merged, gateway, progress, request.model)
+    opinion = model_review(merged, gateway, progress, with_model)
     findings = [finding for found in by_check for finding in found]
     findings += model_findings(merged, opinion)
-    result = Review(
+    return Review(
         verdict=verdict_of(findings),
         findings=findings,
         start_tokens=StartTokens(_start_tokens(merged.production), _start_tokens(merged.index)),
@@ -64,13 +86,6 @@ def run_review(
         reviewed_at=timestamp(),
         **merged.versions(),
     )
-    summary = f"{result.verdict}: {counted(len(findings), 'finding')}"
-    save_result(call, proposal_id, result, "reviewed", summary)
-    if opinion.status == "failed":
-        raise ModelFailed(
-            opinion.message, hint="The other checks are saved; --no-model runs them alone."
-        )
-    return result
 
 
 def _start_tokens(index: Index) -> int:

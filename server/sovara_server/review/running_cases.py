@@ -84,7 +84,22 @@ def run_test(
     progress: Progress,
 ) -> ProposalTest:
     merged, replayed = _replayed(call, engine, proposal_id, request.expected_revision, progress)
-    use = None if gateway.name is None else gateway.meter()
+    result = run_cases(merged, replayed, gateway, progress, request)
+    save_result(call, proposal_id, result, "tested", result.summary)
+    return result
+
+
+def run_cases(
+    merged: MergedProposal,
+    replayed: list[Replayed],
+    gateway: Gateway,
+    progress: Progress,
+    request: RunTest,
+    *,
+    with_model: bool = True,
+) -> ProposalTest:
+    call = merged.call
+    use = gateway.meter() if with_model and gateway.name is not None else None
     runnable = [each for each in replayed if use or _needs_no_model(each.case, request)]
     if request.answers is not None:
         # The caller's agent was not asked what the caller may not read.
@@ -112,7 +127,7 @@ def run_test(
     if request.answers is not None and questions:
         answered_by = "publisher" if call.caller.has("publisher") else "proposer"
     used_model = use and questions and (request.answers is None or use.input_tokens)
-    result = ProposalTest(
+    return ProposalTest(
         verdict=verdict,
         summary=summary,
         cases=len(outcomes),
@@ -129,8 +144,6 @@ def run_test(
         tested_at=timestamp(),
         **merged.versions(),
     )
-    save_result(call, proposal_id, result, "tested", summary)
-    return result
 
 
 def _replayed(

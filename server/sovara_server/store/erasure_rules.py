@@ -92,6 +92,7 @@ RULES: dict[Table, Rule] = {
     tables.sync_proposals: Rule(
         "proposed syncs",
         kept="proposal_id project_id version git_commit",
+        text="branch",
         json="changes",
         hashes="scope",
     ),

@@ -40,6 +40,13 @@ class Pending(NamedTuple):
     version: str | None
     commit: Commit | None
     changes: BaseChanges
+    branch: str | None = None
+
+
+class OpenProposal(NamedTuple):
+    proposal_id: str
+    commit: Commit | None
+    branch: str | None
 
 
 _FILES = equal(sync_files, *ScopeKey._fields)
@@ -76,7 +83,7 @@ def files(connection: Connection, key: ScopeKey) -> list[File]:
 def proposed_files(connection: Connection, key: ScopeKey) -> list[File]:
     """The new and changed files of the scope's newest open proposal, if it can still be applied."""
     newest = open_proposals(connection, key)[:1]
-    pending = pending_of(connection, newest[0][0]) if newest else None
+    pending = pending_of(connection, newest[0].proposal_id) if newest else None
     if pending is None or pending.version != head(connection, key)[0]:
         return []
     return [file for file in pending.changes.values() if file]
@@ -184,6 +191,7 @@ def save_pending(connection: Connection, proposal_id: str, pending: Pending) -> 
         "version": pending.version,
         "git_commit": _json(pending.commit),
         "changes": _json(pending.changes),
+        "branch": pending.branch,
     }
     connection.execute(sync_proposals.insert(), row)
 
@@ -198,7 +206,7 @@ def pending_of(connection: Connection, proposal_id: str) -> Pending | None:
         return None
     changes = msgspec.json.decode(row.changes, type=BaseChanges)
     key = ScopeKey(row.project_id, row.scope)
-    return Pending(key, row.version, _commit_from(row.git_commit), changes)
+    return Pending(key, row.version, _commit_from(row.git_commit), changes, row.branch)
 
 
 def is_sync(connection: Connection, proposal_id: str) -> bool:
@@ -206,17 +214,18 @@ def is_sync(connection: Connection, proposal_id: str) -> bool:
     return connection.execute(statement).first() is not None
 
 
-def open_proposals(connection: Connection, key: ScopeKey) -> list[tuple[str, Commit | None]]:
-    """Newest first, each with the commit that it came from."""
+def open_proposals(connection: Connection, key: ScopeKey) -> list[OpenProposal]:
+    """Newest first."""
     table = sync_proposals
     same = (proposals.c.proposal_id == table.c.proposal_id) & equal(proposals, "project_id")
     statement = (
-        select(table.c.proposal_id, table.c.git_commit)
+        select(table.c.proposal_id, table.c.git_commit, table.c.branch)
         .join_from(table, proposals, same)
         .where(equal(table, *ScopeKey._fields), proposals.c.status == "open")
         .order_by(proposals.c.number.desc())
     )
-    return [(row[0], _commit_from(row[1])) for row in connection.execute(statement, key._asdict())]
+    found = connection.execute(statement, key._asdict())
+    return [OpenProposal(row[0], _commit_from(row[1]), row[2]) for row in found]
 
 
 def _json(value: object) -> str:

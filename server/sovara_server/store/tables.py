@@ -229,6 +229,7 @@ sync_proposals = Table(
     Column("version", Id),
     _required("git_commit", Text),
     _required("changes", Text),
+    Column("branch", Text),
 )
 
 vectors = Table(

@@ -24,6 +24,7 @@ def upgrade() -> None:
     _add_forwarding()
     _convert_floors()
     _add_settings_to_revisions()
+    op.add_column("sync_proposals", sa.Column("branch", sa.Text()))
     _add_erasures()
     _add_users()
 
