@@ -3,10 +3,12 @@
 import re
 import uuid
 
+import msgspec
 import pytest
 
-from sovara_wire.endpoints import ENDPOINTS, REVIEW
+from sovara_wire.endpoints import ENDPOINTS
 from sovara_wire.errors import NotAllowed
+from sovara_wire.sync import Sync
 from tests.support.corpus import Project
 from tests.support.runs import failed_run, findings
 
@@ -59,7 +61,7 @@ RULES = {
     "review": ("proposer", {}),
     "list_questions": ("proposer", {}),
     "test": ("proposer", {}),
-    "show_job": ("proposer", None),
+    "show_job": ("reader", None),
     "list_cases": ("reader", None),
     "add_cases": ("publisher", {"cases": [{"input": "a refund", "contains": ["days"]}]}),
     "remove_cases": ("publisher", {"case_ids": []}),
@@ -118,10 +120,11 @@ class Scene:
         wanted = ENDPOINTS[name].path + str(RULES[name])
         if "{parent}" in wanted:
             self.names["parent"] = Project.new(self.project.client).name
-        self.names["proposal"] = own.mkdir(f"folder-{uuid.uuid4().hex}").proposal_id
         if "{job}" in wanted:
-            job = own.client.call(REVIEW, project=own.name, proposal=self.names["proposal"])
-            self.names["job"] = job.job_id
+            check = msgspec.convert({**SYNC, "mode": "check", "review": True}, Sync)
+            self.names["job"] = own.client.call(ENDPOINTS["sync"], check, project=own.name).job_id
+            return
+        self.names["proposal"] = own.mkdir(f"folder-{uuid.uuid4().hex}").proposal_id
         if re.search("{(trace|candidate|gap)}", wanted):
             self.names["trace"] = trace = failed_run(own, trace_id=self.names["proposal"])
             own.annotate(trace, step="3", feedback="up")
@@ -174,7 +177,7 @@ def test_each_caller_gets_what_its_role_allows(server, client, name):
         if allowed and route.method != "GET":
             scene = Scene(server, client)
         token, head = scene.token(role).token, scene.project.head()
-        if role != "reader":
+        if role != "reader" or name == "show_job":
             with server.client(token) as own:
                 scene.give(Project(own, scene.project.name), name)
         with server.http(token) as http:
