@@ -28,11 +28,17 @@ async def run_job(
 ) -> T:
     """Start a job and wait for it, through a restart of the server if need be."""
     job = await sender.send(endpoint, request, **names)
+    return await result_of(sender, names["project"], job, result, on_progress)
+
+
+async def result_of(
+    sender: Sender, project: str, job: Job, result: type[T], on_progress: OnProgress | None = None
+) -> T:
     started = heard_at = time.monotonic()
     while job.status == "running":
         await sender.transport.sleep(min(0.005 + (time.monotonic() - started) / 20, 0.5))
         try:
-            job = await sender.send(SHOW_JOB, project=names["project"], job=job.job_id)
+            job = await sender.send(SHOW_JOB, project=project, job=job.job_id)
             heard_at = time.monotonic()
         except Unreachable:
             if time.monotonic() - heard_at > _RESTART_SECONDS:

@@ -6,11 +6,12 @@ from importlib import import_module
 from pathlib import Path
 
 from sovara_cli.client.editing import upload_batches
+from sovara_cli.client.jobs import result_of
 from sovara_cli.client.reviews import Agent, apply_if_passed
 from sovara_cli.client.sending import Sender
 from sovara_wire import endpoints
 from sovara_wire.errors import MergeConflict, NotOpen, StaleRevision, SyncMoved, Usage
-from sovara_wire.sync import Mode, Scope, Sync, Synced, SyncState, Take
+from sovara_wire.sync import Behaviour, Mode, Scope, Sync, Synced, SyncState, Take
 
 _ATTEMPTS = 5
 
@@ -23,6 +24,9 @@ async def sync(
     path: str = "",
     source: str | None = None,
     mode: Mode = "propose",
+    review: bool = False,
+    model: bool = False,
+    branch: str | None = None,
     take: Take | None = None,
     replaces: Sequence[str] = (),
     separate: bool = False,
@@ -33,26 +37,36 @@ async def sync(
     agent: Agent | None = None,
     notice: Callable[[str], None] = lambda text: None,
 ) -> Synced:
-    """Merge a folder of Markdown lessons into production under `path`."""
+    """Merge a folder of Markdown lessons into production under `path`.
+
+    With `review`, a check also runs the review and the golden cases on its plan. They use the
+    server's language model, whose provider may charge, only with `model`.
+    """
     # Reading files, running git and even these imports may block.
     work = sender.transport.work
     await work(lambda: import_module("sovara_cli.formats.folders.synced_folder"))
+    from sovara_cli.client.git_branch import branch_of
     from sovara_cli.client.git_order import Checkout
     from sovara_cli.files.repository import source_name
     from sovara_cli.formats.folders.synced_folder import SyncedFolder
 
     if (require_pass and mode != "apply") or (agent and not require_pass):
         raise Usage("--run needs --require-pass, which needs --apply.")
+    if (review and mode != "check") or (model and not review):
+        raise Usage("--model needs --review, which needs --check.")
     files = await work(lambda: SyncedFolder(folder, notice))
     checkout = await work(lambda: Checkout(files.place))
     default_source = await work(lambda: source_name(files.place))
+    branch = branch or await work(lambda: branch_of(files.place))
     scope = Scope(source=default_source if source is None else source, path=path)
 
     def request_for(state: SyncState) -> Sync | None:
         """None if a later commit has been synced already."""
-        if checkout.precedes(state.applied) or (
-            mode == "propose" and checkout.precedes(state.proposed)
-        ):
+        # An older server would refuse a request that names a branch.
+        named, proposed = None, state.proposed
+        if state.branches is not None and branch is not None:
+            named, proposed = branch, state.branches.get(branch)
+        if checkout.precedes(state.applied) or (mode == "propose" and checkout.precedes(proposed)):
             return None
         if mode != "check" and not allow_diverged:
             checkout.require_follows(state.applied)
@@ -69,6 +83,9 @@ async def sync(
             mode="stage" if require_pass else mode,
             take=take,
             commit=checkout.commit,
+            branch=named,
+            review=review,
+            model=model,
             exported_at=export.revision_id if export else None,
             exported_from=export.path + export.subfolder if export else None,
             folder=default_source,
@@ -90,6 +107,9 @@ async def sync(
                 sender, project, request.lessons, lambda _: None, allow_secret
             )
         result = await sender.send(endpoints.SYNC, request, project=project)
+        if result.job_id is not None:
+            job = await sender.send(endpoints.SHOW_JOB, project=project, job=result.job_id)
+            result.behaviour = await result_of(sender, project, job, Behaviour)
         return await _publish_if_passed(sender, project, result, agent) if require_pass else result
 
     # The state is ours, not a guard of the user's, so it is right to read it again.

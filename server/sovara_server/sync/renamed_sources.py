@@ -24,7 +24,7 @@ from sovara_wire.errors import Ambiguous, Invalid, NotFound
 from sovara_wire.plurals import counted
 from sovara_wire.sync import Commit, Sync
 
-_DEFAULT_TITLE = re.compile(r"Sync (.+?)(?: at [0-9a-f]{8})?")
+_DEFAULT_TITLE = re.compile(r"Sync (.+?)(?: at [0-9a-f]{8})?(?: on \S+)?")
 # Unrelated folders have files of these names, often in much the same words.
 _COMMON_NAMES = {"index", "_index", "readme", "overview", "intro", "introduction", "summary"}
 

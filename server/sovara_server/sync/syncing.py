@@ -1,11 +1,15 @@
 """Syncing a folder of files: an ordinary proposal, plus the base for the next sync."""
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from sovara_server.access.call import ProjectCall
+from sovara_server.background.jobs import SYNC_CHECK, Jobs
 from sovara_server.corpus import changes, ids, paths, validation
 from sovara_server.corpus.synced_files import File
 from sovara_server.indexing.engine import Engine
+from sovara_server.language_model.gateway import Gateway
 from sovara_server.proposals import lookup, publishing, saving
 from sovara_server.proposals.secret_scan import SecretCheck, refuse_secrets
 from sovara_server.proposals.trace_references import require_real_steps
@@ -15,10 +19,12 @@ from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
 from sovara_server.store.syncs import Pending, ScopeKey
-from sovara_server.sync import uploading
+from sovara_server.sync import branches, uploading
+from sovara_server.sync.behaviour import check_behaviour
 from sovara_server.sync.import_plan import Incoming
 from sovara_server.sync.preparing import checked_plan
 from sovara_server.sync.renamed_sources import OtherSources, Source
+from sovara_server.sync.sync_plan import SyncPlan
 from sovara_wire import endpoints, limits
 from sovara_wire.errors import Invalid
 from sovara_wire.sync import Mode, Scope, Sync, Synced, SyncState
@@ -38,27 +44,45 @@ def sync_state(call: ProjectCall, request: Scope) -> SyncState:
     key = _key(call, request)
     with call.database.read() as connection:
         version, applied = syncs.head(connection, key)
-        proposed = next((commit for _, commit in syncs.open_proposals(connection, key)), None)
+        proposed = {
+            each.branch: each.commit for each in syncs.open_proposals(connection, key)[::-1]
+        }
         files = syncs.hashes(connection, key)
         others = sorted({commit.id for commit in syncs.others(connection, key).values() if commit})
     return SyncState(
-        version=version, files=files, applied=applied, proposed=proposed, other_commits=others
+        version=version,
+        files=files,
+        applied=applied,
+        proposed=proposed.get(None),
+        branches={name: commit for name, commit in proposed.items() if name is not None},
+        other_commits=others,
     )
 
 
 @serves(endpoints.SYNC)
-def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
-    """Merge a folder's files into production. Proposing and applying need their own roles."""
+def sync(call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, request: Sync) -> Synced:
+    """Merge a folder's files into production. Proposing and applying need their own roles.
+
+    A check needs only a reader, unless its review is to use the language model.
+    """
     call.caller.require(_ROLES[request.mode])
+    if (request.review and not request.dry_run) or (request.model and not request.review):
+        raise Invalid("model needs review, which needs the mode check.")
+    if request.model:
+        # The model's provider may charge.
+        call.caller.require("proposer")
+    if request.branch is not None:
+        validation.check_text("branch", request.branch, limits.REFERENCE)
     key = _key(call, request)
     if not request.files:
         raise Invalid("There are no files to sync.")
     title, check = _title(request), SecretCheck(allowed=request.allow_secret)
 
-    def work(connection: Connection, project: ProjectRow) -> Synced:
-        proposal, files = None, sent
-        if not request.dry_run:
-            proposal = _earlier_proposal(call, connection, project, key, request)
+    def planned(
+        connection: Connection, project: ProjectRow
+    ) -> tuple[ProposalRow | None, OtherSources, SyncPlan, Synced]:
+        files = sent
+        proposal = branches.earlier_proposal(call, connection, project, key, request)
         if proposal is not None:
             files = _with_earlier_ids(connection, proposal, files)
         others = OtherSources(connection, key, request)
@@ -71,13 +95,17 @@ def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
             drift=sorted(plan.drift, key=lambda drift: drift.file),
             files=plan.files,
         )
-        if request.dry_run:
-            return result
+        return proposal, others, plan, result
+
+    def work(connection: Connection, project: ProjectRow) -> Synced:
+        proposal, others, plan, result = planned(connection, project)
         syncs.keep_name(connection, key, request.source, paths.normalise(request.path))
         _close_proposals(call, connection, project, others.replaced)
-        pending = Pending(key, request.version, request.commit, plan.base_changes)
+        pending = Pending(key, request.version, request.commit, plan.base_changes, request.branch)
         if not plan.overlay:
             _record_without_proposal(call, connection, proposal, pending, request.mode)
+            if request.mode != "propose":
+                branches.close_merged(call, connection, project, key)
             return result
         proposal = proposal or proposals.draft(project, call.caller.user, call.caller.user_id)
         is_changed = overlays.load(connection, proposal.proposal_id) != plan.overlay
@@ -91,23 +119,23 @@ def sync(call: ProjectCall, engine: Engine, request: Sync) -> Synced:
         if request.mode == "apply":
             result.revision_id = publishing.publish(call, connection, project, proposal)
             result.applied = True
+        if request.mode != "propose":
+            branches.close_merged(call, connection, project, key)
         return result
 
     with uploading.incoming(call, engine, request, check) as lessons:
         sent = [_file(request, incoming) for incoming in lessons]
-        return saving.in_transaction(call, check, work, dry_run=request.dry_run)
-
-
-def _earlier_proposal(
-    call: ProjectCall, connection: Connection, project: ProjectRow, key: ScopeKey, request: Sync
-) -> ProposalRow | None:
-    """Never a newer commit's, which its own job may be testing."""
-    found = (
-        lookup.find_proposal(connection, project, proposal_id)
-        for proposal_id, commit in syncs.open_proposals(connection, key)
-        if not (commit and request.commit and commit.follows(request.commit))
-    )
-    return next((proposal for proposal in found if call.caller.owns(proposal.author_id)), None)
+        if not request.dry_run:
+            return saving.in_transaction(call, check, work)
+        with call.read() as (connection, project):
+            earlier, _, plan, result = planned(connection, project)
+    if request.review and plan.overlay:
+        stand_in = proposals.draft(project, call.caller.user, call.caller.user_id)
+        if earlier is not None:
+            stand_in.proposal_id = earlier.proposal_id
+        run = partial(check_behaviour, call, engine, gateway, stand_in, plan.overlay, request.model)
+        result.job_id = jobs.start(call, SYNC_CHECK, run).job_id
+    return result
 
 
 def _close_proposals(
@@ -115,8 +143,8 @@ def _close_proposals(
 ) -> None:
     """Applied later, a replaced source's proposal would bring its lessons a second time."""
     for source in replaced:
-        for proposal_id, _ in syncs.open_proposals(connection, source.key):
-            proposal = lookup.find_proposal(connection, project, proposal_id)
+        for waiting in syncs.open_proposals(connection, source.key):
+            proposal = lookup.find_proposal(connection, project, waiting.proposal_id)
             if not call.caller.owns(proposal.author_id):
                 call.caller.require("publisher")
             proposal.status = "closed"
@@ -168,13 +196,16 @@ def _key(call: ProjectCall, scope: Scope) -> ScopeKey:
 
 def _title(request: Sync) -> str:
     refuse_secrets(
-        {"message": request.message, "source": request.source}, allowed=request.allow_secret
+        {"message": request.message, "source": request.source, "branch": request.branch},
+        allowed=request.allow_secret,
     )
     if request.message is not None:
         subject = validation.check_text("message", request.message, limits.COMMENT).strip()
         return subject.partition("\n")[0][: limits.TITLE]
     at = f" at {request.commit.id[:8]}" if request.commit else ""
-    return f"Sync {request.source[-150:]}{at}"
+    # Open proposals must be told apart. What is published is named by its commit alone.
+    on = f" on {request.branch[-60:]}" if request.branch and request.mode == "propose" else ""
+    return f"Sync {request.source[len(on) - 150 :]}{at}{on}"
 
 
 def _file(request: Sync, incoming: Incoming) -> File:
