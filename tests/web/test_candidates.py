@@ -27,9 +27,10 @@ def test_a_gap_is_drafted_as_it_was_edited(project, visitor):
     http = visitor("publisher")
     project.annotate(failed_run(project), step="3", feedback="up")
     (gap,) = project.gaps().gaps
-    assert "They fail.</textarea>" in http.get("learning").text
+    path = f"gaps/{gap.gap_id}"
+    assert path in http.get("learning").text and "They fail.</textarea>" in http.get(path).text
 
     typed = {"content": "Migrate first.", "when_to_use": "Running tests"}
-    page = http.submit("learning", "draft", gap=gap.gap_id, **typed).text
+    page = http.submit(path, "draft", **typed).text
 
     assert "Migrate first." in page and "Running tests" in page and "They fail." not in page

@@ -23,7 +23,7 @@ def finished(http, started):
 def test_a_reader_who_posts_anyway_is_refused(project, visitor):
     lesson, proposal = project.publish("Refunds"), project.propose("Pending").proposal_id
     http, before = visitor("reader"), (project.head(), project.proposals(status="all"))
-    names = "body reason title when_to_use content path files commands keywords candidate gap"
+    names = "body reason title when_to_use content path candidate lesson example"
     fields = dict.fromkeys(names.split(), "a") | hidden_fields(
         visitor("admin").get(f"proposals/{proposal}")
     )
@@ -34,7 +34,10 @@ def test_a_reader_who_posts_anyway_is_refused(project, visitor):
         f"lessons/{lesson}/edit": "save",
         "new": "save",
         "history": "revert",
-        "learning": "use dismiss undo propose reflect draft mode",
+        "learning": "use dismiss undo propose reflect mode",
+        "gaps/a": "draft",
+        "trace": "capture",
+        "retrieve": "example case",
         "teach": "teach",
     }
 
@@ -114,13 +117,13 @@ def test_learning_from_a_run(project, visitor):
 
     assert 'value="automatic" required disabled' in http.get("learning").text
     assert http.submit("learning", "mode", mode="automatic").status_code == 400
-    assert "Reflect now" in http.submit("learning", "mode", mode="suggest").text
+    assert "Reflecting needs" in http.submit("learning", "mode", mode="suggest").text
     assert "The reflection failed" in finished(http, http.submit("learning", "reflect")).text
     for action, state in (("dismiss", "dismissed"), ("undo", "undecided"), ("use", "chosen")):
         http.submit("learning", action, candidate=candidate.candidate_id).raise_for_status()
         assert project.candidates(state="all").candidates[0].state == state
     assert "Open the proposal" in finished(http, http.submit("learning", "propose")).text
-    assert "They fail." in http.submit("learning", "draft", gap=project.gaps().gaps[0].gap_id).text
+    assert "They fail." in http.get(f"gaps/{project.gaps().gaps[0].gap_id}").text
     blank = dict.fromkeys(("title", "when_to_use", "path"), "")
     taught = http.submit(f"teach?id={trace}&step=2", "teach", content="Check it.", **blank)
     assert f"trace?id={trace}&amp;step=2#step-2" in taught.text

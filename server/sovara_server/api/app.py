@@ -63,12 +63,13 @@ class Api:
         self.sessions = Sessions(database, owners or {})
         self._owners = owners or {}
         self._personal_project = personal_project
-        engine = self._engine = Engine(database, settings.embedding_model)
+        engine = self.engine = Engine(database, settings.embedding_model)
         self.copies = Copies(copies_folder, engine.model) if copies_folder else None
+        self.gateway = Gateway(settings)
         self._parts = {
             "engine": engine,
             "copies": self.copies,
-            "gateway": Gateway(settings),
+            "gateway": self.gateway,
             "jobs": self.jobs,
             "sessions": self.sessions,
         }
@@ -176,7 +177,7 @@ class Api:
             return None
         assert isinstance(call, ProjectCall)
         call.request_id = idempotency_key(req)
-        return PersonalProject(call, self._engine)
+        return PersonalProject(call, self.engine)
 
     def _identify(self, req: falcon.Request, selector: str | None = None) -> Call:
         hashed = tokens.secret_hash(bearer_token(req))

@@ -95,6 +95,12 @@ def may_decide(caller: Caller, row: CandidateRow) -> bool:
     return _visible_evidence(caller, row) == row.evidence
 
 
+def decidable_ids(call: ProjectCall) -> set[str]:
+    with call.database.read() as connection:
+        rows = candidates.every(connection, call.project.project_id)
+    return {row.candidate_id for row in rows if may_decide(call.caller, row)}
+
+
 def require_not_capturing(
     connection: Connection, call: ProjectCall, jobs: Jobs, row: CandidateRow
 ) -> None:

@@ -89,6 +89,18 @@ def in_other_proposals(
     return found
 
 
+def proposed_with_evidence(connection: Connection, project_id: str) -> list[tuple[str, Lesson]]:
+    """The open proposals' lessons that may cite a trace, each after its proposal's ID."""
+    table = proposal_lessons.c
+    statement = select(table.proposal_id, table.document).where(
+        proposals.c.project_id == project_id,
+        proposals.c.status == "open",
+        table.proposal_id == proposals.c.proposal_id,
+        table.document.contains('"trace_id"', autoescape=True),
+    )
+    return [(key, rows.lesson_from(document)) for key, document in connection.execute(statement)]
+
+
 def proposal_with_lesson(connection: Connection, project_id: str, prefix: str) -> str | None:
     """An open proposal in which such a lesson exists."""
     table = proposal_lessons

@@ -16,7 +16,17 @@ from sovara_wire.errors import NotSignedIn, TooLarge
 
 _MOST_MIB = 8
 _OF_ONE_SENDING = ("csrf", "once")
-_NOT_TYPED = (*_OF_ONE_SENDING, "do", "token", "unsent", "old_title")
+_NOT_TYPED = (
+    *_OF_ONE_SENDING,
+    "do",
+    "token",
+    "unsent",
+    "old_title",
+    "opened",
+    "offered",
+    "replaces",
+    "row",
+)
 _CHOICES = ("on", "production", "proposal", "own")
 _SESSION_ENDED = "Your session had ended, so nothing was changed. What you typed is back below."
 

@@ -9,9 +9,10 @@ import msgspec
 from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.corpus.validation import one_line
+from sovara_server.learning import titles
 from sovara_server.lessons import editing, reading
 from sovara_server.store.proposals import ProposalRow
-from sovara_server.web import destinations, form_words, line_breaks
+from sovara_server.web import destinations, form_words, line_breaks, pins
 from sovara_server.web.visit import Visit
 from sovara_wire.errors import Invalid, NotFound, StaleRevision
 from sovara_wire.lessons import (
@@ -42,6 +43,15 @@ def show_new(visit: Visit) -> None:
     visit.require(editing.create_lesson)
     values = _as_form(BLANK_LESSON) | {"path": visit.query("path")} | visit.form
     _render(visit, None, _destination(visit), values=values, news=None)
+
+
+def show_without_evidence(visit: Visit, cause: str) -> None:
+    """For a lesson that was typed about a run which has gone since."""
+    visit.fail(NotFound(f"{cause} Saving proposes your text as a lesson with no evidence."))
+    content = visit.form.get("content", "")
+    for name, made in (("title", titles.headline), ("when_to_use", titles.situation)):
+        visit.form[name] = visit.form.get(name, "").strip() or made(content)
+    show_new(visit)
 
 
 def show(visit: Visit, lesson: str) -> None:
@@ -76,7 +86,7 @@ def create(visit: Visit) -> None:
         proposal=destinations.chosen(visit),
         allow_secret=visit.allows_secret,
     )
-    visit.go_to_proposal(saved)
+    pins.go_to_own_edit(visit, saved)
 
 
 @form_words.labelled()
@@ -97,7 +107,7 @@ def update(visit: Visit, lesson: str) -> None:
         expected_revision=revision,
         allow_secret=visit.allows_secret,
     )
-    visit.go_to_proposal(saved)
+    pins.go_to_own_edit(visit, saved)
 
 
 def _destination(visit: Visit) -> ProposalRow | None:

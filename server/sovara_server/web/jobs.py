@@ -16,7 +16,7 @@ def show(visit: Visit, job: str) -> None:
     back = visit.url("learning")
     if proposal:
         back = visit.url("proposals", proposal, seen=pins.in_address(visit))
-    if found.status == "done" and found.kind not in ("reflection", "proposal"):
+    if found.status == "done" and found.kind not in ("reflection", "proposal", "capture"):
         return visit.go(back)
     if found.status == "running":
         visit.resp.set_header("Refresh", "1")

@@ -3,8 +3,9 @@
 from sovara_server.access.call import ProjectCall
 from sovara_server.deliveries import stats
 from sovara_server.learning import candidates, modes, proposing_candidates, reflection, teaching
-from sovara_server.web import jobs
+from sovara_server.web import destinations, editor, form_words, jobs, pins, traces
 from sovara_server.web.visit import Visit
+from sovara_wire.errors import NotFound
 
 
 def show(visit: Visit) -> None:
@@ -15,21 +16,55 @@ def show(visit: Visit) -> None:
         if visit.can("list_candidates")
         else None
     )
+    flagged = visit.ask(modes.list_flagged).runs if visit.can("list_flagged") else None
     visit.render(
         "learning",
         mode=visit.ask(modes.show_mode),
         needed_cases=modes.NEEDED_CASES,
         daily=stats.daily_usage(visit.call),
         candidates=found,
-        flagged=visit.ask(modes.list_flagged).runs if visit.can("list_flagged") else None,
+        decidable=candidates.decidable_ids(visit.call) if visit.can("decide") else set(),
+        flagged=flagged,
+        taught=traces.taught_from(visit) if flagged else {},
         gaps=visit.ask(teaching.list_gaps).gaps if visit.can("list_gaps") else None,
+        sees_every_run=visit.call.caller.has("publisher"),
     )
+
+
+def show_gap(visit: Visit, gap: str) -> None:
+    visit.require(teaching.draft_gap)
+    found = next((each for each in visit.ask(teaching.list_gaps).gaps if each.gap_id == gap), None)
+    if found is not None:
+        return visit.render("gap", gap=found, open_proposals=destinations.offered(visit))
+    cause = "The gap has been drafted already, or its run was removed."
+    if not visit.form:
+        raise NotFound(cause)
+    return editor.show_without_evidence(visit, cause)
+
+
+@form_words.labelled(content="Lesson")
+def draft(visit: Visit, gap: str) -> None:
+    saved = visit.ask(
+        teaching.draft_gap,
+        gap_id=gap,
+        content=visit.field("content"),
+        when_to_use=visit.field("when_to_use").strip() or None,
+        proposal=destinations.chosen(visit),
+        allow_secret=visit.allows_secret,
+    )
+    pins.go_to_own_edit(visit, saved)
 
 
 def _decide(visit: Visit) -> None:
     chosen = visit.field("candidate").split(",")
     visit.ask(candidates.decide, candidate_ids=chosen, decision=visit.field("do"))
-    visit.go(visit.here() + "#candidates")
+    # By its row and not its ID, since a dismissed candidate moves to the end of the list.
+    row = visit.form.get("row", "")
+    visit.go(visit.here() + (f"#candidate-{int(row)}" if _is_row(row) else "#candidates"))
+
+
+def _is_row(typed: str) -> bool:
+    return typed.isdecimal() and len(typed) < 10
 
 
 def _propose(visit: Visit) -> None:
@@ -40,25 +75,14 @@ def _reflect(visit: Visit) -> None:
     jobs.follow(visit, visit.ask(reflection.reflect))
 
 
-def _draft(visit: Visit) -> None:
-    saved = visit.ask(
-        teaching.draft_gap,
-        gap_id=visit.field("gap"),
-        allow_secret=visit.allows_secret,
-        **{name: visit.field(name).strip() or None for name in ("content", "when_to_use")},
-    )
-    visit.go_to_proposal(saved)
-
-
 def _change_mode(visit: Visit) -> None:
     visit.ask(modes.change_mode, mode=visit.field("mode"))
-    visit.go(visit.here())
+    visit.go(visit.here() + "#mode")
 
 
 ACTIONS = {
     **dict.fromkeys(("use", "dismiss", "undo", "part"), _decide),
     "propose": _propose,
     "reflect": _reflect,
-    "draft": _draft,
     "mode": _change_mode,
 }

@@ -1,24 +1,22 @@
-"""Production's lessons: folders, search, what an agent would get, and one lesson."""
+"""Production's lessons: folders, search, and one lesson."""
 
 from collections.abc import Sequence
 
 from sovara_server.corpus import paths
-from sovara_server.deliveries import recipients, retrieving
+from sovara_server.deliveries import recipients
 from sovara_server.lessons import editing, reading
 from sovara_server.upkeep import expiring
-from sovara_server.web import destinations, layers
+from sovara_server.web import destinations, finding_lessons, form_words, layers, pins, questions
 from sovara_server.web.visit import PAGE_SIZE, Visit
-from sovara_wire.errors import NotFound, StaleRevision
+from sovara_wire.errors import Invalid, NotFound, StaleRevision
 from sovara_wire.lessons import LessonHead
-from sovara_wire.retrieval import Hit, ScoreParts
 
-_MOST_SEARCH_RESULTS = 25
 _HISTORY_SIZE = 5
 _DELIVERIES_SIZE = 10
 
 
 def show_folder(visit: Visit) -> None:
-    cursor, text = visit.query("cursor") or None, visit.query("q").strip()
+    cursor, text = visit.query("cursor") or None, questions.asked(visit, "q")
     path = paths.normalise(visit.query("path"))
     listing = visit.ask(reading.list_lessons, path=path, cursor=cursor, limit=PAGE_SIZE)
     tree = {
@@ -27,38 +25,27 @@ def show_folder(visit: Visit) -> None:
     }
     found: Sequence[LessonHead] | None = None
     if text:
-        found = _search(visit, text, path)
+        try:
+            with form_words.labelled(text="Search"):
+                found = finding_lessons.search(visit, text, path)
+        except Invalid as error:
+            visit.fail(error)
     elif visit.query("expiring"):
         due = visit.ask(expiring.list_expiring).lessons
         found = [lesson for lesson in due if lesson.path.startswith(path)]
     visit.render(
-        "lessons", listing=listing, tree=tree, found=found, ancestors=layers.ancestors(visit)
+        "lessons",
+        text=text,
+        listing=listing,
+        tree=tree,
+        found=found,
+        ancestors=layers.ancestors(visit),
     )
 
 
-def _search(visit: Visit, text: str, path: str) -> list[Hit]:
-    options = {"compact": True, "explain": True, "min_score": 0, "limit": _MOST_SEARCH_RESULTS}
-    hits = visit.ask(retrieving.retrieve, text=text, path=path, **options).lessons
-    # Always-on lessons lead every answer, whatever was asked.
-    relevant = (hit for hit in hits if not hit.always or _text_score(hit) > 0)
-    return sorted(relevant, key=_text_score, reverse=True)[:_MOST_SEARCH_RESULTS]
-
-
-def _text_score(hit: Hit) -> float:
-    assert isinstance(hit.explain, ScoreParts)
-    return hit.explain.relevance
-
-
-def show_retrieval(visit: Visit) -> None:
-    visit.require(retrieving.retrieve)
-    text, file, command = (visit.query(name).strip() for name in ("text", "file", "command"))
-    answer = None
-    if text or file or command:
-        files = [file] if file else []
-        answer = visit.ask(
-            retrieving.retrieve, text=text, files=files, command=command, explain=True
-        )
-    visit.render("retrieve", answer=answer)
+def search(visit: Visit) -> None:
+    asked = {"q": questions.asked(visit, "q")}
+    questions.go_to_answer(visit, "lessons", asked, path=visit.query("path"))
 
 
 def show(visit: Visit, lesson: str) -> None:
@@ -106,8 +93,7 @@ def remove(visit: Visit, lesson: str) -> None:
                 "discard; nothing was saved.",
                 hint="Drop that change from the proposal first, or choose a new proposal.",
             )
-    visit.go_to_proposal(
-        visit.ask(
-            editing.remove, lesson_ids=[lesson], proposal=proposal, expected_revision=revision
-        )
+    saved = visit.ask(
+        editing.remove, lesson_ids=[lesson], proposal=proposal, expected_revision=revision
     )
+    pins.go_to_own_edit(visit, saved)

@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from sovara_server.access.browser_sessions import PAGES
-from sovara_server.web import chart, diffs, drafts, layers, text
+from sovara_server.web import chart, diffs, drafts, layers, text, traces
 from sovara_wire import __version__, expiry
 from sovara_wire.lessons import DETAILS
 from sovara_wire.plurals import counted
@@ -36,7 +36,7 @@ _TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals.update(static=f"{PAGES}/static", version=__version__, detail_fields=DETAILS)
-_TEMPLATES.globals.update(overridden=layers.overridden)
+_TEMPLATES.globals.update(overridden=layers.overridden, can_open_run=traces.can_open)
 _TEMPLATES.globals.update(drafts=drafts)
 _TEMPLATES.tests.update(rewritable=diffs.can_be_rewritten)
 _TEMPLATES.filters.update(

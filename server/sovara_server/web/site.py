@@ -21,7 +21,9 @@ from sovara_server.web import (
     learning,
     lessons,
     proposals,
+    questions,
     repeats,
+    retrieval,
     security,
     sign_in,
     traces,
@@ -48,15 +50,16 @@ _PAGES = (
     Page("", sign_in.show_projects, {"sign-out": sign_in.sign_out}),
     Page(_PROJECT, proposals.show_inbox),
     Page(_PROJECT + "/proposals/{proposal}", proposals.show, proposals.ACTIONS),
-    Page(_PROJECT + "/lessons", lessons.show_folder),
+    Page(_PROJECT + "/lessons", lessons.show_folder, {"search": lessons.search}),
     Page(_PROJECT + "/inherited", layers.show_inherited),
-    Page(_PROJECT + "/retrieve", lessons.show_retrieval),
+    Page(_PROJECT + "/retrieve", retrieval.show, retrieval.ACTIONS),
     Page(_PROJECT + "/lessons/{lesson}", lessons.show, {"remove": lessons.remove}),
     Page(_PROJECT + "/lessons/{lesson}/edit", editor.show, {"save": editor.update}),
     Page(_PROJECT + "/new", editor.show_new, {"save": editor.create}),
     Page(_PROJECT + "/history", history.show, {"revert": history.revert}),
     Page(_PROJECT + "/learning", learning.show, learning.ACTIONS),
-    Page(_PROJECT + "/trace", traces.show),
+    Page(_PROJECT + "/gaps/{gap}", learning.show_gap, {"draft": learning.draft}),
+    Page(_PROJECT + "/trace", traces.show, {"capture": traces.start_capture}),
     Page(_PROJECT + "/teach", traces.show_teaching, {"teach": traces.teach}),
     Page(_PROJECT + "/jobs/{job}", jobs.show),
 )
@@ -107,7 +110,12 @@ def _act(visit: Visit, page: Page, names: dict[str, str]) -> None:
         visit.read_form()
         if visit.action not in page.actions:
             raise Invalid("This page has no such action.")
-        repeats.once(visit, partial(page.actions[visit.action], visit, **names))
+        act = partial(page.actions[visit.action], visit, **names)
+        if visit.action in questions.ACTIONS:
+            # A question changes nothing, so it needs no record that it was asked.
+            act()
+        else:
+            repeats.once(visit, act)
     except SovaraError as error:
         if not visit.form:
             raise

@@ -17,6 +17,7 @@ _UNSEEN = regex.compile(
     r"|(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}]\uFE0F?)\u200D\p{Extended_Pictographic})"
     r"[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Zl}\p{Zp}\uFFF9-\uFFFB]"
 )
+_LANGUAGE = regex.compile(r"[A-Za-z0-9+#-]{0,20}")
 _SCHEMES = ("http://", "https://", "mailto:")
 
 
@@ -41,11 +42,28 @@ def _parser() -> "MarkdownIt":
         def validateLink(self, url: str) -> bool:
             return url.lower().startswith(_SCHEMES)
 
-    parser = Parser("js-default", {"breaks": True, "maxNesting": 20}).disable("image")
+    parser = Parser("js-default", {"breaks": True, "maxNesting": 20})
+    # A reference's own line, such as "[note]: …", would not be shown at all.
+    parser.disable(["image", "reference"])
+    parser.add_render_rule("code_inline", _inline_code)
+    for rule in ("code_block", "fence"):
+        parser.add_render_rule(rule, _code_block)
     parser.add_render_rule("text", lambda _, tokens, at, *__: str(visible(tokens[at].content)))
     for rule in ("th_open", "td_open"):
         parser.add_render_rule(rule, _plain_tag)
     return parser
+
+
+def _inline_code(renderer: Any, tokens: Sequence["Token"], at: int, *_: object) -> str:
+    return f"<code>{visible(tokens[at].content)}</code>"
+
+
+def _code_block(renderer: Any, tokens: Sequence["Token"], at: int, *_: object) -> str:
+    """Whatever follows the opening fence is shown too, unless it only names a language."""
+    info, code = tokens[at].info.strip(), tokens[at].content
+    if not _LANGUAGE.fullmatch(info):
+        code = f"{info}\n{code}"
+    return f"<pre><code>{visible(code)}</code></pre>\n"
 
 
 def _plain_tag(renderer: Any, tokens: Sequence["Token"], at: int, *_: object) -> str:

@@ -18,6 +18,7 @@ from sovara_wire import codec, limits
 from sovara_wire.edits import Saved
 from sovara_wire.endpoints import ENDPOINTS, NoRequest
 from sovara_wire.errors import Invalid, NotAllowed, SovaraError
+from sovara_wire.lessons import Lesson
 
 T = TypeVar("T")
 PAGE_SIZE = 50
@@ -85,6 +86,16 @@ class Visit:
     @property
     def is_archived(self) -> bool:
         return isinstance(self.call, ProjectCall) and self.call.project.archived_at is not None
+
+    @property
+    def has_language_model(self) -> bool:
+        return self._api.gateway.name is not None
+
+    @cached_property
+    def published_lessons(self) -> list[Lesson]:
+        """The project's own and those that it inherits, from the index that is in memory."""
+        assert isinstance(self.call, ProjectCall)
+        return self._api.engine.current(self.call.project)[1].lessons()
 
     def can(self, endpoint: str) -> bool:
         """Whether the visitor may call the endpoint of this name."""
