@@ -1,0 +1,45 @@
+"""Approving one revision of a proposal."""
+
+from sovara_server.access.call import ProjectCall
+from sovara_server.corpus.settlement import Settlement
+from sovara_server.proposals import guards, lifecycle, publishing
+from sovara_server.proposals.merging import merged
+from sovara_server.proposals.rehearsing import rehearse_merge
+from sovara_server.proposals.requirements import Requirements
+from sovara_server.protection.coverage import change_marks
+from sovara_server.services import serves
+from sovara_server.store import proposals, protection
+from sovara_server.store.protection import Approval
+from sovara_wire import endpoints
+from sovara_wire.errors import NotAllowed
+from sovara_wire.proposals import Pinned, Proposal
+
+
+@serves(endpoints.APPROVE)
+def approve(call: ProjectCall, proposal: str, request: Pinned) -> Proposal:
+    """Approve what a proposal would publish now. Publishes nothing."""
+    caller = call.caller
+    rehearse_merge(call, proposal, Settlement())
+    with guards.changing(call, proposal, request.expected_revision) as (connection, project, found):
+        guards.require_open(found)
+        guards.check_production(connection, project, found, request.expected_production)
+        if caller.user_id in found.editor_ids:
+            raise NotAllowed(
+                f"{caller.user} wrote or edited this proposal, and so can't approve it.",
+                hint="Ask someone else to approve it.",
+            )
+        result = merged(connection, project, found)
+        overlay = publishing.without_conflicts(result, project, found, "nothing was approved")
+        standing = Requirements(connection, project, caller).of(found, overlay)
+        if standing.requirements and not standing.is_approver:
+            folders = " or ".join(each.name for each in standing.requirements)
+            raise NotAllowed(
+                f"{caller.user} is not an approver of {folders}.",
+                hint=f"`sovara lessons proposals show {found.proposal_id}` says who is.",
+            )
+        marks = frozenset(change_marks(overlay).values())
+        approval = Approval(caller.user_id, caller.user, found.revision_id, marks)
+        if approval not in protection.approvals_of(connection, found.proposal_id):
+            protection.save_approval(connection, found.proposal_id, approval)
+            proposals.record(connection, found, "approved", caller.user)
+        return lifecycle.shown(call, connection, project, found)

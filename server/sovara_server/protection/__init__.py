@@ -1,0 +1,1 @@
+"""Protected folders: the policy that an admin sets, and the changes that it covers."""

@@ -1,0 +1,141 @@
+"""Setting and reading which folders are protected."""
+
+from msgspec.structs import replace
+
+from sovara_server.access.call import Caller, ProjectCall, require_live
+from sovara_server.access.users import LOCAL_OWNER
+from sovara_server.corpus import paths, validation
+from sovara_server.corpus.ids import quoted
+from sovara_server.corpus.user_names import name_key
+from sovara_server.services import serves
+from sovara_server.store import projects, protection, tokens
+from sovara_server.store.database import WHOLE_DATABASE, Connection
+from sovara_server.store.projects import ProjectRow
+from sovara_server.store.sql import timestamp
+from sovara_wire import endpoints
+from sovara_wire.errors import Invalid, NotAllowed, NotFound, over_limit
+from sovara_wire.plurals import counted
+from sovara_wire.protection import (
+    MOST_FOLDERS,
+    Policy,
+    PolicyChange,
+    PolicyLog,
+    Protect,
+    ProtectedFolder,
+)
+
+
+@serves(endpoints.SHOW_POLICY)
+def show_policy(call: ProjectCall) -> Policy:
+    """List a project's protected folders."""
+    with call.read() as (connection, project):
+        return _shown(connection, call.caller, project)
+
+
+@serves(endpoints.POLICY_LOG)
+def policy_log(call: ProjectCall) -> PolicyLog:
+    """List the changes to a project's protected folders, newest first."""
+    with call.database.read() as connection:
+        return PolicyLog(protection.policy_log(connection, call.project.project_id))
+
+
+@serves(endpoints.PROTECT)
+def protect(call: ProjectCall, request: Protect) -> Policy:
+    """Protect a folder, change what it needs, or stop protecting it."""
+    path = paths.normalise(request.path)
+    # Publications in the projects that extend this one read its policy, so they wait too.
+    with call.transaction(WHOLE_DATABASE) as connection:
+        project = projects.get(connection, call.project.project_id)
+        require_live(project)
+        by_path = {folder.path.casefold(): folder for folder in project.protected_folders}
+        before = by_path.pop(path.casefold(), None)
+        folders = list(by_path.values())
+        if request.remove:
+            _check_removal(request, path, before)
+            after = None
+        else:
+            after = _changed(before or ProtectedFolder(path=path), request)
+            folders.append(after)
+        if len(folders) > MOST_FOLDERS:
+            raise over_limit("The project", len(folders), MOST_FOLDERS, "protected folders")
+        if after != before:
+            change = PolicyChange(timestamp(), call.caller.user, before, after)
+            protection.save_policy(connection, project.project_id, folders, change)
+        return _shown(connection, call.caller, projects.get(connection, project.project_id))
+
+
+def publishers_of(connection: Connection, project_id: str) -> dict[str, str]:
+    """The names, by ID, of the users who have a publisher's or an admin's token in a project."""
+    return {
+        token.user_id: token.user_name
+        for token in tokens.every(connection)
+        if token.project_id in (None, project_id)
+        and token.role in ("publisher", "admin")
+        and token.revoked_at is None
+    }
+
+
+def require_may_remove_cases(caller: Caller, project: ProjectRow) -> None:
+    """Otherwise a publisher could pass a required test by removing the case that fails."""
+    tested = [folder for folder in project.protected_folders if folder.require_pass]
+    if tested and not caller.has("admin"):
+        raise NotAllowed(
+            f"Only an admin can remove cases, since {paths.shown(tested[0].path)} is protected "
+            "by their test.",
+            hint="Ask an admin to run `sovara cases rm`.",
+        )
+
+
+def _check_removal(request: Protect, path: str, before: ProtectedFolder | None) -> None:
+    if request != Protect(path=request.path, remove=True):
+        raise Invalid("A folder's protection can't be both removed and changed.")
+    if before is None:
+        raise NotFound(
+            f"{quoted(paths.shown(path))} is not a protected folder.",
+            hint="`sovara projects protected` lists them.",
+        )
+
+
+def _changed(folder: ProtectedFolder, request: Protect) -> ProtectedFolder:
+    if request.approvers is not None:
+        names: dict[str, str] = {}
+        for name in request.approvers:
+            names.setdefault(name_key(validation.check_name("approver", name)), name)
+        folder = replace(folder, approvers=tuple(names.values()))
+    if request.approvals is not None:
+        folder = replace(folder, approvals=request.approvals)
+    if request.require_pass is not None:
+        folder = replace(folder, require_pass=request.require_pass)
+    if folder.approvers and folder.approvals > len(folder.approvers):
+        raise Invalid(
+            f"{counted(folder.approvals, 'approval')} can't come from "
+            f"{counted(len(folder.approvers), 'approver')}, since each user counts once.",
+            hint="Name more approvers, or lower --approvals.",
+        )
+    if not folder.approvals and not folder.require_pass:
+        raise Invalid(
+            "With no approvals and no test, the folder would not be protected.",
+            hint="Add --require-pass, or stop protecting it with --remove.",
+        )
+    return folder
+
+
+def _shown(connection: Connection, caller: Caller, project: ProjectRow) -> Policy:
+    folders = project.protected_folders
+    notices = []
+    if caller.has("admin"):
+        existing = project.snapshot(connection).folders(folder.path for folder in folders)
+        notices = [
+            f"There is no folder {folder.path} yet. It is protected all the same."
+            for folder in folders
+            if folder.path and folder.path not in existing
+        ]
+        able = set(map(name_key, publishers_of(connection, project.project_id).values()))
+        if caller.user_id == LOCAL_OWNER:
+            able.add(name_key(caller.user))
+        notices += [
+            f"{name} can't approve yet, since no user of that name has a publisher's token here."
+            for name in sorted({name for folder in folders for name in folder.approvers})
+            if name_key(name) not in able
+        ]
+    return Policy(list(folders), notices)
