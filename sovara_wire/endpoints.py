@@ -16,6 +16,7 @@ from sovara_wire import (
     pages,
     projects,
     proposals,
+    protection,
     retrieval,
     sync,
     tightening,
@@ -81,6 +82,11 @@ SHOW_SETTINGS = Endpoint("GET", _PROJECT + "/settings", "reader", NoRequest, pro
 CHANGE_SETTINGS = Endpoint(
     "PATCH", _PROJECT + "/settings", "admin", projects.ChangeSettings, projects.Settings
 )
+SHOW_POLICY = Endpoint("GET", _PROJECT + "/protection", "reader", NoRequest, protection.Policy)
+POLICY_LOG = Endpoint(
+    "GET", _PROJECT + "/protection/log", "reader", NoRequest, protection.PolicyLog
+)
+PROTECT = Endpoint("POST", _PROJECT + "/protection", "admin", protection.Protect, protection.Policy)
 
 # Reading lessons
 LIST_LESSONS = Endpoint(
@@ -183,6 +189,9 @@ CLOSE = Endpoint("POST", _PROPOSAL + "/close", "proposer", proposals.Close, prop
 REOPEN = Endpoint("POST", _PROPOSAL + "/reopen", "proposer", proposals.Action, proposals.Proposal)
 RESOLVE = Endpoint(
     "POST", _PROPOSAL + "/resolve", "proposer", proposals.Resolve, proposals.Proposal
+)
+APPROVE = Endpoint(
+    "POST", _PROPOSAL + "/approve", "publisher", proposals.Pinned, proposals.Proposal
 )
 APPLY = Endpoint(
     "POST", _PROPOSAL + "/apply", "publisher", proposals.Apply, proposals.Applied, repeatable=True

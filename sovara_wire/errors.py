@@ -103,6 +103,10 @@ class NotAllowed(SovaraError):
     code, http_status, exit_code = "not_allowed", 403, 4
 
 
+class ApprovalRequired(NotAllowed):
+    code = "approval_required"
+
+
 class Unreachable(SovaraError):
     code, http_status, exit_code = "unreachable", 503, 5
 

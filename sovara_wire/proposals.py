@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from sovara_wire.changes import Change, Conflict, Side
 from sovara_wire.codec import Request
 from sovara_wire.lessons import PageSize
+from sovara_wire.protection import Requirement
 from sovara_wire.reviews import ProposalTest, Review
 
 Status = Literal["open", "closed", "applied"]
@@ -21,6 +22,10 @@ class ProposalHead(Struct, kw_only=True):
     revision_id: str
     created_at: str
     updated_at: str
+    requirements: list[Requirement] = field(default_factory=list)
+    """One for each protected folder that an open proposal touches."""
+    waits_for_me: bool = False
+    """It needs an approval that the caller can give."""
 
 
 class Proposal(ProposalHead, kw_only=True):
@@ -31,6 +36,7 @@ class Proposal(ProposalHead, kw_only=True):
 
 class ListProposals(Request, kw_only=True):
     status: StatusFilter = "open"
+    waiting_for_me: bool = False
     limit: PageSize = 1_000
     cursor: str | None = None
 
@@ -106,6 +112,10 @@ class Diff(Conflicts, kw_only=True):
     # In full, since `changes` leaves out the folders that another change implies.
     folders_added: list[str]
     folders_removed: list[str]
+    requirements: list[Requirement] = field(default_factory=list)
+    """One for each protected folder that an open proposal touches."""
+    waits_for_me: bool = False
+    """It needs an approval that the caller can give."""
 
 
 class Event(Struct):

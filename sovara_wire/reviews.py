@@ -106,6 +106,8 @@ class ProposalTest(Struct, kw_only=True):
     skipped: int
     changed: list[CaseOutcome]
     answered_by: Literal["server", "publisher", "proposer"]
+    answerer_id: str | None = None
+    """The user who handed in the answers, unless they are the server's."""
     model: ModelUse | None
     stale: bool = False
     revision_id: str

@@ -1,5 +1,7 @@
 """Operations on projects, tokens and the server."""
 
+from collections.abc import Sequence
+
 from sovara_cli.client.sending import Sender
 from sovara_wire import endpoints
 from sovara_wire.errors import Usage
@@ -16,6 +18,7 @@ from sovara_wire.projects import (
     Settings,
     Status,
 )
+from sovara_wire.protection import Policy, PolicyLog, Protect
 from sovara_wire.retrieval import ModelStatus
 from sovara_wire.tokens import CreateToken, ListTokens, NewToken, Role, Token, Tokens
 
@@ -45,6 +48,39 @@ async def extend_project(
     """Make the project's answers include the parent's lessons, or with `remove` stop that."""
     request = ExtendProject(parent=parent, remove=remove)
     return await sender.send(endpoints.EXTEND_PROJECT, request, project=project)
+
+
+async def protect(
+    sender: Sender,
+    project: str,
+    path: str,
+    *,
+    approvers: Sequence[str] | None = None,
+    approvals: int | None = None,
+    require_pass: bool | None = None,
+    remove: bool = False,
+) -> Policy:
+    """What is left out keeps its value. With no approver named, any publisher may approve."""
+    if isinstance(approvers, str):
+        approvers = [approvers]
+    request = Protect(
+        path=path,
+        approvers=None if approvers is None else list(approvers),
+        approvals=approvals,
+        require_pass=require_pass,
+        remove=remove,
+    )
+    return await sender.send(endpoints.PROTECT, request, project=project)
+
+
+async def policy(sender: Sender, project: str) -> Policy:
+    """The project's protected folders."""
+    return await sender.send(endpoints.SHOW_POLICY, project=project)
+
+
+async def policy_log(sender: Sender, project: str) -> PolicyLog:
+    """Every change to the project's protected folders, newest first."""
+    return await sender.send(endpoints.POLICY_LOG, project=project)
 
 
 async def archive_project(sender: Sender, project: str, *, undo: bool = False) -> Project:

@@ -16,6 +16,7 @@ from sovara_wire.proposals import (
     CreateProposal,
     Diff,
     ListProposals,
+    Pinned,
     Proposal,
     Proposals,
     Rename,
@@ -44,9 +45,11 @@ class ResolveOptions(Guards, total=False):
     allow_secret: bool
 
 
-async def proposals(sender: Sender, project: str, *, status: StatusFilter = "open") -> Proposals:
+async def proposals(
+    sender: Sender, project: str, *, status: StatusFilter = "open", waiting_for_me: bool = False
+) -> Proposals:
     """Newest first, and never cut short."""
-    request = ListProposals(status=status)
+    request = ListProposals(status=status, waiting_for_me=waiting_for_me)
     return await sender.all_pages(endpoints.LIST_PROPOSALS, request, "proposals", project=project)
 
 
@@ -128,6 +131,15 @@ async def resolve(
     """Settle any conflicts, and move the proposal onto current production."""
     return await sender.send(
         endpoints.RESOLVE, Resolve(**options), project=project, proposal=proposal_id
+    )
+
+
+async def approve(
+    sender: Sender, project: str, proposal_id: str, **guards: Unpack[Guards]
+) -> Proposal:
+    """Approve what the proposal would publish now. Nothing is published."""
+    return await sender.send(
+        endpoints.APPROVE, Pinned(**guards), project=project, proposal=proposal_id
     )
 
 

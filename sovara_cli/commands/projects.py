@@ -8,8 +8,10 @@ from msgspec import structs
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, group
 from sovara_cli.terminal import projects as render
+from sovara_cli.terminal import protection
 from sovara_wire.lessons import FIELDS_BY_NAME
 from sovara_wire.projects import Project, Projects, Settings
+from sovara_wire.protection import Policy, PolicyLog
 
 _TAKE_NAME = click.option(
     "--take-name",
@@ -88,6 +90,61 @@ def archive_project(app: App, undo: bool) -> None:
     """Archive a project. It can still be read and exported, but not changed or retrieved from."""
     project = app.client.archive_project(app.project, undo=undo)
     app.show(project, lambda: render.restored(project) if undo else render.archived(project))
+
+
+@command(
+    "protect",
+    under=projects,
+    example="sovara projects protect billing --approver finance-lead --project-id support",
+    output=Policy,
+)
+@click.argument("path")
+@click.option(
+    "--approver",
+    "approvers",
+    multiple=True,
+    metavar="USER",
+    help="A user who may approve. Repeat it to name them all. Default: any publisher.",
+)
+@click.option("--any-publisher", is_flag=True, help="Go back to letting any publisher approve.")
+@click.option("--approvals", type=int, metavar="N", help="How many must approve. Default: 1.")
+@click.option(
+    "--require-pass/--no-require-pass", default=None, help="The proposal's test must pass too."
+)
+@click.option("--remove", is_flag=True, help="Stop protecting the folder.")
+def protect(
+    app: App, path: str, approvers: tuple[str, ...], any_publisher: bool, **flags: Any
+) -> None:
+    """Make changes in the folder PATH, or below it, wait for approvals.
+
+    The folder need not exist yet, and / is the whole project. For a folder that is protected
+    already, an option that is left out keeps its value.
+    """
+    if approvers and any_publisher:
+        raise click.UsageError("Give either --approver or --any-publisher.")
+    named = approvers if approvers or any_publisher else None
+    _show_policy(app, app.client.protect(app.project, path, approvers=named, **flags))
+
+
+@command("protected", under=projects, example="sovara projects protected", output=Policy)
+def protected(app: App) -> None:
+    """List the protected folders, and what a change in each needs."""
+    _show_policy(app, app.client.policy(app.project))
+
+
+@command(
+    "protection-log", under=projects, example="sovara projects protection-log", output=PolicyLog
+)
+def protection_log(app: App) -> None:
+    """List who changed the protected folders, and how, newest first."""
+    found = app.client.policy_log(app.project)
+    app.show(found, lambda: protection.log(found))
+
+
+def _show_policy(app: App, found: Policy) -> None:
+    app.show(found, lambda: protection.policy(found, app.scope))
+    for notice in found.notices:
+        app.notice(notice)
 
 
 @command(

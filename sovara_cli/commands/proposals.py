@@ -45,10 +45,11 @@ def _proposal_command(name: str, output: type, flags: str = "") -> Callable[[Any
 @click.option(
     "--status", type=click.Choice(get_args(StatusFilter)), default="open", help="Default: open."
 )
-def list_proposals(app: App, status: StatusFilter) -> None:
+@click.option("--waiting-for-me", is_flag=True, help="Only those that need your approval.")
+def list_proposals(app: App, status: StatusFilter, waiting_for_me: bool) -> None:
     """List proposals, newest first."""
-    found = app.client.proposals(app.project, status=status)
-    app.show(found, lambda: render.listing(found, status))
+    found = app.client.proposals(app.project, status=status, waiting_for_me=waiting_for_me)
+    app.show(found, lambda: render.listing(found, status, waiting_for_me))
 
 
 @command(
@@ -135,6 +136,17 @@ def rebase(app: App, proposal_id: str, **guards: Any) -> None:
     """
     found = app.client.resolve(app.project, proposal_id, **guards)
     app.show(found, lambda: render.resolved(found, app.scope))
+
+
+@_proposal_command("approve", Proposal, "--expected-revision 41d0")
+@options.expected_revisions
+def approve(app: App, proposal_id: str, **guards: Any) -> None:
+    """Approve a proposal that changes a protected folder. Nothing is published.
+
+    The approval ends if the proposal is edited. You can't approve what you wrote or edited.
+    """
+    found = app.client.approve(app.project, proposal_id, **guards)
+    app.show(found, lambda: render.approved(found, app.scope))
 
 
 @_proposal_command("rename", Proposal, '--title "Shorter refund window"')

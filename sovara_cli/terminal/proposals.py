@@ -4,7 +4,7 @@ from collections import Counter
 
 import click
 
-from sovara_cli.terminal import diffs, reviews
+from sovara_cli.terminal import diffs, protection, reviews
 from sovara_cli.terminal.text import (
     bold,
     coloured,
@@ -20,7 +20,15 @@ from sovara_cli.terminal.text import (
     when,
 )
 from sovara_wire.edits import Imported, Saved
-from sovara_wire.proposals import Applied, Conflicts, Diff, Proposal, Proposals, Timeline
+from sovara_wire.proposals import (
+    Applied,
+    Conflicts,
+    Diff,
+    Proposal,
+    ProposalHead,
+    Proposals,
+    Timeline,
+)
 
 _COMMAND = "sovara lessons proposals"
 
@@ -52,19 +60,34 @@ def imported(result: Imported, scope: str) -> str:
     return "\n".join(rows)
 
 
-def listing(found: Proposals, status: str) -> str:
+def listing(found: Proposals, status: str, waiting_for_me: bool = False) -> str:
+    if not found.proposals:
+        if waiting_for_me:
+            return "No proposal waits for your approval."
+        return "No proposals." if status == "all" else f"No {status} proposals."
+    headers = ["ID", "Status", "Updated", "By", "Title"]
+    approvals = [_approvals(entry) for entry in found.proposals]
+    width = max(map(len, approvals))
     rows = [
-        (
+        [
             short(entry.proposal_id),
             coloured(entry.status),
             when(entry.updated_at),
             line(entry.author, 20),
-            line(entry.title, room(52)),
-        )
+            line(entry.title, room(52 + width)),
+        ]
         for entry in found.proposals
     ]
-    nothing = "No proposals." if status == "all" else f"No {status} proposals."
-    return table(("ID", "Status", "Updated", "By", "Title"), rows) if rows else nothing
+    if width:
+        headers.append("Approvals")
+        for row, cell in zip(rows, approvals, strict=True):
+            row.append(cell)
+    return table(headers, rows)
+
+
+def _approvals(entry: ProposalHead) -> str:
+    tally = line(protection.tally(entry.requirements), 40)
+    return f"{tally}, waits for you" if entry.waits_for_me else tally
 
 
 def proposal(shown: Proposal) -> str:
@@ -75,6 +98,7 @@ def proposal(shown: Proposal) -> str:
             ("Opened", f"{when(shown.created_at)} by {line(shown.author)}"),
             ("Revision", shown.revision_id),
             ("Production", shown.production_revision_id),
+            ("Approvals", protection.requirements(shown.requirements)),
             ("Review", reviews.review(shown.review) if shown.review else "none yet"),
             ("Test", reviews.proposal_test(shown.test) if shown.test else None),
         ]
@@ -95,8 +119,15 @@ def diff(shown: Diff, scope: str) -> str:
     tally = ", ".join(f"{number:,} {kind}" for kind, number in kinds.items()) or "no changes"
     head = f"{bold(line(shown.title))}  {short(shown.proposal_id)}  {coloured(shown.status)}"
     parts = [f"{head}\n{dim(tally)}", *map(diffs.change, shown.changes)]
+    if shown.requirements:
+        parts.append(protection.requirements(shown.requirements))
     if shown.conflicts:
         parts.append(conflicts(shown, scope))
+    elif shown.waits_for_me:
+        parts.append(next_step("Approve exactly this", _pinned("approve", shown, scope)))
+    elif any(each.missing for each in shown.requirements):
+        label = "Once it has what it needs, publish exactly this"
+        parts.append(next_step(label, _pinned("apply", shown, scope)))
     elif shown.status == "open":
         parts.append(next_step("Publish exactly this", _pinned("apply", shown, scope)))
     return "\n\n".join(parts)
@@ -120,6 +151,18 @@ def resolved(shown: Proposal, scope: str) -> str:
     )
 
 
+def approved(shown: Proposal, scope: str) -> str:
+    rows = [
+        f"Approved revision {short(shown.revision_id)} of proposal {short(shown.proposal_id)}. "
+        "Nothing was published."
+    ]
+    if shown.requirements:
+        rows.append(protection.requirements(shown.requirements))
+    if not any(each.missing for each in shown.requirements):
+        rows.append(next_step("Publish it", _pinned("apply", shown, scope)))
+    return "\n".join(rows)
+
+
 def applied(result: Applied) -> str:
     if not result.published:
         return f"Proposal {short(result.proposal_id)} changes nothing, so nothing was published."
@@ -128,7 +171,7 @@ def applied(result: Applied) -> str:
     )
 
 
-def _pinned(action: str, shown: Conflicts, scope: str) -> str:
+def _pinned(action: str, shown: Conflicts | Proposal, scope: str) -> str:
     return (
         f"{_COMMAND} {action} {shown.proposal_id[:8]}{scope} --expected-revision "
         f"{shown.revision_id[:8]} --expected-production {shown.production_revision_id[:8]}"

@@ -70,6 +70,10 @@ RULES = {
     "close": ("proposer", {}),
     "reopen": ("proposer", {}),
     "resolve": ("proposer", {"take": "proposal"}),
+    "approve": ("publisher", {}),
+    "show_policy": ("reader", None),
+    "policy_log": ("reader", None),
+    "protect": ("admin", {"path": "a"}),
     "apply": ("publisher", {}),
     "revert": ("publisher", {"revision": "{revision}"}),
     "list_traces": ("proposer", None),
@@ -120,6 +124,8 @@ class Scene:
         wanted = ENDPOINTS[name].path + str(RULES[name])
         if "{parent}" in wanted:
             self.names["parent"] = Project.new(self.project.client).name
+        if name == "approve":
+            self.names["proposal"] = self.project.mkdir("by-another").proposal_id
         if "{job}" in wanted:
             check = msgspec.convert({**SYNC, "mode": "check", "review": True}, Sync)
             self.names["job"] = own.client.call(ENDPOINTS["sync"], check, project=own.name).job_id

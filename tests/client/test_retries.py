@@ -13,6 +13,7 @@ import pytest
 from sqlalchemy import func, select, text
 
 from sovara_cli import Client
+from sovara_cli.client.settings import Remote
 from sovara_server.access import receipts
 from sovara_server.deliveries import retrieving, sessions
 from sovara_server.store import tables
@@ -20,7 +21,7 @@ from sovara_server.store.database import Database
 from sovara_wire.cases import NewCase
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.endpoints import ENDPOINTS, FORWARD
-from sovara_wire.errors import AlreadyDone, Invalid, NotFound, Unreachable
+from sovara_wire.errors import AlreadyDone, ApprovalRequired, Invalid, NotFound, Unreachable
 from sovara_wire.forwarding import Forward
 from sovara_wire.tightening import Rule
 from sovara_wire.traces import NewStep
@@ -52,6 +53,7 @@ def every_write(client):
     yield client.call(FORWARD, Forward(follower_id="f0", batch=1), project="support")
     yield from edits_and_proposals(project)
     yield from learning(project)
+    yield from approvals(project)
 
 
 def edits_and_proposals(project):
@@ -88,6 +90,19 @@ def edits_and_proposals(project):
     yield project.sync("files", path="synced", source="files", mode="apply")
     yield project.validate()
     yield project.prune(propose=True)
+
+
+def approvals(project):
+    yield project.protect("billing", approvers=["lead"])
+    with pytest.raises(ApprovalRequired) as refused:
+        project.sync("files", path="billing", source="billing", mode="apply")
+    yield refused.value.to_json()
+    token = project.client.create_token("lead", "publisher", project=project.name).token
+    # The same connection, which may be in this process, with the approver's token.
+    destination = project.client._subject.destination
+    admin, destination.remote = destination.remote, Remote(destination.remote.url, token)
+    yield project.approve(refused.value.details["proposal_id"])
+    destination.remote = admin
 
 
 def learning(project):

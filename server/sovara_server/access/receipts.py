@@ -9,18 +9,22 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from sovara_server.store import receipts
 from sovara_server.store.database import Connection, Database
-from sovara_wire.errors import AlreadyDone, Unreachable
+from sovara_wire import codec
+from sovara_wire.errors import AlreadyDone, ApprovalRequired, Unreachable, error_from_json
 
 _NONCE_BYTES = 12
 _WAIT_FOR_REPLY_SECONDS = 10
 # Old receipts are deleted by about one write in 256, chosen by a byte of its hash.
 _EXPIRING_BYTE = 0
+# No reply starts so, since each is JSON.
+_REFUSED = b"refused:"
 
 
 class _SentTwice(Exception):
@@ -54,6 +58,11 @@ class Receipt:
             reply = carry_out()
         except _SentTwice:
             return self._first_reply()
+        except ApprovalRequired as refusal:
+            # A sync keeps its proposal though it can't publish it, so a retry is told the same.
+            if self.is_stored:
+                self._save(_REFUSED + codec.encode(refusal.to_json()["error"]))
+            raise
         if self.is_stored:
             self._save(reply)
         return reply
@@ -78,7 +87,11 @@ class Receipt:
             # The local server has a new token after a restart, which can't unseal it.
             with suppress(InvalidTag):
                 nonce, sealed = found.reply[:_NONCE_BYTES], found.reply[_NONCE_BYTES:]
-                return self._seal.decrypt(nonce, sealed, None)
+                reply = self._seal.decrypt(nonce, sealed, None)
+                if reply.startswith(_REFUSED):
+                    refusal = reply.removeprefix(_REFUSED)
+                    raise error_from_json(codec.decode(refusal, dict[str, Any], "The receipt"))
+                return reply
         return None
 
     def _find(self) -> receipts.ReceiptRow | None:

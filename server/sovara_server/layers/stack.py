@@ -151,7 +151,7 @@ class Stack:
         for layer, lessons in zip(self.layers, held, strict=True):
             targets = {target for lesson in lessons if (target := lesson.overrides)}
             # A project has a say only over what it inherits, not over its child's other parents.
-            for project_id in self._above(layer):
+            for project_id in self.above(layer):
                 overridden[project_id] |= targets
         flat: dict[str, Lesson] = {}
         replaced = _replaced(held)
@@ -163,7 +163,8 @@ class Stack:
                     flat[lesson.lesson_id] = self._marked(lesson, layer)
         return flat
 
-    def _above(self, layer: ProjectRow) -> set[str]:
+    def above(self, layer: ProjectRow) -> set[str]:
+        """The IDs of the projects that one of the layers inherits from."""
         parents = {each.project_id: each.parent_ids for each in self.layers}
         found = list(layer.parent_ids)
         for project_id in found:

@@ -5,6 +5,7 @@ from typing import Any
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import validation
 from sovara_server.proposals import guards, lookup, saved_results
+from sovara_server.proposals.requirements import Requirements
 from sovara_server.proposals.secret_scan import refuse_secrets
 from sovara_server.services import serves
 from sovara_server.store import proposals
@@ -36,27 +37,31 @@ def create_proposal(call: ProjectCall, request: CreateProposal) -> Proposal:
         proposal = proposals.draft(project, call.caller.user, call.caller.user_id)
         proposal.title = title
         proposals.record(connection, proposal, "created", call.caller.user)
-        return shown(connection, project, proposal)
+        return shown(call, connection, project, proposal)
 
 
 @serves(endpoints.LIST_PROPOSALS)
 def list_proposals(call: ProjectCall, request: ListProposals) -> Proposals:
-    """List proposals, newest first."""
+    """List proposals, newest first. With `waiting_for_me`, a page may be short or empty."""
     with call.read() as (connection, project):
         cursor = request.cursor
         after = lookup.find_proposal(connection, project, cursor) if cursor else None
         found = proposals.page(
             connection, project.project_id, request.status, after, request.limit + 1
         )
-    page = [ProposalHead(**_head(proposal)) for proposal in found[: request.limit]]
-    return Proposals(page, page[-1].proposal_id if len(found) > len(page) else None)
+        requirements = Requirements(connection, project, call.caller)
+        page = [ProposalHead(**_head(each, requirements)) for each in found[: request.limit]]
+    next_cursor = page[-1].proposal_id if len(found) > len(page) else None
+    if request.waiting_for_me:
+        page = [head for head in page if head.waits_for_me]
+    return Proposals(page, next_cursor)
 
 
 @serves(endpoints.SHOW_PROPOSAL)
 def show_proposal(call: ProjectCall, proposal: str) -> Proposal:
     """Show a proposal and its last review."""
     with call.read() as (connection, project):
-        return shown(connection, project, lookup.find_proposal(connection, project, proposal))
+        return shown(call, connection, project, lookup.find_proposal(connection, project, proposal))
 
 
 @serves(endpoints.TIMELINE)
@@ -75,7 +80,7 @@ def rename(call: ProjectCall, proposal: str, request: Rename) -> Proposal:
         guards.require_open(found)
         found.title = title
         proposals.record(connection, found, "renamed", call.caller.user, title)
-        return shown(connection, project, found)
+        return shown(call, connection, project, found)
 
 
 @serves(endpoints.COMMENT)
@@ -86,7 +91,7 @@ def comment(call: ProjectCall, proposal: str, request: Comment) -> Proposal:
     changing = guards.changing(call, proposal, request.expected_revision, own_only=False)
     with changing as (connection, project, found):
         proposals.record(connection, found, "commented", call.caller.user, body)
-        return shown(connection, project, found)
+        return shown(call, connection, project, found)
 
 
 @serves(endpoints.CLOSE)
@@ -104,9 +109,11 @@ def reopen(call: ProjectCall, proposal: str, request: Action) -> Proposal:
     return _set_status(call, proposal, request, "open", event="reopened")
 
 
-def shown(connection: Connection, project: ProjectRow, proposal: ProposalRow) -> Proposal:
+def shown(
+    call: ProjectCall, connection: Connection, project: ProjectRow, proposal: ProposalRow
+) -> Proposal:
     return Proposal(
-        **_head(proposal),
+        **_head(proposal, Requirements(connection, project, call.caller)),
         production_revision_id=project.head_revision_id,
         review=saved_results.saved(connection, project, proposal, Review),
         test=saved_results.saved(connection, project, proposal, ProposalTest),
@@ -132,7 +139,7 @@ def _set_status(
         if proposal.status != status or body is not None:
             proposal.status = status
             proposals.record(connection, proposal, event, call.caller.user, body)
-        return shown(connection, project, proposal)
+        return shown(call, connection, project, proposal)
 
 
 def _title(title: str, allow_secret: bool) -> str:
@@ -140,6 +147,7 @@ def _title(title: str, allow_secret: bool) -> str:
     return validation.check_text("title", title, limits.TITLE)
 
 
-def _head(proposal: ProposalRow) -> dict[str, Any]:
-    fields = {name: getattr(proposal, name) for name in ProposalHead.__struct_fields__}
-    return fields | {"title": title_of(proposal)}
+def _head(proposal: ProposalRow, requirements: Requirements) -> dict[str, Any]:
+    standing = requirements.of(proposal)
+    fields = vars(proposal) | standing._asdict() | {"title": title_of(proposal)}
+    return {name: fields[name] for name in ProposalHead.__struct_fields__}

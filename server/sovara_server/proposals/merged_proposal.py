@@ -13,7 +13,8 @@ from sovara_server.corpus.merge import merge as merge_overlay
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.indexing.engine import Engine
 from sovara_server.layers.stack import Stack
-from sovara_server.proposals import guards, lookup, publishing, saved_results
+from sovara_server.proposals import guards, lookup, saved_results
+from sovara_server.proposals.merging import merged
 from sovara_server.search.index import Index
 from sovara_server.store import cases
 from sovara_server.store.database import Connection
@@ -94,7 +95,7 @@ def merge_into_production(
             proposal = _unapplied(connection, project, typed, expected)
             # A proposal can move onto a newer revision between the two reads.
             if proposal.base_seq <= project.head_seq:
-                merge = publishing.merged(connection, project, proposal)
+                merge = merged(connection, project, proposal)
                 changes = stack.changes_with(connection, project.project_id, merge.overlay.lessons)
                 break
     return MergedProposal(call, engine, stack, proposal, merge, index, _with(index, changes))

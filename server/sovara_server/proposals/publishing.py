@@ -2,12 +2,14 @@
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import changes
-from sovara_server.corpus.merge import Merged, merge
+from sovara_server.corpus.merge import Merged
 from sovara_server.corpus.overlay import Overlay
 from sovara_server.corpus.settlement import Settlement
 from sovara_server.indexing.engine import Engine
 from sovara_server.proposals import guards, lifecycle, lookup, saved_results, saving
+from sovara_server.proposals.merging import merged
 from sovara_server.proposals.rehearsing import rehearse_merge
+from sovara_server.proposals.requirements import Requirements
 from sovara_server.proposals.secret_scan import SecretCheck
 from sovara_server.services import serves
 from sovara_server.store import history, overlays, proposals, syncs
@@ -26,6 +28,7 @@ def diff(call: ProjectCall, proposal: str) -> Diff:
     with call.read() as (connection, project):
         found = lookup.find_proposal(connection, project, proposal)
         overlay, clashes = merged(connection, project, found)
+        standing = Requirements(connection, project, call.caller).of(found, overlay)
     return Diff(
         **guards.current_revisions(project, found),
         title=lifecycle.title_of(found),
@@ -34,6 +37,8 @@ def diff(call: ProjectCall, proposal: str) -> Diff:
         changes=changes.describe(overlay),
         folders_added=sorted(overlay.created_folders()),
         folders_removed=sorted(overlay.removed_folders()),
+        requirements=standing.requirements,
+        waits_for_me=standing.waits_for_me,
     )
 
 
@@ -65,9 +70,9 @@ def resolve(call: ProjectCall, engine: Engine, proposal: str, request: Resolve) 
             result = merged(connection, project, found, settlement)
         settlement.check_names(listed)
         overlay = without_conflicts(result, project, found, "nothing was changed")
-        saving.rewrite(connection, project, found, overlay, check)
+        saving.rewrite(call, connection, project, found, overlay, check)
         proposals.record(connection, found, "resolved", call.caller.user, summary)
-        return lifecycle.shown(connection, project, found)
+        return lifecycle.shown(call, connection, project, found)
 
     resolved = saving.in_transaction(call, check, work)
     engine.embed_soon(settled)
@@ -95,17 +100,19 @@ def publish(
     """The one place where production changes. Returns the revision that production is then at.
 
     A proposal that would change nothing counts as applied, but gets no revision in history.
+    Every refusal comes before the first write.
     """
     call.caller.require("publisher")
     result = merged(connection, project, proposal)
     overlay = without_conflicts(result, project, proposal, "nothing was published")
     sync = syncs.pending_of(connection, proposal.proposal_id)
+    if sync is not None and syncs.head(connection, sync.key)[0] != sync.version:
+        raise SyncMoved(
+            "A later sync of these files has landed, which this proposal would undo.",
+            hint="Run `sovara lessons sync` again.",
+        )
+    Requirements(connection, project, call.caller).require_met(proposal, overlay)
     if sync is not None:
-        if syncs.head(connection, sync.key)[0] != sync.version:
-            raise SyncMoved(
-                "A later sync of these files has landed, which this proposal would undo.",
-                hint="Run `sovara lessons sync` again.",
-            )
         syncs.record(connection, sync)
         syncs.delete_pending(connection, proposal.proposal_id)
     if overlay:
@@ -137,24 +144,6 @@ def _first_result(connection: Connection, proposal: ProposalRow) -> Applied:
     assert revision is not None
     published = proposal.applied_seq is not None
     return Applied(proposal.proposal_id, revision.revision_id, published=published)
-
-
-def merged(
-    connection: Connection,
-    project: ProjectRow,
-    proposal: ProposalRow,
-    settlement: Settlement | None = None,
-) -> Merged:
-    """The proposal as an overlay on production's head; once applied, on the revision before."""
-    if proposal.applied_seq is not None:
-        did = history.published_overlay(connection, project.project_id, proposal.applied_seq)
-        return Merged(did, [])
-    return merge(
-        overlays.load(connection, proposal.proposal_id),
-        base=project.snapshot(connection, proposal.base_seq),
-        production=project.snapshot(connection),
-        settlement=settlement,
-    )
 
 
 def without_conflicts(

@@ -102,6 +102,7 @@ def in_transaction(
 
 
 def rewrite(
+    call: ProjectCall,
     connection: Connection,
     project: ProjectRow,
     proposal: ProposalRow,
@@ -112,7 +113,8 @@ def rewrite(
     check.require_clean(changes, overlays.load(connection, proposal.proposal_id))
     overlays.clear(connection, proposal.proposal_id)
     overlays.insert(connection, proposal.proposal_id, changes)
-    proposal.base_seq, proposal.revision_id = project.head_seq, ids.new_id()
+    proposal.base_seq = project.head_seq
+    proposal.revise(call.caller.user_id)
 
 
 def _editable(
@@ -141,7 +143,7 @@ def _store(
         proposal = proposals.draft(project, call.caller.user, call.caller.user_id)
         overlays.insert(connection, proposal.proposal_id, draft.overlay.effective())
     else:
-        proposal.revision_id = ids.new_id()
+        proposal.revise(call.caller.user_id)
         _extend(connection, project, proposal, draft.overlay.effective())
     proposal.title = proposal.title or draft.summary[: limits.TITLE]
     proposals.record(connection, proposal, "edited", call.caller.user, draft.summary)

@@ -11,6 +11,7 @@ from sovara_server.corpus import ids, patterns, validation
 from sovara_server.layers.stack import Stack
 from sovara_server.proposals import lookup
 from sovara_server.proposals.secret_scan import refuse_secrets
+from sovara_server.protection.policy import require_may_remove_cases
 from sovara_server.search.query import read_query
 from sovara_server.services import serves
 from sovara_server.store import cases, history, overlays
@@ -73,6 +74,7 @@ def add_cases(call: ProjectCall, request: AddCases) -> AddedCases:
 def remove_cases(call: ProjectCall, request: RemoveCases) -> Cases:
     """Remove cases, and return them."""
     with call.write() as (connection, project):
+        require_may_remove_cases(call.caller, project)
         every = {case.case_id: case for case in cases.every(connection, project.project_id)}
         removed = {}
         for typed in dict.fromkeys(request.case_ids):

@@ -140,6 +140,7 @@ def run_cases(
         skipped=skipped,
         changed=[outcome for outcome in outcomes if outcome.passed_with != outcome.passed_without],
         answered_by=answered_by,
+        answerer_id=None if answered_by == "server" else call.caller.user_id,
         model=use if used_model else None,
         tested_at=timestamp(),
         **merged.versions(),

@@ -37,9 +37,10 @@ RULES: dict[Table, Rule] = {
         # An erasure is refused while the project's name holds the text.
         kept="project_id name head_revision_id cases_version created_at stored_parents "
         "archived_at last_erasure_id",
-        json="stored_settings",
+        json="stored_settings stored_protection",
         hashes="stored_ineffective_lessons",
     ),
+    tables.policy_changes: Rule("changes of protection", kept="project_id", json="document"),
     tables.former_names: Rule("former names", kept="project_id", text="name"),
     tables.revisions: Rule(
         "revisions",
@@ -56,7 +57,8 @@ RULES: dict[Table, Rule] = {
     ),
     tables.proposals: Rule(
         "proposals, with their reviews and tests",
-        kept="project_id proposal_id status author_id revision_id created_at updated_at",
+        kept="project_id proposal_id status author_id revision_id created_at updated_at "
+        "stored_editor_ids",
         text="title author",
         json="review gate",
     ),
@@ -71,6 +73,12 @@ RULES: dict[Table, Rule] = {
     ),
     tables.proposal_events: Rule(
         "comments and timeline entries", kept="proposal_id kind at revision_id", text="author body"
+    ),
+    tables.approvals: Rule(
+        "approvals",
+        kept="proposal_id user_id revision_id",
+        text="user_name",
+        cleared="change_marks",
     ),
     tables.upload_batches: Rule(
         "batches of unfinished imports",

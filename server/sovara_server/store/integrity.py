@@ -12,6 +12,7 @@ from sovara_server.store import history, overlays, projects, rows, tables
 from sovara_server.store.database import Database
 from sovara_server.store.projects import ProjectRow
 from sovara_wire.projects import Checked, Settings
+from sovara_wire.protection import ProtectedFolder
 
 _MOST_PROBLEMS = 100
 
@@ -94,6 +95,10 @@ def _unreadable(connection: Connection, project: ProjectRow) -> Iterator[str]:
         msgspec.json.decode(project.stored_settings, type=Settings)
     except msgspec.DecodeError:
         yield "its settings can't be read"
+    try:
+        msgspec.json.decode(project.stored_protection, type=list[ProtectedFolder])
+    except msgspec.DecodeError:
+        yield "its protected folders can't be read"
     table = tables.proposals
     unapplied = select(table.c.proposal_id).where(
         table.c.project_id == project.project_id, table.c.status != "applied"

@@ -13,6 +13,7 @@ from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.store.sql import DriverQuery, equal, has_prefix, prefix_range, timestamp
 from sovara_server.store.tables import projects, revisions
 from sovara_wire.projects import Settings
+from sovara_wire.protection import ProtectedFolder
 
 
 class ProjectRow(NamedTuple):
@@ -25,11 +26,16 @@ class ProjectRow(NamedTuple):
     cases_version: str = ""
     stored_parents: str = "[]"
     archived_at: str | None = None
+    stored_protection: str = "[]"
     last_erasure_id: str | None = None
 
     @property
     def parent_ids(self) -> tuple[str, ...]:
         return _parents_from(self.stored_parents)
+
+    @property
+    def protected_folders(self) -> tuple[ProtectedFolder, ...]:
+        return _protected_from(self.stored_protection)
 
     @property
     def deliveries_kept_for(self) -> timedelta:
@@ -55,6 +61,7 @@ class ProjectRow(NamedTuple):
 _settings_from = lru_cache(maxsize=256)(msgspec.json.Decoder(Settings).decode)
 _ineffective_from = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, bytes]).decode)
 _parents_from = lru_cache(maxsize=256)(msgspec.json.Decoder(tuple[str, ...]).decode)
+_protected_from = lru_cache(maxsize=256)(msgspec.json.Decoder(tuple[ProtectedFolder, ...]).decode)
 _ALL = select(*projects.c[*ProjectRow._fields])
 _BY_ID = DriverQuery(_ALL.where(equal(projects, "project_id")))
 _LOCKED = _ALL.where(equal(projects, "project_id")).with_for_update()

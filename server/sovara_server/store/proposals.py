@@ -30,6 +30,18 @@ class ProposalRow:
     events: int
     created_at: str
     updated_at: str
+    stored_editor_ids: str = ""
+
+    @property
+    def editor_ids(self) -> set[str]:
+        """The users who opened it or made any of its revisions. They can't approve it."""
+        return {self.author_id, *self.stored_editor_ids.split()}
+
+    def revise(self, user_id: str) -> None:
+        """Give it a new revision, since this user has changed what it proposes."""
+        self.revision_id = new_id()
+        if user_id not in self.editor_ids:
+            self.stored_editor_ids += f" {user_id}"
 
     def snapshot(self, connection: Connection) -> StoredSnapshot:
         if self.applied_seq is not None:
@@ -48,7 +60,16 @@ _UPDATE = proposals.update().where(
 _SAVED_RESULTS = select(*proposals.c["review", "gate"]).where(
     equal(proposals, "project_id", "proposal_id")
 )
-_CHANGING = ("title", "status", "base_seq", "revision_id", "applied_seq", "events", "updated_at")
+_CHANGING = (
+    "title",
+    "status",
+    "base_seq",
+    "revision_id",
+    "applied_seq",
+    "events",
+    "updated_at",
+    "stored_editor_ids",
+)
 
 
 def draft(project: ProjectRow, author: str, author_id: str) -> ProposalRow:

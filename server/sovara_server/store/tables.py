@@ -45,7 +45,17 @@ projects = Table(
     _required("created_at", Text),
     Column("stored_parents", Text, nullable=False, server_default="[]"),
     Column("archived_at", Text),
+    Column("stored_protection", Text, nullable=False, server_default="[]"),
     Column("last_erasure_id", Id),
+)
+
+policy_changes = Table(
+    "policy_changes",
+    metadata,
+    _required("project_id", Id),
+    _required("number", Integer),
+    _required("document", Text),
+    PrimaryKeyConstraint("project_id", "number"),
 )
 
 former_names = Table(
@@ -128,6 +138,7 @@ proposals = Table(
     _required("events", Integer),
     _required("created_at", Text),
     _required("updated_at", Text),
+    Column("stored_editor_ids", Text, nullable=False, server_default=""),
     PrimaryKeyConstraint("project_id", "proposal_id"),
     Index("proposals_by_status", "project_id", "status", "number"),
 )
@@ -172,6 +183,17 @@ proposal_events = Table(
     _required("revision_id", Id),
     Column("body", Text),
     PrimaryKeyConstraint("proposal_id", "number"),
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    _required("proposal_id", Id),
+    _required("user_id", Id),
+    _required("user_name", Text),
+    _required("revision_id", Id),
+    _required("change_marks", LargeBinary),
+    PrimaryKeyConstraint("proposal_id", "user_id"),
 )
 
 upload_batches = Table(

@@ -26,7 +26,7 @@ from sovara_server.sync.preparing import checked_plan
 from sovara_server.sync.renamed_sources import OtherSources, Source
 from sovara_server.sync.sync_plan import SyncPlan
 from sovara_wire import endpoints, limits
-from sovara_wire.errors import Invalid
+from sovara_wire.errors import ApprovalRequired, Invalid
 from sovara_wire.sync import Mode, Scope, Sync, Synced, SyncState
 from sovara_wire.tokens import Role
 
@@ -97,7 +97,7 @@ def sync(call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, reques
         )
         return proposal, others, plan, result
 
-    def work(connection: Connection, project: ProjectRow) -> Synced:
+    def work(connection: Connection, project: ProjectRow) -> Synced | ApprovalRequired:
         proposal, others, plan, result = planned(connection, project)
         syncs.keep_name(connection, key, request.source, paths.normalise(request.path))
         _close_proposals(call, connection, project, others.replaced)
@@ -110,14 +110,18 @@ def sync(call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, reques
         proposal = proposal or proposals.draft(project, call.caller.user, call.caller.user_id)
         is_changed = overlays.load(connection, proposal.proposal_id) != plan.overlay
         if is_changed:
-            saving.rewrite(connection, project, proposal, plan.overlay, check)
+            saving.rewrite(call, connection, project, proposal, plan.overlay, check)
         if is_changed or proposal.title != title:
             proposal.title = title
             proposals.record(connection, proposal, "synced", call.caller.user, title)
         syncs.save_pending(connection, proposal.proposal_id, pending)
         result.proposal_id, result.revision_id = proposal.proposal_id, proposal.revision_id
         if request.mode == "apply":
-            result.revision_id = publishing.publish(call, connection, project, proposal)
+            try:
+                result.revision_id = publishing.publish(call, connection, project, proposal)
+            except ApprovalRequired as refusal:
+                # Raised after the commit, so that the proposal is there to be approved.
+                return refusal
             result.applied = True
         if request.mode != "propose":
             branches.close_merged(call, connection, project, key)
@@ -126,7 +130,10 @@ def sync(call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, reques
     with uploading.incoming(call, engine, request, check) as lessons:
         sent = [_file(request, incoming) for incoming in lessons]
         if not request.dry_run:
-            return saving.in_transaction(call, check, work)
+            outcome = saving.in_transaction(call, check, work)
+            if isinstance(outcome, ApprovalRequired):
+                raise outcome
+            return outcome
         with call.read() as (connection, project):
             earlier, _, plan, result = planned(connection, project)
     if request.review and plan.overlay:

@@ -39,7 +39,10 @@ _LEAST_SERVER_CHARACTERS = 4_000
 _TASK_CHARACTERS = 2_000
 _NOTICE_CHARACTERS = 600
 _LARGEST_EVENT = 32 * limits.MIB
-_ASK_BEFORE_PUBLISHING = "This command publishes lessons to everyone who uses the sovara project."
+_ASK_BEFORE_PUBLISHING = (
+    "This command publishes lessons to everyone who uses the sovara project, "
+    "or approves that in the user's name."
+)
 _PAUSE_BEFORE_PUBLISHING = (
     f"Paused: {_ASK_BEFORE_PUBLISHING} If the user has approved this very change, repeat the "
     "call and it will run. If not, show them the diff and ask first."

@@ -108,13 +108,14 @@ class Invocation:
         return in_place and self.program in ("sed", "gsed", "perl", "yq")
 
     def publishes(self) -> bool:
-        """Whether it is a sovara command that changes production, however it is launched."""
+        """Whether it is a sovara command that publishes or approves, however it is launched."""
         names = [program_name(word) for word in self.words]
         texts = {word.text for word in self.words}
         # A variable may name the program, but no other program has `lessons proposals`.
         is_ours = "sovara" in names or (self.program.startswith("$") and "lessons" in texts)
         applies = "--apply" in texts or {"proposals", "apply"} <= texts
-        return is_ours and applies and not {"-h", "--help"} & texts
+        approves = {"proposals", "approve"} <= texts
+        return is_ours and (applies or approves) and not {"-h", "--help"} & texts
 
 
 def program_name(word: Word) -> str:

@@ -27,6 +27,7 @@ def upgrade() -> None:
     op.add_column("sync_proposals", sa.Column("branch", sa.Text()))
     _add_erasures()
     _add_users()
+    _add_protection()
 
 
 def _add_layers() -> None:
@@ -72,6 +73,47 @@ def _add_users() -> None:
     op.add_column("tokens", sa.Column("user_name", sa.Text(), nullable=False, server_default=""))
     op.add_column("tokens", sa.Column("created_by", sa.Text()))
     give_tokens_users(op.get_bind())
+
+
+def _add_protection() -> None:
+    op.add_column(
+        "projects", sa.Column("stored_protection", sa.Text(), nullable=False, server_default="[]")
+    )
+    op.add_column(
+        "proposals", sa.Column("stored_editor_ids", sa.Text(), nullable=False, server_default="")
+    )
+    op.create_table(
+        "policy_changes",
+        sa.Column("project_id", _ID, primary_key=True),
+        sa.Column("number", sa.Integer(), primary_key=True),
+        sa.Column("document", sa.Text(), nullable=False),
+    )
+    op.create_table(
+        "approvals",
+        sa.Column("proposal_id", _ID, primary_key=True),
+        sa.Column("user_id", _ID, primary_key=True),
+        sa.Column("user_name", sa.Text(), nullable=False),
+        sa.Column("revision_id", _ID, nullable=False),
+        sa.Column("change_marks", sa.LargeBinary(), nullable=False),
+    )
+    _find_editors()
+
+
+def _find_editors() -> None:
+    """A timeline has only tokens' names, so every user with such a token counts as an editor."""
+    connection = op.get_bind()
+    edits = sa.text(
+        "SELECT DISTINCT p.proposal_id, t.user_id FROM proposals p "
+        "JOIN proposal_events e ON e.proposal_id = p.proposal_id "
+        "JOIN tokens t ON t.name = e.author "
+        "WHERE p.status != 'applied' AND e.kind IN ('edited', 'resolved', 'synced')"
+    )
+    add = sa.text(
+        "UPDATE proposals SET stored_editor_ids = stored_editor_ids || :editor "
+        "WHERE proposal_id = :proposal"
+    )
+    for proposal_id, user_id in connection.execute(edits).all():
+        connection.execute(add, {"proposal": proposal_id, "editor": f" {user_id}"})
 
 
 def _add_forwarding() -> None:
