@@ -36,6 +36,8 @@ class SyncState(Struct, kw_only=True):
     """The files as last applied: each one's name and hash."""
 
     version: str | None
+    path: str | None = None
+    """The folder in production, as the server spells it."""
     files: dict[str, str]
     applied: Commit | None
     proposed: Commit | None

@@ -9,6 +9,7 @@ from typing import Any, Self, overload
 from sovara_cli.client import (
     editing,
     learning,
+    pulling,
     reading,
     reviews,
     syncing,
@@ -120,6 +121,7 @@ class BaseClient(HasMethods[TransportT]):
     revert = method(editing.revert)
     import_lessons = method(editing.import_lessons)
     sync = method(syncing.sync)
+    pull = method(pulling.pull)
 
     # Proposals
     proposals = method(on_proposals.proposals)

@@ -9,14 +9,16 @@ from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
 from sovara_cli.commands.reviewing import require_pass_options
 from sovara_cli.terminal import sync as render
+from sovara_cli.terminal.sync_summary import markdown
 from sovara_wire.errors import CHECK_FOUND_SOMETHING
 from sovara_wire.sync import Mode, Synced, Take
 
 
 @command(
     "sync",
-    example="sovara lessons sync lessons/ --check --format markdown\n"
-    "sovara lessons sync lessons/ --apply",
+    example="sovara lessons sync lessons/ --check --review --format markdown\n"
+    "sovara lessons sync lessons/ --apply\n"
+    "sovara lessons sync lessons/ --pull",
     output=Synced,
 )
 @click.argument("folder", metavar="DIR")
@@ -32,6 +34,25 @@ from sovara_wire.sync import Mode, Synced, Take
 @click.option(
     "--check", is_flag=True, help="Save nothing; exit 6 if a sync would change something."
 )
+@click.option(
+    "--review",
+    is_flag=True,
+    help="With --check: run the review and the golden cases on the plan, and exit 6 only for "
+    "an error or a failing case. A reader's token is enough.",
+)
+@click.option(
+    "--model",
+    is_flag=True,
+    help="With --review: use the server's language model too. Its provider may charge, so this "
+    "needs a proposer's token.",
+)
+@click.option(
+    "--pull",
+    is_flag=True,
+    help="Write the server's changes into the files, and change nothing on the server. The "
+    "output is then {revision_id, files: [{file, lesson_id, action, fields, moved_to, note}]}.",
+)
+@click.option("--branch", metavar="NAME", help="Default: the branch that git or the CI job names.")
 @click.option("--apply", "publish", is_flag=True, help="Publish at once.")
 @click.option("-m", "--message", help="The proposal's title.")
 @click.option("--take", type=click.Choice(get_args(Take)), help="The side that wins each clash.")
@@ -40,7 +61,7 @@ from sovara_wire.sync import Mode, Synced, Take
     "--format",
     "style",
     type=click.Choice(["text", "markdown"]),
-    help="markdown is for a pull request's comment.",
+    help="markdown is for a job's summary or a pull request's comment.",
 )
 @require_pass_options
 @options.allow_secret
@@ -49,17 +70,21 @@ def sync(
     folder: str,
     check: bool,
     publish: bool,
+    pull: bool,
     style: str | None,
     **flags: Any,
 ) -> int:
     """Bring production in step with a folder of Markdown lessons.
 
-    It opens one proposal, or updates the one that it opened before. What was changed on the
-    server survives, and is reported as drift. It removes only lessons that it brought.
+    It opens one proposal for the branch, or updates the one that it opened before. What was
+    changed on the server survives, and is reported as drift, which --pull writes into the files.
+    It removes only lessons that it brought.
     Assistants: pass --apply only once the user has approved.
     """
-    if check and publish:
-        raise click.UsageError("Give --check or --apply, not both.")
+    if check + publish + pull > 1:
+        raise click.UsageError("Give only one of --check, --apply and --pull.")
+    if pull:
+        return _pull(app, folder, style, flags)
     mode: Mode = "propose"
     if check:
         mode = "check"
@@ -69,7 +94,21 @@ def sync(
     if style is None:
         app.show(result, lambda: render.text(result, app.scope))
     elif style == "markdown":
-        app.print(render.markdown(result))
+        app.print(markdown(result))
     else:
         app.print(render.text(result, app.scope))
+    if result.behaviour is not None:
+        return CHECK_FOUND_SOMETHING if result.behaviour.is_faulty else 0
     return CHECK_FOUND_SOMETHING if check and result.changes else 0
+
+
+def _pull(app: App, folder: str, style: str | None, flags: dict[str, Any]) -> int:
+    used = {name: flags.pop(name) for name in ("path", "source", "allow_secret")}
+    if style == "markdown" or any(flags.values()):
+        raise click.UsageError("--pull goes only with --path, --source and --allow-secret.")
+    result = app.client.pull(app.project, folder, notice=app.notice, **used)
+    if style is None:
+        app.show(result, lambda: render.pulled(result))
+    else:
+        app.print(render.pulled(result))
+    return CHECK_FOUND_SOMETHING if any(file.note for file in result.files) else 0

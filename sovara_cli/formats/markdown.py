@@ -58,17 +58,22 @@ def render(lesson: Lesson, *, with_path: bool = False) -> str:
     fields: dict[str, Any] = dict.fromkeys(_FIRST_KEYS)
     for field in FIELDS:
         if field.name != "content":
-            fields[field.name] = _to_yaml(field, field.value_in(lesson))
+            fields[field.name] = to_yaml(field, field.value_in(lesson))
     fields["id"] = lesson.lesson_id or None
     fields["path"] = f"/{lesson.path}" if with_path else None
-    # Editors and git change line endings and the space around a text, so those are spelt out.
-    before, body, after = _edges(lesson.content)
-    if "\r" in body:
-        fields["content"], body = lesson.content, ""
-    else:
-        fields |= {"content_starts": before or None, "content_ends": after or None}
+    content_keys, body = content_parts(lesson.content)
+    fields |= content_keys
     front = front_matter.dump({key: value for key, value in fields.items() if value is not None})
     return f"{front}\n{body}\n" if body else front
+
+
+def content_parts(content: str) -> tuple[dict[str, str | None], str]:
+    """The keys that hold a lesson's content in the front matter, and the text below it."""
+    # Editors and git change line endings and the space around a text, so those are spelt out.
+    before, body, after = edges(content)
+    if "\r" in body:
+        return {"content": content, "content_starts": None, "content_ends": None}, ""
+    return {"content": None, "content_starts": before or None, "content_ends": after or None}, body
 
 
 def parse(text: str, name: str, on_unknown: OnUnknownField) -> ImportedLesson:
@@ -84,7 +89,7 @@ def _lesson(text: str, name: str, on_unknown: OnUnknownField) -> ImportedLesson:
     if document.front is None and _LATE_FRONT_MATTER.match(text):
         raise Invalid("It has text above its front matter.", hint="Start the file with the ---.")
     fields = _without_empty(front_matter.load(document, _PROSE))
-    body = _edges(document.body)[1]
+    body = edges(document.body)[1]
     if body and "content" in fields:
         raise Invalid("It has content both in its front matter and below it.", hint="Keep one.")
     starts, ends = (fields.pop(key, "") for key in ("content_starts", "content_ends"))
@@ -108,7 +113,7 @@ def _lesson(text: str, name: str, on_unknown: OnUnknownField) -> ImportedLesson:
     return codec.convert({**fields, "location": name}, ImportedLesson, "Its front matter")
 
 
-def _to_yaml(field: Field, value: Any) -> Any:
+def to_yaml(field: Field, value: Any) -> Any:
     """None for a value that is left out."""
     if field.kind == "triggers":
         return _without_empty(value) or None
@@ -138,7 +143,7 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-def _edges(text: str) -> tuple[str, str, str]:
+def edges(text: str) -> tuple[str, str, str]:
     """Leading blank lines, the text proper, and trailing space."""
     body = text.rstrip()
     start = _BLANK_LINES.match(body).end()  # type: ignore[union-attr]

@@ -6,7 +6,14 @@ from itertools import zip_longest
 from sovara_cli.terminal.text import bold, coloured, dim, indent, line, room, safe, short, table
 from sovara_wire.cases import Case, Cases
 from sovara_wire.plurals import counted
-from sovara_wire.reviews import Excerpt, ModelUse, ProposalTest, RetrievalChange, Review
+from sovara_wire.reviews import (
+    CaseOutcome,
+    Excerpt,
+    ModelUse,
+    ProposalTest,
+    RetrievalChange,
+    Review,
+)
 
 _STALE = " (stale: the proposal, production, a parent or the cases have changed since)"
 _EXCERPT_LINES = 8
@@ -28,7 +35,10 @@ def review(shown: Review) -> str:
         )
     if shown.cases:
         changed = f"{len(shown.retrieval_diff):,} of {counted(shown.cases, 'case')}"
-        rows += [f"\nRetrieval changes for {changed}.", *map(_change, shown.retrieval_diff)]
+        rows += [
+            f"\nRetrieval changes for {changed}.",
+            *map(retrieval_change, shown.retrieval_diff),
+        ]
     return "\n".join(
         [*rows, dim(safe(shown.model_review.message) + _token_usage(shown.model_review.model))]
     )
@@ -37,15 +47,16 @@ def review(shown: Review) -> str:
 def proposal_test(shown: ProposalTest) -> str:
     stale = _STALE if shown.stale else ""
     rows = [coloured(shown.verdict) + shown.summary.removeprefix(shown.verdict) + stale]
-    for case in shown.changed:
-        word = coloured("fixed" if case.passed_with else "broken")
-        rows += [
-            f"{word}  {short(case.case_id)}  {line(case.input, room(20))}",
-            indent(safe(case.reason)),
-        ]
+    rows += map(case_outcome, shown.changed)
     if shown.model:
         rows.append(dim(_token_usage(shown.model).strip()))
     return "\n".join(rows)
+
+
+def case_outcome(case: CaseOutcome) -> str:
+    word = coloured("fixed" if case.passed_with else "broken")
+    head = f"{word}  {short(case.case_id)}  {line(case.input, room(20))}"
+    return f"{head}\n{indent(safe(case.reason))}"
 
 
 def cases(found: Cases) -> str:
@@ -75,7 +86,7 @@ def _expects(case: Case) -> str:
     return ", ".join(parts)
 
 
-def _change(change: RetrievalChange) -> str:
+def retrieval_change(change: RetrievalChange) -> str:
     kinds = (("gains", change.gained), ("loses", change.lost), ("pushes out", change.pushed_out))
     rows = (
         f"{coloured(verb)} {line(named.title)}  {short(named.lesson_id)}"

@@ -73,7 +73,8 @@ def checked_plan(
         raise MergeConflict(
             f"The files and the server clash in {counted(len(plan.conflicts), 'place')}; nothing "
             f"was saved.{''.join(map(_clash, plan.conflicts[:10]))}",
-            hint="Make the files agree, or pass --take files or --take server.",
+            hint="Make the files agree, or pass --take files or --take server. To start from the "
+            "server's words, undo the edit in the file and run the sync with --pull.",
             conflicts=plan.conflicts,
         )
     return plan

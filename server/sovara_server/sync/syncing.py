@@ -51,6 +51,7 @@ def sync_state(call: ProjectCall, request: Scope) -> SyncState:
         others = sorted({commit.id for commit in syncs.others(connection, key).values() if commit})
     return SyncState(
         version=version,
+        path=paths.normalise(request.path),
         files=files,
         applied=applied,
         proposed=proposed.get(None),

@@ -49,6 +49,11 @@ def is_safe(name: str) -> bool:
     )
 
 
+def can_spell(path: str) -> bool:
+    """Whether folders on any system can be named just as this path of lessons is."""
+    return _safe_folders(path) == path
+
+
 def folded(name: str) -> str:
     """The same for any two names that some file system takes for one."""
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).upper().casefold())

@@ -30,18 +30,18 @@ class SyncedFolder:
         if folder == "" or not Path(folder).is_dir():
             raise NotFound(f"There is no folder {str(folder)!r} to sync.")
         self.place, self._notice = Path(folder).resolve(), notice
-        self._texts = {
+        self.texts = {
             name: with_plain_newlines(read_text(f"{folder}/{name}", _LARGEST_FILE))
             for name in lesson_files(self.place, notice)
         }
-        if not self._texts:
+        if not self.texts:
             raise Invalid(
                 f"{folder} holds no .md lesson, so syncing it would remove all that it brought.",
                 hint="Check the path. To remove lessons, use `sovara lessons rm`.",
             )
         self.hashes = {
             name: blake2b(text.encode(), digest_size=12).hexdigest()
-            for name, text in self._texts.items()
+            for name, text in self.texts.items()
         }
 
     def changed(self, known: dict[str, str], root: str) -> list[ImportedLesson]:
@@ -67,7 +67,7 @@ class SyncedFolder:
         return None
 
     def _lesson(self, name: str, root: str) -> ImportedLesson:
-        lesson = markdown.parse(self._texts[name], name, self._ignore_field)
+        lesson = markdown.parse(self.texts[name], name, self._ignore_field)
         root = root.replace("\\", "/").strip("/")
         own = name.rpartition("/")[0] if lesson.path is None else lesson.path
         # An export spells out, from its own top, a path that a folder's name couldn't carry.

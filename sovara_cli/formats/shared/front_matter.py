@@ -85,6 +85,20 @@ def dump(fields: dict[str, Any]) -> str:
     return f"---\n{front}---\n"
 
 
+def inline(value: Any, quotes: str | None = None) -> str:
+    """A value on one line. A text keeps the kind of `quotes` that its place had, if it can."""
+    if isinstance(value, str) and quotes in ("'", '"') and value.isprintable():
+        options: dict[str, Any] = {"default_style": quotes}
+    elif isinstance(value, str) and not value.isprintable():
+        options = {"default_style": '"'}
+    else:
+        options = {"default_flow_style": True}
+    written: str = yaml.dump(
+        value, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1 << 30, **options
+    )
+    return written.removesuffix("\n").removesuffix("\n...")
+
+
 def _scalar(event: Any, front: str, is_prose: bool) -> str | None:
     value: str = event.value
     if event.tag or event.anchor:
