@@ -6,7 +6,9 @@ import pytest
 
 from sovara_wire.lessons import Triggers
 from tests.support.credentials import fake_credentials
+from tests.support.runs import failed_run
 from tests.web.forms import alert, send, values
+from tests.web.visitors import Visitor
 
 pytestmark = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 LESSON = {"title": "Mine", "when_to_use": "Now", "content": "Do it."}
@@ -118,3 +120,32 @@ def test_errors_name_fields_as_the_form_does(project, visitor):
             refused = send(http, http.get(path), "save", **LESSON | {name: typed})
             assert said in alert(refused), (path, name)
             assert values(refused, "save")[name] == typed
+
+
+def test_each_form_saves_once_and_outlasts_its_session(project, link):
+    lesson, trace = project.publish("Refunds"), failed_run(project)
+    project.annotate(trace, step="3", feedback="up")
+    saved = project.propose("Pending")
+    forms = (
+        ("new", "save", LESSON),
+        (f"lessons/{lesson}/edit", "save", LESSON),
+        (f"lessons/{saved.lesson_id}/edit?proposal={saved.proposal_id}", "save", LESSON),
+        (f"teach?id={trace}&step=2", "teach", LESSON),
+        (f"gaps/{project.gaps().gaps[0].gap_id}", "draft", {"content": "Mine."}),
+        (f"retrieve?text=money+back&why={lesson}", "example", {"example": "Pay me back"}),
+    )
+    token = project.client.create_token("writer", "publisher", project=project.name).token
+
+    with Visitor() as http:
+        http.enter(link("publisher"))
+        for path, action, typed in forms:
+            page = http.get(path)
+            send(http, page, "sign-out")
+            ended = send(http, page, action, **typed)
+            back = send(http, ended, "sign-in", token=token)
+            assert values(back, action).items() >= typed.items(), path
+
+            first, second = (proposal_of(send(http, back, action)) for _ in range(2))
+            kinds = [event.kind for event in project.timeline(first).events]
+            assert first == second, path
+            assert kinds.count("edited") == (2 if first == saved.proposal_id else 1), path
