@@ -11,19 +11,24 @@ from soak.follower_checks import Followed, check_followers
 from soak.followers import read_followed, running_agents, started_followers
 from soak.journal import ANSWERED, CUT_OFF, NO_DATABASE, Journal
 from soak.kills import Disruptor, Stalled
+from soak.webhooks import Announced, check_announced, listening
 
 
 class Result(NamedTuple):
     journal: Journal
     final: FinalState
     followed: Followed
+    announced: Announced
     figures: dict
     faults: list
 
 
 def run(deployment, *, seed, kills, clients=32, followers=0, on_progress=lambda killed: None):
     journal = Journal()
-    with started_followers(followers, deployment.servers) as following:
+    with (
+        listening(deployment, PROJECT) as read_announced,
+        started_followers(followers, deployment.servers) as following,
+    ):
         with running_clients(clients, seed, deployment.servers, journal) as authors:
             folders = [author.folder for author in authors]
             with running_agents(following, folders, journal, seed):
@@ -33,11 +38,13 @@ def run(deployment, *, seed, kills, clients=32, followers=0, on_progress=lambda 
                     journal.unexpected_errors.append(str(error))
         final = read_final_state(deployment, PROJECT)
         followed = read_followed(deployment, following, folders, final.head[1])
+        announced = read_announced()
     logs = [follower.home.log for follower in following]
-    counted = figures(journal, final)
+    counted = figures(journal, final, announced)
     faults = [
         *check(journal, final),
         *check_followers(journal, final, followed),
+        *check_announced(final, announced),
         *(Fault("unexpected", error) for error in journal.unexpected_errors),
         *(Fault("server", problem) for problem in deployment.problems(logs)),
     ]
@@ -46,14 +53,15 @@ def run(deployment, *, seed, kills, clients=32, followers=0, on_progress=lambda 
         faults.append(Fault("too gentle", "most kills cut off no apply, so this proves little"))
     if followers and not (journal.follower_kills and journal.deliveries):
         faults.append(Fault("too gentle", "no follower both delivered lessons and was killed"))
-    return Result(journal, final, followed, counted, faults)
+    return Result(journal, final, followed, announced, counted, faults)
 
 
-def figures(journal, final):
+def figures(journal, final, announced):
     """How much work was done, and how much of it the outages really hit."""
     outages = Counter(outage.kind for outage in journal.outages)
     outcomes = Counter(attempt.outcome for attempt in journal.applies)
     attempts = Counter(attempt.proposal_id for attempt in journal.applies)
+    events = len({message.message_id for message in announced.messages})
     return {
         "kills": outages["kill"],
         "kills that cut off an apply": _kills_that_hit(journal),
@@ -71,6 +79,8 @@ def figures(journal, final):
         "followers' answers taken back": len(journal.taken_back),
         "deliveries by followers": len(journal.deliveries),
         "failures reported to followers": len(journal.failures),
+        "events that reached the webhook": events,
+        "repeats among its messages": len(announced.messages) - events,
     }
 
 

@@ -23,6 +23,7 @@ from sovara_wire import (
     tokens,
     traces,
     upkeep,
+    webhooks,
 )
 from sovara_wire.codec import Request
 
@@ -87,6 +88,20 @@ POLICY_LOG = Endpoint(
     "GET", _PROJECT + "/protection/log", "reader", NoRequest, protection.PolicyLog
 )
 PROTECT = Endpoint("POST", _PROJECT + "/protection", "admin", protection.Protect, protection.Policy)
+
+# Webhooks
+LIST_WEBHOOKS = Endpoint("GET", _PROJECT + "/webhooks", "admin", NoRequest, webhooks.Webhooks)
+ADD_WEBHOOK = Endpoint(
+    "POST", _PROJECT + "/webhooks", "admin", webhooks.AddWebhook, webhooks.NewWebhook
+)
+REMOVE_WEBHOOK = Endpoint(
+    "POST",
+    _PROJECT + "/webhooks/{webhook}/remove",
+    "admin",
+    NoRequest,
+    webhooks.Webhook,
+    works_when_archived=True,
+)
 
 # Reading lessons
 LIST_LESSONS = Endpoint(

@@ -91,6 +91,7 @@ class Archived(Struct):
     file: str
     projects: int
     publications: int
+    webhooks: int = 0
 
 
 class Checked(Struct):

@@ -19,6 +19,7 @@ from sovara_cli.client import (
 )
 from sovara_cli.client import projects as on_projects
 from sovara_cli.client import proposals as on_proposals
+from sovara_cli.client import webhooks as on_webhooks
 from sovara_cli.client.destination import Destination
 from sovara_cli.client.methods import HasMethods, TransportT, method
 from sovara_cli.client.outbox import Outbox, wait_for_traces
@@ -101,6 +102,11 @@ class BaseClient(HasMethods[TransportT]):
     revoke_token = method(on_projects.revoke_token)
     sign_in_link = method(on_projects.sign_in_link)
     fetch_model = method(on_projects.fetch_model)
+
+    # Webhooks
+    add_webhook = method(on_webhooks.add_webhook)
+    webhooks = method(on_webhooks.webhooks)
+    remove_webhook = method(on_webhooks.remove_webhook)
 
     # Reading
     ls = method(reading.ls)

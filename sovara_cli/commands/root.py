@@ -26,6 +26,7 @@ _INTERRUPTED = 130
         "candidates": "candidates",
         "learn": "learn",
         "tokens": "tokens",
+        "webhooks": "webhooks",
         "server": "server",
         "mcp": "mcp",
         "demo": "demo",

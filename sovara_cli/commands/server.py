@@ -151,12 +151,15 @@ def backup(app: App, file: Path, database: str | None) -> None:
 def restore(app: App, file: Path, database: str | None) -> None:
     """Load a backup into an empty database of either kind.
 
-    History, IDs and tokens are all kept.
+    History, IDs and tokens are all kept. Webhooks are paused until they are added again.
     """
     from sovara_server.process import maintenance
 
     result = maintenance.restore(_location(app, database), file)
-    app.show(result, lambda: f"Restored {_contents(result)}.")
+    paused = (
+        " Its webhooks are paused; `sovara webhooks add` resumes one." if result.webhooks else ""
+    )
+    app.show(result, lambda: f"Restored {_contents(result)}.{paused}")
 
 
 @command("check", under=server, example="sovara server check", output=Checked, project=False)

@@ -97,6 +97,9 @@ RULES = {
     "list_tokens": ("admin", None),
     "create_token": ("admin", {"name": "n", "role": "reader", "project": "{project}"}),
     "revoke_token": ("admin", {}),
+    "list_webhooks": ("admin", None),
+    "add_webhook": ("server admin", {"url": "{receiver}"}),
+    "remove_webhook": ("server admin", {}),
     "extend_project": ("server admin", {"parent": "{parent}"}),
     "archive_project": ("admin", {}),
     "rename_project": ("server admin", {"name": "{project}-3"}),
@@ -115,8 +118,10 @@ class Scene:
             "other": self.project.publish("Returns"),
             "revision": self.project.head(),
             "proposal": self.project.propose("Pending").proposal_id,
+            # No event follows, so nothing is sent there.
+            "receiver": f"{server.url}/hook",
             "token": self.token("reader").token_id,
-        } | dict.fromkeys(("job", "trace", "candidate", "gap", "parent"), "0" * 16)
+        } | dict.fromkeys(("job", "trace", "candidate", "gap", "parent", "webhook"), "0" * 16)
         self.project.learning_mode("suggest")
 
     def give(self, own, name):
@@ -126,6 +131,8 @@ class Scene:
             self.names["parent"] = Project.new(self.project.client).name
         if name == "approve":
             self.names["proposal"] = self.project.mkdir("by-another").proposal_id
+        if "{webhook}" in wanted:
+            self.names["webhook"] = self.project.add_webhook(self.names["receiver"]).webhook_id
         if "{job}" in wanted:
             check = msgspec.convert({**SYNC, "mode": "check", "review": True}, Sync)
             self.names["job"] = own.client.call(ENDPOINTS["sync"], check, project=own.name).job_id

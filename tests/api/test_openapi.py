@@ -16,6 +16,7 @@ def test_generated_requests_get_described_replies(own_server, tmp_path):
         sample.fill(client)
         project = Project(client, "support")
         client.create_project("spare")
+        client.create_project("quiet")
         # Real IDs, so that requests get past the look-ups and into the services.
         parameters = {
             "project": "support",
@@ -26,8 +27,10 @@ def test_generated_requests_get_described_replies(own_server, tmp_path):
     pinned = "".join(f'"path.{name}" = "{value}"\n' for name, value in parameters.items())
     # Another project is archived, since every later write to it is refused unread.
     archiving = 'include-path-regex = "/archive$"\nparameters = { "path.project" = "spare" }\n'
+    # Webhooks go to a project that has no events, so that no generated URL is ever requested.
+    webhooks = 'include-path-regex = "/webhooks"\nparameters = { "path.project" = "quiet" }\n'
     (tmp_path / "schemathesis.toml").write_text(
-        f"[parameters]\n{pinned}[[operations]]\n{archiving}"
+        f"[parameters]\n{pinned}[[operations]]\n{archiving}[[operations]]\n{webhooks}"
     )
     command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()"]
     command += ["run", f"{own_server.url}/openapi.json", "--checks", CHECKS, "--seed", "1"]
@@ -44,3 +47,4 @@ def test_generated_requests_get_described_replies(own_server, tmp_path):
     assert '/lessons", "status": 200' in log and '/retrieve", "status": 400' in log
     with own_server.client() as client:
         assert client.status("support").project.archived_at is None
+        assert client.webhooks("support").webhooks == []

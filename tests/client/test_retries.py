@@ -47,6 +47,10 @@ def every_write(client):
     yield project.settings(limit=7)
     yield (token := client.create_token("ci", "reader", project="support"))
     yield client.revoke_token(token.token_id)
+    # No event happens while it exists, so nothing is sent. Its secret is new each time.
+    webhook = project.add_webhook("https://receiver.invalid/hook", public_url="https://a.invalid")
+    yield webhook.address
+    yield project.remove_webhook(webhook.webhook_id)
     yield client.derive_token()
     yield client.sign_in_link().url.partition("/ui")[2].partition("code=")[0]
     yield client.fetch_model()

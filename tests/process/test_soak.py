@@ -15,6 +15,7 @@ from soak.deployment import PROJECT, Deployment, deployed
 from soak.final_state import LIVE, connect, read_final_state
 from soak.follower_checks import check_followers
 from soak.journal import Journal, now
+from soak.webhooks import check_announced
 from tests.support.servers import Server
 
 
@@ -38,7 +39,7 @@ def test_sqlite_loses_nothing(soaked):
 def test_three_replicas_over_postgresql_lose_nothing(cluster, tmp_path):
     # A cluster of its own, since it gets stopped.
     with deployed("postgresql", tmp_path) as deployment:
-        journal, _, _, figures, faults = trial.run(deployment, seed=1, kills=4)
+        journal, *_, figures, faults = trial.run(deployment, seed=1, kills=4)
 
     assert faults == []
     assert {outage.kind for outage in journal.outages} == {"kill", "crash", "clean stop"}
@@ -48,7 +49,7 @@ def test_three_replicas_over_postgresql_lose_nothing(cluster, tmp_path):
 
 def test_the_checker_loads_none_of_the_product():
     script = (
-        "import soak.checker, soak.follower_checks, sys;"
+        "import soak.checker, soak.follower_checks, soak.webhooks, sys;"
         " print([m for m in sys.modules if m.startswith('sovara')])"
     )
     root = Path(__file__).parents[2]
@@ -116,6 +117,22 @@ def test_a_follower_that_miscounts_or_answers_otherwise_is_caught(soaked):
     read = next(read for read in soaked.journal.follower_reads if read.lessons)
     for wrong, kind in (({"lessons": {}}, "wrong read"), ({"revision_id": "other"}, "wrong copy")):
         assert judged(replace(soaked.journal, follower_reads=[read._replace(**wrong)])) == {kind}
+
+
+def test_a_webhook_that_misses_invents_or_renames_an_event_is_caught(soaked):
+    messages = soaked.announced.messages
+    last = messages[-1]
+
+    def judged(*heard):
+        faults = check_announced(soaked.final, soaked.announced._replace(messages=heard))
+        return {fault.kind for fault in faults}
+
+    assert soaked.figures["events that reached the webhook"] >= 2 * len(soaked.final.applied) > 0
+    assert judged(*messages, last) == set()
+    assert judged(*(one for one in messages if one != last)) == {"lost event"}
+    assert judged(*reversed(messages)) == {"event out of order"}
+    for wrong in ({"message_id": "other"}, {"kind": "proposal.closed"}, {"is_signed": False}):
+        assert judged(*messages, last._replace(**wrong)) == {"wrong event"}
 
 
 class Bench:

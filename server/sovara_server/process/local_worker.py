@@ -20,6 +20,7 @@ from sovara_server.following.routes import list_copies, remove_copies
 from sovara_server.process.foreground import open_database
 from sovara_server.process.local_exit import exit_on_failure
 from sovara_server.web.site import with_pages
+from sovara_server.webhooks.sending import start_sending
 from sovara_wire import __version__
 from sovara_wire.copies import LIST_COPIES, REMOVE_COPIES
 from sovara_wire.endpoints import Endpoint, NoRequest
@@ -58,6 +59,7 @@ class LocalWorker:
         self._serving: set[int] = set()
         self._last_served: float | None = None
         self._stopping = threading.Event()
+        start_sending(database, self._state.url)
         threading.Thread(target=self._supervise, daemon=True).start()
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

@@ -52,4 +52,5 @@ def _existing(location: str) -> Database:
 
 
 def _archived(file: Path, rows: Counter[str]) -> Archived:
-    return Archived(str(file), rows["projects"], rows["revisions"] - rows["projects"])
+    publications = rows["revisions"] - rows["projects"]
+    return Archived(str(file), rows["projects"], publications, rows["webhooks"])

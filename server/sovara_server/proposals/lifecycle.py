@@ -28,6 +28,8 @@ from sovara_wire.proposals import (
 )
 from sovara_wire.reviews import ProposalTest, Review
 
+UNTITLED = "Untitled"
+
 
 @serves(endpoints.CREATE_PROPOSAL)
 def create_proposal(call: ProjectCall, request: CreateProposal) -> Proposal:
@@ -121,7 +123,7 @@ def shown(
 
 
 def title_of(proposal: ProposalRow) -> str:
-    return proposal.title or "Untitled"
+    return proposal.title or UNTITLED
 
 
 def _set_status(

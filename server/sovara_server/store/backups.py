@@ -18,14 +18,21 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection, MetaData, Table, select
 from sqlalchemy.exc import DBAPIError
 
-from sovara_server.store import schema, tables
+from sovara_server.store import schema, tables, webhooks
 from sovara_server.store.database import WHOLE_DATABASE, Database
 from sovara_server.store.sql import InsertUnlessPresent, refresh_statistics
 from sovara_wire.atomic_write import replacing
 from sovara_wire.errors import Invalid, NotFound
 
 FORMAT = "sovara-backup"
-_NOT_KEPT = ("alembic_version", "upload_batches", "jobs", "browser_sessions", "receipts")
+_NOT_KEPT = (
+    "alembic_version",
+    "upload_batches",
+    "jobs",
+    "browser_sessions",
+    "receipts",
+    "webhook_outbox",
+)
 _BATCH = 200
 _UNREADABLE = (OSError, EOFError, ValueError, LookupError, OverflowError, zlib.error, DBAPIError)
 
@@ -78,6 +85,8 @@ def unpacked(file: Path) -> Iterator[Database]:
                 f"{file} is damaged, cut short or not a sovara backup; nothing was restored."
             ) from error
         schema.migrate(scratch)
+        with scratch.write(durable=False) as connection:
+            webhooks.pause_restored(connection)
         yield scratch
 
 

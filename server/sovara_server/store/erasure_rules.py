@@ -153,6 +153,13 @@ RULES: dict[Table, Rule] = {
         "user_id",
         text="name user_name created_by",
     ),
+    # Addresses are the operator's, and would stop working if a part were replaced.
+    tables.webhooks: Rule(
+        "webhooks",
+        kept="webhook_id project_id url secret format public_url created_at paused last_error "
+        "last_sent_at lease_id",
+    ),
+    tables.webhook_outbox: Rule("unsent events", kept="webhook_id message_id proposal_id"),
     tables.browser_sessions: Rule("sign-ins", kept="secret_hash kind token_hash expires_at"),
     tables.receipts: Rule("receipts", kept="request_hash project_id created_at", cleared="reply"),
     tables.erasures: Rule(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from sqlalchemy import Connection, and_, bindparam, exists, func, or_, select
 
 from sovara_server.corpus.ids import new_id
+from sovara_server.store import webhooks
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.store.sql import equal, has_prefix, prefix_range, timestamp
@@ -53,10 +54,13 @@ _ALL = select(*(proposals.c[field.name] for field in fields(ProposalRow))).where
     equal(proposals, "project_id")
 )
 _BY_PREFIX = _ALL.where(has_prefix(proposals.c.proposal_id)).limit(5)
-_ADD, _ADD_EVENT = proposals.insert(), proposal_events.insert()
+_ADD_EVENT = proposal_events.insert()
 _UPDATE = proposals.update().where(
     proposals.c.project_id == bindparam("project"), proposals.c.proposal_id == bindparam("proposal")
 )
+# Saving a proposal also asks about webhooks, so a project without any pays for no query.
+_ADD = proposals.insert().returning(webhooks.ANY_IN_PROJECT)
+_SAVE = _UPDATE.returning(webhooks.ANY_IN_PROJECT)
 _SAVED_RESULTS = select(*proposals.c["review", "gate"]).where(
     equal(proposals, "project_id", "proposal_id")
 )
@@ -95,7 +99,7 @@ def draft(project: ProjectRow, author: str, author_id: str) -> ProposalRow:
 def record(
     connection: Connection, proposal: ProposalRow, kind: str, author: str, body: str | None = None
 ) -> None:
-    """Save the proposal, and add an event to its timeline."""
+    """Save the proposal, and add an event to its timeline and to the webhooks' outbox."""
     is_new = proposal.events == 0
     events: list[tuple[str, str | None]] = (
         [("created", None)] if is_new and kind != "created" else []
@@ -104,10 +108,10 @@ def record(
     first, proposal.updated_at = proposal.events, timestamp()
     proposal.events += len(events)
     if is_new:
-        connection.execute(_ADD, vars(proposal))
+        has_webhooks = connection.scalar(_ADD, vars(proposal) | {"project": proposal.project_id})
     else:
         changing = {name: getattr(proposal, name) for name in _CHANGING}
-        connection.execute(_UPDATE, _key(proposal) | changing)
+        has_webhooks = connection.scalar(_SAVE, _key(proposal) | changing)
     shared = {
         "proposal_id": proposal.proposal_id,
         "author": author,
@@ -121,6 +125,9 @@ def record(
             for number, (name, text) in enumerate(events, first)
         ],
     )
+    for number, (name, _) in enumerate(events, first):
+        if has_webhooks and name in webhooks.ANNOUNCED:
+            webhooks.enqueue(connection, proposal.project_id, proposal.proposal_id, number)
 
 
 def starting(connection: Connection, project_id: str, prefix: str) -> list[ProposalRow]:

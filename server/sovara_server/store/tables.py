@@ -457,6 +457,38 @@ tokens = Table(
     Column("created_by", Text),
 )
 
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("webhook_id", Id, primary_key=True),
+    _required("project_id", Id),
+    _required("url", Text),
+    _required("secret", Text),
+    _required("format", Text),
+    Column("public_url", Text),
+    _required("created_at", Text),
+    Column("paused", Text),
+    _required("last_place", BigInteger),
+    _required("dropped", BigInteger),
+    _required("failures", Integer),
+    Column("last_error", Text),
+    Column("last_sent_at", Text),
+    Column("lease_id", Id),
+    _required("due_at_ms", BigInteger),
+    Index("webhooks_by_project", "project_id"),
+)
+
+webhook_outbox = Table(
+    "webhook_outbox",
+    metadata,
+    _required("webhook_id", Id),
+    _required("place", BigInteger),
+    _required("message_id", Id),
+    _required("proposal_id", Id),
+    _required("event_number", Integer),
+    PrimaryKeyConstraint("webhook_id", "place"),
+)
+
 browser_sessions = Table(
     "browser_sessions",
     metadata,

@@ -27,6 +27,7 @@ def upgrade() -> None:
     op.add_column("sync_proposals", sa.Column("branch", sa.Text()))
     _add_erasures()
     _add_users()
+    _add_webhooks()
     _add_protection()
 
 
@@ -152,4 +153,34 @@ def _add_erasures() -> None:
         sa.Column("erased_at", sa.Text(), nullable=False),
         sa.Column("request_id", sa.Text()),
         sa.Column("reply", sa.Text(), nullable=False),
+    )
+
+
+def _add_webhooks() -> None:
+    op.create_table(
+        "webhooks",
+        sa.Column("webhook_id", _ID, primary_key=True),
+        sa.Column("project_id", _ID, nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("format", sa.Text(), nullable=False),
+        sa.Column("public_url", sa.Text()),
+        sa.Column("created_at", sa.Text(), nullable=False),
+        sa.Column("paused", sa.Text()),
+        sa.Column("last_place", sa.BigInteger(), nullable=False),
+        sa.Column("dropped", sa.BigInteger(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("last_error", sa.Text()),
+        sa.Column("last_sent_at", sa.Text()),
+        sa.Column("lease_id", _ID),
+        sa.Column("due_at_ms", sa.BigInteger(), nullable=False),
+    )
+    op.create_index("webhooks_by_project", "webhooks", ["project_id"])
+    op.create_table(
+        "webhook_outbox",
+        sa.Column("webhook_id", _ID, primary_key=True),
+        sa.Column("place", sa.BigInteger(), primary_key=True),
+        sa.Column("message_id", _ID, nullable=False),
+        sa.Column("proposal_id", _ID, nullable=False),
+        sa.Column("event_number", sa.Integer(), nullable=False),
     )

@@ -1,0 +1,1 @@
+"""Telling other systems that a proposal was opened, approved, applied or closed."""
