@@ -138,6 +138,7 @@ def test_each_form_saves_once_and_outlasts_its_session(project, link):
 
     with Visitor() as http:
         http.enter(link("publisher"))
+        http.headers["Sec-Fetch-Site"] = "same-origin"
         for path, action, typed in forms:
             page = http.get(path)
             send(http, page, "sign-out")

@@ -23,6 +23,7 @@ def test_a_missed_lesson_is_explained_and_the_question_becomes_a_case_and_an_exa
     for name in (" refund POLICY", lesson[:6]):
         page = send(http, http.get("retrieve"), "ask", text=QUESTION, why=name)
         assert "Refund policy was not returned None of its triggers matched" in words(page.text)
+    assert "when_to_use" not in page.text
 
     added = send(http, page, "case", example="Money back, please")
     again = send(http, added, "case")
