@@ -41,7 +41,9 @@ def drop_changes(call: ProjectCall, proposal: str, request: DropChanges) -> Save
         )
         _refuse_halves(found, overlay, dropped, ties.going_with(dropped))
         rest = dropping.without(overlay, dropped)
-        _refuse_halves(found, overlay, dropped, _new_twins(connection, project, found, rest, dropped))
+        _refuse_halves(
+            found, overlay, dropped, _new_twins(connection, project, found, rest, dropped)
+        )
 
         saving.keep_only(call, connection, found, rest)
         summary = _summary(list(dropped.values()))
