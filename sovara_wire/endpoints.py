@@ -202,6 +202,7 @@ COMMENT = Endpoint(
 )
 CLOSE = Endpoint("POST", _PROPOSAL + "/close", "proposer", proposals.Close, proposals.Proposal)
 REOPEN = Endpoint("POST", _PROPOSAL + "/reopen", "proposer", proposals.Action, proposals.Proposal)
+DROP_CHANGES = Endpoint("POST", _PROPOSAL + "/drop", "proposer", proposals.DropChanges, edits.Saved)
 RESOLVE = Endpoint(
     "POST", _PROPOSAL + "/resolve", "proposer", proposals.Resolve, proposals.Proposal
 )

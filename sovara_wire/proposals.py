@@ -70,6 +70,10 @@ class Close(Action, kw_only=True):
     allow_secret: bool = False
 
 
+class DropChanges(Action, kw_only=True):
+    lesson_ids: list[str]
+
+
 class RunReview(Action, kw_only=True):
     model: bool = True
 

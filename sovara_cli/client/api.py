@@ -140,6 +140,7 @@ class BaseClient(HasMethods[TransportT]):
     apply = method(on_proposals.apply)
     comment = method(on_proposals.comment)
     timeline = method(on_proposals.timeline)
+    drop_changes = method(on_proposals.drop_changes)
     rename_proposal = method(on_proposals.rename_proposal)
     close_proposal = method(on_proposals.close_proposal)
     reopen_proposal = method(on_proposals.reopen_proposal)

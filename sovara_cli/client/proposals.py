@@ -1,11 +1,13 @@
 """Operations about proposals."""
 
+from collections.abc import Sequence
 from typing import Any, TypedDict, Unpack
 
 from sovara_cli.client.reading import RetrieveOptions, retrieval_request
 from sovara_cli.client.sending import Sender
 from sovara_wire import endpoints
 from sovara_wire.changes import Side
+from sovara_wire.edits import Saved
 from sovara_wire.proposals import (
     Action,
     Applied,
@@ -15,6 +17,7 @@ from sovara_wire.proposals import (
     Conflicts,
     CreateProposal,
     Diff,
+    DropChanges,
     ListProposals,
     Pinned,
     Proposal,
@@ -87,6 +90,20 @@ async def preview(
     return await sender.send(
         endpoints.PREVIEW, retrieval_request(text, options), project=project, proposal=proposal_id
     )
+
+
+async def drop_changes(
+    sender: Sender,
+    project: str,
+    proposal_id: str,
+    lesson_ids: Sequence[str],
+    **guard: Unpack[Guard],
+) -> Saved:
+    """Take these lessons' changes out of the proposal."""
+    # A lone ID is a sequence too, of characters that each start some other lesson's ID.
+    named = [lesson_ids] if isinstance(lesson_ids, str) else list(lesson_ids)
+    request = DropChanges(lesson_ids=named, **guard)
+    return await sender.send(endpoints.DROP_CHANGES, request, project=project, proposal=proposal_id)
 
 
 async def rename_proposal(

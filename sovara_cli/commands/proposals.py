@@ -7,11 +7,12 @@ import click
 
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
-from sovara_cli.commands.framework import command, group, together
+from sovara_cli.commands.framework import command, group, split_ids, together
 from sovara_cli.files.text import read_text
 from sovara_cli.terminal import proposals as render
 from sovara_wire import codec, limits
 from sovara_wire.changes import Side
+from sovara_wire.edits import Saved
 from sovara_wire.proposals import (
     Conflicts,
     Diff,
@@ -147,6 +148,27 @@ def approve(app: App, proposal_id: str, **guards: Any) -> None:
     """
     found = app.client.approve(app.project, proposal_id, **guards)
     app.show(found, lambda: render.approved(found, app.scope))
+
+
+@_proposal_command("drop", Saved, "--lesson 41c9,d07a")
+@click.option(
+    "--lesson",
+    "lessons",
+    required=True,
+    multiple=True,
+    metavar="ID[,ID]",
+    help="The lessons whose changes to take out, as `diff` shows them.",
+)
+@options.expected_revision
+def drop(app: App, proposal_id: str, lessons: tuple[str, ...], **guard: Any) -> None:
+    """Take some changes out of a proposal, and keep the rest.
+
+    Production keeps those lessons as they are. A change that came from an import is not
+    offered again until its source changes. The parts of a split or a merge go together.
+    """
+    lesson_ids = split_ids(",".join(lessons))
+    result = app.client.drop_changes(app.project, proposal_id, lesson_ids, **guard)
+    app.show(result, lambda: render.saved(result, app.scope))
 
 
 @_proposal_command("rename", Proposal, '--title "Shorter refund window"')

@@ -65,6 +65,7 @@ RULES = {
     "list_cases": ("reader", None),
     "add_cases": ("publisher", {"cases": [{"input": "a refund", "contains": ["days"]}]}),
     "remove_cases": ("publisher", {"case_ids": []}),
+    "drop_changes": ("proposer", {"lesson_ids": ["{lesson}"]}),
     "rename": ("proposer", {"title": "Better"}),
     "comment": ("proposer", {"body": "Fine."}),
     "close": ("proposer", {}),
@@ -129,8 +130,6 @@ class Scene:
         wanted = ENDPOINTS[name].path + str(RULES[name])
         if "{parent}" in wanted:
             self.names["parent"] = Project.new(self.project.client).name
-        if name == "approve":
-            self.names["proposal"] = self.project.mkdir("by-another").proposal_id
         if "{webhook}" in wanted:
             self.names["webhook"] = self.project.add_webhook(self.names["receiver"]).webhook_id
         if "{job}" in wanted:
@@ -138,6 +137,10 @@ class Scene:
             self.names["job"] = own.client.call(ENDPOINTS["sync"], check, project=own.name).job_id
             return
         self.names["proposal"] = own.mkdir(f"folder-{uuid.uuid4().hex}").proposal_id
+        if name == "approve":
+            self.names["proposal"] = self.project.mkdir("by-another").proposal_id
+        if name == "drop_changes":
+            own.update(self.names["lesson"], title="Other", proposal=self.names["proposal"])
         if re.search("{(trace|candidate|gap)}", wanted):
             self.names["trace"] = trace = failed_run(own, trace_id=self.names["proposal"])
             own.annotate(trace, step="3", feedback="up")

@@ -64,6 +64,8 @@ def edits_and_proposals(project):
     yield (first := project.propose("Refunds", path="a"))
     lesson, key = first.lesson_id, first.proposal_id
     yield (other := project.propose("Shipping", proposal=key))
+    yield (unwanted := project.propose("Unwanted", proposal=key))
+    yield project.drop_changes(key, [unwanted.lesson_id])
     yield project.rename_proposal(key, "Two lessons")
     yield project.comment(key, "Looks right.")
     yield project.close_proposal(key, reason="Not yet")

@@ -57,7 +57,5 @@ def _follows_parent(path: str, edit: FolderEdit, parent: FolderEdit | None) -> b
 
 
 def _place(entry: tuple[str, LessonEdit]) -> tuple[str, str, str]:
-    lesson_id, (before, after) = entry
-    lesson = after or before
-    assert lesson is not None
-    return lesson.path, lesson.title.casefold(), lesson_id
+    lesson_id, edit = entry
+    return edit.lesson.path, edit.lesson.title.casefold(), lesson_id

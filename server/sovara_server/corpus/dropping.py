@@ -91,9 +91,9 @@ class Ties:
     def _part_of(self, key: str) -> Iterator[tuple[str, str]]:
         """The splits and overrides that a change belongs to: a reason, and what they are about."""
         before, after = edit = self._edits[key]
-        lesson = after or before
-        if lesson is None or (before and after):
+        if before and after:
             return
+        lesson = edit.lesson
         if lesson.overrides:
             yield "overrides the same inherited lesson", lesson.overrides
         # In a revert, it is the pieces that go and their parent that arrives.

@@ -14,6 +14,13 @@ class LessonEdit(NamedTuple):
     before: Lesson | None
     after: Lesson | None
 
+    @property
+    def lesson(self) -> Lesson:
+        """As it becomes, or as it was if it is removed."""
+        lesson = self.after or self.before
+        assert lesson is not None
+        return lesson
+
 
 class FolderEdit(NamedTuple):
     before: bool

@@ -7,6 +7,7 @@ from sovara_server.corpus.updating import revised
 from sovara_server.proposals import lookup
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.services import serves
+from sovara_server.store import drops
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_wire import endpoints
 from sovara_wire.edits import Saved, UpdateLesson
@@ -34,7 +35,13 @@ def merge_lessons(call: ProjectCall, request: MergeLessons) -> Saved:
         overlay = edits.put(corpus, keeper, revised(keeper, gains))
         overlay.lessons |= edits.remove_lessons([loser]).lessons
         summary = f"Merge {quoted(loser.title)} into {quoted(keeper.title)}"
-        return Draft(overlay, summary, {"lesson_id": keeper.lesson_id}, reuses_provenance=True)
+
+        def note_merge(proposal_id: str | None) -> None:
+            merged = drops.Origins(merged_into={loser.lesson_id: keeper.lesson_id})
+            drops.add_origins(corpus.connection, proposal_id, merged)
+
+        reply = {"lesson_id": keeper.lesson_id}
+        return Draft(overlay, summary, reply, then=note_merge, reuses_provenance=True)
 
     return save(call, request, produce)
 

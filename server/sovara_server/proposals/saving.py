@@ -117,6 +117,15 @@ def rewrite(
     proposal.revise(call.caller.user_id)
 
 
+def keep_only(
+    call: ProjectCall, connection: Connection, proposal: ProposalRow, part: Overlay
+) -> None:
+    """Replace a proposal's changes with some of them, on the same base. No text is new."""
+    overlays.clear(connection, proposal.proposal_id)
+    overlays.insert(connection, proposal.proposal_id, part)
+    proposal.revise(call.caller.user_id)
+
+
 def _editable(
     call: ProjectCall, connection: Connection, project: ProjectRow, typed: str, request: Edit
 ) -> ProposalRow:

@@ -35,6 +35,15 @@ def origins(connection: Connection, proposal_id: str) -> Origins:
     return Origins() if stored is None else msgspec.json.decode(stored, type=Origins)
 
 
+def add_origins(connection: Connection, proposal_id: str | None, more: Origins) -> None:
+    """The ID is None for an edit that had nothing to save."""
+    if proposal_id is not None:
+        known = origins(connection, proposal_id)
+        known.imported |= more.imported
+        known.merged_into |= more.merged_into
+        save_origins(connection, proposal_id, known)
+
+
 def save_origins(connection: Connection, proposal_id: str, found: Origins) -> None:
     connection.execute(proposal_origins.delete().filter_by(proposal_id=proposal_id))
     document = msgspec.json.encode(found).decode()

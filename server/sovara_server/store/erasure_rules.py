@@ -80,6 +80,10 @@ RULES: dict[Table, Rule] = {
         text="user_name",
         cleared="change_marks",
     ),
+    tables.proposal_origins: Rule("origins of changes", kept="proposal_id", hashes="document"),
+    tables.dropped_imports: Rule(
+        "dropped imports", kept="project_id proposal_id", hashes="change_mark source_mark"
+    ),
     tables.upload_batches: Rule(
         "batches of unfinished imports",
         kept="upload_id project_id author_id created_at",

@@ -196,6 +196,23 @@ approvals = Table(
     PrimaryKeyConstraint("proposal_id", "user_id"),
 )
 
+proposal_origins = Table(
+    "proposal_origins",
+    metadata,
+    Column("proposal_id", Id, primary_key=True),
+    _required("document", Text),
+)
+
+dropped_imports = Table(
+    "dropped_imports",
+    metadata,
+    _required("project_id", Id),
+    _required("change_mark", LargeBinary),
+    _required("source_mark", LargeBinary),
+    _required("proposal_id", Id),
+    PrimaryKeyConstraint("project_id", "change_mark"),
+)
+
 upload_batches = Table(
     "upload_batches",
     metadata,

@@ -27,6 +27,7 @@ def upgrade() -> None:
     op.add_column("sync_proposals", sa.Column("branch", sa.Text()))
     _add_erasures()
     _add_users()
+    _add_dropping()
     _add_webhooks()
     _add_protection()
 
@@ -115,6 +116,21 @@ def _find_editors() -> None:
     )
     for proposal_id, user_id in connection.execute(edits).all():
         connection.execute(add, {"proposal": proposal_id, "editor": f" {user_id}"})
+
+
+def _add_dropping() -> None:
+    op.create_table(
+        "proposal_origins",
+        sa.Column("proposal_id", _ID, primary_key=True),
+        sa.Column("document", sa.Text(), nullable=False),
+    )
+    op.create_table(
+        "dropped_imports",
+        sa.Column("project_id", _ID, primary_key=True),
+        sa.Column("change_mark", sa.LargeBinary(), primary_key=True),
+        sa.Column("source_mark", sa.LargeBinary(), nullable=False),
+        sa.Column("proposal_id", _ID, nullable=False),
+    )
 
 
 def _add_forwarding() -> None:
