@@ -137,10 +137,10 @@ class Scene:
             self.names["job"] = own.client.call(ENDPOINTS["sync"], check, project=own.name).job_id
             return
         self.names["proposal"] = own.mkdir(f"folder-{uuid.uuid4().hex}").proposal_id
-        if name == "approve":
-            self.names["proposal"] = self.project.mkdir("by-another").proposal_id
         if name == "drop_changes":
             own.update(self.names["lesson"], title="Other", proposal=self.names["proposal"])
+        if name == "approve":
+            self.names["proposal"] = self.project.mkdir("by-another").proposal_id
         if re.search("{(trace|candidate|gap)}", wanted):
             self.names["trace"] = trace = failed_run(own, trace_id=self.names["proposal"])
             own.annotate(trace, step="3", feedback="up")
