@@ -172,6 +172,8 @@ class Import(Edit, kw_only=True):
     renamed: tuple[tuple[str, str], ...] = ()
     """The old and the new source of each file or folder that was renamed."""
     separate: bool = False
+    include_dropped: bool = False
+    """Whether to offer again what was dropped from an earlier import's proposal."""
     checkouts: tuple[ImportedCheckout, ...] = ()
 
 
@@ -202,3 +204,5 @@ class Imported(Saved, kw_only=True):
     """The rule files whose lessons were added, updated or removed."""
     clashes: list[Skipped] = []
     """Lessons that keep their text, since both their file and the server have changed them."""
+    kept_by_drop: list[str] = []
+    """The IDs of lessons whose update or removal is skipped, since it was dropped before."""

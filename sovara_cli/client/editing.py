@@ -125,6 +125,7 @@ async def import_lessons(
     dry_run: bool = False,
     renamed: Sequence[tuple[str, str]] = (),
     separate: bool = False,
+    include_dropped: bool = False,
     checkouts: Sequence[ImportedCheckout] = (),
     on_progress: Callable[[int], None] = lambda sent: None,
     **options: Unpack[EditOptions],
@@ -138,6 +139,7 @@ async def import_lessons(
         dry_run=dry_run,
         renamed=tuple(renamed),
         separate=separate,
+        include_dropped=include_dropped,
         checkouts=tuple(checkouts),
         **options,
     )

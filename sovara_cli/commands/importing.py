@@ -33,6 +33,9 @@ _WORTH_A_PROGRESS_BAR = 100
     help="Update the lessons that this file or folder brought under its old name.",
 )
 @click.option("--separate", is_flag=True, help="Go on though a new file resembles an earlier one.")
+@click.option(
+    "--include-dropped", is_flag=True, help="Offer again what was dropped from an earlier import."
+)
 @click.option("--dry-run", is_flag=True, help="Say what would change, and save nothing.")
 @options.edit
 def import_files(

@@ -1,7 +1,7 @@
 """Lessons from files, matched to those that earlier imports brought."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,9 +9,10 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from sovara_server.corpus import edits, validation
-from sovara_server.corpus.ids import new_id, quoted
+from sovara_server.corpus.ids import new_id, quoted, short
 from sovara_server.corpus.overlay import LessonEdit, Overlay, Snapshot
-from sovara_server.sync import renamed_files
+from sovara_server.store.drops import SourceMark
+from sovara_server.sync import renamed_files, source_marks
 from sovara_server.sync.rule_plan import RulePlan, Versions
 from sovara_server.sync.untracked_rules import already_split, keeping_tuned
 from sovara_wire import limits
@@ -20,6 +21,8 @@ from sovara_wire.errors import Invalid, TooLarge
 from sovara_wire.lessons import FIELDS, FIELDS_BY_NAME, Lesson, Triggers
 
 Incoming = tuple[ImportedLesson, Lesson]
+Dropped = Mapping[SourceMark, str]
+"""The changes that were dropped from earlier imports, each with its proposal's ID."""
 _KEPT_IF_OMITTED = [each.name for each in FIELDS if each.kept_if_omitted]
 
 
@@ -30,6 +33,11 @@ class ImportPlan:
     skipped: list[Skipped] = field(default_factory=list)
     clashes: list[Skipped] = field(default_factory=list)
     locations: dict[str, str | None] = field(default_factory=dict)
+    marks: dict[str, SourceMark] = field(default_factory=dict)
+    sources: set[bytes] = field(default_factory=set)
+    """The marks of the files and keys that were read."""
+    withheld: dict[SourceMark, LessonEdit] = field(default_factory=dict)
+    """What is skipped because it was dropped before."""
 
 
 def as_new_lesson(item: ImportedLesson) -> Lesson:
@@ -52,7 +60,11 @@ def dropped_triggers(incoming: list[Incoming]) -> list[Skipped]:
 
 
 def plan_import(
-    corpus: Snapshot, incoming: list[Incoming], request: Import, versions: Versions
+    corpus: Snapshot,
+    incoming: list[Incoming],
+    request: Import,
+    versions: Versions,
+    dropped: Dropped,
 ) -> ImportPlan:
     """Only the lessons of a repository's rule files are ever removed."""
     checkouts = {checkout.repository: checkout for checkout in request.checkouts}
@@ -68,9 +80,11 @@ def plan_import(
     lessons = corpus.lessons_under("") if checkouts or has_rule_files else []
     for name in dict.fromkeys([*checkouts, *sections]):
         checkout = checkouts.get(name) or ImportedCheckout(repository=name)
-        rules = RulePlan(checkout, sections[name], lessons, versions, request.renamed)
+        rules = RulePlan(checkout, sections[name], lessons, versions, request.renamed, dropped)
         plan.overlay.lessons |= rules.edits
         plan.locations |= rules.locations
+        plan.marks |= rules.marks
+        plan.sources |= rules.sources
         plan.unchanged += rules.unchanged
         plan.skipped += rules.skipped
         plan.clashes += rules.clashes
@@ -80,6 +94,8 @@ def plan_import(
         reason = f"{quoted(lesson.title)} was split into rules, which hold its text"
         plan.skipped.append(Skipped(plan.locations[lesson.lesson_id], reason))
     _skip_duplicates(corpus, plan)
+    if not request.include_dropped:
+        _skip_dropped(corpus, plan, dropped)
     edits.add_folders(corpus, plan.overlay, (lesson.path for lesson in plan.overlay.results()))
     return plan
 
@@ -104,7 +120,7 @@ def _plan_by_key(
     }
     for mark, found in corpus.lessons_marked(earlier).items():
         known.setdefault(earlier[mark], found)
-    plan = ImportPlan()
+    plan = ImportPlan(sources={source_marks.of_key(key) for key in keys if key})
     first_with_key: dict[str | bytes, ImportedLesson] = {}
     for (item, lesson), key in zip(incoming, keys, strict=True):
         before = known.get(key) if key else None
@@ -134,6 +150,7 @@ def _plan_by_key(
         else:
             plan.overlay.lessons[after.lesson_id] = LessonEdit(before, after)
             plan.locations[after.lesson_id] = item.location
+            plan.marks[after.lesson_id] = source_marks.of_item(item, key)
     return plan
 
 
@@ -159,6 +176,22 @@ def _skip_duplicates(corpus: Snapshot, plan: ImportPlan) -> None:
             plan.skipped.append(Skipped(plan.locations[lesson.lesson_id], reason, twin.lesson_id))
 
 
+def _skip_dropped(corpus: Snapshot, plan: ImportPlan, dropped: Dropped) -> None:
+    """After duplicates are skipped, or a dropped lesson's twin would be offered in its place."""
+    for key, mark in plan.marks.items():
+        if mark in dropped and key in plan.overlay.lessons:
+            plan.withheld[mark] = edit = plan.overlay.lessons.pop(key)
+            what = "removal" if edit.after is None else "update" if edit.before else "addition"
+            reason = (
+                f"the {what} of {quoted(edit.lesson.title)} was dropped from proposal "
+                f"{short(dropped[mark])}. To propose it again, use `sovara lessons import` with "
+                "--include-dropped"
+            )
+            plan.skipped.append(Skipped(plan.locations[key], reason, key if edit.before else None))
+    if plan.withheld:
+        _skip_duplicates(corpus, plan)
+
+
 def _told_from_other_repository(lesson: Lesson, twin: Lesson) -> Lesson | None:
     """Each repository needs a lesson of its own, since it is never sent another's."""
     ours, theirs = lesson.imported_from, twin.imported_from
@@ -172,12 +205,13 @@ def _told_from_other_repository(lesson: Lesson, twin: Lesson) -> Lesson | None:
 
 
 def refuse_renamed_files(
-    corpus: Snapshot, incoming: list[Incoming], renamed: Sequence[tuple[str, str]]
+    corpus: Snapshot, incoming: list[Incoming], renamed: Sequence[tuple[str, str]], dropped: Dropped
 ) -> None:
     """Rule files are left out, since those of several assistants often repeat each other."""
     own_files = [(item, lesson) for item, lesson in incoming if not item.from_rule_file]
     plan = _plan_by_key(corpus, own_files, renamed, versions=lambda _: {})
     _skip_duplicates(corpus, plan)
+    _skip_dropped(corpus, plan, dropped)
     added = [after for before, after in plan.overlay.lessons.values() if after and not before]
     imported = [_identified(item, lesson) for item, lesson in incoming]
     renamed_files.refuse_second_versions(corpus, added, imported)

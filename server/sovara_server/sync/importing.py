@@ -9,10 +9,11 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.proposals.secret_scan import SecretCheck
 from sovara_server.services import serves
-from sovara_server.store import history
+from sovara_server.store import drops, history
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.sync import uploading
 from sovara_server.sync.import_plan import (
+    Dropped,
     ImportPlan,
     dropped_triggers,
     plan_import,
@@ -32,17 +33,21 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
     def produce(corpus: StoredSnapshot) -> Draft:
         nonlocal plan
         versions = partial(history.versions, corpus.connection, corpus.project_id)
-        plan = plan_import(corpus, incoming, request, versions)
+        dropped = drops.dropped(corpus.connection, corpus.project_id)
+        plan = plan_import(corpus, incoming, request, versions, dropped)
         sources = {item.source for item, _ in incoming}
         source = f" from {sources.pop()}" if len(sources) == 1 and None not in sources else ""
-        return Draft(plan.overlay, f"Import {counted(len(plan.overlay.lessons), 'lesson')}{source}")
+        summary = f"Import {counted(len(plan.overlay.lessons), 'lesson')}{source}"
+        return Draft(plan.overlay, summary, then=partial(_record_sources, corpus, plan, dropped))
 
     check = SecretCheck(allowed=request.allow_secret)
     with uploading.incoming(call, engine, request, check) as incoming:
         if not request.separate:
             # It may read every lesson, so it stays outside the transaction that saves.
             with call.read() as (connection, project):
-                refuse_renamed_files(project.snapshot(connection), incoming, request.renamed)
+                dropped = drops.dropped(connection, project.project_id)
+                corpus = project.snapshot(connection)
+                refuse_renamed_files(corpus, incoming, request.renamed, dropped)
         saved = save(
             call, request, produce, unless_empty=True, dry_run=request.dry_run, secrets=check
         )
@@ -58,4 +63,17 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
         unchanged=plan.unchanged,
         skipped=dropped_triggers(incoming) + plan.skipped,
         dry_run=request.dry_run,
+        kept_by_drop=[old.lesson_id for old, _ in plan.withheld.values() if old],
     )
+
+
+def _record_sources(
+    corpus: StoredSnapshot, plan: ImportPlan, dropped: Dropped, proposal_id: str | None
+) -> None:
+    """A drop is forgotten once its source has changed, or it is offered again."""
+    offered = {key: plan.marks[key] for key in plan.overlay.lessons}
+    read = plan.sources | {mark.source for mark in offered.values()}
+    over = (mark for mark in dropped if mark.source in read and mark not in plan.withheld)
+    drops.forget(corpus.connection, corpus.project_id, over)
+    if offered:
+        drops.add_origins(corpus.connection, proposal_id, drops.Origins(imported=offered))

@@ -1,14 +1,15 @@
 """Importing a repository's rule files again: what to add, update and remove."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 
 from msgspec.structs import replace
 
 from sovara_server.corpus import validation
 from sovara_server.corpus.ids import new_id, quoted
 from sovara_server.corpus.overlay import LessonEdit, Overlay
-from sovara_server.sync import rule_fields, split_sections
+from sovara_server.store.drops import SourceMark
+from sovara_server.sync import rule_fields, source_marks, split_sections
 from sovara_server.sync.rule_fields import field_hashes, origin
 from sovara_server.sync.rule_matching import Place, are_split_rules, match_sections, place_of
 from sovara_wire.edits import ImportedCheckout, ImportedLesson, Skipped
@@ -29,8 +30,11 @@ class RulePlan:
         corpus: list[Lesson],
         versions: Versions,
         renamed: Sequence[tuple[str, str]],
+        dropped: Container[SourceMark],
     ) -> None:
         self.edits: dict[str, LessonEdit] = {}
+        self.marks: dict[str, SourceMark] = {}
+        self._dropped = dropped
         self.locations: dict[str, str | None] = {}
         self.unchanged = 0
         self.skipped: list[Skipped] = []
@@ -40,6 +44,7 @@ class RulePlan:
         self._sections = {place_of(section): _with_hashes(section) for _, section in incoming}
         self._stored = {lesson.lesson_id: lesson for lesson in corpus}
         self._read = {*checkout.files, *(place.file for place in self._sections)}
+        self.sources = {source_marks.of_file(checkout.repository, file) for file in self._read}
         self._adopted = self._adopt(corpus, versions)
         names = {checkout.repository, *checkout.earlier_identities}
         known = [x for x in corpus if x.imported_from and x.imported_from.repository in names]
@@ -141,8 +146,10 @@ class RulePlan:
                 kept.append(self._updated(place, rule, text, is_split=True))
             else:
                 self._remove(rule)
-        if not (is_as_it_was or _is_only_its_heading(section)):
-            for text in changes.new_texts:
+        for text in [] if _is_only_its_heading(section) else changes.new_texts:
+            # The other rules may have recorded the section as it is, while this one was dropped.
+            was_dropped = source_marks.of_rule(section, content_hash(text)) in self._dropped
+            if was_dropped or not is_as_it_was:
                 new = replace(section, lesson_id=new_id(), content=text, source_key=None)
                 self._save(place, None, _with_origin(new, content_hash=content_hash(text)))
         changed = [rule for rule in kept if rule != self._stored[rule.lesson_id]]
@@ -186,6 +193,10 @@ class RulePlan:
             self._clash(lesson, origin(lesson).file, what)
         else:
             self.edits[lesson.lesson_id] = LessonEdit(self._stored[lesson.lesson_id], None)
+            self.locations[lesson.lesson_id] = origin(lesson).file
+            self.marks[lesson.lesson_id] = source_marks.of_removal(
+                self._checkout.repository, lesson
+            )
 
     def _add(self, places: list[Place]) -> None:
         """But for a section that another file has too, as when CLAUDE.md is a copy of AGENTS.md."""
@@ -213,6 +224,8 @@ class RulePlan:
     def _save(self, place: Place, before: Lesson | None, after: Lesson) -> None:
         self.edits[after.lesson_id] = LessonEdit(before, after)
         self.locations[after.lesson_id] = self._items[place].location
+        text_hash = origin(after).content_hash
+        self.marks[after.lesson_id] = source_marks.of_rule(self._sections[place], text_hash, before)
 
     def _clash(self, lesson: Lesson, location: str | None, what: str) -> None:
         reason = (

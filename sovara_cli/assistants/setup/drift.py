@@ -32,8 +32,8 @@ def differences(client: Client, project: str, root: Path) -> Iterator[tuple[str,
         drift = rule_import.drift(client, project, root)
     except NotAllowed:
         for file, title in _gone(client, project, root, [each.lesson_id for each in imported]):
-            message = f'{file} no longer holds the lesson "{title}", so it is not delivered here.'
-            yield message, "Ask someone who may propose lessons to run `sovara lessons import .`."
+            fix = "Ask someone who may propose lessons to run `sovara lessons import .`."
+            yield _not_delivered(file, title), fix
         return
     if drift.changed_files:
         message = (
@@ -42,6 +42,12 @@ def differences(client: Client, project: str, root: Path) -> Iterator[tuple[str,
             f"remove {drift.removed}."
         )
         yield message, _IMPORT
+    for file, title in _gone(client, project, root, drift.kept_by_drop):
+        yield (
+            f"{_not_delivered(file, title)} The file's change was dropped from an import.",
+            "Undo that change in the file. Or accept it: run `sovara lessons import . "
+            "--include-dropped`, and apply its proposal.",
+        )
     for clash in drift.clashes:
         yield (
             f"{clash.location}: {clash.reason}",
@@ -64,6 +70,10 @@ def missing_moved_rules(lessons: Iterable[LessonHead], root: Path) -> Iterator[t
 def from_repository(lessons: Iterable[LessonHead], root: Path) -> list[LessonHead]:
     repositories = identities(root)
     return [lesson for lesson in lessons if _came_from(lesson, root, repositories)]
+
+
+def _not_delivered(file: str, title: str) -> str:
+    return f'{file} no longer holds the lesson "{title}", so it is not delivered here.'
 
 
 def _titles(titles: Sequence[str]) -> str:
