@@ -8,6 +8,7 @@ from sovara_wire import (
     cases,
     changes,
     edits,
+    erasure,
     feed,
     forwarding,
     jobs,
@@ -88,6 +89,16 @@ POLICY_LOG = Endpoint(
     "GET", _PROJECT + "/protection/log", "reader", NoRequest, protection.PolicyLog
 )
 PROTECT = Endpoint("POST", _PROJECT + "/protection", "admin", protection.Protect, protection.Policy)
+ERASE = Endpoint(
+    "POST",
+    _PROJECT + "/erasures",
+    "admin",
+    erasure.Erase,
+    erasure.Erased,
+    repeatable=True,
+    works_when_archived=True,
+)
+LIST_ERASURES = Endpoint("GET", _PROJECT + "/erasures", "admin", NoRequest, erasure.Erasures)
 
 # Webhooks
 LIST_WEBHOOKS = Endpoint("GET", _PROJECT + "/webhooks", "admin", NoRequest, webhooks.Webhooks)

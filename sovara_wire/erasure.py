@@ -18,7 +18,7 @@ class Erased(Struct, kw_only=True):
     proposal_ids: list[str]
     """The open and closed proposals that get a new revision."""
     erasure_id: str | None = None
-    """None in a dry run. Each replacement starts with `erased-` and this ID's first four digits."""
+    """None in a dry run. Each replacement starts with `erased-` and this ID's first six digits."""
 
 
 class Erasure(Struct):

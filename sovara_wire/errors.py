@@ -59,6 +59,10 @@ class NotOpen(Invalid):
     code, http_status = "not_open", 422
 
 
+class InProduction(Invalid):
+    code, http_status = "in_production", 422
+
+
 class Locked(Invalid):
     code, http_status = "locked", 423
 

@@ -14,7 +14,9 @@ from sovara_wire.errors import Usage
 from sovara_wire.limits import MIB
 
 
-@command("erase", under=sovara, example="sovara erase --text-file name.txt --dry-run", output=Erased)
+@command(
+    "erase", under=sovara, example="sovara erase --text-file name.txt --dry-run", output=Erased
+)
 @click.option(
     "--text-file",
     required=True,

@@ -27,6 +27,7 @@ _INTERRUPTED = 130
         "learn": "learn",
         "tokens": "tokens",
         "webhooks": "webhooks",
+        **dict.fromkeys(("erase", "erasures"), "erase"),
         "server": "server",
         "mcp": "mcp",
         "demo": "demo",

@@ -94,6 +94,8 @@ RULES = {
     "draft_gap": ("proposer", {"gap_id": "{gap}"}),
     "reflect": ("publisher", {}),
     "change_mode": ("admin", {"mode": "suggest"}),
+    "erase": ("admin", {"text": "Nowhere Ltd", "dry_run": True}),
+    "list_erasures": ("admin", None),
     "change_settings": ("admin", {"settings": {"limit": 5}}),
     "list_tokens": ("admin", None),
     "create_token": ("admin", {"name": "n", "role": "reader", "project": "{project}"}),

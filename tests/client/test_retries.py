@@ -127,6 +127,8 @@ def learning(project):
     yield project.decide("use", [captured.candidates[0].candidate_id])
     yield project.propose_candidates()
     yield project.remove_trace(trace)
+    yield project.erase("Step 149")
+    yield project.erasures()
     yield project.proposals(status="all")
     yield project.history()
 

@@ -102,6 +102,10 @@ class Jobs:
         job = None if job_id is None else self.find(connection, project_id, job_id)
         return job is not None and job.status == "running"
 
+    def any_running(self, connection: Connection, project_id: str) -> bool:
+        started = jobs.running_ids(connection, project_id)
+        return any(self.is_running(connection, project_id, job_id) for job_id in started)
+
     def _run(self, job: JobRow, work: Callable[[Progress], object]) -> None:
         progress = self._running[job.job_id][1]
         try:

@@ -35,6 +35,9 @@ class Backend(Protocol):
     def damage(self, connection: Connection) -> list[str]:
         """What the database itself finds wrong with its files."""
 
+    def drop_deleted_data(self, connection: Connection) -> bool:
+        """Rid the files of what rows once held, as far as sovara can. False if it was held up."""
+
 
 class Sqlite:
     begin_read = "BEGIN"
@@ -55,6 +58,11 @@ class Sqlite:
         return [
             row for (row,) in connection.exec_driver_sql("PRAGMA integrity_check") if row != "ok"
         ]
+
+    def drop_deleted_data(self, connection: Connection) -> bool:
+        # Free pages, and free space within pages, keep whatever was deleted at any time.
+        connection.exec_driver_sql("VACUUM")
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
 
     def _engine(self, url: URL, *, synchronous: str) -> Engine:
         engine = create_engine(
@@ -145,6 +153,10 @@ class Postgres:
 
     def damage(self, connection: Connection) -> list[str]:
         return []
+
+    def drop_deleted_data(self, connection: Connection) -> bool:
+        """`VACUUM FULL` would stop every project's readers, so it is left to the operator."""
+        return True
 
     @staticmethod
     def _configure(connection: Any, _: Any) -> None:

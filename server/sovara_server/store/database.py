@@ -75,6 +75,11 @@ class Database:
             yield connection
             connection.commit()
 
+    def drop_deleted_data(self) -> None:
+        with self.connect() as connection:
+            if not self.backend.drop_deleted_data(connection):
+                raise Unreachable("A long read keeps the database's log from being emptied.")
+
     def close(self) -> None:
         self.backend.engine.dispose()
         self.backend.non_durable_engine.dispose()

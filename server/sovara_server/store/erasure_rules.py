@@ -24,7 +24,7 @@ class Rule(NamedTuple):
     derived: str = ""
     """Computed again from the row's lesson or folder, or from a revision's changes."""
     cleared: str = ""
-    """Unreadable, so `erasures.clear_unreadable` drops all that could hold the text."""
+    """Unreadable, so an erasure drops all that could hold the text."""
     deleted_by: str = ""
     """For short-lived rows: they are deleted instead, with all that share this column's value."""
 

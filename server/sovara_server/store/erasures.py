@@ -30,7 +30,9 @@ def add(
 def every(connection: Connection, project_id: str) -> list[Erasure]:
     """Newest first."""
     statement = select(*erasures.c[*Erasure.__struct_fields__]).filter_by(project_id=project_id)
-    return [Erasure(*row) for row in connection.execute(statement.order_by(erasures.c.number.desc()))]
+    return [
+        Erasure(*row) for row in connection.execute(statement.order_by(erasures.c.number.desc()))
+    ]
 
 
 def reply_to(connection: Connection, project_id: str, request_id: str) -> Erased | None:

@@ -38,6 +38,11 @@ def get(connection: Connection, project_id: str, job_id: str) -> JobRow | None:
     return None if row is None else JobRow(*row)
 
 
+def running_ids(connection: Connection, project_id: str) -> list[str]:
+    statement = select(jobs.c.job_id).filter_by(project_id=project_id, status="running")
+    return list(connection.scalars(statement))
+
+
 def update(connection: Connection, job_id: str, **values: Any) -> None:
     chosen = jobs.update().where(jobs.c.job_id == job_id)
     connection.execute(chosen.values(beat_at=timestamp(), **values))

@@ -1,6 +1,6 @@
 """Embeddings, by model and by the hash of their text. All of it can be computed again."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -25,3 +25,10 @@ def save(connection: Connection, model_id: str, found: Mapping[bytes, bytes]) ->
     # In order, so that two writers can't deadlock.
     rows = ({"text_hash": key, "vector": found[key]} for key in sorted(found))
     execute_many(connection, _ADD.on(connection), {"model_id": model_id}, rows)
+
+
+def keep_only(connection: Connection, wanted: Container[bytes]) -> None:
+    stored = connection.execute(select(*vectors.c["model_id", "text_hash"])).mappings()
+    unused = [dict(row) for row in stored if row["text_hash"] not in wanted]
+    for chunk in chunks(unused):
+        connection.execute(vectors.delete().where(equal(vectors, "model_id", "text_hash")), chunk)
