@@ -17,6 +17,7 @@ from sovara_cli.client import (
     tracing,
     upkeep,
 )
+from sovara_cli.client import erasure as on_erasure
 from sovara_cli.client import projects as on_projects
 from sovara_cli.client import proposals as on_proposals
 from sovara_cli.client import webhooks as on_webhooks
@@ -97,6 +98,8 @@ class BaseClient(HasMethods[TransportT]):
     protect = method(on_projects.protect)
     policy = method(on_projects.policy)
     policy_log = method(on_projects.policy_log)
+    erase = method(on_erasure.erase)
+    erasures = method(on_erasure.erasures)
     settings = method(on_projects.settings)
     status = method(on_projects.status)
     create_token = method(on_projects.create_token)

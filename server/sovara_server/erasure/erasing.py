@@ -5,16 +5,15 @@ import logging
 from sovara_server.access.call import ProjectCall
 from sovara_server.background.jobs import Jobs
 from sovara_server.corpus import ids
-from sovara_server.erasure import hashes, refusals
+from sovara_server.erasure import hashes, open_work, refusals
 from sovara_server.erasure.matching import Finder
 from sovara_server.erasure.replacing import Replacer
 from sovara_server.indexing.vectors import text_hashes
 from sovara_server.services import serves
-from sovara_server.store import erasing, erasures, projects, proposals, receipts, vectors
+from sovara_server.store import erasing, erasures, projects, receipts, vectors
 from sovara_server.store.backends import exclude_other_writers
 from sovara_server.store.database import WHOLE_DATABASE, Connection
 from sovara_server.store.projects import ProjectRow
-from sovara_server.store.proposals import ProposalRow
 from sovara_wire import endpoints
 from sovara_wire.erasure import Erase, Erased, Erasures
 from sovara_wire.errors import Interrupted, Locked, Unreachable
@@ -70,18 +69,9 @@ def _report(connection: Connection, plan: erasing.Plan, erasure_id: str | None) 
     return Erased(
         records=plan.records(),
         lesson_ids=plan.lesson_ids(),
-        proposal_ids=[proposal.proposal_id for proposal in _moving(connection, plan)],
+        proposal_ids=[each.proposal_id for each in open_work.edited_proposals(connection, plan)],
         erasure_id=erasure_id,
     )
-
-
-def _moving(connection: Connection, plan: erasing.Plan) -> list[ProposalRow]:
-    edited = (
-        proposal
-        for key in plan.edited_proposal_ids()
-        for proposal in proposals.starting(connection, plan.project_id, key)
-    )
-    return sorted((each for each in edited if each.status != "applied"), key=lambda x: x.number)
 
 
 def _first_reply(connection: Connection, call: ProjectCall, plan: erasing.Plan) -> Erased | None:
@@ -95,9 +85,8 @@ def _carry_out(
     connection: Connection, call: ProjectCall, plan: erasing.Plan, reply: Erased, author: str
 ) -> None:
     erasing.write(connection, plan)
-    for proposal in _moving(connection, plan):
-        proposal.revision_id = ids.new_id()
-        proposals.record(connection, proposal, "erased", author, "A text was erased from it")
+    open_work.move_revisions(connection, plan, author)
+    open_work.drop_old_marks(connection, projects.get(connection, plan.project_id))
     # Nothing says whose a vector is, and a reworded proposal leaves its old vectors behind.
     vectors.keep_only(connection, text_hashes(erasing.stored_lessons(connection, None)))
     receipts.clear_replies(connection, plan.project_id)

@@ -25,6 +25,11 @@ def require_out_of_production(
             "The text is in the project's name; nothing was erased.",
             hint=_after_restoring(project, "Run `sovara projects rename`, and then erase it."),
         )
+    if replacer.json(project.stored_protection) != project.stored_protection:
+        raise InProduction(
+            "The text is in a protected folder's path or approvers; nothing was erased.",
+            hint=_after_restoring(project, "First change that with `sovara projects protect`."),
+        )
     places = list(_places(connection, project, replacer))
     if not places:
         return

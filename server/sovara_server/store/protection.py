@@ -7,7 +7,7 @@ import msgspec
 from sqlalchemy import Connection, func, select
 
 from sovara_server.store.sql import equal
-from sovara_server.store.tables import approvals, policy_changes, projects
+from sovara_server.store.tables import approvals, policy_changes, projects, proposals
 from sovara_wire.protection import PolicyChange, ProtectedFolder
 
 _MARK_BYTES = 16
@@ -62,6 +62,12 @@ def approvals_of(connection: Connection, proposal_id: str) -> list[Approval]:
         marks = frozenset(bytes(joined[start : start + _MARK_BYTES]) for start in starts)
         found.append(Approval(user_id, name, revision_id, marks))
     return sorted(found, key=lambda approval: approval.user_name)
+
+
+def approved_proposal_ids(connection: Connection, project_id: str) -> list[str]:
+    ours = select(proposals.c.proposal_id).where(proposals.c.project_id == project_id)
+    approved = proposals.c.proposal_id.in_(select(approvals.c.proposal_id))
+    return list(connection.scalars(ours.where(approved)))
 
 
 def save_approval(connection: Connection, proposal_id: str, approval: Approval) -> None:
