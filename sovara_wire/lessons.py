@@ -399,7 +399,7 @@ TRIGGER_KINDS = (
         metavar="PHRASE",
         flag_help="Words that call for it.",
         mcp_help="Phrases that call for it.",
-        form_help="one a line, or with commas",
+        form_help="lines or commas",
         rows=3,
     ),
     TriggerKind(

@@ -65,6 +65,7 @@ def test_what_the_chosen_proposal_already_says_of_the_lesson_is_shown_first(proj
     path = f"lessons/{lesson}/edit"
     ours = proposal_of(send(http, http.get(path), "save", content="First thought."))
 
+    assert offered(http.get(f"lessons/{lesson}")) == []
     removal = send(http, http.get(f"lessons/{lesson}"), "remove", proposal=ours)
     refused = send(http, http.get(path), "save", content="Second thought.", proposal=ours)
 

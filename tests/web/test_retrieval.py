@@ -64,6 +64,17 @@ def test_a_lesson_that_is_full_of_examples_gives_one_up(project, visitor):
     assert project.get(lesson).examples == (*examples[1:], QUESTION)
 
 
+def test_a_reworded_example_outlives_its_lesson(project, visitor):
+    lesson, http = project.publish("Refunds"), visitor("proposer")
+    page = http.get("retrieve", params={"text": QUESTION, "why": lesson})
+    project.land(project.remove(lesson_ids=[lesson]))
+
+    refused = send(http, page, "example", example="Pay me back")
+
+    assert refused.status_code == 404
+    assert values(refused, "ask").items() >= {"text": QUESTION, "example": "Pay me back"}.items()
+
+
 def test_a_long_question_is_answered_or_comes_back_with_its_limit(project, visitor):
     project.publish("Refunds")
     http = visitor("reader")

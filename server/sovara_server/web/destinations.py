@@ -49,6 +49,16 @@ def offered(visit: Visit, lesson_id: str | None = None) -> list[ProposalRow]:
     return found
 
 
+def offered_for_removal(visit: Visit, lesson_id: str) -> list[ProposalRow]:
+    """Without those that have another version of the lesson, which a removal would discard."""
+    published = read_lesson(visit, lesson_id, None)[1]
+    return [
+        row
+        for row in offered(visit, lesson_id)
+        if read_lesson(visit, lesson_id, row.proposal_id)[1] == published
+    ]
+
+
 def read_lesson(visit: Visit, lesson: str, proposal: str | None) -> tuple[str, Lesson]:
     """The lesson as a proposal or production has it, after the revision that guards an edit."""
     try:

@@ -19,19 +19,21 @@ from sovara_wire.lessons import (
     BLANK_LESSON,
     INPUTS,
     PROSE_FIELDS,
+    TRIGGER_KINDS,
     Field,
     Lesson,
     TriggerKind,
     fields_from_inputs,
 )
 
-# Lists stand side by side, between the texts and the switches.
+# Triggers stand side by side, between the texts and the switches.
 _LAYOUT = {
     "texts": [
         *PROSE_FIELDS,
         *(field for field in INPUTS if field.kind in ("folder", "value", "time")),
+        *(field for field in INPUTS if field.kind == "list" and field not in TRIGGER_KINDS),
     ],
-    "lists": [field for field in INPUTS if field.kind == "list"],
+    "lists": TRIGGER_KINDS,
     "choices": [field for field in INPUTS if field.kind == "choice"],
     "switches": [field for field in INPUTS if field.kind == "switch"],
 }
@@ -58,8 +60,9 @@ def show(visit: Visit, lesson: str) -> None:
     """After a refusal: the lesson as it is now, with what was typed laid over it."""
     visit.require(editing.update_lesson)
     proposal = _destination(visit)
+    proposal_id = proposal.proposal_id if proposal else None
     try:
-        revision, now = destinations.read_lesson(visit, lesson, proposal and proposal.proposal_id)
+        revision, now = destinations.read_lesson(visit, lesson, proposal_id)
     except NotFound:
         if not visit.form:
             raise
@@ -123,14 +126,13 @@ def _render(
     visit: Visit, lesson: Lesson | None, proposal: ProposalRow | None, **values: Any
 ) -> None:
     """An editor that was opened from a proposal stays within it. Any other offers a choice."""
+    lesson_id = lesson.lesson_id if lesson else None
     is_within = proposal is not None and bool(visit.query("proposal"))
     visit.render(
         "editor",
         lesson=lesson,
         within=proposal if is_within else None,
-        open_proposals=[]
-        if is_within
-        else destinations.offered(visit, lesson and lesson.lesson_id),
+        open_proposals=[] if is_within else destinations.offered(visit, lesson_id),
         **values,
         **_LAYOUT,
     )

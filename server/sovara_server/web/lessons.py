@@ -73,7 +73,9 @@ def show(visit: Visit, lesson: str) -> None:
         lesson=current,
         history=history,
         override=override,
-        open_proposals=destinations.offered(visit, current.lesson_id) if current else [],
+        open_proposals=destinations.offered_for_removal(visit, current.lesson_id)
+        if current
+        else [],
         latest=latest,
         listed=visit.ask(
             recipients.list_deliveries, lesson=lesson, cursor=cursor, limit=_DELIVERIES_SIZE

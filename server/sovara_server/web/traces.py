@@ -95,7 +95,8 @@ def can_open(visit: Visit, trace_id: str) -> bool:
     """Whether a link to the run would work: it is still stored, and this visitor may see it."""
     if not visit.can("probe"):
         return False
-    known: dict[str, bool] = visit.req.context.setdefault("open_runs", {})
+    known: dict[str, bool] = visit.req.context.get("open_runs") or {}
+    visit.req.context.open_runs = known
     if trace_id not in known:
         try:
             _find_run(visit, trace_id)
