@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, field
 from sovara_wire.changes import Change, ChangeKind
 from sovara_wire.codec import Request
 from sovara_wire.edits import ImportedLesson
+from sovara_wire.protection import ProtectedFolder
 from sovara_wire.reviews import ProposalTest, Review
 
 Mode = Literal["check", "propose", "stage", "apply"]
@@ -103,6 +104,14 @@ class Behaviour(Struct, kw_only=True):
         return breaks_a_case or self.test.verdict == "failed" or self.review.verdict == "errors"
 
 
+class Protected(Struct):
+    """A protected folder that a plan touches."""
+
+    folder: ProtectedFolder
+    project: str | None
+    """The ancestor whose folder it is, if the plan overrides an inherited lesson."""
+
+
 class Synced(Struct, kw_only=True):
     """`revision_id` is the proposal's while one is open, and otherwise production's."""
 
@@ -114,6 +123,8 @@ class Synced(Struct, kw_only=True):
     drift: list[Drift] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
     """The file of each changed lesson."""
+    protected: list[Protected] = field(default_factory=list)
+    """Only a check fills this in."""
     job_id: str | None = None
     """The job whose result is the `Behaviour`, if a review was asked for and there are changes."""
     behaviour: Behaviour | None = None

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from sovara_cli import Client
 from sovara_cli.client import local_server
+from sovara_cli.client.git_branch import CI_VARIABLES
 from sovara_server.indexing import model_files
 from sovara_server.process import maintenance
 from sovara_wire.copies import LIST_COPIES, REMOVE_COPIES, RemoveCopies
@@ -33,7 +34,8 @@ def home(tmp_path, monkeypatch):
     """Keeps every test away from the user's own settings and lessons."""
     for name in [name for name in os.environ if name.startswith("SOVARA_")]:
         monkeypatch.delenv(name)
-    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    for name in ("FORCE_COLOR", *CI_VARIABLES):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("SOVARA_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path)

@@ -6,11 +6,12 @@ from collections import Counter
 from sovara_cli.terminal import diffs, reviews
 from sovara_cli.terminal.text import bold, indent, line, next_step, short
 from sovara_wire.plurals import counted
-from sovara_wire.sync import Behaviour, Drift, Pulled, PulledFile, Synced
+from sovara_wire.sync import Behaviour, Drift, Protected, Pulled, PulledFile, Synced
 
 SUPERSEDED = "A newer commit has been synced already, so this one changes nothing."
 IN_STEP = "The files hold nothing new for production."
 PULL_ADVICE = "To bring these changes into the files, run the sync with `--pull`."
+PROTECTED = "These changes touch protected folders, so publishing them needs more than a merge:"
 _MOST_SHOWN = 50
 # A CI runner obeys a line of its log that starts with `::`, or that holds `##[` or `##vso[`.
 _LOG_COMMAND = re.compile(r"^([^\S\n]*:):|(#)#(?=(?:vso)?\[)", re.MULTILINE | re.IGNORECASE)
@@ -23,6 +24,10 @@ def text(result: Synced, scope: str) -> str:
     if result.drift:
         rows = (indent(drift_row(drift)) for drift in result.drift)
         parts.append("\n".join(["Changed on the server, and kept:", *rows, PULL_ADVICE]))
+    if result.protected:
+        parts.append(
+            "\n".join([PROTECTED, *(indent(protected_row(each)) for each in result.protected)])
+        )
     if found := result.behaviour:
         parts += [f"Review: {reviews.review(found.review)}"]
         parts += [f"Golden cases: {reviews.proposal_test(found.test)}"]
@@ -81,6 +86,11 @@ def withheld(found: Behaviour) -> str:
 def tally(result: Synced) -> str:
     kinds = Counter(change.kind for change in result.changes)
     return ", ".join(f"{number:,} {kind}" for kind, number in kinds.items())
+
+
+def protected_row(touched: Protected) -> str:
+    owner = f" in {touched.project}" if touched.project else ""
+    return line(f"{touched.folder.path or '/'}{owner} needs {touched.folder.needs()}")
 
 
 def drift_row(drift: Drift) -> str:

@@ -10,9 +10,11 @@ import click
 from sovara_cli.terminal import diffs, reviews
 from sovara_cli.terminal.sync import (
     IN_STEP,
+    PROTECTED,
     PULL_ADVICE,
     SUPERSEDED,
     drift_row,
+    protected_row,
     tally,
     verdict,
     withheld,
@@ -39,6 +41,8 @@ def markdown(result: Synced) -> str:
     parts = [f"### Lessons: {tally(result)}" if result.changes else f"### Lessons\n\n{IN_STEP}"]
     if result.behaviour:
         parts += _behaviour(result.behaviour)
+    if result.protected:
+        parts += [PROTECTED, _listed([protected_row(each) for each in result.protected])]
     if result.drift:
         drifted = counted(len(result.drift), "lesson")
         parts.append(f"{drifted} changed on the server, and will be kept. {PULL_ADVICE}")

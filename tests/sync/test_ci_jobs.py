@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from sovara_wire.cases import NewCase
 from tests.support.repository import Repository
 from tests.support.servers import clean_environment
 
@@ -39,25 +40,45 @@ def test_check_on_a_pull_request_and_publish_on_merge(steps, server, project, tm
         SOVARA_SERVER_URL=server.url,
         SOVARA_PROJECT=project.name,
         SOVARA_HOME=tmp_path / "home",
-        GITHUB_STEP_SUMMARY="/dev/stdout",
+        GITHUB_STEP_SUMMARY="lessons.md",
+        CI_MERGE_REQUEST_TARGET_BRANCH_NAME="main",
         PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         **tokens,
     )
 
-    def run(job, content):
-        repo.write("refunds.md", content)
-        repo.commit()
-        command = ["bash", "-e", "-o", "pipefail", "-c", steps(job)]
-        return subprocess.run(
-            command, cwd=repo.root, env=environment, capture_output=True, text=True
+    def run(job, checkout):
+        command = ["bash", "-e", "-c", steps(job)]
+        done = subprocess.run(
+            command, cwd=checkout.root, env=environment, capture_output=True, text=True
         )
+        summary = checkout.root / "lessons.md"
+        return done.returncode, summary.read_text() if summary.exists() else ""
 
-    plan = run("check", "30 days.")
-    assert (plan.returncode, "30 days." in plan.stdout, project.tree()) == (0, True, [])
-    assert run("publish", "30 days.").returncode == 0
-    (lesson,) = project.ls().lessons
+    def pull_request(name, content):
+        branch = repo.clone(tmp_path / name)
+        branch.write("refunds.md", content)
+        if content is None:
+            branch.git("rm", "--force", "lessons/refunds.md")
+        branch.commit()
+        branch.git("checkout", "--detach")
+        return branch
+
+    repo.write("pears.md", "Prune in winter.")
+    repo.commit()
+    first = pull_request("first", "30 days.")
+    status, summary = run("check", first)
+    assert (status, "30 days." in summary, "#### Review" in summary) == (0, True, True)
+    assert (project.tree(), project.proposals(status="all").proposals) == ([], [])
+
+    repo.git("pull", first.root, "HEAD")
+    assert run("publish", repo)[0] == 0
     assert project.history().publications[0].commit == repo.git("rev-parse", "HEAD")
 
-    assert run("check", "").returncode == 1
+    (lesson,) = (each for each in project.ls().lessons if each.title == "refunds")
+    project.add_cases([NewCase(input="refunds", must_retrieve=[lesson.lesson_id])])
+    status, summary = run("check", pull_request("removal", None))
+    assert (status, "broken" in summary) == (6, True)
+
+    assert run("check", pull_request("empty", ""))[0] == 1
     project.land(project.update(lesson.lesson_id, content="60 days."))
-    assert run("check", "14 days.").returncode == 3
+    assert run("check", pull_request("clash", "14 days."))[0] == 3

@@ -19,8 +19,7 @@ from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
 from sovara_server.store.syncs import Pending, ScopeKey
-from sovara_server.sync import branches, uploading
-from sovara_server.sync.behaviour import check_behaviour
+from sovara_server.sync import branches, checking, uploading
 from sovara_server.sync.import_plan import Incoming
 from sovara_server.sync.preparing import checked_plan
 from sovara_server.sync.renamed_sources import OtherSources, Source
@@ -137,11 +136,16 @@ def sync(call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, reques
             return outcome
         with call.read() as (connection, project):
             earlier, _, plan, result = planned(connection, project)
+            result.protected = checking.protected_folders(connection, project, plan.overlay)
     if request.review and plan.overlay:
+        checking.require_small_enough(call.caller, plan.overlay)
         stand_in = proposals.draft(project, call.caller.user, call.caller.user_id)
         if earlier is not None:
+            # The review compares with other open proposals, and this one is the plan's own.
             stand_in.proposal_id = earlier.proposal_id
-        run = partial(check_behaviour, call, engine, gateway, stand_in, plan.overlay, request.model)
+        run = partial(
+            checking.behaviour, call, engine, gateway, stand_in, plan.overlay, request.model
+        )
         result.job_id = jobs.start(call, SYNC_CHECK, run).job_id
     return result
 
