@@ -39,7 +39,7 @@ async def remove_webhook(sender: Sender, project: str, webhook_id: str) -> Webho
 async def _address_for_links(sender: Sender, receiver_url: str) -> str | None:
     server = await sender.server()
     if sender.remote is None:
-        # The local server has a new port at each start, so it fills in its own address.
+        # The address of the local server's pages is a secret, and is new at each start.
         return None
     # The server explains a URL that can't be parsed.
     with suppress(ValueError):

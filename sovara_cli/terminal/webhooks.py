@@ -14,7 +14,9 @@ def added(webhook: NewWebhook, *, is_local: bool) -> str:
     lines = [f"Webhook {short(webhook.webhook_id)} sends events to {line(webhook.address)}"]
     if webhook.public_url is not None:
         lines.append(f"Links start with {line(webhook.public_url)}; --public-url changes that.")
-    elif not is_local:
+    elif is_local:
+        lines.append("Its messages have no links, since only `sovara ui` opens the local server.")
+    else:
         lines.append(
             "Its messages have no links, since you reach the server at an address that only "
             "this machine can open. To get links, add it again with --public-url."

@@ -4,11 +4,13 @@ from contextlib import closing
 
 import pytest
 
+from sovara_cli import Client
 from sovara_server.store import webhooks
 from sovara_server.store.database import Database
 from tests.support.corpus import Project
 from tests.support.receiver import Receiver
 from tests.support.servers import wait_until
+from tests.web.visitors import Visitor
 
 
 def test_a_hanging_receiver_delays_nothing_and_a_kill_loses_nothing(own_server, receiver):
@@ -57,20 +59,18 @@ def test_the_commands_show_failures_but_never_the_url(sovara, server, project, r
     assert sovara.text("webhooks list") == "No webhooks.\n"
 
     link = receiver.requests[0].json["blocks"][1]["text"]["text"][1:].partition("|")[0]
-    with server.http() as browser:
-        browser.get(project.sign_in_link().url)
+    with Visitor() as browser:
+        browser.enter(project.sign_in_link().url)
         assert "Refunds" in browser.get(link).text
 
 
-def test_the_local_server_links_to_its_present_address(
-    shared_local_server, borrow, terminal, receiver
-):
+def test_the_local_server_sends_too_but_gives_no_link(shared_local_server, borrow, receiver):
     borrow(shared_local_server.port, shared_local_server.token)
-    terminal("projects create --name hooked")
-    added = terminal("webhooks add --project-id hooked", receiver.url)
-    terminal("lessons proposals create --project-id hooked")
+    with Client() as client:
+        project = Project.new(client)
+        project.add_webhook(receiver.url)
+        project.create_proposal()
 
     (request,) = wait_until(lambda: receiver.requests)
 
-    assert added["public_url"] is None
-    assert request.json["data"]["url"].startswith(f"{shared_local_server.url}/ui/p/")
+    assert (request.json["data"]["title"], request.json["data"]["url"]) == ("Untitled", None)

@@ -59,7 +59,7 @@ class LocalWorker:
         self._serving: set[int] = set()
         self._last_served: float | None = None
         self._stopping = threading.Event()
-        start_sending(database, self._state.url)
+        start_sending(database)
         threading.Thread(target=self._supervise, daemon=True).start()
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

@@ -38,12 +38,12 @@ _TRIES_BEFORE_OTHERS = 5
 logger = logging.getLogger("sovara")
 
 
-def start_sending(database: Database, own_url: str | None = None) -> None:
-    """For the life of the process. Links start with `own_url` if a webhook has no public URL."""
-    threading.Thread(target=_poll, args=(database, own_url), daemon=True).start()
+def start_sending(database: Database) -> None:
+    """For the life of the process."""
+    threading.Thread(target=_poll, args=(database,), daemon=True).start()
 
 
-def _poll(database: Database, own_url: str | None) -> None:
+def _poll(database: Database) -> None:
     # A thread for each webhook, so that one that hangs delays no other.
     threads: dict[str, threading.Thread] = {}
     while True:
@@ -53,21 +53,21 @@ def _poll(database: Database, own_url: str | None) -> None:
             with database.connect() as connection:
                 due = webhooks.due(connection, _ms_from_now(0))
             for key in set(due) - threads.keys():
-                arguments = (database, key, own_url)
+                arguments = (database, key)
                 threads[key] = threading.Thread(target=send_waiting, args=arguments, daemon=True)
                 threads[key].start()
         except Exception as error:
             _log_unexpected(error)
 
 
-def send_waiting(database: Database, webhook_id: str, own_url: str | None = None) -> None:
+def send_waiting(database: Database, webhook_id: str) -> None:
     """Send a webhook's events until none is left or one fails, unless it is not yet due."""
     try:
         with database.write(durable=False) as connection:
             now, until = _ms_from_now(0), _ms_from_now(_LEASE_SECONDS)
             webhook = webhooks.take_lease(connection, webhook_id, now, until)
         if webhook is not None:
-            asyncio.run(_Lease(database, webhook, own_url).send_all())
+            asyncio.run(_Lease(database, webhook).send_all())
     except _LeaseLost:
         pass
     except Exception as error:
@@ -87,9 +87,8 @@ class _LeaseLost(Exception):
 class _Lease:
     """One process's turn at one webhook. It lapses unless it is renewed."""
 
-    def __init__(self, database: Database, webhook: WebhookRow, own_url: str | None) -> None:
+    def __init__(self, database: Database, webhook: WebhookRow) -> None:
         self._database, self._webhook = database, webhook
-        self._public_url = webhook.public_url or own_url
         self._failures = webhook.failures
         self._sent: list[int] = []
         self._expired: list[int] = []
@@ -124,7 +123,7 @@ class _Lease:
 
     async def _post(self, http: httpx.AsyncClient, event: WaitingEvent) -> Failure | None:
         webhook = self._webhook
-        body = messages.body_of(event, webhook.format, self._public_url)
+        body = messages.body_of(event, webhook.format, webhook.public_url)
         headers = messages.signed_headers(webhook.secret, event.message_id, int(time.time()), body)
         request = asyncio.create_task(posting.post(http, webhook.url, headers, body))
         try:
