@@ -12,8 +12,9 @@ from sovara_wire.errors import Invalid
 from sovara_wire.traces import NewStep
 from tests.support.corpus import Project
 from tests.support.language_model import Raw
+from tests.support.receiver import Receiver
 from tests.support.runs import failed_run
-from tests.support.servers import clean_environment
+from tests.support.servers import clean_environment, wait_until
 
 QUESTION, RULE = "How long is the refund window?", "The refund window is 14 days."
 QUALITIES = ("actionable", "self_contained", "well_scoped", "consistent")
@@ -145,6 +146,20 @@ def test_automatic_publishes_a_pass_and_never_a_drop(project, reflecting):
     assert (result.applied, result.test.verdict) == (False, "failed")
     assert project.proposal(result.proposal_id).status == "open"
     assert project.get(learned.lesson_id).content == RULE
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_what_automatic_publishes_reaches_a_webhook(project, reflecting):
+    make_automatic(project)
+    failed_run(project)
+    reflecting({"rule": RULE})
+    with Receiver() as receiver:
+        project.add_webhook(receiver.url)
+        key = project.reflect().proposal_id
+        wait_until(lambda: project.webhooks().webhooks[0].waiting == 0)
+
+    assert receiver.events() == [("proposal.opened", key), ("proposal.applied", key)]
+    assert not any(RULE.encode() in request.body for request in receiver.requests)
 
 
 def test_automatic_keeps_a_pass_for_review_if_production_moved(project, reflecting, language_model):

@@ -13,26 +13,32 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import event as sql_event
 
+from sovara_cli import Client
 from sovara_server.store import proposals
 from sovara_server.store.webhooks import WaitingEvent
 from sovara_server.webhooks import messages
 from tests.support.corpus import Project
 
 
-def test_each_turn_of_a_proposals_life_is_sent_in_order_and_signed(hooked, receiver):
+def test_each_turn_of_a_proposals_life_is_sent_in_order_and_signed(idle_server, hooked, receiver):
     project = hooked.project
     key = project.propose("Refunds", "The secret sauce.").proposal_id
     project.comment(key, "Not announced.")
     project.close_proposal(key, reason="A private reason")
     project.reopen_proposal(key)
+    token = project.client.create_token("lead", "publisher", project=project.name).token
+    with Client("http://127.0.0.1", token) as lead:
+        lead._transport.http = httpx.Client(transport=idle_server.client._transport.http._transport)
+        lead.approve(project.name, key)
     project.apply(key)
     project.apply(key)
 
     shown = hooked.send()
 
-    kinds = ["opened", "closed", "reopened", "applied"]
+    kinds = ["opened", "closed", "reopened", "approved", "applied"]
     assert receiver.events() == [(f"proposal.{kind}", key) for kind in kinds]
-    assert len({request.id for request in receiver.requests}) == 4
+    assert len({request.id for request in receiver.requests}) == 5
+    assert receiver.requests[3].json["data"]["actor"] == "lead"
     assert all(request.is_signed_with(hooked.webhook.secret) for request in receiver.requests)
     assert not re.search(rb"sauce|private", b"".join(one.body for one in receiver.requests))
     proposal, project_id = project.proposal(key), project.status().project.project_id
