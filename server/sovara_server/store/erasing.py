@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, select
 from sovara_server.corpus import validation
 from sovara_server.corpus.ids import new_id
 from sovara_server.corpus.synced_files import BaseChanges, File
-from sovara_server.store import history, rows, tables
+from sovara_server.store import drops, history, rows, tables
 from sovara_server.store.erasure_rules import RULES, Rule
 from sovara_server.store.sql import chunks
 from sovara_wire.lessons import Lesson
@@ -68,6 +68,7 @@ def write(connection: Connection, planned: Plan) -> None:
     if planned.changes[tables.cases]:
         project = Change({"project_id": planned.project_id}, {"cases_version": new_id()})
         _update(connection, tables.projects, [project])
+    _drop_origins(connection, planned)
     _seal_again(connection, planned)
 
 
@@ -145,6 +146,17 @@ def _update(connection: Connection, table: Table, changes: list[Change]) -> None
     for batch in batches.values():
         for chunk in chunks(batch):
             connection.execute(table.update().where(by_key), chunk)
+
+
+def _drop_origins(connection: Connection, planned: Plan) -> None:
+    """An import leaves a hash of each lesson's source, in case its change is dropped."""
+    proposed = (each.key["lesson_id"] for each in planned.changes[tables.proposal_lessons])
+    changed = {*planned.lesson_ids(), *proposed}
+    for row in list(_rows(connection, planned.project_id, tables.proposal_origins, "proposal_id")):
+        origins = drops.origins(connection, row["proposal_id"])
+        if stale := changed.intersection(origins.imported):
+            origins.imported = {key: x for key, x in origins.imported.items() if key not in stale}
+            drops.save_origins(connection, row["proposal_id"], origins)
 
 
 def _seal_again(connection: Connection, planned: Plan) -> None:

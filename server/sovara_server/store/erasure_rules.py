@@ -24,7 +24,7 @@ class Rule(NamedTuple):
     derived: str = ""
     """Computed again from the row's lesson or folder, or from a revision's changes."""
     cleared: str = ""
-    """Unreadable, so an erasure drops all that could hold the text."""
+    """Unreadable, so the erasure has a step of its own that drops what could stem from the text."""
     deleted_by: str = ""
     """For short-lived rows: they are deleted instead, with all that share this column's value."""
 
@@ -80,9 +80,10 @@ RULES: dict[Table, Rule] = {
         text="user_name",
         cleared="change_marks",
     ),
-    tables.proposal_origins: Rule("origins of changes", kept="proposal_id", hashes="document"),
+    tables.proposal_origins: Rule("origins of changes", kept="proposal_id", cleared="document"),
+    # Nothing tells which concern the text, and without them an import would offer it again.
     tables.dropped_imports: Rule(
-        "dropped imports", kept="project_id proposal_id", hashes="change_mark source_mark"
+        "dropped imports", kept="project_id proposal_id change_mark source_mark"
     ),
     tables.upload_batches: Rule(
         "batches of unfinished imports",
