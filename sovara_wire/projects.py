@@ -101,9 +101,11 @@ class Checked(Struct):
     problems: list[str]
 
 
-class Identity(Struct):
+class Identity(Struct, omit_defaults=True):
     name: str
     role: str
+    token_name: str | None = None
+    """Given if it is not the user's name."""
 
 
 class ServerStatus(Struct):

@@ -98,10 +98,19 @@ async def settings(sender: Sender, /, project: str, **changes: object) -> Settin
 
 
 async def create_token(
-    sender: Sender, name: str, role: Role, *, project: str | None, expires: str | None = None
+    sender: Sender,
+    name: str,
+    role: Role,
+    *,
+    project: str | None,
+    expires: str | None = None,
+    user: str | None = None,
 ) -> NewToken:
-    """With `project=None` it holds in every project. `expires` is such as "90d"."""
-    request = CreateToken(name=name, role=role, project=project, expires=expires)
+    """With `project=None` it holds in every project. `expires` is such as "90d".
+
+    Tokens of one `user` share their work. The user is the name, by default.
+    """
+    request = CreateToken(name=name, role=role, project=project, expires=expires, user=user)
     return await sender.send(endpoints.CREATE_TOKEN, request)
 
 

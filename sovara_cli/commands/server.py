@@ -111,7 +111,7 @@ def _upstream(typed: str, own_port: int) -> Upstream:
 @command(
     "token", under=server, example="sovara server token --name ops", output="{token}", project=False
 )
-@click.option("--name", required=True, help="The author that history shows for it.")
+@click.option("--name", required=True, help="Its name, and its user's, which history shows.")
 @_database_option
 def token(app: App, name: str, database: str | None) -> None:
     """Make an admin token, straight in the database. It is shown once."""

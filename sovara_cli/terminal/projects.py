@@ -68,11 +68,12 @@ def status(shown: Status, copy: CopyStatus | None) -> str:
             f"{_name(chosen)}: {counted(chosen.lessons, 'lesson')} at revision "
             f"{short(chosen.revision_id)}, {counted(chosen.open_proposals, 'open proposal')}"
         )
+    token = f", with the token {line(shown.user.token_name)}" if shown.user.token_name else ""
     local = "local, " if shown.local else ""
     return fields(
         [
             ("Server", f"{shown.server} ({local}version {line(shown.version)})"),
-            ("User", f"{line(shown.user.name)} ({line(shown.user.role)})"),
+            ("User", f"{line(shown.user.name)} ({line(shown.user.role)}{token})"),
             ("Project", project),
             ("Local copy", copies.summary(copy) if copy else None),
             ("Embeddings", _model(shown.model)),

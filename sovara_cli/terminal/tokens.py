@@ -1,26 +1,41 @@
 """Tokens."""
 
 from sovara_cli.terminal.text import bold, dim, line, short, table, when
+from sovara_wire import limits
 from sovara_wire.tokens import NewToken, Token, Tokens
 
 
 def created(token: NewToken) -> str:
     return (
-        f"Made token {short(token.token_id)} for {line(token.name)}: {token.role} in "
+        f"Made token {short(token.token_id)} for {_user(token)}: {token.role} in "
         f"{_scope(token)}. Copy it now, since it is not shown again.\n  {bold(token.token)}"
     )
 
 
 def listing(found: Tokens) -> str:
     rows = [
-        (short(token.token_id), _name(token), token.role, _scope(token), _end(token))
+        (
+            short(token.token_id),
+            _user(token),
+            _name(token),
+            token.role,
+            _scope(token),
+            line(token.created_by or "", 20),
+            _end(token),
+        )
         for token in found.tokens
     ]
-    return table(("ID", "Name", "Role", "Project", "Ends"), rows) if rows else "No tokens."
+    headings = ("ID", "User", "Name", "Role", "Project", "Made by", "Ends")
+    return table(headings, rows) if rows else "No tokens."
 
 
 def revoked(token: Token) -> str:
     return f"Revoked token {short(token.token_id)} ({line(token.name)})."
+
+
+def _user(token: Token) -> str:
+    """Never cut short, since it is typed after --user."""
+    return line(token.user or token.name, limits.NAME)
 
 
 def _name(token: Token) -> str:

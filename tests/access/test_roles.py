@@ -152,7 +152,7 @@ class Scene:
 
     def token(self, role):
         project = None if role == "server admin" else self.project.name
-        return self.project.client.create_token(role, role.split()[-1], project=project)
+        return self.project.client.create_token(f"the {role}", role.split()[-1], project=project)
 
     def call(self, http, name):
         def fill(value):

@@ -8,7 +8,7 @@ from typing import Any
 
 from sovara_server.access.call import Call, Caller, User
 from sovara_server.access.projects import find_project
-from sovara_server.access.users import user_for_new_token
+from sovara_server.access.users import default_user, user_for_new_token
 from sovara_server.corpus import ids, validation
 from sovara_server.services import serves
 from sovara_server.store import projects, tokens
@@ -60,7 +60,7 @@ def issue_admin(database: Database, name: str) -> str:
 def create_token(call: Call, request: CreateToken) -> NewToken:
     """Make a token. Its secret is shown this once."""
     name, secret = validation.check_name("name", request.name), new_secret()
-    user_name = name if request.user is None else validation.check_name("user", request.user)
+    user_name = None if request.user is None else validation.check_name("user", request.user)
     expires_at = None if request.expires is None else timestamp(_lifetime(request.expires))
     with call.transaction(WHOLE_DATABASE) as connection:
         project_id = None
@@ -68,7 +68,10 @@ def create_token(call: Call, request: CreateToken) -> NewToken:
             call.caller.require_server_wide("make a token for every project")
         else:
             project_id = find_project(connection, call.caller, request.project).project_id
-        user = user_for_new_token(connection, call.caller, project_id, user_name)
+        if user_name is None:
+            user = default_user(connection, call.caller, project_id, name)
+        else:
+            user = user_for_new_token(connection, call.caller, project_id, user_name)
         token = TokenRow(
             token_id=ids.new_id(),
             name=name,

@@ -2,7 +2,7 @@
 
 from sovara_server.access.call import Caller, User
 from sovara_server.corpus import ids
-from sovara_server.corpus.user_names import appearance, name_key
+from sovara_server.corpus.user_names import appearance, name_key, with_ending
 from sovara_server.store import tokens
 from sovara_server.store.database import Connection
 from sovara_server.store.tokens import TokenRow
@@ -21,6 +21,15 @@ def find_user(connection: Connection, caller: Caller, project_id: str, name: str
             hint="`sovara tokens list` shows the users, and `sovara tokens create` adds one.",
         )
     return _user_of(named[0])
+
+
+def default_user(connection: Connection, caller: Caller, project_id: str | None, name: str) -> User:
+    """For a token that was given no user. Any name will do for a token, even one that is taken."""
+    try:
+        return user_for_new_token(connection, caller, project_id, name)
+    except (NotAllowed, Ambiguous):
+        ending = "all-projects" if project_id is None else ids.short(project_id)
+        return user_for_new_token(connection, caller, project_id, with_ending(name, ending))
 
 
 def user_for_new_token(

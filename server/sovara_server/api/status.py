@@ -12,7 +12,8 @@ from sovara_wire.retrieval import ModelStatus
 @serves(endpoints.SERVER_STATUS)
 def server_status(call: Call, engine: Engine, gateway: Gateway) -> ServerStatus:
     """Show the server's version, who is calling, and its models."""
-    user = Identity(call.caller.name, call.caller.role)
+    caller = call.caller
+    user = Identity(caller.user, caller.role, None if caller.name == caller.user else caller.name)
     return ServerStatus(__version__, user, engine.model.status(), gateway.name)
 
 

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from sovara_wire import limits
+
 # Cyrillic and Greek letters whose small or capital form is drawn like a Latin one.
 _AS_LATIN = str.maketrans(
     "авекмнорстухѕіјһӏԁԛԝүαβεζηικμνορτυχıɑɡ‐‑‒–−",
@@ -18,6 +20,11 @@ def name_key(name: str) -> str:
     """The same for spellings that differ in letter case, spacing, width or encoding."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     return " ".join(unicodedata.normalize("NFKC", folded).split())
+
+
+def with_ending(name: str, ending: str) -> str:
+    """For a user whose name is another's already."""
+    return f"{name[: limits.NAME - len(ending) - 1]}-{ending}"
 
 
 def appearance(name: str) -> str:

@@ -63,7 +63,7 @@ def check_production(
 def require_own(caller: Caller, proposal: ProposalRow) -> None:
     if not caller.owns(proposal.author_id):
         raise NotAllowed(
-            f"Proposal {proposal.proposal_id} was opened with another token, and a proposer "
+            f"Proposal {proposal.proposal_id} was opened by another user, and a proposer "
             "can change only its own.",
             hint="Comment on it, or make the edit in a new proposal.",
         )

@@ -18,7 +18,7 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection, MetaData, Table, select
 from sqlalchemy.exc import DBAPIError
 
-from sovara_server.store import schema, tables, webhooks
+from sovara_server.store import schema, tables, tokens, webhooks
 from sovara_server.store.database import WHOLE_DATABASE, Database
 from sovara_server.store.sql import InsertUnlessPresent, refresh_statistics
 from sovara_wire.atomic_write import replacing
@@ -99,6 +99,7 @@ def copy_into_empty(source: Database, target: Database) -> Counter[str]:
                 "The database already has projects; nothing was restored.",
                 hint="Restore into a new database, and name it with --database.",
             )
+        tokens.make_room_for(writing, tokens.every(reading))
         for table in tables.metadata.tables.values():
             insert = InsertUnlessPresent(table).on(writing)
             for rows in _batches(reading, table):

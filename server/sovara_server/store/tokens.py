@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from sovara_server.corpus.ids import short
+from sovara_server.corpus.user_names import name_key, with_ending
 from sovara_server.store.sql import DriverQuery, equal
 from sovara_server.store.tables import tokens
 from sovara_wire.tokens import Role
@@ -43,6 +45,23 @@ def hash_of(connection: Connection, token_id: str) -> bytes:
 
 def every(connection: Connection) -> list[TokenRow]:
     return [TokenRow(*row) for row in connection.execute(_ALL.order_by("created_at", "token_id"))]
+
+
+def make_room_for(connection: Connection, arriving: list[TokenRow]) -> None:
+    """Before a restore, so that no name comes to mean two users in a project.
+
+    A user who is here already becomes their namesake in the backup. If that has several, in
+    different projects, the one who is here gets a longer name.
+    """
+    for token in every(connection):
+        key = name_key(token.user_name)
+        namesakes = {each.user_id for each in arriving if name_key(each.user_name) == key}
+        change = tokens.update().where(tokens.c.token_id == token.token_id)
+        if len(namesakes) == 1:
+            connection.execute(change.values(user_id=namesakes.pop()))
+        elif namesakes:
+            name = with_ending(token.user_name, short(token.user_id))
+            connection.execute(change.values(user_name=name))
 
 
 def revoke(connection: Connection, token: TokenRow) -> None:

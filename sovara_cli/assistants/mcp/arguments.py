@@ -171,6 +171,12 @@ class Remove(Editing, kw_only=True):
     expected_revision: Guard
 
 
+class Drop(Arguments, kw_only=True):
+    proposal: ProposalId
+    lesson_ids: list[str]
+    expected_revision: Annotated[str, Meta(description="The revision_id of the diff you read.")]
+
+
 class Split(Editing, kw_only=True):
     rules: Annotated[
         list[dict[str, Any]],

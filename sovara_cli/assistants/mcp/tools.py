@@ -119,6 +119,14 @@ def propose_removal(client: Client, project: str, given: arguments.Remove) -> ob
     return _next_step(saved)
 
 
+def drop_changes(client: Client, project: str, given: arguments.Drop) -> object:
+    """Take the changes that the user doesn't want out of a proposal. Nothing is published."""
+    saved = client.drop_changes(
+        project, given.proposal, given.lesson_ids, expected_revision=given.expected_revision
+    )
+    return _next_step(saved)
+
+
 def show_diff(client: Client, project: str, given: arguments.Diff) -> object:
     """Show what applying a proposal would change in production, and any conflicts."""
     return client.diff(project, given.proposal)
@@ -244,6 +252,7 @@ TOOLS = {
         Tool(propose_lesson, "Propose a new lesson"),
         Tool(propose_update, "Propose an update"),
         Tool(propose_removal, "Propose a removal"),
+        Tool(drop_changes, "Drop changes from a proposal"),
         Tool(show_diff, "Show a proposal's diff"),
         Tool(preview_proposal, "Preview a proposal"),
         Tool(review_proposal, "Review a proposal"),

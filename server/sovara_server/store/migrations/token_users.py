@@ -6,9 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from sovara_server.corpus.ids import short
-from sovara_server.corpus.user_names import appearance
+from sovara_server.corpus.user_names import appearance, with_ending
 from sovara_server.store.sql import timestamp
-from sovara_wire import limits
 
 _COLUMNS = "token_id name project_id expires_at revoked_at parent_id user_id user_name"
 _TOKENS = sa.table("tokens", *map(sa.column, _COLUMNS.split()))
@@ -23,8 +22,7 @@ def give_tokens_users(connection: sa.Connection) -> None:
         for token in group:
             name = token.name
             if any(_contests_name(other, token) for other in group):
-                suffix = f"-{short(token.token_id)}"
-                name = name[: limits.NAME - len(suffix)] + suffix
+                name = with_ending(name, short(token.token_id))
             family = sa.or_(
                 _TOKENS.c.token_id == token.token_id, _TOKENS.c.parent_id == token.token_id
             )
