@@ -7,6 +7,7 @@ from sovara_server.access.users import LOCAL_OWNER
 from sovara_server.corpus import paths, validation
 from sovara_server.corpus.ids import quoted
 from sovara_server.corpus.user_names import name_key
+from sovara_server.layers.stack import live_descendants
 from sovara_server.services import serves
 from sovara_server.store import projects, protection, tokens
 from sovara_server.store.database import WHOLE_DATABASE, Connection
@@ -43,10 +44,13 @@ def policy_log(call: ProjectCall) -> PolicyLog:
 def protect(call: ProjectCall, request: Protect) -> Policy:
     """Protect a folder, change what it needs, or stop protecting it."""
     path = paths.normalise(request.path)
-    # Publications in the projects that extend this one read its policy, so they wait too.
+    # No project starts to extend this one meanwhile.
     with call.transaction(WHOLE_DATABASE) as connection:
-        project = projects.get(connection, call.project.project_id)
+        project = projects.get(connection, call.project.project_id, lock=True)
         require_live(project)
+        # Their publications read this policy too, so those under way end before it changes.
+        for descendant in live_descendants(connection, project):
+            projects.get(connection, descendant.project_id, lock=True)
         by_path = {folder.path.casefold(): folder for folder in project.protected_folders}
         before = by_path.pop(path.casefold(), None)
         folders = list(by_path.values())
