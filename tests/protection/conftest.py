@@ -8,11 +8,11 @@ def user(server, project):
     """`user("lead")` is the project as that user sees it, with a new token."""
     clients = []
 
-    def signed_in(name, role="publisher", *, among=project, everywhere=False):
-        holds_in = None if everywhere else among.name
-        token = project.client.create_token("laptop", role, project=holds_in, user=name).token
+    def signed_in(name, role="publisher", *, everywhere=False):
+        holds_in = None if everywhere else project.name
+        token = project.client.create_token(name, role, project=holds_in).token
         clients.append(server.client(token))
-        return Project(clients[-1], among.name)
+        return Project(clients[-1], project.name)
 
     yield signed_in
     for client in clients:

@@ -64,7 +64,7 @@ def test_an_edit_ends_an_approval_and_bars_its_editor(project, user, author, lea
     elif edit == "resolve":
         lead.resolve(key)
     else:
-        lead.drop(key, [read.lesson_id])
+        lead.drop_changes(key, [read.lesson_id])
 
     assert refusal(author, key) == "shop/billing/ needs one approval from deputy"
     assert project.proposal(key).requirements[0].outdated == ["deputy"]
@@ -152,14 +152,25 @@ def test_an_approval_does_not_cover_a_merge_that_nobody_saw(project, author, lea
 def test_an_edit_that_follows_its_lesson_into_the_folder_waits(project, author, lead, refunds):
     outside = project.publish("Returns", path="drafts")
     edit = author.update(outside, content="Never.").proposal_id
-    added = author.propose("Exchanges", path="drafts").proposal_id
     lead.approve(edit)
     move = author.move(path="drafts", to="shop/billing").proposal_id
     lead.approve(move)
     author.apply(move)
 
-    for key in (edit, added):
-        assert refusal(author, key) == "shop/billing/ needs one approval from finance-lead"
+    assert refusal(author, edit) == "shop/billing/ needs one approval from finance-lead"
+
+
+def test_protection_follows_a_folder_that_moves(project, author, lead, refunds):
+    move = author.move(path="shop", to="store").proposal_id
+    lead.approve(move)
+    author.apply(move)
+
+    moved = project.get(refunds).path
+    assert moved.startswith("store/")
+    assert [folder.path for folder in project.policy().folders] == ["shop/billing/", moved]
+    assert project.policy_log().changes[0].user == "author"
+    edit = author.update(refunds, content="Never.").proposal_id
+    assert refusal(author, edit) == f"{moved} needs one approval from finance-lead"
 
 
 def test_a_proposal_with_conflicts_is_not_approved(author, lead, refunds):

@@ -38,7 +38,7 @@ def resolve(author, given):
 def drop(author, given):
     key = author.update(given.inside, content="Never.").proposal_id
     author.update(given.outside, content="Never.", proposal=key)
-    author.drop(key, [given.outside])
+    author.drop_changes(key, [given.outside])
 
 
 def propose_candidates(author, _):
@@ -81,7 +81,7 @@ ATTEMPTS = {
     "copy": [lambda a, given: a.copy(lesson_ids=[given.outside], to=FOLDER)],
     "remove": [
         lambda a, given: a.remove(lesson_ids=[given.inside]),
-        lambda a, _: a.remove(path="learned", recursive=True),
+        lambda a, _: a.remove(path="learned"),
     ],
     "merge_lessons": [lambda a, given: a.merge(given.inside, given.outside)],
     "prune": [lambda a, _: a.prune(propose=True)],
@@ -92,7 +92,7 @@ ATTEMPTS = {
     "import_lessons": [lambda a, _: a.import_lessons([ImportedLesson(**NEW, path=FOLDER)])],
     "sync": [sync],
     "resolve": [resolve],
-    "drop": [drop],
+    "drop_changes": [drop],
     "apply": [lambda a, _: a.publish("New", path=FOLDER)],
     "teach": [lambda a, _: a.teach(failed_run(a), "2", "Migrate first.", path=FOLDER)],
     "propose_candidates": [propose_candidates],
@@ -100,7 +100,44 @@ ATTEMPTS = {
     "reflect": [reflect],
 }
 # The other routes that write. Each is called as in the test of roles, with everything protected.
-CHANGE_NO_LESSON = ["fetch_model", "create_token", "derive_token", "create_link", "revoke_token", "create_project", "rename_project", "extend_project", "archive_project", "change_settings", "protect", "get_lessons", "retrieve", "forward", "validate", "create_proposal", "preview", "review", "list_questions", "test", "add_cases", "remove_cases", "rename", "comment", "close", "reopen", "approve", "record_trace", "annotate", "remove_trace", "capture", "decide", "change_mode"]
+CHANGE_NO_LESSON = [
+    "fetch_model",
+    "create_token",
+    "derive_token",
+    "create_link",
+    "revoke_token",
+    "create_project",
+    "rename_project",
+    "extend_project",
+    "archive_project",
+    "change_settings",
+    "protect",
+    "get_lessons",
+    "retrieve",
+    "forward",
+    "validate",
+    "create_proposal",
+    "preview",
+    "review",
+    "list_questions",
+    "test",
+    "add_cases",
+    "remove_cases",
+    "rename",
+    "comment",
+    "close",
+    "reopen",
+    "approve",
+    "record_trace",
+    "annotate",
+    "remove_trace",
+    "capture",
+    "decide",
+    "change_mode",
+    "erase",
+    "add_webhook",
+    "remove_webhook",
+]
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from sovara_server.proposals.merging import merged
 from sovara_server.proposals.rehearsing import rehearse_merge
 from sovara_server.proposals.requirements import Requirements
 from sovara_server.proposals.secret_scan import SecretCheck
+from sovara_server.protection.policy import follow_moves
 from sovara_server.services import serves
 from sovara_server.store import history, overlays, proposals, syncs
 from sovara_server.store.database import Connection
@@ -126,6 +127,7 @@ def publish(
             proposed_by=proposal.author,
             git_commit=sync.commit.id if sync and sync.commit else None,
         )
+        follow_moves(connection, project, overlay, call.caller.user)
         proposal.applied_seq, revision_id = revision.seq, revision.revision_id
         summary = f"Published as revision {revision_id}"
     else:

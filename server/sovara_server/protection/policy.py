@@ -6,6 +6,7 @@ from sovara_server.access.call import Caller, ProjectCall, require_live
 from sovara_server.access.users import LOCAL_OWNER
 from sovara_server.corpus import paths, validation
 from sovara_server.corpus.ids import quoted
+from sovara_server.corpus.overlay import Overlay
 from sovara_server.corpus.user_names import name_key
 from sovara_server.layers.stack import live_descendants
 from sovara_server.services import serves
@@ -60,12 +61,29 @@ def protect(call: ProjectCall, request: Protect) -> Policy:
         else:
             after = _changed(before or ProtectedFolder(path=path), request)
             folders.append(after)
-        if len(folders) > MOST_FOLDERS:
+        if before is None and len(folders) > MOST_FOLDERS:
             raise over_limit("The project", len(folders), MOST_FOLDERS, "protected folders")
         if after != before:
             change = PolicyChange(timestamp(), call.caller.user, before, after)
             protection.save_policy(connection, project.project_id, folders, change)
         return _shown(connection, call.caller, projects.get(connection, project.project_id))
+
+
+def follow_moves(connection: Connection, project: ProjectRow, overlay: Overlay, user: str) -> None:
+    """A protected folder that is renamed or moved is protected at its new path too.
+
+    One that is merged into an existing folder has been moved out, with its approvers' consent.
+    """
+    by_path = {folder.path.casefold(): folder for folder in project.protected_folders}
+    if not by_path:
+        return
+    created = set(overlay.created_folders())
+    for path, edit in sorted(overlay.folders.items()):
+        folder, new_path = by_path.get(path.casefold()), edit.moved_to or ""
+        if folder and new_path in created and new_path.casefold() not in by_path:
+            by_path[new_path.casefold()] = moved = replace(folder, path=new_path)
+            change = PolicyChange(timestamp(), user, None, moved)
+            protection.save_policy(connection, project.project_id, by_path.values(), change)
 
 
 def publishers_of(connection: Connection, project_id: str) -> dict[str, str]:
