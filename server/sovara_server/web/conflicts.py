@@ -1,31 +1,59 @@
-"""The form that settles conflicts, read as resolutions."""
+"""The fields that settle conflicts, read as resolutions."""
 
 from typing import Any, cast
 
 import msgspec
 
-from sovara_server.corpus import validation
+from sovara_server.corpus import ids, validation
 from sovara_server.web import diffs, line_breaks
 from sovara_server.web.visit import Visit
 from sovara_wire.changes import Conflict, Side
 
-_TEXT = "-text"
+_PREFIX, _TEXT, _PREFILL = "conflict-", "-text", "-was"
 
 
-def field_name(conflict: Conflict) -> str:
-    """By subject and not by position, so a choice keeps its meaning when the list changes."""
-    return "conflict-" + validation.digest(conflict.key, conflict.field).hex()
+class Choices:
+    """One page of conflicts, and what was chosen on the others."""
+
+    def __init__(self, visit: Visit, typed: dict[str, str], conflicts: list[Conflict]) -> None:
+        self.page = visit.paged(conflicts, "conflicts")
+        elsewhere = set(map(self.name, conflicts)) - set(map(self.name, self.page.items))
+        self.on_other_pages = {
+            name: text for name, text in typed.items() if name.removesuffix(_TEXT) in elsewhere
+        }
+
+    @staticmethod
+    def name(conflict: Conflict) -> str:
+        """By subject and not by position, so a choice keeps its meaning when the list changes."""
+        return _PREFIX + validation.digest(conflict.key, conflict.field).hex()
+
+    @staticmethod
+    def prefill_mark(conflict: Conflict) -> str:
+        return _mark(line_breaks.in_textarea(conflict.outcome("proposal")))
+
+
+def typed(visit: Visit) -> dict[str, str]:
+    """A text that was left as the page filled it in is not kept, so it follows the merge."""
+    found = {}
+    for name, text in visit.form.items():
+        is_ours = name.startswith(_PREFIX) and not name.endswith(_PREFILL)
+        prefill = visit.form.get(name.removesuffix(_TEXT) + _PREFILL)
+        if (is_ours and _mark(text) != prefill) or (name == "take" and text):
+            found[name] = text
+    return found
 
 
 def chosen(visit: Visit, conflicts: list[Conflict]) -> dict[str, dict[str, Any]]:
     resolutions: dict[str, dict[str, Any]] = {}
+    entered = typed(visit)
     for conflict in conflicts:
-        name = field_name(conflict)
-        choice = visit.form.get(name)
+        name = Choices.name(conflict)
+        choice = entered.get(name)
         if choice == "own" and diffs.can_be_rewritten(conflict):
-            value: Any = line_breaks.as_meant(
-                visit.field(name + _TEXT), conflict.outcome("proposal")
-            )
+            prefill = conflict.outcome("proposal")
+            value: Any = prefill
+            if name + _TEXT in entered:
+                value = line_breaks.as_meant(entered[name + _TEXT], prefill)
         elif choice in ("production", "proposal"):
             whole = conflict.field in ("lesson", "folder")
             value = choice if whole else msgspec.to_builtins(conflict.outcome(cast(Side, choice)))
@@ -35,8 +63,13 @@ def chosen(visit: Visit, conflicts: list[Conflict]) -> dict[str, dict[str, Any]]
     return resolutions
 
 
-def unplaced(visit: Visit, conflicts: list[Conflict]) -> list[str]:
-    """What a refused form held for conflicts that are no longer on the page."""
-    shown = set(map(field_name, visit.paged(conflicts, "conflicts").items))
-    own = (name for name, choice in visit.form.items() if choice == "own" and name not in shown)
-    return [visit.form[name + _TEXT] for name in own if name + _TEXT in visit.form]
+def unplaced(entered: dict[str, str], conflicts: list[Conflict]) -> dict[str, str]:
+    """Texts that were written for conflicts which have gone."""
+    listed = {Choices.name(conflict) + _TEXT for conflict in conflicts}
+    return {
+        name: text for name, text in entered.items() if name.endswith(_TEXT) and name not in listed
+    }
+
+
+def _mark(text: str) -> str:
+    return validation.digest(text).hex()[: ids.LENGTH]

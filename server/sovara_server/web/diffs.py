@@ -9,7 +9,7 @@ import msgspec
 from sovara_wire import diffing
 from sovara_wire.changes import Conflict, LessonChange
 from sovara_wire.diffing import CONTEXT_LINES
-from sovara_wire.lessons import PROSE_FIELDS
+from sovara_wire.lessons import PROSE_FIELDS, Lesson
 
 Pieces = list[tuple[bool, str]]
 """Stretches of text, each with whether to mark it as changed."""
@@ -43,6 +43,15 @@ def sides(conflict: Conflict) -> dict[str, Pieces]:
         "production": _words(base, production)[1],
         "proposal": _words(base, proposal)[1],
     }
+
+
+def edits_of_each_side(conflict: Conflict) -> Iterator[tuple[str, LessonChange]]:
+    """Where an edit meets a removal: the edit in every field, since the choices show only text."""
+    base = conflict.base
+    for who, edited in (("production", conflict.production), ("the proposal", conflict.proposal)):
+        are_lessons = isinstance(base, Lesson) and isinstance(edited, Lesson)
+        if are_lessons and edited.lesson_id == base.lesson_id and edited != base:
+            yield who, LessonChange("updated", base.lesson_id, base, edited)
 
 
 def can_be_rewritten(conflict: Conflict) -> bool:

@@ -4,17 +4,18 @@ The page's address holds them, for reloading, Back and each tab. A cookie holds 
 coming back by another way. Neither moves on until the reviewer accepts what is new.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 from sovara_server.corpus import ids, validation
 from sovara_server.proposals import lifecycle
 from sovara_server.web import security
 from sovara_server.web.visit import Visit
+from sovara_wire import limits
 from sovara_wire.edits import Saved
 from sovara_wire.proposals import Diff, Proposal
 
-_ACCEPT = "accept-"
+ACCEPT = "accept-"
 _FIELDS = ("revision", "production", "title_hash")
 # Each takes 68 bytes, and the cookie goes with every request.
 _MOST_PROPOSALS = 40
@@ -33,12 +34,11 @@ class Pin:
     @property
     def accept_field(self) -> str:
         """In the name and not the value, since a browser restores a tick by its name."""
-        return f"{_ACCEPT}{self}"
+        return f"{ACCEPT}{self}"
 
 
 def current(proposal: Proposal | Diff) -> Pin:
-    title_hash = validation.digest(proposal.title).hex()[: ids.LENGTH]
-    return Pin(proposal.revision_id, proposal.production_revision_id, title_hash)
+    return Pin(proposal.revision_id, proposal.production_revision_id, _hash(proposal.title))
 
 
 def in_address(visit: Visit) -> Pin | None:
@@ -55,14 +55,24 @@ def remember(visit: Visit, proposal_id: str, pin: Pin) -> None:
     cookie.set("-".join([*entries, f"{proposal_id}.{pin}"][-_MOST_PROPOSALS:]))
 
 
+def after_own_edit(visit: Visit, pin: Pin, edit: Saved | Proposal) -> Pin:
+    """The pin moves over an edit just made in this browser, but never over one made before it."""
+    events = visit.ask(lifecycle.timeline, proposal=edit.proposal_id).events
+    revisions = list(dict.fromkeys(event.revision_id for event in events))
+    if (pin.revision, edit.revision_id) not in pairwise(revisions):
+        return pin
+    title_hash = pin.title_hash
+    for event in events:
+        # An automatic title follows a drop, and a proposal with none takes that of its next edit.
+        names_it = event.kind == "edited" and title_hash == _hash(lifecycle.UNTITLED)
+        if event.revision_id == edit.revision_id and (names_it or event.kind == "retitled"):
+            title_hash = _hash((event.body or lifecycle.UNTITLED)[: limits.TITLE])
+    return Pin(edit.revision_id, pin.production, title_hash)
+
+
 def go_to_own_edit(visit: Visit, saved: Saved) -> None:
-    """Show the proposal. Its pin moves over this one edit, and only if it was just before it."""
-    pin = remembered(visit, saved.proposal_id or "")
-    if pin is not None and saved.proposal_id is not None:
-        events = visit.ask(lifecycle.timeline, proposal=saved.proposal_id).events
-        revisions = list(dict.fromkeys(event.revision_id for event in events))
-        if (pin.revision, saved.revision_id) in pairwise(revisions):
-            remember(visit, saved.proposal_id, replace(pin, revision=saved.revision_id))
+    if saved.proposal_id is not None and (pin := remembered(visit, saved.proposal_id)):
+        remember(visit, saved.proposal_id, after_own_edit(visit, pin, saved))
     visit.go_to_proposal(saved)
 
 
@@ -77,9 +87,13 @@ def submitted(visit: Visit) -> Pin:
     """What the form's box accepted, or else what was first shown."""
     pin = Pin(*map(visit.field, _FIELDS))
     for name in visit.form:
-        if name.startswith(_ACCEPT):
-            pin = _parse(name.removeprefix(_ACCEPT)) or pin
+        if name.startswith(ACCEPT):
+            pin = _parse(name.removeprefix(ACCEPT)) or pin
     return pin
+
+
+def _hash(title: str) -> str:
+    return validation.digest(title).hex()[: ids.LENGTH]
 
 
 def _cookie(visit: Visit) -> security.Cookie:

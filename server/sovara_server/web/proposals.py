@@ -1,29 +1,31 @@
-"""The inbox, and one proposal with all that can be done to it."""
+"""One proposal's page. `proposal_actions` has what its buttons do."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from itertools import pairwise, takewhile
-from typing import Any
+from collections import Counter, defaultdict
+from typing import NamedTuple
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.lessons import reading
-from sovara_server.proposals import lifecycle, lookup, publishing
-from sovara_server.review import reviewing, running_cases
-from sovara_server.web import conflicts, jobs, pins
-from sovara_server.web.visit import Visit
-from sovara_wire.changes import Publication
-from sovara_wire.errors import StaleRevision
-from sovara_wire.proposals import Event
-
-_INBOX_SIZE = 25
-_MOST_CHANGES_SHOWN = 10
+from sovara_server.proposals import lifecycle, lookup, preview, publishing
+from sovara_server.web import conflicts, destinations, news, pins, proposal_form
+from sovara_server.web.visit import PAGE_SIZE, Visit
+from sovara_wire.changes import LessonChange
+from sovara_wire.errors import SovaraError
+from sovara_wire.proposals import Diff
+from sovara_wire.retrieval import Answer
+from sovara_wire.reviews import Finding, Review
 
 
-def show_inbox(visit: Visit) -> None:
-    status, cursor = visit.query("status") or "open", visit.query("cursor") or None
-    found = visit.ask(lifecycle.list_proposals, status=status, cursor=cursor, limit=_INBOX_SIZE)
-    rows = [visit.ask(lifecycle.show_proposal, proposal=row.proposal_id) for row in found.proposals]
-    visit.render("inbox", status=status, proposals=rows, cursor=found.next_cursor)
+class Offered(NamedTuple):
+    """The controls that would work for this visitor, as the proposal now stands."""
+
+    apply: bool
+    approve: bool
+    settle: bool
+    edit: bool
+    rename: bool
+    close: bool
+    reopen: bool
+    comment: bool
+    ask: bool
 
 
 def show(visit: Visit, proposal: str) -> None:
@@ -34,27 +36,52 @@ def show(visit: Visit, proposal: str) -> None:
         first = remembered or addressed or pins.current(found)
         pins.remember(visit, key, first)
         if addressed is None:
-            return visit.go(visit.here(seen=first))
+            return visit.go(visit.here(seen=first, kept=visit.query("kept")))
     diff = visit.ask(publishing.diff, proposal=key)
     events = visit.ask(lifecycle.timeline, proposal=key).events
-    is_own, outdated = _is_own(visit, key), pins.outdated(visit, diff)
-    may_decide = visit.can("apply")
-    if diff.conflicts:
-        may_decide = visit.can("resolve") and is_own
-    shows_changes = outdated and may_decide and diff.status == "open"
+    offered, typed = _offered(visit, diff), proposal_form.typed(visit)
+    outdated = pins.outdated(visit, diff)
+    answer, unanswered = _answer(visit, key, typed) if offered.ask else (None, None)
+    whats_new = None
+    if offered.apply or offered.approve or offered.settle or offered.edit:
+        news.remember_shown(visit, diff)
+        if _must_accept(offered, outdated, diff):
+            whats_new = news.since(visit, outdated, diff, events)
+    settled_here = diff.conflicts if offered.settle else []
     return visit.render(
         "proposal",
         proposal=found,
         diff=diff,
         kinds=Counter(change.kind for change in diff.changes),
         events=events[::-1],
-        is_own=is_own,
+        offered=offered,
         shown=pins.current(diff),
         pin=outdated[0] if outdated else pins.current(diff),
-        news=_changes_since(visit, outdated, events) if shows_changes else None,
-        is_renamed=any(pin.title_hash != pins.current(diff).title_hash for pin in outdated),
-        field_name=conflicts.field_name,
-        unplaced=conflicts.unplaced(visit, diff.conflicts),
+        news=whats_new,
+        typed=typed,
+        unplaced=_unplaced(typed, offered) | conflicts.unplaced(typed, settled_here),
+        choices=conflicts.Choices(visit, typed, diff.conflicts),
+        findings=_by_lesson(found.review),
+        change_pages=_change_pages(diff),
+        answer=answer,
+        unanswered=unanswered,
+    )
+
+
+def _offered(visit: Visit, diff: Diff) -> Offered:
+    is_open, is_own = diff.status == "open", _is_own(visit, diff.proposal_id)
+    is_ready = is_open and not diff.conflicts
+    is_held = any(requirement.missing for requirement in diff.requirements)
+    return Offered(
+        apply=is_ready and not is_held and visit.can("apply"),
+        approve=is_ready and diff.waits_for_me and visit.can("approve"),
+        settle=is_open and bool(diff.conflicts) and is_own and visit.can("resolve"),
+        edit=destinations.may_edit(visit, diff.proposal_id),
+        rename=is_open and is_own and visit.can("rename"),
+        close=is_open and is_own and visit.can("close"),
+        reopen=diff.status == "closed" and is_own and visit.can("reopen"),
+        comment=visit.can("comment"),
+        ask=is_ready and visit.can("preview"),
     )
 
 
@@ -65,90 +92,46 @@ def _is_own(visit: Visit, proposal_id: str) -> bool:
     return visit.call.caller.owns(found.author_id)
 
 
-def _changes_since(visit: Visit, outdated: list[pins.Pin], events: list[Event]) -> dict[str, Any]:
-    """The edits and publications since the oldest of the pins, newest first."""
-    edits = [now for before, now in pairwise(events) if now.revision_id != before.revision_id]
-    latest = visit.ask(reading.list_history, limit=_MOST_CHANGES_SHOWN + 1).publications
-    edited = max((_since(pin.revision, edits[::-1]) for pin in outdated), key=len)
-    published = max((_since(pin.production, latest) for pin in outdated), key=len)
+def _must_accept(offered: Offered, outdated: list[pins.Pin], diff: Diff) -> bool:
+    """Someone who can only drop changes need not accept a new title, or a new production."""
+    if offered.apply or offered.approve or offered.settle:
+        return bool(outdated)
+    return any(pin.revision != diff.revision_id for pin in outdated)
+
+
+def _answer(
+    visit: Visit, proposal_id: str, typed: dict[str, str]
+) -> tuple[Answer | None, SovaraError | None]:
+    """What an agent would get for the question that was typed, or why that can't be said."""
+    text, file, command = (typed.get(name, "").strip() for name in proposal_form.QUESTION)
+    if not (text or file or command):
+        return None, None
+    question = {"text": text, "files": [file] if file else [], "command": command}
+    try:
+        return visit.ask(preview.preview, proposal=proposal_id, **question), None
+    except SovaraError as error:
+        return None, error
+
+
+def _unplaced(typed: dict[str, str], offered: Offered) -> dict[str, str]:
+    """Text whose field is no longer on the page, as when someone else has closed the proposal."""
+    has_field = {"body": offered.comment, "reason": offered.close, "new_title": offered.rename}
+    has_field |= dict.fromkeys(proposal_form.QUESTION, offered.ask)
+    return {name: text for name, text in typed.items() if not has_field.get(name, True)}
+
+
+def _by_lesson(review: Review | None) -> dict[str, list[Finding]]:
+    found = defaultdict(list)
+    for finding in review.findings if review else ():
+        for lesson_id in dict.fromkeys(finding.lesson_ids):
+            found[lesson_id].append(finding)
+    return dict(found)
+
+
+def _change_pages(diff: Diff) -> dict[str, int]:
+    """For each changed lesson, the position at which its page of changes starts."""
     return {
-        "events": edited[:_MOST_CHANGES_SHOWN],
-        "publications": published[:_MOST_CHANGES_SHOWN],
-        "has_more": max(len(edited), len(published)) > _MOST_CHANGES_SHOWN,
+        change.lesson_id: position - position % PAGE_SIZE
+        for position, change in enumerate(diff.changes)
+        if isinstance(change, LessonChange)
     }
-
-
-def _since(
-    revision_id: str, newest_first: Sequence[Event | Publication]
-) -> list[Event | Publication]:
-    return list(takewhile(lambda entry: entry.revision_id != revision_id, newest_first))
-
-
-def _act_and_return(
-    visit: Visit, service: Callable[..., Any], proposal: str, **fields: Any
-) -> None:
-    done = visit.ask(service, proposal=proposal, **fields)
-    address = visit.url("proposals", done.proposal_id, seen=pins.in_address(visit))
-    visit.go(address + ("#activity" if "body" in fields else ""))
-
-
-def _guards(visit: Visit, proposal: str) -> dict[str, str]:
-    """The revisions that a decision is pinned to. A title that was not accepted is refused."""
-    pin, found = pins.submitted(visit), visit.ask(lifecycle.show_proposal, proposal=proposal)
-    if pin.title_hash != pins.current(found).title_hash:
-        raise StaleRevision("The proposal has a new title; nothing was changed.")
-    return {"expected_revision": pin.revision, "expected_production": pin.production}
-
-
-def _apply(visit: Visit, proposal: str) -> None:
-    _act_and_return(visit, publishing.apply, proposal, **_guards(visit, proposal))
-
-
-def _resolve(visit: Visit, proposal: str) -> None:
-    listed = visit.ask(publishing.conflicts, proposal=proposal).conflicts
-    resolved = visit.ask(
-        publishing.resolve,
-        proposal=proposal,
-        resolutions=conflicts.chosen(visit, listed),
-        take=visit.form.get("take"),
-        allow_secret=visit.allows_secret,
-        **_guards(visit, proposal),
-    )
-    # The new revision is the reviewer's own work on what they had accepted.
-    pins.remember(visit, resolved.proposal_id, pins.current(resolved))
-    visit.go(visit.url("proposals", resolved.proposal_id, seen=pins.current(resolved)))
-
-
-def _close(visit: Visit, proposal: str) -> None:
-    fields = {"reason": visit.field("reason").strip() or None, "allow_secret": visit.allows_secret}
-    _act_and_return(
-        visit, lifecycle.close, proposal, expected_revision=visit.field("on_screen"), **fields
-    )
-
-
-def _reopen(visit: Visit, proposal: str) -> None:
-    _act_and_return(visit, lifecycle.reopen, proposal)
-
-
-def _comment(visit: Visit, proposal: str) -> None:
-    body = visit.field("body")
-    _act_and_return(visit, lifecycle.comment, proposal, body=body, allow_secret=visit.allows_secret)
-
-
-def _review(visit: Visit, proposal: str) -> None:
-    jobs.follow(visit, visit.ask(reviewing.review, proposal=proposal), proposal)
-
-
-def _test(visit: Visit, proposal: str) -> None:
-    jobs.follow(visit, visit.ask(running_cases.test, proposal=proposal), proposal)
-
-
-ACTIONS = {
-    "apply": _apply,
-    "resolve": _resolve,
-    "close": _close,
-    "reopen": _reopen,
-    "comment": _comment,
-    "review": _review,
-    "test": _test,
-}

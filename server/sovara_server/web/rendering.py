@@ -8,6 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from sovara_server.access.browser_sessions import PAGES
+from sovara_server.web import line_breaks
 from sovara_server.web import chart, diffs, drafts, layers, text, traces
 from sovara_wire import __version__, expiry
 from sovara_wire.lessons import DETAILS
@@ -50,5 +51,7 @@ _TEMPLATES.filters.update(
     label=lambda name: name.replace("_", " ").capitalize(),
     changed_fields=diffs.changed_fields,
     sides=diffs.sides,
+    edits_of_each_side=diffs.edits_of_each_side,
+    one_line=line_breaks.in_input,
     chart=chart.lay_out,
 )

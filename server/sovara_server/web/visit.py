@@ -185,7 +185,7 @@ class Visit:
         )
         return Slice(items[start : start + size], start, len(items), previous, following)
 
-    def url(self, *segments: str, **query: object) -> str:
+    def url(self, /, *segments: str, **query: object) -> str:
         """Within the project."""
         return self.project_url(self.project or "", *segments) + _query(query)
 
@@ -193,7 +193,7 @@ class Visit:
         escaped = (quote(segment, safe="") for segment in (project, *segments))
         return f"{self.sessions.root}/p/{'/'.join(escaped)}"
 
-    def here(self, **changes: object) -> str:
+    def here(self, /, **changes: object) -> str:
         """Without the draft that this page was opened with, unless `kept` is given."""
         return quote(self.req.path) + _query({**self.req.params, "kept": None, **changes})
 

@@ -1,0 +1,24 @@
+"""A proposal's page is one form, so that every button sends all that was typed or chosen."""
+
+from sovara_server.web import conflicts, drafts, pins
+from sovara_server.web.visit import Visit
+
+QUESTION = ("question", "question_file", "question_command")
+_TEXTS = ("body", "reason", *QUESTION)
+
+
+def typed(visit: Visit) -> dict[str, str]:
+    """What the person entered. A text that the page had filled in counts only if it was changed."""
+    found = {
+        name: text
+        for name, text in visit.form.items()
+        if text and (name in _TEXTS or name.startswith(pins.ACCEPT))
+    }
+    if visit.form.get("new_title") not in (None, visit.form.get("old_title")):
+        found["new_title"] = visit.form["new_title"]
+    return found | conflicts.typed(visit)
+
+
+def keep(visit: Visit, *used: str) -> str | None:
+    """Keep all but the fields that the action uses up. This comes first, as it too can fail."""
+    return drafts.keep(visit, {name: text for name, text in typed(visit).items() if name not in used})
