@@ -1,7 +1,6 @@
 """The shipped proxy configuration, in real nginx before a real server."""
 
 import json
-import os
 import select
 from contextlib import ExitStack
 
@@ -18,10 +17,7 @@ BODY_SECONDS = 3
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    if nginx.program() is None:
-        if os.environ.get("CI"):
-            pytest.fail("nginx is not installed")
-        pytest.skip("nginx is not installed, so the proxy's configuration is not tested")
+    nginx.require()
     with Server(tmp_path_factory.mktemp("proxied")) as running:
         yield running
 

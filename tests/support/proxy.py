@@ -1,5 +1,6 @@
 """nginx on loopback, with the configuration that is shipped."""
 
+import os
 import shutil
 import socket
 import ssl
@@ -9,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import pytest
 import trustme
 
 from tests.support.servers import free_port, wait_until
@@ -19,6 +21,13 @@ CONFIGURATION = Path(__file__).parents[2] / "deploy/nginx.conf"
 def program():
     """Debian keeps it off an ordinary user's PATH."""
     return shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
+
+
+def require():
+    if program() is None:
+        if os.environ.get("CI"):
+            pytest.fail("nginx is not installed")
+        pytest.skip("nginx is not installed, so the proxy's configuration is not tested")
 
 
 class Proxy:

@@ -17,10 +17,11 @@ pytestmark = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 SCRIPT = "\"'></textarea></title><script>alert(1)</script><img src=x onerror=alert(1)>"
 
 
-def press(page, name):
+def press(page, name, within=None):
+    area = within or page
     with page.expect_navigation():
-        page.get_by_role("button", name=name).or_(
-            page.get_by_role("link", name=name, exact=True)
+        area.get_by_role("button", name=name).or_(
+            area.get_by_role("link", name=name, exact=True)
         ).first.click()
 
 

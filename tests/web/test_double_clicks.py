@@ -10,7 +10,7 @@ from tests.web.visitors import hidden_fields
 SQLITE = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 
 
-def double_click(http, path, do, **typed):
+def double_click(http, path, do, /, **typed):
     """Two sendings at once, and then a late third. Returns the page that they lead to."""
     page = http.get(path)
     form = hidden_fields(page) | typed | {"do": do}

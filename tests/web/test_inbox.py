@@ -50,7 +50,7 @@ def test_the_quick_check_misses_no_conflict_and_spares_most_merges(server, proje
             with suppress(SovaraError):
                 project.land(edit())
             with database.read() as connection:
-                row = projects.get(connection, project.client.project(project.name).project_id)
+                row = projects.get(connection, project.status().project.project_id)
                 for proposal in proposals.page(connection, row.project_id, "open", None, 100):
                     suspected = proposal_sizes.may_conflict(connection, proposal, row.head_seq)
                     outcomes.append((suspected, bool(project.diff(proposal.proposal_id).conflicts)))

@@ -29,7 +29,7 @@ def test_a_reader_who_posts_anyway_is_refused(project, visitor):
     )
     fields |= {"csrf": http.csrf, "publication": project.head(), "mode": "suggest"}
     actions = {
-        f"proposals/{proposal}": "apply resolve close reopen comment review test",
+        f"proposals/{proposal}": "apply approve resolve drop close reopen comment review test",
         f"lessons/{lesson}": "remove",
         f"lessons/{lesson}/edit": "save",
         "new": "save",
@@ -76,7 +76,7 @@ def test_long_lists_are_paged_and_a_publication_can_be_reverted(project, visitor
         while path:
             page = http.get(path).text
             counts.append(page.count(mark))
-            following = re.search(r'rel="next" href="([^"#]+)', page)
+            following = re.search(r'(?:href|formaction)="([^"#]+)[^>]*>Next', page)
             path = following and http.base_url.join(following[1].replace("&amp;", "&"))
         assert counts == [50, 50, total - 100]
     reverted = http.submit("history", "revert", publication=project.land(moved))
@@ -89,7 +89,7 @@ def test_conflicts_beyond_the_page_are_settled_together(project, visitor):
     ours, http = project.move(lesson_ids=every, to="b").proposal_id, visitor("publisher")
     project.land(project.move(lesson_ids=every, to="c"))
     page = http.get(f"proposals/{ours}")
-    assert "not on this page" in page.text
+    assert "have not decided" in page.text
 
     assert http.submit(page.url, "resolve", take="proposal", **hidden_fields(page)).is_success
     project.apply(ours)

@@ -4,8 +4,6 @@ import pytest
 from playwright.sync_api import expect
 
 from sovara_cli import Client
-from sovara_server.store import tables
-from sovara_server.store.database import Database
 from sovara_wire.lessons import Triggers
 from tests.support.corpus import numbered
 from tests.web.test_browser import go, press
@@ -184,12 +182,12 @@ def test_a_long_proposal_keeps_its_place_on_a_small_screen(project, tab, size):
 
 
 def test_changes_that_belong_together_are_dropped_together(project, tab):
-    lessons = [project.publish(title) for title in ("Refunds", "Returns")]
-    proposal = project.merge(lessons, title="Both", content="Both.", when_to_use="Now").proposal_id
+    loser = project.publish("Returns", triggers=Triggers(keywords=("return",)))
+    proposal = project.merge(loser, project.publish("Refunds")).proposal_id
     page = tab("publisher")
     go(page, project, f"proposals/{proposal}")
 
-    press(page, "Drop", within=card(page, "Both"))
+    press(page, "Drop", within=card(page, "Refunds"))
     expect(page.get_by_role("alert")).to_contain_text("only part of one change")
     press(page, "Drop all")
 

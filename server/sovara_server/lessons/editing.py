@@ -13,7 +13,7 @@ from sovara_server.proposals import lookup
 from sovara_server.proposals.rehearsing import rehearse_update
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.services import serves
-from sovara_server.store import history, overlays
+from sovara_server.store import history, overlays, reverts
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_wire import endpoints
 from sovara_wire.edits import (
@@ -151,7 +151,12 @@ def revert(call: ProjectCall, request: Revert) -> Saved:
             reply["lesson_id"] = key
         proposed = overlays.touched(connection, corpus.proposal_id or "", undone.lessons)
         overlay = inverse(corpus, undone, proposed)
-        return Draft(overlay, f"Revert: {revision.title}", reply, reuses_provenance=True)
+
+        def link(proposal_id: str | None) -> None:
+            if proposal_id is not None and overlay and request.lesson_id is None:
+                reverts.record(connection, corpus.project_id, proposal_id, revision.seq)
+
+        return Draft(overlay, f"Revert: {revision.title}", reply, link, reuses_provenance=True)
 
     return save(call, request, produce, unless_empty=True)
 

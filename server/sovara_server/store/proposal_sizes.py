@@ -57,7 +57,9 @@ _LESSONS_MEET = select(_PROPOSED.lesson_id).where(
 _FOLDER_LEAVES = select(
     exists().where(equal(proposal_folders, "proposal_id"), ~proposal_folders.c.created)
     | exists().where(
-        equal(folder_versions, "project_id"), ENDED, folder_versions.c.to_seq > bindparam("base_seq")
+        equal(folder_versions, "project_id"),
+        ENDED,
+        folder_versions.c.to_seq > bindparam("base_seq"),
     )
 )
 

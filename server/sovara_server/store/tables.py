@@ -133,6 +133,7 @@ proposals = Table(
     _required("base_seq", Integer),
     _required("revision_id", Id),
     Column("applied_seq", Integer),
+    Column("reverts_seq", Integer),
     Column("review", Text),
     Column("gate", Text),
     _required("events", Integer),

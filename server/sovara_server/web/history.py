@@ -2,7 +2,6 @@
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.lessons import editing, reading
-from sovara_server.proposals import lookup
 from sovara_server.store import reverts
 from sovara_server.store.reverts import Revert
 from sovara_server.web.visit import PAGE_SIZE, Visit

@@ -21,4 +21,6 @@ def typed(visit: Visit) -> dict[str, str]:
 
 def keep(visit: Visit, *used: str) -> str | None:
     """Keep all but the fields that the action uses up. This comes first, as it too can fail."""
-    return drafts.keep(visit, {name: text for name, text in typed(visit).items() if name not in used})
+    return drafts.keep(
+        visit, {name: text for name, text in typed(visit).items() if name not in used}
+    )

@@ -8,8 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from sovara_server.access.browser_sessions import PAGES
-from sovara_server.web import line_breaks
-from sovara_server.web import chart, diffs, drafts, layers, text, traces
+from sovara_server.web import chart, diffs, drafts, layers, line_breaks, text, traces
 from sovara_wire import __version__, expiry
 from sovara_wire.lessons import DETAILS
 from sovara_wire.plurals import counted

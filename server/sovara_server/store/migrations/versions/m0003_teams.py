@@ -25,6 +25,7 @@ def upgrade() -> None:
     _convert_floors()
     _add_settings_to_revisions()
     op.add_column("sync_proposals", sa.Column("branch", sa.Text()))
+    op.add_column("proposals", sa.Column("reverts_seq", sa.Integer()))
     _add_erasures()
     _add_users()
     _add_dropping()
