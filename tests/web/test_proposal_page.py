@@ -3,7 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from sovara_cli import Client
 from sovara_wire.lessons import Triggers
 from tests.support.corpus import numbered
 from tests.web.test_browser import go, press
@@ -100,23 +99,6 @@ def test_a_form_comes_back_after_its_session_has_ended(project, tab):
     press(page, "Sign in")
     press(page, "Save")
     expect(page.locator("h1")).to_have_text('Add "Mine"')
-
-
-def test_the_local_server_gives_a_form_back_too(home, browser):
-    with Client() as client, browser.new_context() as context:
-        client.create_project("shop")
-        client.create("shop", title="Refunds", content="Within 30 days.", when_to_use="Refunds")
-        page = context.new_page()
-        page.goto(client.sign_in_link("shop").url)
-        press(page, 'Add "Refunds"')
-        type_everything(page)
-        context.clear_cookies()
-        press(page, "Apply")
-
-        context.new_page().goto(client.sign_in_link("shop").url)
-        press(page, "I have signed in again")
-
-        assert still_typed(page) == TYPED and client.history("shop").publications == []
 
 
 def test_an_own_edit_moves_the_pin_but_not_over_an_unseen_one(project, tab):

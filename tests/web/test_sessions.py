@@ -12,6 +12,8 @@ from sovara_server.store.backups import back_up
 from sovara_server.store.database import Database
 from tests.support.runs import failed_run
 from tests.support.servers import wait_until
+from tests.web.test_browser import press
+from tests.web.test_proposal_page import TYPED, still_typed, type_everything
 from tests.web.visitors import Visitor, hidden_fields
 
 
@@ -176,6 +178,23 @@ def test_the_local_server_keeps_its_session_to_itself(home, stranger):
     (cookie,) = stranger.cookies.jar
     cookie.value = old
     assert stranger.get("history").status_code == 401
+
+
+def test_the_local_server_gives_a_form_back_too(home, browser):
+    with Client() as client, browser.new_context() as context:
+        client.create_project("shop")
+        client.create("shop", title="Refunds", content="Within 30 days.", when_to_use="Refunds")
+        page = context.new_page()
+        page.goto(client.sign_in_link("shop").url)
+        press(page, 'Add "Refunds"')
+        type_everything(page)
+        context.clear_cookies()
+        press(page, "Apply")
+
+        context.new_page().goto(client.sign_in_link("shop").url)
+        press(page, "I have signed in again")
+
+        assert still_typed(page) == TYPED and client.history("shop").publications == []
 
 
 def test_a_malformed_address_or_form_is_no_server_error(project, visitor):
