@@ -81,6 +81,7 @@ def test_only_what_changed_is_changed(values, old, new, bom, ending):
         ("Old.\n", {"title": "B"}, "---\ntitle: B\nwhen_to_use: a\n---\nOld.\n"),
         ("---\ndescription: X\n---\nA", {"when_to_use": "Y"}, "---\ndescription: Y\n---\nA"),
         ("a\r\nb\nc\r\nd\r\n", {"content": "new\na\nb\nc\nd"}, "new\r\na\r\nb\nc\r\nd\r\n"),
+        ("a\r\nb\nc\r\n", {"content": "a\nB\nc"}, "a\r\nB\nc\r\n"),
         ("Old.\n", {"content": "---\nb: c\n---\nD"}, "---\n---\n---\nb: c\n---\nD\n"),
     ],
 )

@@ -129,6 +129,19 @@ def test_a_removed_lessons_file_goes_only_if_git_has_it(project, repo, ids):
     assert (list(on_disk(repo)), left_to_sync(project, repo)) == (["refunds.md"], [])
 
 
+def test_exported_files_are_pulled_into_before_their_first_sync(project, sovara, tmp_path):
+    lesson = project.publish("Tax", "Add VAT.", path="eu/billing")
+    sovara("lessons export out --path eu")
+    project.land(project.update(lesson, content="Add no VAT.", path="eu", always=True))
+
+    assert sovara("lessons sync out --path eu --pull").code == 0
+
+    (file,) = (tmp_path / "out").glob("*.md")
+    assert file.read_text().endswith("always: true\n---\n\nAdd no VAT.\n")
+    plan = project.sync("out", path="eu", mode="check")
+    assert plan.changes + plan.drift == []
+
+
 def test_a_link_stops_the_whole_pull(project, repo, fix):
     (repo.lessons / "refunds.md").rename(repo.lessons / "refunds.txt")
     (repo.lessons / "refunds.md").symlink_to("refunds.txt")

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 import yaml
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Levenshtein
 
 from sovara_cli.files.text import with_plain_newlines
 from sovara_cli.formats import markdown
@@ -88,7 +88,7 @@ def _with_keys(text: str, keys: dict[str, Any]) -> str:
 
 
 def _with_endings_of(original: str, text: str) -> str:
-    """A line that stays keeps its ending, and a new one gets the file's usual ending."""
+    """A line that stays or is reworded keeps its ending, and a new one gets the usual one."""
     old = _LINE.findall(original)
     counts = Counter(ending for _, ending in old if ending)
     usual = counts.most_common(1)[0][0] if counts else "\n"
@@ -96,7 +96,9 @@ def _with_endings_of(original: str, text: str) -> str:
         return text.replace("\n", usual)
     *rows, last = text.split("\n")
     endings = [usual] * len(rows)
-    for same in Indel.opcodes([row for row, _ in old], rows).as_matching_blocks():
-        for offset in range(same.size):
-            endings[same.b + offset] = old[same.a + offset][1] or usual
+    for run in Levenshtein.opcodes([row for row, ending in old if ending], rows):
+        if run.tag in ("equal", "replace"):
+            endings[run.dest_start : run.dest_end] = (
+                ending for _, ending in old[run.src_start : run.src_end]
+            )
     return "".join(row + ending for row, ending in zip(rows, endings, strict=True)) + last

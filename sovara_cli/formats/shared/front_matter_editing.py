@@ -82,7 +82,7 @@ def _comments(front: str, start: int, end: int, margin: str) -> str:
         return ""
     masked = list(front)
     for token in yaml.scan(front, yaml.CBaseLoader):
-        if isinstance(token, yaml.ScalarToken):
+        if isinstance(token, yaml.ScalarToken) and token.start_mark and token.end_mark:
             first, last = token.start_mark.index, token.end_mark.index
             if token.style in ("|", ">"):
                 first = _line_end(front, first)
