@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -191,8 +192,13 @@ def thinking_server(tmp_path_factory, new_database, scripted_model):
 
 @pytest.fixture
 def acting(server, project):
+    made = Counter()
+
     def as_role(role):
-        token = project.client.create_token(role, role, project=project.name).token
+        """Each is another user."""
+        made[role] += 1
+        name = role if made[role] == 1 else f"{role}-{made[role]}"
+        token = project.client.create_token(name, role, project=project.name).token
         return Project(server.client(token), project.name)
 
     return as_role

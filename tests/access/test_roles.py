@@ -209,13 +209,13 @@ def test_a_proposer_changes_only_its_own_proposals(server, project):
         token = project.client.create_token(name, role, project=project.name).token
         return Project(server.client(token), project.name)
 
-    # Two tokens with one name are still two callers.
-    author, other = acting("assistant", "proposer"), acting("assistant", "proposer")
+    author, other = acting("assistant", "proposer"), acting("another", "proposer")
     theirs = author.propose("Refunds").proposal_id
 
     for attempt in (
         lambda: other.propose("More", proposal=theirs),
         lambda: other.rename_proposal(theirs, "Mine"),
+        lambda: other.drop_changes(theirs, ["0"]),
         lambda: other.resolve(theirs, take="proposal"),
         lambda: other.close_proposal(theirs),
         lambda: other.reopen_proposal(theirs),

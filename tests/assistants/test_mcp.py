@@ -149,7 +149,7 @@ def test_a_handshake_needs_no_project_or_server(terminal, home, asked):
     assert not re.search(r"\$ref|anyOf", json.dumps(listed))
     writers = [tool["name"] for tool in listed["tools"] if not tool["annotations"]["readOnlyHint"]]
     others = {name for name in writers if not name.startswith("propose_")}
-    assert others == {"review_proposal", "move_rules_out", "import_session"}
+    assert others == {"review_proposal", "move_rules_out", "import_session", "drop_changes"}
     assert not home.running_server()
 
 
