@@ -116,8 +116,9 @@ def _high_match(searcher):
 
 
 def _signals(searcher, text):
-    match = match_text(searcher.index, text.strip(), searcher.embeddings)
-    return read_signals(searcher.index, match, searcher.index.alive)
+    index = searcher.index
+    match = match_text(index, text.strip(), searcher.embeddings, index.alive)
+    return read_signals(index, match, index.alive)
 
 
 def _subject_rows(searcher, texts, label, weight):

@@ -85,7 +85,7 @@ def test_a_name_in_capitals_is_no_common_word():
     index = Index.of([*MIXED, lesson("EU rules", "Follow it."), lesson("US rules", "Follow it.")])
 
     assert ask(index, "rules for the EU")[0] == "EU rules"
-    assert "=eu" in match_text(index, "rules for the EU", None).focus_terms
+    assert "=eu" in match_text(index, "rules for the EU", None, index.alive).focus_terms
 
 
 def test_common_words_alone_find_nothing():
@@ -106,7 +106,7 @@ def test_a_lesson_too_short_to_tell_is_read_in_the_languages_of_the_others():
 
 def test_matches_depend_only_on_the_live_lessons():
     def matches(index, text):
-        total = match_text(index, text, None).total
+        total = match_text(index, text, None, index.alive).total
         return {index.table.lessons[slot].title: total[slot] for slot in np.flatnonzero(total)}
 
     chance = random.Random(1)

@@ -70,7 +70,7 @@ class Ranking:
         self._passing = np.zeros(len(index.alive), bool)
         for reading in self._readings:
             np.maximum(self._scores, reading.scores, out=self._scores)
-            self._passing |= (reading.scores > 0) & (reading.scores >= self._floor_of(reading))
+            self._passing |= reading.reaching(self._floor_of(reading))
         self.floor = self._floor_of(self._readings[0] if self._readings else None)
 
     @property

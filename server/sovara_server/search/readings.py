@@ -11,7 +11,7 @@ from sovara_server.search import passages, replies
 from sovara_server.search.calibration import Calibration
 from sovara_server.search.embeddings import Embeddings
 from sovara_server.search.index import Index
-from sovara_server.search.keywords import Scores
+from sovara_server.search.keywords import Mask, Scores
 from sovara_server.search.query import Query
 from sovara_server.search.relevance import LEAST_SUBJECT, Estimate, estimate, read_signals
 from sovara_server.search.replies import Kind
@@ -24,10 +24,13 @@ _SECOND_PLACE = 0.5
 _LEAST_FROM_ASSISTANT = 0.12
 # Given that a part is on a covered subject, its best lesson must be this likely.
 _LEAST_FROM_PART = 0.4
+# A part is on the whole text's subject if that text's best lesson has this share of its best match.
 _SAME_SUBJECT = 0.35
 # This many parts can drown a request, so that the whole text seems to be on no covered subject.
 _MANY_PARTS = 10
-_SHORTEST_PART, _LEAST_PROMISE, _MOST_JUDGED_PARTS = 12, 0.12, 4
+_SHORTEST_PART_CHARACTERS = 12
+# To judge a part is slow, so only a few are judged, whose best keyword match is at least this.
+_MOST_JUDGED_PARTS, _LEAST_PROMISE = 4, 0.12
 
 
 class Reading(NamedTuple):
@@ -40,10 +43,12 @@ class Reading(NamedTuple):
     """For each slot, the probability that it is relevant."""
     floor: float
 
+    def reaching(self, floor: float) -> Mask:
+        return (self.scores > 0) & (self.scores >= floor)
+
     @property
     def finds_a_lesson(self) -> bool:
-        best = self.scores.max(initial=0)
-        return bool(best > 0 and best >= self.floor)
+        return bool(self.reaching(self.floor).any())
 
     def scaled(self, share: float) -> "Reading":
         floor = self.floor * share
@@ -70,46 +75,46 @@ class Reader:
             if kind is None:
                 reading = reading._replace(floor=max(reading.floor, _LEAST_FROM_ASSISTANT))
             elif kind is Kind.REQUEST or (kind is Kind.UNSURE and reading.finds_a_lesson):
-                share = _SECOND_PLACE if reading.finds_a_lesson else 1
-                scaled = (each.scaled(share) for each in later)
-                return said, [reading, *self._other_subjects(reading), *scaled]
+                if later and reading.finds_a_lesson:
+                    later = [each.scaled(_SECOND_PLACE) for each in later]
+                return said, [reading, *self._other_subjects(reading), *later]
             later.append(reading)
         return said, later[::-1] or [self._read(self.query.text)]
 
     def _other_subjects(self, whole: Reading) -> Iterator[Reading]:
         """The best lesson of a sentence or a line, where the whole text leaves it behind."""
-        parts = _parts(whole.text)
+        if not (parts := _parts(whole.text)):
+            return
         for part in self._promising(parts, whole):
             reading = self._read(part)
-            best, closeness = reading.scores.argmax(), reading.match.total
-            if reading.scores[best] <= _LEAST_FROM_PART * reading.subject:
+            if reading.scores.max() <= _LEAST_FROM_PART * reading.subject:
                 continue
-            # A sentence that also fits the whole text's best lesson is on the same subject.
-            is_same = closeness[whole.scores.argmax()] >= _SAME_SUBJECT * closeness[best]
+            best, closeness = _highest(reading.scores), reading.match.total
+            to_best_of_whole = closeness[_highest(whole.scores)].max(initial=0)
+            is_same = to_best_of_whole >= _SAME_SUBJECT * closeness[best].max()
             if is_same and (whole.finds_a_lesson or len(parts) < _MANY_PARTS):
                 continue
             # The best of many parts is high by chance alone, so its odds are lowered.
             chance = (1 - reading.subject) * math.sqrt(len(parts))
             subject = reading.subject / (reading.subject + chance)
             if subject >= LEAST_SUBJECT:
-                only_best = reading.scores * (reading.scores == reading.scores[best])
+                only_best = reading.scores * best
                 scores = only_best * np.float32(_SECOND_PLACE * subject / reading.subject)
                 floor = round(_LEAST_FROM_PART * _SECOND_PLACE * LEAST_SUBJECT, 4)
                 yield Reading(part, reading.match, subject, scores, floor)
 
     def _promising(self, parts: list[str], whole: Reading) -> list[str]:
         """By keywords, which are cheap, the few that point to a lesson that is not yet found."""
-        promises = []
+        promises, found = [], whole.reaching(whole.floor)
         for part, match in zip(parts, self.index.keywords.match(parts), strict=True):
             shares = match.shares * self.searched
-            best = shares.argmax()
-            promise = float(shares[best]) * trust(match.information)
-            if promise >= _LEAST_PROMISE and not whole.scores[best] >= whole.floor > 0:
+            promise = float(shares.max()) * trust(match.information)
+            if promise >= _LEAST_PROMISE and not found[_highest(shares)].all():
                 promises.append((promise, part))
         return [part for _, part in heapq.nlargest(_MOST_JUDGED_PARTS, promises)]
 
     def _read(self, text: str) -> Reading:
-        match = match_text(self.index, text, self.embeddings)
+        match = match_text(self.index, text, self.embeddings, self.searched)
         signals = read_signals(self.index, match, self.searched)
         subject, scores, floor = 0.0, np.zeros_like(match.keywords), 0.0
         if signals:
@@ -129,10 +134,18 @@ class Reader:
         for lesson in self.index.always:
             always_on[self.index.slots_of(lesson.lesson_id)] = True
         signals = read_signals(self.index, match, self.searched & ~always_on)
-        apart = signals and estimate(signals, match.fluency, self.calibration)
-        if not apart or apart.subject < LEAST_SUBJECT:
+        if signals is None:
+            return among_all
+        apart = estimate(signals, match.fluency, self.calibration)
+        if apart.subject < LEAST_SUBJECT:
             return among_all
         return apart._replace(lessons=np.where(always_on, among_all.lessons, apart.lessons))
+
+
+def _highest(scores: Scores) -> Mask:
+    """All that tie. `argmax` would choose by slot, and each server has its own order of slots."""
+    highest: Mask = (scores > 0) & (scores == scores.max())
+    return highest
 
 
 def _parts(text: str) -> list[str]:
@@ -142,7 +155,7 @@ def _parts(text: str) -> list[str]:
         return []
     lines = (line for line in text.splitlines() if len(line) <= passages.PASSAGE_CHARACTERS)
     parts = dict.fromkeys(part.strip() for part in (*sentences, *lines))
-    return [part for part in parts if len(part) >= _SHORTEST_PART and part != text]
+    return [part for part in parts if len(part) >= _SHORTEST_PART_CHARACTERS and part != text]
 
 
 def _newest_first(query: Query) -> Iterator[tuple[str, Kind | None]]:

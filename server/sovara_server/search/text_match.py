@@ -12,7 +12,7 @@ import numpy as np
 from sovara_server.search import passages
 from sovara_server.search.embeddings import Embeddings
 from sovara_server.search.index import Index
-from sovara_server.search.keywords import KeywordMatch, Scores
+from sovara_server.search.keywords import KeywordMatch, Mask, Scores
 
 # Fitted to three of the labelled sets in docs/performance.md. After changing any of these, run
 # `scripts/calibrate`.
@@ -36,7 +36,7 @@ class TextMatch(NamedTuple):
     information: float
     """How much the whole text says, counted in rare words."""
     focus: str
-    """The text, or the sentence of a long text, that gave the closest match of all."""
+    """The text, or the sentence of a long text, that gave the closest match of those searched."""
     focus_terms: dict[str, float]
     """The weight of each of its terms."""
 
@@ -45,31 +45,36 @@ class TextMatch(NamedTuple):
         return self.keywords + self.meaning
 
 
-def match_text(index: Index, text: str, embeddings: Embeddings | None) -> TextMatch:
+def match_text(index: Index, text: str, embeddings: Embeddings | None, searched: Mask) -> TextMatch:
     """A long text is matched whole and by sentence, and each passage keeps its closest match."""
     whole = _match(text, next(index.keywords.match([text])), embeddings)
     if len(text) <= passages.SHORT_QUERY_CHARACTERS:
         return whole
     sentences = passages.sentences(text)
+
+    def promise(pair: tuple[str, KeywordMatch]) -> float:
+        _, match = pair
+        return float((match.shares * searched).max()) * trust(match.information)
+
     # Every sentence is matched by keywords; only the most promising are embedded too.
     promising = heapq.nlargest(
         MOST_EMBEDDED_SENTENCES,
         zip(sentences, index.keywords.match(sentences), strict=True),
-        key=lambda pair: pair[1].shares.max() * trust(pair[1].information),
+        key=promise,
     )
     discount = 1 / (1 + SENTENCE_DISCOUNT * math.log2(len(sentences)))
     for sentence, keyword_match in promising:
         relative_trust = min(trust(keyword_match.information) / trust(whole.information), 1)
         part = _match(sentence, keyword_match, embeddings)
-        whole = _closer_of(index, whole, part, discount * relative_trust)
+        whole = _closer_of(whole, part, discount * relative_trust, searched)
     return whole
 
 
-def _closer_of(index: Index, whole: TextMatch, part: TextMatch, share: float) -> TextMatch:
+def _closer_of(whole: TextMatch, part: TextMatch, share: float, searched: Mask) -> TextMatch:
     """For each slot, the closer of two matches, where only a share of the part's counts."""
     scale = np.float32(share)
     old, new = whole.total, part.total * scale
-    if new.max(initial=0, where=index.alive) > old.max(initial=0, where=index.alive):
+    if new.max(initial=0, where=searched) > old.max(initial=0, where=searched):
         whole = whole._replace(focus=part.focus, focus_terms=part.focus_terms)
     return whole._replace(
         keywords=np.where(new > old, part.keywords * scale, whole.keywords),
