@@ -132,7 +132,7 @@ def _lesson_rows(searcher, queries, weight):
     for query in queries:
         if signals := _signals(searcher, query["query"]):
             of_matches = signals.of_matches(signals.matches[signals.closest])
-            rows.append(np.hstack([of_matches.T, signals.wording]))
+            rows.append(np.column_stack([*of_matches, signals.wording]))
             lessons = (searcher.index.table.lessons[slot] for slot in signals.closest)
             labels += [lesson.lesson_id in query["relevant"] for lesson in lessons]
     return Rows(np.vstack(rows), np.array(labels), weight)

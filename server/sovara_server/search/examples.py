@@ -27,7 +27,10 @@ def with_head(lesson: Lesson) -> str:
 
 
 def request_key(text: str) -> int:
-    """The same for texts that differ only in case, accents, spacing or closing punctuation."""
+    """The same for texts that differ only in case, accents, spacing or closing punctuation.
+
+    It differs from process to process, so it is never stored or sent, and it orders nothing.
+    """
     return hash(one_line(fold(text)).rstrip(" .?!。？！"))
 
 

@@ -93,7 +93,8 @@ class Postings:
         live = alive.take(slots, mode="clip")
         if len(self._lengths) > len(alive):
             live &= slots < len(alive)
-        return slots[live], entries[1::2][live]
+        counts = entries[1::2]
+        return (slots, counts) if live.all() else (slots[live], counts[live])
 
 
 class KeywordScorer:
@@ -166,7 +167,8 @@ class KeywordScorer:
         total = np.zeros(len(self._alive), np.int32)
         for form, found_in in self.inflections.forms(written).items():
             slots, counts = self._postings.holders(form, self._alive)
-            total[slots] += counts * (self.inflections.of_slots[slots] & found_in != 0)
+            in_its_language = (self.inflections.of_slots[slots] & found_in) != 0
+            total[slots] += counts * in_its_language
         return total
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 import numpy as np
 
-from sovara_server.search import examples, passages
+from sovara_server.search import examples, passages, words
 from sovara_server.search.embeddings import PassageVectors, Vector
 from sovara_server.search.keywords import Mask, Postings
 from sovara_server.search.triggers import KINDS, TriggerIndex
@@ -19,7 +19,7 @@ from sovara_wire import expiry
 from sovara_wire.lessons import Lesson
 
 # What Python's objects take, beside their text.
-_TABLE_BYTES, _LESSON_BYTES, _EXAMPLE_BYTES = 10_000, 1_200, 220
+_TABLE_BYTES, _LESSON_BYTES, _EXAMPLE_BYTES, _HEAD_BYTES = 10_000, 1_200, 220, 120
 
 
 class PassageTable:
@@ -33,12 +33,17 @@ class PassageTable:
         """When each lesson that expires does so, and its first slot."""
         self.by_example: defaultdict[int, list[int]] = defaultdict(list)
         """By an example's `request_key`, the first slot of each lesson that has it."""
+        self.head_terms: dict[int, str] = {}
+        """For each slot in the postings, the terms of `examples.with_head`, with spaces between.
+
+        To read ten heads again took a quarter of a search, and sets would take far more memory.
+        """
         self.vectors = PassageVectors()
         self._triggers = {kind: TriggerIndex(kind) for kind in KINDS}
         self._postings = Postings()
         # For the postings and each kind of trigger, a byte a slot says whether it is indexed.
         self._indexed = {part: bytearray() for part in ("postings", *self._triggers)}
-        self._lesson_bytes = 0
+        self._lesson_bytes = self._head_bytes = 0
         self._adding = threading.Lock()
 
     def add(self, lesson: Lesson) -> range:
@@ -77,6 +82,8 @@ class PassageTable:
             lesson = self.lessons[slot]
             text = f"{self.passages[slot]}\n{examples.joined(lesson)}"
             self._postings.add(slot, passages.head(lesson), text)
+            self.head_terms[slot] = " ".join(set(words.terms(examples.with_head(lesson))))
+            self._head_bytes += _HEAD_BYTES + len(self.head_terms[slot])
         return self._postings
 
     def triggers(self, kind: str, wanted: Mask) -> TriggerIndex:
@@ -101,7 +108,7 @@ class PassageTable:
         """An estimate, in bytes."""
         triggers = sum(index.memory for index in self._triggers.values())
         searched = self._postings.memory() + self.vectors.memory() + triggers
-        return _TABLE_BYTES + self._lesson_bytes + searched
+        return _TABLE_BYTES + self._lesson_bytes + self._head_bytes + searched
 
     def embedded_texts(self, start: int, end: int) -> list[str]:
         pairs = zip(self.lessons[start:end], self.passages[start:end], strict=False)

@@ -101,7 +101,7 @@ def read_query(request: Retrieve, settings: Settings) -> Query:
 
 
 def _turns(request: Retrieve) -> list[Message]:
-    turns = recent_turns(request.messages)
+    turns = recent_turns(request.messages) if request.messages else []
     newest = Message("user", (request.text or "").strip())
     return turns if turns[-1:] == [newest] else recent_turns([*turns, newest])
 

@@ -48,13 +48,14 @@ class Signals(NamedTuple):
     wording: NDArray[np.float64]
     """A row for each of `closest`: how far its wording stands out among them."""
 
-    def of_matches(self, matches: Scores) -> Scores:
+    def of_matches(self, matches: Scores) -> list[Scores]:
         """A row for each of `MATCH_SIGNALS`."""
-        best, second = [*self.matches[self.closest[:2]], np.float32(0)][:2]
+        best = self.matches[self.closest[0]]
+        second = self.matches[self.closest[1]] if len(self.closest) > 1 else np.float32(0)
         logarithms = np.log(matches + np.float32(_LEAST_MATCH))
         behind = (best - matches) * np.float32(self.trust)
         ahead = np.maximum(matches - second, 0)
-        return np.stack([np.ones_like(matches), logarithms, behind, ahead])
+        return [np.ones_like(matches), logarithms, behind, ahead]
 
 
 class Estimate(NamedTuple):
@@ -73,8 +74,8 @@ def read_signals(index: Index, match: TextMatch, searched: Mask) -> Signals | No
     """None if nothing matches at all."""
     # Rounded, so that the order doesn't hang on the last bits of a sum.
     matches = np.maximum(match.total.round(4), 0) * searched
-    lessons = index.table.lessons
-    ranked = best_first(lessons, matches, np.flatnonzero(matches))
+    # NumPy finds what is true many times faster than it finds numbers that aren't zero.
+    ranked = best_first(index.table.lessons, matches, np.flatnonzero(matches > 0))
     closest = list(islice(ranked, _CLOSELY_COMPARED))
     if not closest:
         return None
@@ -83,14 +84,15 @@ def read_signals(index: Index, match: TextMatch, searched: Mask) -> Signals | No
     brevity = match.fluency * max(_FULL_INFORMATION - max(match.information, 1), 0)
     close_meaning = max(round(float(match.meaning[closest[0]]), 4) - _CHANCE_MEANING, 0)
     subject = np.array([1, best_match, _size(index.size), brevity, close_meaning])
-    compared = wording.compare(match, [lessons[slot] for slot in closest], index.keywords)
+    compared = wording.compare(match, index, closest)
     stands_out = (compared - compared.mean(axis=0)) * trust(match.information)
     return Signals(matches, closest, trust(match.information), subject, stands_out)
 
 
 def estimate(signals: Signals, fluency: float, calibration: Calibration) -> Estimate:
     subject = float(_probability(signals.subject @ calibration.subject_weights(fluency)))
-    of_match, of_wording = np.split(calibration.lesson_weights(fluency), [len(MATCH_SIGNALS)])
+    weights = calibration.lesson_weights(fluency)
+    of_match, of_wording = weights[: len(MATCH_SIGNALS)], weights[len(MATCH_SIGNALS) :]
     by_wording = signals.wording @ of_wording
     # A lesson that was not compared closely ranks below all that were.
     log_odds = np.full(len(signals.matches), by_wording.min(), np.float32)

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sovara_server.search import examples, words
+from sovara_server.search.index import Index
 from sovara_server.search.keywords import KeywordScorer
 from sovara_server.search.text_match import TextMatch
-from sovara_wire.lessons import Lesson
 
 SIGNALS = ("spelling", "request_in_head", "only_in_this_head", "title_in_request")
 _RUN_LETTERS = 4
@@ -22,17 +22,20 @@ _MOST_SPELT_LETTERS = 600
 _IMAGINED_RUNS = 5
 
 
-def compare(
-    match: TextMatch, lessons: Sequence[Lesson], keywords: KeywordScorer
-) -> NDArray[np.float64]:
-    """A row for each lesson, and a column for each of `SIGNALS`. Each is about 0 to 1."""
+def compare(match: TextMatch, index: Index, slots: Sequence[int]) -> NDArray[np.float64]:
+    """A row for each slot, and a column for each of `SIGNALS`. Each is about 0 to 1."""
     asked = {
         term: weight for term, weight in match.focus_terms.items() if term[0] != words.AS_WRITTEN
     }
     all_asked = sum(asked.values()) or 1
+    keywords, lessons = index.keywords, [index.table.lessons[slot] for slot in slots]
     heads = [examples.with_head(lesson) for lesson in lessons]
     respell = keywords.inflections.respeller(match.focus_terms)
-    in_heads = [sorted(asked.keys() & respell(words.search_terms(head))) for head in heads]
+    if keywords.inflections.languages:
+        head_terms = [respell(words.search_terms(head)) for head in heads]
+    else:
+        head_terms = [index.table.head_terms[slot].split() for slot in slots]
+    in_heads = [sorted(asked.keys() & terms) for terms in head_terms]
     heads_with = Counter(term for found in in_heads for term in found)
     runs = _runs_of_letters(match.focus)
     return np.array(
@@ -68,9 +71,12 @@ def _title_in_request(
     respell: Callable[[list[str]], list[str]],
 ) -> float:
     terms = words.search_terms(title)
+    respelt = respell(terms)
+    if asked.keys().isdisjoint(respelt):
+        return 0.0
     rarities = {
         as_asked: keywords.rarity(term)
-        for term, as_asked in zip(terms, respell(terms), strict=True)
+        for term, as_asked in zip(terms, respelt, strict=True)
         if term[0] != words.AS_WRITTEN
     }
     found = sum(rarity for term, rarity in rarities.items() if term in asked)
