@@ -1,6 +1,7 @@
 """A word finds its other forms, in each language that a project's lessons are in."""
 
 import random
+import tracemalloc
 
 import msgspec
 import numpy as np
@@ -119,3 +120,15 @@ def test_matches_depend_only_on_the_live_lessons():
         edits = {each.lesson_id: LessonEdit(each, None) for each in lessons if each not in kept}
 
         assert matches(whole.changed(edits), text) == matches(Index.of(kept), text)
+
+
+def test_nothing_is_kept_of_a_very_long_word_in_a_request():
+    index = Index.of([lesson("Die Sequenz und der Befund", "Wir prüfen sie für den Kunden.")])
+    assert ask(index, "Sequenzen und Befunde") == ["Die Sequenz und der Befund"]
+
+    tracemalloc.start()
+    ask(index, "Sequenz und Befund " + "gattaca" * 10_000)
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert kept < 50_000

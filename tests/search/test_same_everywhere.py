@@ -16,7 +16,7 @@ def scores(index, text):
 
 
 def test_lessons_that_tie_for_a_sentence_come_alike_whatever_their_slots():
-    for seed in range(120):
+    for seed in range(40):
         chance = random.Random(seed)
         heads = [chance.sample(COVERED, 3) for _ in range(4)]
         lessons = [
@@ -26,10 +26,13 @@ def test_lessons_that_tie_for_a_sentence_come_alike_whatever_their_slots():
         edited = Index.of([removed, *reversed(lessons)]).changed(
             {removed.lesson_id: LessonEdit(removed, None)}
         )
-        lines = [*chance.sample(heads, 2), chance.sample(OTHER, 5), chance.sample(OTHER, 5)]
-        text = "\n".join(f"{' '.join(words)}." for words in chance.sample(lines, 4))
+        fresh = Index.of(lessons)
+        for _ in range(5):
+            lines = [*heads, *([*head, chance.choice(COVERED)] for head in heads)]
+            lines += [chance.sample(OTHER, 5) for _ in range(4)]
+            text = "\n".join(f"{' '.join(words)}." for words in chance.sample(lines, 4))
 
-        assert scores(edited, text) == scores(Index.of(lessons), text)
+            assert scores(edited, text) == scores(fresh, text)
 
 
 def test_sentences_about_another_folder_do_not_hide_the_one_that_is_searched():

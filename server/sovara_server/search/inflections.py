@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from sovara_server.search import languages
 from sovara_server.search.common_words import COMMON_WORDS
-from sovara_server.search.words import AS_WRITTEN, FILLER, fold, search_terms, stem
+from sovara_server.search.words import AS_WRITTEN, FILLER, LONGEST_CACHED, fold, search_terms, stem
 
 # Unrelated words would share a shorter stem.
 _SHORTEST_STEM = 3
@@ -131,22 +131,24 @@ class Inflections:
             return lambda terms: terms
         asked_by_stem = {
             key: stem(term)
-            for term in asked
-            if term[0] == AS_WRITTEN
+            for term in filter(_may_inflect, asked)
             for key in _stems_in_each(term, names)
         }
 
         def respell(terms: list[str]) -> list[str]:
             replaced = {
                 stem(term): asked_by_stem[key]
-                for term in terms
-                if term[0] == AS_WRITTEN
+                for term in filter(_may_inflect, terms)
                 for key in _stems_in_each(term, names)
                 if key in asked_by_stem
             }
             return [replaced.get(term, term) for term in terms]
 
         return respell
+
+
+def _may_inflect(term: str) -> bool:
+    return term[0] == AS_WRITTEN and len(term) <= LONGEST_CACHED
 
 
 @lru_cache(maxsize=4_096)

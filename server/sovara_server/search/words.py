@@ -46,7 +46,8 @@ _STEMMERS = {
     }.items()
 }
 _stemming = threading.Lock()
-_LONGEST_CACHED = 80
+# Caches are bounded by their number of entries, so they take no pasted hash or gene sequence.
+LONGEST_CACHED = 80
 AS_WRITTEN = "="
 FILLER = "~"
 
@@ -63,7 +64,7 @@ def search_terms(text: str, *, fillers: bool = False) -> list[str]:
     """
     found: list[str] = []
     for chunk in text.split():
-        read = _cached_terms if len(chunk) <= _LONGEST_CACHED else _chunk_terms
+        read = _cached_terms if len(chunk) <= LONGEST_CACHED else _chunk_terms
         without_fillers, with_fillers = read(chunk)
         found += with_fillers if fillers else without_fillers
     return found
@@ -106,7 +107,9 @@ def _chunk_terms(chunk: str) -> tuple[list[str], list[str]]:
             for run in filter(None, _UNSPACED_STOPWORD.split(unspaced)):
                 found += _letter_pairs(run)
         else:
-            found += chain.from_iterable(map(_word_terms, _wholes_and_parts(compound)))
+            for word in _wholes_and_parts(compound):
+                read = _cached_word_terms if len(word) <= LONGEST_CACHED else _word_terms
+                found += read(word)
     return [term for term in found if term[0] != FILLER], found
 
 
@@ -131,7 +134,6 @@ def _wholes_and_parts(compound: str) -> Iterator[str]:
         yield from parts
 
 
-@lru_cache(maxsize=100_000)
 def _word_terms(word: str) -> tuple[str, ...]:
     folded = fold(word)
     if not folded:
@@ -139,6 +141,9 @@ def _word_terms(word: str) -> tuple[str, ...]:
     if folded in STOPWORDS and word not in ACRONYMS:
         return (FILLER + folded,)
     return stem(folded), AS_WRITTEN + folded
+
+
+_cached_word_terms = lru_cache(maxsize=100_000)(_word_terms)
 
 
 def stem(folded: str) -> str:
