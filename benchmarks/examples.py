@@ -14,7 +14,7 @@ from benchmarks.harness import (
     project_with_lessons,
     server_with_lessons,
 )
-from benchmarks.quality import delivered, everyday_requests, ndcg
+from benchmarks.quality import delivered, everyday_requests, mean_of_measured, ndcg
 from benchmarks.sets import Searcher, load_embedder, read_lines, read_sets
 
 _EXAMPLES_EACH = 4
@@ -25,7 +25,8 @@ _POOL = 4_000
 class Figures(NamedTuple):
     ndcg: float
     right: float
-    silence: float
+    silence: float | None
+    """None for a set that is not asked the everyday requests."""
 
 
 def run(report, folder, options):
@@ -50,6 +51,9 @@ def ranking(report, options):
         ("right lesson", with_all.right, without.right, 0),
         ("everyday silence", with_all.silence, without.silence, 0),
     ):
+        if ours is None:
+            report.note(f"{name} skipped: no set with examples is asked an everyday.jsonl")
+            continue
         detail = f"{ours:.3f} against {theirs:.3f}"
         report.bar(f"{name} gained with examples", ours - theirs, at_least=least, detail=detail)
     report.bar(
@@ -70,7 +74,7 @@ def _compare(labelled, fit, everyday):
         ask = Searcher(lessons, load_embedder(), fit).ask
         ranked = ndcg(partial(ask, min_score=0, compact=True), asked.answerable)
         right, _, silence = delivered(ask, asked, everyday)
-        return Figures(ranked, right, silence or 0)
+        return Figures(ranked, right, silence)
 
     lines = read_lines(labelled.folder / "examples.jsonl")
     whole = {line["id"]: line["examples"] for line in lines}
@@ -87,7 +91,8 @@ def _compare(labelled, fit, everyday):
 
 
 def _mean(figures):
-    return Figures(*map(mean, zip(*figures, strict=True)))
+    ranked, right, silence = zip(*figures, strict=True)
+    return Figures(mean(ranked), mean(right), mean_of_measured(silence))
 
 
 def cost(report, folder, options, size=10_000):

@@ -29,6 +29,8 @@ def run(report, folder, options):
         return
     sets, embedder = read_sets(options.sets), load_embedder()
     fits = calibrate.fits_without_each(sets, embedder)
+    if len(sets) == 1:
+        report.note("one set gets the fit that ships, so it is held out only if that never saw it")
     if options.model:
         embedder = load_embedder(options.model)
     ours, alone, peer, rankings = [], [], [], []
@@ -93,8 +95,12 @@ def everyday_requests(name, options):
 
 def _mean(results):
     right, precision, silence = zip(*results, strict=True)
-    asked = [share for share in silence if share is not None]
-    return Delivered(mean(right), mean(precision), mean(asked) if asked else None)
+    return Delivered(mean(right), mean(precision), mean_of_measured(silence))
+
+
+def mean_of_measured(figures):
+    measured = [figure for figure in figures if figure is not None]
+    return mean(measured) if measured else None
 
 
 def _report_ranking(report, name, figures, bar):
