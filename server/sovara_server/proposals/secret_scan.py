@@ -1,4 +1,4 @@
-"""Keeping credentials out of history, which is permanent."""
+"""Keeping credentials out of history, which every reader sees."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -135,7 +135,7 @@ def _refuse(new: NewText) -> None:
         what, placeholder = "a payment card number", "CARD_NUMBER"
     raise SecretFound(
         f"{field} seems to hold {what}; nothing was saved.",
-        hint=f"History is permanent, so write a placeholder such as {placeholder}. "
+        hint=f"History would keep it, so write a placeholder such as {placeholder}. "
         "If this is a false alarm, pass --allow-secret.",
         field=field,
     )

@@ -39,7 +39,7 @@ def new_secrets(merged: MergedProposal) -> Iterator[Finding]:
             # Not by its title, which may be where the secret is.
             message = (
                 f"Lesson {short(lesson.lesson_id)} seems to hold a secret ({min(added)[0]}). "
-                "History is permanent, so remove it before you apply, and rotate it."
+                "History would keep it, so remove it before you apply, and rotate it."
             )
             yield Finding("secret", "warning", [lesson.lesson_id], message)
 
