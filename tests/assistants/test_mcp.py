@@ -78,9 +78,9 @@ def test_the_official_client_calls_every_tool(project, signed_in, home, mode, ve
             saved = await use("propose_lesson", **LESSON, **draft, trace_id="run-7", step="3")
             guard = {"expected_revision": saved["revision_id"]}
             await use("propose_removal", lesson_id=doomed, **guard, **draft)
-            saved = await use("propose_lesson", **LESSON | {"title": "Unwanted"}, **draft)
-            guard = {"expected_revision": saved["revision_id"]}
-            await use("drop_changes", lesson_ids=[saved["lesson_id"]], **guard, **draft)
+            extra = await use("propose_lesson", **LESSON | {"title": "Unwanted"}, **draft)
+            guard = {"expected_revision": extra["revision_id"]}
+            await use("drop_changes", lesson_ids=[extra["lesson_id"]], **guard, **draft)
             kinds = sorted(
                 change["kind"] for change in (await use("show_diff", **draft))["changes"]
             )

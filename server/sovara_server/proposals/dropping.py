@@ -1,10 +1,12 @@
 """Accepting part of a proposal, by taking some of its changes out."""
 
+from bisect import bisect_left
 from collections.abc import Collection
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import dropping, edits, ids
 from sovara_server.corpus.overlay import LessonEdit, Overlay
+from sovara_server.corpus.splitting import split_from
 from sovara_server.layers.stack import Stack
 from sovara_server.proposals import automatic_titles, guards, saving
 from sovara_server.services import serves
@@ -62,9 +64,11 @@ def drop_changes(call: ProjectCall, proposal: str, request: DropChanges) -> Save
 def _named(overlay: Overlay, typed: list[str], proposal: ProposalRow) -> dict[str, LessonEdit]:
     if not typed:
         raise Invalid("No lesson ID was given.")
-    named = {}
+    named, keys = {}, sorted(overlay.lessons)
     for prefix in typed:
-        edit = overlay.lessons.get(prefix) or ids.find_by_prefix(overlay.lessons, prefix, "lesson")
+        first = bisect_left(keys, ids.parse_prefix(prefix, "lesson") or "")
+        near = {key: overlay.lessons[key] for key in keys[first : first + _MOST_NAMED]}
+        edit = ids.find_by_prefix(near, prefix, "lesson")
         if edit is None:
             raise NotFound(
                 f"The proposal changes no lesson {ids.quoted(prefix)}; nothing was dropped.",
@@ -127,10 +131,17 @@ def _listed(items: list[str], separator: str) -> str:
 
 
 def _remember_imports(
-    connection: Connection, proposal: ProposalRow, origins: drops.Origins, dropped: Collection[str]
+    connection: Connection,
+    proposal: ProposalRow,
+    origins: drops.Origins,
+    dropped: dict[str, LessonEdit],
 ) -> None:
     """The origins are forgotten, since a later change to one of these lessons is another change."""
     marks = [origins.imported.pop(key) for key in dropped if key in origins.imported]
+    # A lesson may have been imported and then split, all within this proposal.
+    pieces = (edit.lesson for edit in dropped.values() if edit.before is None)
+    parents = {parent for piece in pieces for parent in split_from(piece)}
+    marks += [origins.imported[key] for key in parents if key in origins.imported]
     drops.remember(connection, proposal.project_id, proposal.proposal_id, marks)
     for key in dropped:
         origins.merged_into.pop(key, None)

@@ -146,12 +146,8 @@ class RulePlan:
                 kept.append(self._updated(place, rule, text, is_split=True))
             else:
                 self._remove(rule)
-        for text in [] if _is_only_its_heading(section) else changes.new_texts:
-            # The other rules may have recorded the section as it is, while this one was dropped.
-            was_dropped = source_marks.of_rule(section, content_hash(text)) in self._dropped
-            if was_dropped or not is_as_it_was:
-                new = replace(section, lesson_id=new_id(), content=text, source_key=None)
-                self._save(place, None, _with_origin(new, content_hash=content_hash(text)))
+        if not _is_only_its_heading(section):
+            self._add_texts(place, changes.new_texts, only_dropped=is_as_it_was)
         changed = [rule for rule in kept if rule != self._stored[rule.lesson_id]]
         is_removing = any(rule.lesson_id in self.edits for rule in rules)
         if is_removing and not changed:
@@ -160,6 +156,18 @@ class RulePlan:
         for rule in kept:
             hashes = origin(section if rule in changed else rule).field_hashes
             self._keep(place, _with_origin(rule, field_hashes=hashes))
+
+    def _add_texts(self, place: Place, texts: list[str], *, only_dropped: bool) -> None:
+        """Dropped text is planned even in an unchanged section, so that it can be had back."""
+        section = self._sections[place]
+        whole = source_marks.of_rule(section, origin(section).content_hash)
+        for text in texts:
+            own = source_marks.of_rule(section, content_hash(text))
+            mark = whole if whole in self._dropped else own
+            if mark in self._dropped or not only_dropped:
+                new = replace(section, lesson_id=new_id(), content=text, source_key=None)
+                self._save(place, None, _with_origin(new, content_hash=content_hash(text)))
+                self.marks[new.lesson_id] = mark
 
     def _updated(self, place: Place, old: Lesson, text: str | None, *, is_split: bool) -> Lesson:
         """`text` is the lesson's in the file now, or None to leave its content alone."""
