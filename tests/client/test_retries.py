@@ -101,7 +101,7 @@ def edits_and_proposals(project):
 def approvals(project):
     yield project.protect("billing", approvers=["lead"])
     with pytest.raises(ApprovalRequired) as refused:
-        project.sync("files", path="billing", source="billing", mode="apply")
+        project.sync("files", path="billing", source="billing", separate=True, mode="apply")
     yield refused.value.to_json()
     token = project.client.create_token("lead", "publisher", project=project.name).token
     # The same connection, which may be in this process, with the approver's token.

@@ -64,7 +64,7 @@ def test_completion_prints_a_script(terminal, shell):
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("lessons proposals ap", "apply"), ("lessons proposals list --status cl", "closed")],
+    [("lessons proposals appl", "apply"), ("lessons proposals list --status cl", "closed")],
 )
 def test_a_shell_is_offered_commands_and_values(home, typed, offered):
     words = {"COMP_WORDS": f"sovara {typed}", "COMP_CWORD": len(typed.split())}

@@ -121,12 +121,36 @@ def unpacked_as_stored(version):
         yield database
 
 
+def test_whoever_edited_a_proposal_before_the_upgrade_is_still_its_editor(new_database):
+    location = new_database()
+    old_traces(location, [Step(step="1", kind="user", text="Hello")])
+    with closing(Database(location)) as database:
+        with database.write() as connection:
+            old = MetaData()
+            old.reflect(connection)
+            proposals, events = old.tables["proposals"], old.tables["proposal_events"]
+            key = connection.scalar(select(proposals.c.proposal_id).filter_by(status="open"))
+            for number, kind in enumerate(("resolved", "commented"), 100):
+                token = {"token_id": kind, "token_hash": kind.encode(), "name": kind}
+                connection.execute(
+                    old.tables["tokens"].insert().values(**token, role="publisher", created_at="")
+                )
+                event = {"number": number, "kind": kind, "author": kind, "revision_id": ""}
+                connection.execute(events.insert().values(**event, proposal_id=key, at=""))
+        schema.migrate(database, "0003")
+        with database.read() as connection:
+            stored = select(tables.proposals.c.stored_editor_ids).filter_by(proposal_id=key)
+            editors = connection.scalar(stored).split()
+
+    assert "resolved" in editors and "commented" not in editors
+
+
 def test_the_migration_redacts_what_cases_and_unapplied_proposals_copied(new_database):
     location = new_database()
     old_traces(location, [Step(step="1", kind="user", text="Hello")])
     leak, hidden = f"API_KEY={random.Random(2).randbytes(20).hex()}", "API_KEY=[REDACTED]"
     published, typed = Evidence("earlier", "1", leak), Evidence(note=leak)
-    cases, lessons, proposals = tables.cases, tables.proposal_lessons, tables.proposals
+    cases, lessons = tables.cases, tables.proposal_lessons
 
     def encoded(value):
         return msgspec.json.encode(value).decode()
@@ -139,6 +163,7 @@ def test_the_migration_redacts_what_cases_and_unapplied_proposals_copied(new_dat
 
     with closing(Database(location)) as database:
         with database.write() as connection:
+            proposals = Table("proposals", MetaData(), autoload_with=connection)
             proposal = connection.execute(proposals.select()).mappings().first()
             for case_id, trace_id in (("copied", "leaky"), ("typed", None)):
                 row = {"project_id": proposal["project_id"], "case_id": case_id, "number": 99}

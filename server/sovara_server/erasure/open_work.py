@@ -1,7 +1,7 @@
 """What an erasure means for the proposals and approvals that it touches."""
 
 from sovara_server.corpus import ids
-from sovara_server.proposals import publishing
+from sovara_server.proposals.merging import merged
 from sovara_server.protection.coverage import change_marks
 from sovara_server.store import proposals, protection
 from sovara_server.store.database import Connection
@@ -29,7 +29,7 @@ def drop_old_marks(connection: Connection, project: ProjectRow) -> None:
     """An approval keeps only the hashes of changes that its proposal would still make."""
     for key in protection.approved_proposal_ids(connection, project.project_id):
         (proposal,) = proposals.starting(connection, project.project_id, key)
-        current = change_marks(publishing.merged(connection, project, proposal).overlay).values()
+        current = change_marks(merged(connection, project, proposal).overlay).values()
         for approval in protection.approvals_of(connection, key):
             kept = approval.change_marks.intersection(current)
             if kept != approval.change_marks:
