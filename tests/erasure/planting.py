@@ -9,7 +9,7 @@ from sovara_wire.edits import ImportedLesson, Upload
 from sovara_wire.forwarding import Forward, ForwardedFailure
 from sovara_wire.learning import Suggestion, TraceFindings
 from sovara_wire.lessons import ImportedFrom, Triggers, content_hash
-from sovara_wire.retrieval import AgentCall
+from sovara_wire.retrieval import AgentCall, Retrieve
 from sovara_wire.tightening import Rule
 from sovara_wire.traces import NewStep
 from tests.support.corpus import Project
@@ -121,9 +121,10 @@ def _learn(project):
 
 
 def _deliver(project):
-    call = AgentCall(call_id=SLUG, request_id=SLUG, can_refuse=True)
-    project.retrieve(command=f"mail {MARKER}", session=SLUG, call=call)
-    project.retrieve(f"Shipping {MARKER}", session=SLUG)
+    for session, can_refuse in ((SLUG, True), (MARKER, False)):
+        call = AgentCall(call_id=SLUG, request_id=SLUG, turn=SLUG, can_refuse=can_refuse)
+        request = Retrieve(files=[f"{SLUG}/notes.txt"], session=session, call=call)
+        project.client.call(endpoints.RETRIEVE, request, project=project.name)
     at = project.history().publications[0].published_at
     failure = ForwardedFailure(session=SLUG, call_id=SLUG, fingerprint="f0", covered=False, at=at)
     forward = Forward(follower_id="f0", batch=1, failures=[failure])

@@ -33,6 +33,10 @@ NOT_PLANTED = {
     # Only a local copy has rows here.
     "forward_queue.session",
     "forward_queue.call_id",
+    # A hash, and messages that today quote nothing.
+    "deliveries.call_id",
+    "candidates.reason",
+    # The eraser's name is replaced before it is logged.
     "erasures.author",
 }
 
