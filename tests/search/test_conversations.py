@@ -114,6 +114,15 @@ def test_an_always_on_lesson_pushes_no_other_under_the_floor():
     assert answer.lessons[0].explain.relevance > 0.5
 
 
+def test_a_reply_that_finds_only_an_always_on_lesson_keeps_the_subject():
+    habit = lesson(5, "Bank accounts", "Never repeat a bank account's number.", always=True)
+    index = Index.of([*INDEX.lessons(), habit])
+
+    answer = titles(index, messages=talk(REFUND, "I can do so.", "bank account"))
+
+    assert answer == ["Bank accounts", "Refund a payment"]
+
+
 def test_only_speech_is_read_from_the_providers_shapes():
     image = {"type": "image_url", "image_url": {"url": "data:"}}
     messages = [

@@ -46,10 +46,6 @@ class Reading(NamedTuple):
     def reaching(self, floor: float) -> Mask:
         return (self.scores > 0) & (self.scores >= floor)
 
-    @property
-    def finds_a_lesson(self) -> bool:
-        return bool(self.reaching(self.floor).any())
-
     def scaled(self, share: float) -> "Reading":
         floor = self.floor * share
         return self._replace(scores=self.scores * np.float32(share), floor=floor)
@@ -74,12 +70,22 @@ class Reader:
             reading = self._read(text)
             if kind is None:
                 reading = reading._replace(floor=max(reading.floor, _LEAST_FROM_ASSISTANT))
-            elif kind is Kind.REQUEST or (kind is Kind.UNSURE and reading.finds_a_lesson):
-                if later and reading.finds_a_lesson:
+            elif kind is Kind.REQUEST or (kind is Kind.UNSURE and self._finds_a_lesson(reading)):
+                if later and self._finds_a_lesson(reading):
                     later = [each.scaled(_SECOND_PLACE) for each in later]
                 return said, [reading, *self._other_subjects(reading), *later]
             later.append(reading)
         return said, later[::-1] or [self._read(self.query.text)]
+
+    def _finds_a_lesson(self, reading: Reading) -> bool:
+        """An always-on lesson doesn't count, since it comes whatever the subject is."""
+        return bool((reading.reaching(reading.floor) & ~self._always_on()).any())
+
+    def _always_on(self) -> Mask:
+        always_on = np.zeros_like(self.searched)
+        for lesson in self.index.always:
+            always_on[self.index.slots_of(lesson.lesson_id)] = True
+        return always_on
 
     def _other_subjects(self, whole: Reading) -> Iterator[Reading]:
         """The best lesson of a sentence or a line, where the whole text leaves it behind."""
@@ -92,7 +98,7 @@ class Reader:
             best, closeness = _highest(reading.scores), reading.match.total
             to_best_of_whole = closeness[_highest(whole.scores)].max(initial=0)
             is_same = to_best_of_whole >= _SAME_SUBJECT * closeness[best].max()
-            if is_same and (whole.finds_a_lesson or len(parts) < _MANY_PARTS):
+            if is_same and (self._finds_a_lesson(whole) or len(parts) < _MANY_PARTS):
                 continue
             # The best of many parts is high by chance alone, so its odds are lowered.
             chance = (1 - reading.subject) * math.sqrt(len(parts))
@@ -130,9 +136,7 @@ class Reader:
 
     def _beside_always_on(self, match: TextMatch, among_all: Estimate) -> Estimate:
         """Always-on lessons come anyway, so the others lose nothing by being behind them."""
-        always_on = np.zeros_like(self.searched)
-        for lesson in self.index.always:
-            always_on[self.index.slots_of(lesson.lesson_id)] = True
+        always_on = self._always_on()
         signals = read_signals(self.index, match, self.searched & ~always_on)
         if signals is None:
             return among_all
