@@ -8,7 +8,7 @@ from typing import Any
 import mcp_types as types
 import msgspec
 
-from sovara_cli.assistants.mcp.arguments import Arguments, Get, MoveOut, Reading, Retrieve
+from sovara_cli.assistants.mcp.arguments import Arguments, Drop, Get, MoveOut, Reading, Retrieve
 from sovara_cli.assistants.mcp.personal import project_of_lesson
 from sovara_cli.assistants.mcp.tools import TOOLS, Tool
 from sovara_cli.client.api import Client
@@ -36,7 +36,7 @@ def described() -> list[types.Tool]:
             input_schema=_schema(tool),
             annotations=types.ToolAnnotations(
                 read_only_hint=issubclass(tool.takes, Reading),
-                destructive_hint=tool.takes is MoveOut,
+                destructive_hint=tool.takes in (MoveOut, Drop),
                 open_world_hint=False,
             ),
         )
