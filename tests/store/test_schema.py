@@ -125,6 +125,7 @@ def test_whoever_edited_a_proposal_before_the_upgrade_is_still_its_editor(new_da
     location = new_database()
     old_traces(location, [Step(step="1", kind="user", text="Hello")])
     with closing(Database(location)) as database:
+        schema.migrate(database, "0002")
         with database.write() as connection:
             old = MetaData()
             old.reflect(connection)
