@@ -188,9 +188,9 @@ def test_a_change_waits_for_its_approval(project, author, lead, name, attempt, r
 @pytest.mark.parametrize("name", CHANGE_NO_LESSON)
 def test_the_other_routes_publish_nothing(server, client, name):
     scene = Scene(server, client)
-    scene.project.protect("/", approvers=["server admin", "absent"], approvals=2)
-    token, head = scene.token("server admin").token, scene.project.head()
-    with server.client(token) as own, server.http(token) as http:
+    caller, head = scene.token("server admin"), scene.project.head()
+    scene.project.protect("/", approvers=[caller.user, "absent"], approvals=2)
+    with server.client(caller.token) as own, server.http(caller.token) as http:
         scene.give(Project(own, scene.project.name), name)
 
         assert scene.call(http, name).status_code == 200
