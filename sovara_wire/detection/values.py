@@ -23,7 +23,11 @@ _SAYS_SO = re.compile(
     r"(?<![a-z])(?:your|example|placeholder|dummy|fake|sample|insert|replace|change[_-]?me)"
     r"(?![a-z])|[_-]here$|^(?:my|test)[_-]"
 )
-_MASKED = re.compile(r"(?i:x{6}|(?<![a-z0-9])x{3,}$|redacted)|\*{3}|\.{3}|\\u2026|EXAMPLE|^(.)\1*$")
+_MASKED = re.compile(
+    r"(?i:x{6}|(?<![a-z0-9])x{3,}$|redacted)|\*{3}|\.{3}|\\u2026|EXAMPLE|^(.)\1*$"
+    # What `sovara erase` leaves.
+    r"|^erased-[0-9a-f]{8}$"
+)
 _REFERENCE = re.compile(
     r"""# A variable of a shell, of Windows, or of a program.
         \\*\$(?:[{(]|\d$|[A-Z_][A-Z0-9_]*(?![^\W_])|[A-Za-z_]+\d?(?:$|[.:/-]))

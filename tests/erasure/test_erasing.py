@@ -112,6 +112,16 @@ def test_history_can_be_reverted_though_only_spelling_told_its_lessons_apart(tea
     assert integrity.check(team.database).problems == []
 
 
+def test_a_lesson_whose_password_was_erased_can_be_brought_back(ours):
+    lesson = ours.publish("Database", "Use password=Xk29fjq81LmZq7 here", allow_secret=True)
+    removal = ours.land(ours.remove(lesson_ids=[lesson]))
+
+    ours.erase("Xk29fjq81LmZq7")
+
+    ours.land(ours.revert(removal))
+    assert ours.get(lesson).content.startswith("Use password=erased-")
+
+
 def test_only_proposals_that_held_it_get_a_new_revision_and_all_can_be_applied(ours):
     held, other = ours.propose("Refunds", f"Ask {NAME}."), ours.propose("Shipping")
 

@@ -42,6 +42,7 @@ def test_each_spelling_is_replaced_and_nothing_beside_it(spelling):
     ("text", "stored", "left"),
     [
         ("Strauß", "STRAUSS", GONE),
+        ("Việt", "Vie\u0302\u0323t", GONE),
         ("Işık", "IŞIK", GONE),
         ("O'Neil", "O\u2019Neil", GONE),
         ("王伟", "请联系王伟。", f"请联系{GONE}。"),

@@ -27,6 +27,8 @@ _ALIKE = str.maketrans("\u2018\u2019\u02bc“”\u2010\u2013\u0131", "'''\"\"--i
 _BETWEEN_WORDS = r"(?:[^\S\r\n]*+[\r\n][\s>#*/]*?|\s++|[-_.+])"
 _WITHIN_WORD = r"(?:\r?\n)?"
 _ACCENTS = "[\u0300-\u036f]*"
+# Accents are put in their usual order a few at a time, since sorting a long run is quadratic.
+_MARKS = re.compile(r"[^\w\x00-\x7f]{2,30}")
 _ESCAPE = re.compile(
     r"\\{1,8}ud[89ab][0-9a-f]{2}\\{1,8}ud[c-f][0-9a-f]{2}|\\{1,8}(?:u[0-9a-f]{4}|[nrt_]|[^\w\\])"
     r"|%[0-9a-f]{2}(?:%[89ab][0-9a-f]){0,3}"
@@ -98,7 +100,8 @@ def _folded(text: str) -> str:
     """As long as its characters are when each is folded alone, which `_in_original` relies on."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFD", "".join(map(_folded_character, text)))
+    folded = "".join(map(_folded_character, text))
+    return _MARKS.sub(lambda marks: unicodedata.normalize("NFD", marks[0]), folded)
 
 
 @lru_cache(maxsize=16_384)
