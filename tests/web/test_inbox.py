@@ -4,10 +4,15 @@ import random
 import re
 from contextlib import closing, suppress
 
+import pytest
+
 from sovara_server.store import projects, proposal_sizes, proposals
 from sovara_server.store.database import Database
 from sovara_wire.errors import SovaraError
 from tests.support.corpus import numbered
+from tests.web.visitors import hidden_fields
+
+SQLITE = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 
 
 def test_counts_show_what_a_title_hides(project, visitor):
@@ -57,3 +62,20 @@ def test_the_quick_check_misses_no_conflict_and_spares_most_merges(server, proje
 
     assert (False, True) not in outcomes
     assert (True, True) in outcomes and (False, False) in outcomes
+
+
+@SQLITE
+def test_what_waits_for_me_is_found_behind_newer_proposals_and_follows_the_policy(project, visitor):
+    http = visitor("publisher")
+    project.protect("legal", approvers=["publisher"])
+    proposal = project.propose("Refunds", path="billing").proposal_id
+    for _ in range(26):
+        project.create_proposal()
+    assert "Nothing waits for you" in http.get("?status=waiting").text
+
+    project.protect("billing", approvers=["publisher"])
+    assert "Refunds" in http.get("?status=waiting").text
+
+    page = http.get(f"proposals/{proposal}")
+    http.submit(page.url, "approve", **hidden_fields(page)).raise_for_status()
+    assert "Nothing waits for you" in http.get("?status=waiting").text

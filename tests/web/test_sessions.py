@@ -95,6 +95,18 @@ def test_text_sent_after_a_session_has_ended_is_handed_back(server, visitor):
     assert forged.status_code == 401 and "Call this" not in forged.text
 
 
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_typed_text_is_handed_back_by_an_error_page_and_only_to_its_author(project, visitor):
+    http, path = visitor("proposer"), f"proposals/{project.propose('Refunds').proposal_id}"
+
+    for missing in ("proposals/ffff", "../nowhere/history"):
+        failed = http.submit(missing, "comment", body="Hard-won words")
+        assert failed.status_code == 404 and "Hard-won words" in failed.text
+    turned = http.submit(http.get(path).url, "turn", body="Private words")
+    assert "Private words" in turned.text
+    assert "Private words" not in visitor("publisher").get(turned.url).text
+
+
 @pytest.mark.parametrize("expires", [None, "2s"])
 def test_a_session_ends_with_its_token(server, project, stranger, expires):
     token = project.client.create_token("lead", "reader", project=project.name, expires=expires)

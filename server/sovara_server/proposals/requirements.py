@@ -12,6 +12,7 @@ from sovara_server.corpus.user_names import name_key
 from sovara_server.layers.stack import Stack
 from sovara_server.proposals import saved_results
 from sovara_server.proposals.merging import merged
+from sovara_server.proposals.recent import Recent
 from sovara_server.protection.coverage import Touched, touched_folders
 from sovara_server.protection.policy import publishers_of
 from sovara_server.store import protection
@@ -23,6 +24,11 @@ from sovara_wire.errors import ApprovalRequired, GateFailed, GateStale
 from sovara_wire.plurals import counted
 from sovara_wire.protection import Requirement, approvals_from
 from sovara_wire.reviews import ProposalTest
+
+_MOST_REMEMBERED_CHANGES = 100_000
+_TOUCHED: Recent[list[Touched]] = Recent(
+    _MOST_REMEMBERED_CHANGES, lambda found: sum(len(each.change_marks) for each in found)
+)
 
 
 class Standing(NamedTuple):
@@ -47,12 +53,14 @@ class Requirements:
         if not has_policy or proposal.status != "open":
             return Standing([])
         if overlay is None:
-            overlay = merged(self._connection, self._project, proposal).overlay
+            every_touched = self._recently_touched(proposal)
+        else:
+            every_touched = touched_folders(self._connection, self._stack, overlay)
         approvals = protection.approvals_of(self._connection, proposal.proposal_id)
         caller, requirements = self._caller, []
         is_approver = waits_for_me = False
-        for touched in touched_folders(self._connection, self._stack, overlay):
-            if touched.project is not self._project:
+        for touched in every_touched:
+            if touched.project.project_id != self._project.project_id:
                 # An ancestor's cases don't run here, so only its approvals are asked for.
                 if not touched.folder.approvals:
                     continue
@@ -77,6 +85,16 @@ class Requirements:
             revision_id=proposal.revision_id,
             requirements=unmet,
         )
+
+    def _recently_touched(self, proposal: ProposalRow) -> list[Touched]:
+        """Only for showing. Approving and publishing pass an overlay, and never come here."""
+
+        def compute() -> list[Touched]:
+            overlay = merged(self._connection, self._project, proposal).overlay
+            return touched_folders(self._connection, self._stack, overlay)
+
+        layers = ((each.stored_protection, each.last_erasure_id) for each in self._stack.layers)
+        return _TOUCHED.get((proposal.revision_id, self._stack.position, *layers), compute)
 
     def _requirement(
         self, proposal: ProposalRow, touched: Touched, approvals: list[Approval]
@@ -106,9 +124,11 @@ class Requirements:
                 missing.append(approvals_from(short, waiting_for, more=bool(approved_by)))
         if folder.require_pass and (test := self._missing_test(proposal)):
             missing.append(test)
+        is_own = touched.project.project_id == self._project.project_id
+        names = {layer.project_id: layer.name for layer in self._stack.layers}
         return Requirement(
             folder=folder,
-            project=None if touched.project is self._project else touched.project.name,
+            project=None if is_own else names[touched.project.project_id],
             approved_by=approved_by,
             outdated=outdated,
             waiting_for=waiting_for if short > 0 else [],

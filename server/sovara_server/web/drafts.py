@@ -28,7 +28,7 @@ _NOT_TYPED = (
     "row",
 )
 _CHOICES = ("on", "production", "proposal", "own")
-_SESSION_ENDED = "Your session had ended, so nothing was changed. What you typed is back below."
+_SESSION_ENDED = "Your session had ended, so nothing was changed. You can now try again."
 
 
 def keep(visit: Visit, fields: dict[str, str]) -> str | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sovara_server.access.call import ProjectCall
 from sovara_server.proposals import lifecycle, lookup, saved_results
 from sovara_server.proposals.merging import merged
+from sovara_server.proposals.recent import Recent
 from sovara_server.store import history, proposal_sizes
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
@@ -14,9 +15,7 @@ from sovara_wire.proposals import ProposalHead
 from sovara_wire.reviews import ProposalTest, Review
 
 _PAGE_SIZE = 25
-_MOST_REMEMBERED = 10_000
-# By the proposal's revision and production's. Neither ID is ever reused.
-_conflict_counts: dict[tuple[str, str], int] = {}
+_CONFLICT_COUNTS: Recent[int] = Recent(10_000)
 
 
 class Entry(NamedTuple):
@@ -33,11 +32,17 @@ def show(visit: Visit) -> None:
     assert isinstance(visit.call, ProjectCall)
     tab = visit.query("status") or "open"
     which = {"waiting_for_me": True} if tab == "waiting" else {"status": tab}
+    heads: list[ProposalHead] = []
     cursor = visit.query("cursor") or None
-    found = visit.ask(lifecycle.list_proposals, **which, cursor=cursor, limit=_PAGE_SIZE)
+    # A page of what waits for someone can be short, or empty, though more follows.
+    while len(heads) < _PAGE_SIZE:
+        found = visit.ask(lifecycle.list_proposals, **which, cursor=cursor, limit=_PAGE_SIZE)
+        heads, cursor = heads + found.proposals, found.next_cursor
+        if cursor is None:
+            break
     with visit.call.read() as (connection, project):
-        entries = [_entry(connection, project, head) for head in found.proposals]
-    visit.render("inbox", tab=tab, entries=entries, cursor=found.next_cursor)
+        entries = [_entry(connection, project, head) for head in heads]
+    visit.render("inbox", tab=tab, entries=entries, cursor=cursor)
 
 
 def _entry(connection: Connection, project: ProjectRow, head: ProposalHead) -> Entry:
@@ -58,13 +63,11 @@ def _entry(connection: Connection, project: ProjectRow, head: ProposalHead) -> E
 
 def _count_conflicts(connection: Connection, project: ProjectRow, proposal: ProposalRow) -> int:
     """A merge reads the whole proposal, so it is done only when needed, and only once."""
-    key = proposal.revision_id, project.head_revision_id
-    count = _conflict_counts.get(key)
-    if count is None:
-        count = 0
-        if proposal_sizes.may_conflict(connection, proposal, project.head_seq):
-            count = len(merged(connection, project, proposal).conflicts)
-        if len(_conflict_counts) >= _MOST_REMEMBERED:
-            _conflict_counts.clear()
-        _conflict_counts[key] = count
-    return count
+
+    def count() -> int:
+        if not proposal_sizes.may_conflict(connection, proposal, project.head_seq):
+            return 0
+        return len(merged(connection, project, proposal).conflicts)
+
+    key = proposal.revision_id, project.head_revision_id, project.last_erasure_id
+    return _CONFLICT_COUNTS.get(key, count)
