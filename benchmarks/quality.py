@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from benchmarks import calibrate
 from benchmarks.harness import Http, Server, project_with_lessons
 from benchmarks.peers import Bm25, Mem0
 from benchmarks.sets import Searcher, load_embedder, read_lines, read_sets
+from sovara_server.indexing.model_files import DEFAULT_MODEL
 
 
 class Delivered(NamedTuple):
@@ -62,6 +64,16 @@ def run(report, folder, options):
     report.note(f"mem0, with its default threshold: {_mean(peer)}")
     _report_calibration(report, sets, embedder, fits)
     report.note(f"over HTTP, with the fit that ships: {_over_http(sets, folder, options)}")
+
+
+def paraphrased(report, folder, options):
+    """Sets that no weight or constant was chosen on. They have no bar."""
+    for name, labelled in read_sets(Path(__file__).with_name("paraphrased")).items():
+        ask = Searcher(labelled.lessons, load_embedder(options.model or DEFAULT_MODEL)).ask
+        ours = ndcg(partial(ask, min_score=0, compact=True), labelled.answerable)
+        mem0 = Mem0(folder, name).add(labelled.lessons)
+        theirs = ndcg(partial(mem0.search, threshold=0), labelled.answerable)
+        report.note(f"{name}: {delivered(ask, labelled)}; nDCG@10 {ours:.3f}, mem0 {theirs:.3f}")
 
 
 def delivered(ask, labelled, everyday=()):
