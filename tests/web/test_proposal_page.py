@@ -174,3 +174,18 @@ def test_changes_that_belong_together_are_dropped_together(project, tab):
     press(page, "Drop all")
 
     assert project.diff(proposal).changes == []
+
+
+def test_a_late_second_click_on_approve_does_not_apply(project, tab):
+    proposal, page = project.propose("Refunds", path="billing").proposal_id, tab("publisher")
+    project.protect("billing", approvers=["publisher"])
+    go(page, project, f"proposals/{proposal}")
+    press(page, "Approve")
+
+    takes_a_click = """(button, milliseconds) => {
+        button.getAnimations()[0].currentTime = milliseconds;
+        const {x, y} = button.getBoundingClientRect();
+        return document.elementFromPoint(x + 9, y + 9) === button;
+    }"""
+    apply = page.get_by_role("button", name="Apply")
+    assert [apply.evaluate(takes_a_click, after) for after in (300, 600)] == [False, True]

@@ -57,7 +57,7 @@ def since(visit: Visit, outdated: list[pins.Pin], diff: Diff, events: list[Event
         publications=published[:_MOST_SHOWN],
         differences=differences[:_MOST_SHOWN],
         withdrawn=withdrawn[:_MOST_SHOWN],
-        has_more=max(map(len, (edited, published, differences, withdrawn))) > _MOST_SHOWN,
+        has_more=max(len(edited), len(published), len(differences), len(withdrawn)) > _MOST_SHOWN,
     )
 
 
