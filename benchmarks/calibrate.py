@@ -94,10 +94,10 @@ def _gather(labelled, embedder):
         for each in chance.choices(labelled.lessons, k=_SAMPLES)
         for part in ("title", "content")
     ]
-    # Both kinds weigh alike, so the estimate assumes that half of all requests are ordinary.
-    ordinary = _subject_rows(whole, ORDINARY, False, 1)
+    # With the model, the estimate assumes that half of all requests are ordinary. Keywords alone
+    # miss more rules, and a missed rule costs most, so there it assumes that two in five are.
     subject = [
-        ordinary,
+        _subject_rows(whole, ORDINARY, False, 1 if embedder else 2 / 3),
         _subject_rows(whole, [query["query"] for query in labelled.answerable], True, 1),
         _subject_rows(whole, searches, True, _SHARE_OF_ONE_WORD),
     ]

@@ -20,15 +20,13 @@ from sovara_server.search.order import best_first
 from sovara_server.search.text_match import TextMatch, trust
 
 # A missed rule costs more than an extra one, so both are well under a half.
-LEAST_SUBJECT = 0.35
-LEAST_LESSON = 0.07
+LEAST_SUBJECT = 0.36
+LEAST_LESSON = 0.075
 _CLOSELY_COMPARED = 10
 # Keeps the logarithm of a match finite.
 _LEAST_MATCH = 0.03
 # A request that says about one rare word can match by chance. From this many, it is not brief.
 _FULL_INFORMATION = 1.6
-# Words can match by chance, but a meaning closer than this is no accident.
-_CHANCE_MEANING = 0.13
 # Among projects of these sizes, how near a request is to their field matters more than size does.
 _TYPICAL_PASSAGES = range(24, 64)
 # No labelled set is larger. To guess at a higher floor for larger projects would lose rules.
@@ -82,7 +80,8 @@ def read_signals(index: Index, match: TextMatch, searched: Mask) -> Signals | No
     best_match = math.log(matches[closest[0]] + _LEAST_MATCH)
     # Without meaning, nothing tells a search for one word from a chance match, so it is answered.
     brevity = match.fluency * max(_FULL_INFORMATION - max(match.information, 1), 0)
-    close_meaning = max(round(float(match.meaning[closest[0]]), 4) - _CHANCE_MEANING, 0)
+    # Words can match by chance, and a request can be on the subject without any of them.
+    close_meaning = round(float(match.meaning[closest].max()), 4)
     subject = np.array([1, best_match, _size(index.size), brevity, close_meaning])
     compared = wording.compare(match, index, closest)
     stands_out = (compared - compared.mean(axis=0)) * trust(match.information)
