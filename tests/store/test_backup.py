@@ -31,7 +31,7 @@ def test_a_laptops_lessons_move_to_a_team_server_and_back(terminal, home, tmp_pa
         before = sample.everything(local)
     team = Server(tmp_path, new_database())
 
-    assert terminal("server backup laptop.backup")["publications"] == 7
+    assert terminal("server backup laptop.backup")["publications"] == 11
     assert (tmp_path / "laptop.backup").stat().st_mode & 0o777 == 0o600
     assert terminal("server restore laptop.backup --database", team.database)["projects"] == 1
     with team:

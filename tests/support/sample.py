@@ -49,6 +49,27 @@ def fill(client):
     (candidate,) = project.capture(trace, findings=findings("Migrate first.")).candidates
     project.decide("use", [candidate.candidate_id])
     client.revoke_token(client.create_token("old", "reader", project="support").token_id)
+    _fill_for_a_team(project)
+
+
+def _fill_for_a_team(project):
+    company = Project(project.client, "company")
+    company.client.create_project("firm")
+    Project(project.client, "firm").rename_project("company")
+    inherited = company.publish("Tone")
+    project.extend_project("company")
+    project.land(project.remove(lesson_ids=[inherited]))
+
+    fields = {"examples": ("Any offer?",), "expires_at": "2130-01-31"}
+    sale = project.publish("Sale", "Half price for Example Ltd.", **fields)
+    project.land(project.update(sale, content="Half price."))
+    project.erase("Example Ltd")
+
+    token = project.client.create_token("laptop", "publisher", project="support", user="finance")
+    project.protect("billing", approvers=["finance"])
+    waiting = project.propose("Invoices", path="billing").proposal_id
+    project.drop_changes(waiting, [project.propose("Unwanted", proposal=waiting).lesson_id])
+    project.client.revoke_token(token.token_id)
 
 
 def everything(client):
@@ -62,6 +83,7 @@ def everything(client):
         "settings": project.settings(),
         "cases": project.cases(),
         "learning": (project.probe("run-1"), project.candidates()),
+        "team": (project.policy(), project.policy_log(), project.erasures()),
         "history": history,
         "revisions": past,
         "lessons": [(project.history(lesson_id=key), project.deliveries(key)) for key in lessons],
