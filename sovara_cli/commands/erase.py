@@ -6,7 +6,6 @@ import click
 
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
-from sovara_cli.commands.root import sovara
 from sovara_cli.files.text import read_text
 from sovara_cli.terminal import erasure as render
 from sovara_wire.erasure import Erased, Erasures
@@ -14,9 +13,7 @@ from sovara_wire.errors import Usage
 from sovara_wire.limits import MIB
 
 
-@command(
-    "erase", under=sovara, example="sovara erase --text-file name.txt --dry-run", output=Erased
-)
+@command("erase", example="sovara erase --text-file name.txt --dry-run", output=Erased)
 @click.option(
     "--text-file",
     required=True,
@@ -44,7 +41,7 @@ def erase(app: App, text_file: str, dry_run: bool, yes: bool) -> None:
     app.show(erased, lambda: render.touched(erased))
 
 
-@command("erasures", under=sovara, example="sovara erasures --project-id support", output=Erasures)
+@command("erasures", example="sovara erasures --project-id support", output=Erasures)
 def erasures(app: App) -> None:
     """List who erased a text from the project, and when. What was erased is not recorded."""
     found = app.client.erasures(app.project)

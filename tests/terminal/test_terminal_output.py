@@ -13,6 +13,7 @@ import pytest
 
 from sovara_wire.lessons import Evidence, Triggers
 from tests.support.corpus import numbered
+from tests.support.reference import reference
 from tests.support.servers import SOVARA, clean_environment
 
 HOSTILE = "a\x1b]0;title\x07\x1b[2J\x9b1m\r\x08\u202e\u200fz"
@@ -204,3 +205,9 @@ def test_a_derived_token_is_told_from_its_parent(sovara, client):
 
 def test_mcp_tells_a_person_what_it_waits_for(on_a_terminal):
     assert "Waiting for MCP messages" in on_a_terminal("mcp", typed=b"\x04")
+
+
+def test_help_lists_each_command_once():
+    headings = [row for row in reference().split("\n") if row.startswith("## ")]
+
+    assert len(headings) == len(set(headings))
