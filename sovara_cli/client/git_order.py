@@ -45,7 +45,8 @@ class Checkout:
                     "checkout.",
                 )
 
-    def require_follows(self, published: Commit | None) -> None:
+    def require_follows(self, published: Commit | None, *, has_its_files: bool) -> None:
+        """A commit with exactly the published files, such as a squash of them, undoes nothing."""
         if not self._in_git or published is None or self._is_ancestor(published.id, "HEAD"):
             return
         if self.commit is None:
@@ -62,9 +63,12 @@ class Checkout:
                 hint="Fetch all history: `git fetch --unshallow`, `fetch-depth: 0` in GitHub "
                 "Actions, or `GIT_DEPTH: 0` in GitLab.",
             )
+        if has_its_files:
+            return
         raise Invalid(
             f"Commit {ours} doesn't descend from {theirs}, which was synced last.",
-            hint="Merge or rebase first. After rewriting history, pass --allow-diverged once. "
+            hint="Merge or rebase first. After rewriting history, or squashing a branch that was "
+            "already published, pass --allow-diverged once. "
             "For another repository, choose another --source.",
         )
 

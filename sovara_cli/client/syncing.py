@@ -69,7 +69,7 @@ async def sync(
         if checkout.precedes(state.applied) or (mode == "propose" and checkout.precedes(proposed)):
             return None
         if mode != "check" and not allow_diverged:
-            checkout.require_follows(state.applied)
+            checkout.require_follows(state.applied, has_its_files=state.files == files.hashes)
         checkout.require_whole(state.files.keys() - files.hashes.keys())
         lessons = files.changed(state.files, path)
         export = files.export if lessons else None

@@ -113,3 +113,17 @@ def test_a_detached_checkout_knows_its_branch(repo, tmp_path, monkeypatch, varia
     clone.git("branch", "--delete", "main")
 
     assert branch_of(clone.lessons) == branch
+
+
+@only_sqlite
+def test_a_branch_that_was_applied_by_hand_can_still_be_squashed(project, repo, push):
+    project.apply(push("one", "main", "tax.md", "Add VAT."))
+    repo.git("checkout", "main")
+    repo.git("merge", "--squash", "one")
+    repo.git("commit", "--message", "Squashed")
+
+    assert project.sync(repo.lessons, mode="apply").changes == []
+
+    repo.write("tax.md", "Add VAT at 20%.")
+    repo.commit()
+    assert project.sync(repo.lessons, mode="apply").applied
