@@ -53,7 +53,10 @@ def pulled(result: Pulled) -> str:
         return "The files already say what the server does."
     changed = sum(each.action != "kept" for each in result.files)
     outcome = f"Changed {counted(changed, 'file')}."
-    if changed:
+    if any(each.moved_to for each in result.files):
+        # `git commit -a` would take a moved file's deletion alone, and so remove its lesson.
+        outcome += " `git add` the folder, read the changes with `git diff --staged`, and commit."
+    elif changed:
         outcome += " Read the changes with `git diff`, and commit them."
     return without_log_commands("\n".join([*map(_pulled_file, result.files), "", outcome]))
 

@@ -166,3 +166,24 @@ def test_only_files_that_are_as_they_were_read_are_touched(repo):
     with pytest.raises(Invalid, match="not a plain file in the folder"):
         pulling.carry_out([Drift("../outside.md", "0", "removed", [])], {})
     assert repo.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_a_clash_far_into_a_long_lesson_shows_both_values(project, repo, fix):
+    steps = "".join(f"Step {number} is to wait.\n" for number in range(40))
+    repo.write("refunds.md", f"Hello.\n{steps}30 days.")
+    project.sync(repo.lessons, path="team", mode="apply")
+    fix("refunds", content=f"Welcome.\n{steps}14 days.")
+    repo.write("refunds.md", f"Hello.\n{steps}7 days.")
+
+    with pytest.raises(MergeConflict, match=r'7 days." in the file.*14 days." on the server'):
+        pull(project, repo)
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_after_a_move_it_says_to_add_the_new_file(fix, sovara):
+    fix("refunds", path="team/billing")
+
+    pulled = sovara("lessons sync repo/lessons --path team --pull --format text")
+
+    assert "`git add`" in pulled.stdout

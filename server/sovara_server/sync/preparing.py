@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from rapidfuzz.distance import Prefix
+
 from sovara_server.corpus import ids, paths
 from sovara_server.corpus.synced_files import File
 from sovara_server.proposals import lookup
@@ -20,6 +22,8 @@ from sovara_wire.plurals import counted
 from sovara_wire.sync import Sync, Take
 
 _SIDES: dict[Take | None, Side] = {"files": "proposal", "server": "production"}
+# The characters of a clashing value that an error shows, and those of them before the clash.
+_QUOTED, _LEAD_IN = 200, 60
 
 
 def checked_plan(
@@ -97,14 +101,22 @@ def _original(
 
 
 def _clash(conflict: Conflict) -> str:
-    def shown(value: object) -> str:
-        if isinstance(value, Lesson):
-            value = value.content
-        if value is None:
-            return "nothing (removed)"
-        return ids.quoted(value if isinstance(value, str) else codec.encode(value).decode(), 200)
-
+    ours, theirs = conflict.proposal, conflict.production
+    if isinstance(ours, str) and isinstance(theirs, str) and max(len(ours), len(theirs)) > _QUOTED:
+        # Both would be cut before the clash. The two outcomes differ only where they clash.
+        ours, theirs = conflict.outcome("proposal"), conflict.outcome("production")
+        start = Prefix.similarity(ours, theirs) - _LEAD_IN
+        if start > 0:
+            ours, theirs = f"…{ours[start:]}", f"…{theirs[start:]}"
     return (
-        f"\n{conflict.file}: {conflict.field} is {shown(conflict.proposal)} in the file, "
-        f"and {shown(conflict.production)} on the server."
+        f"\n{conflict.file}: {conflict.field} is {_quoted(ours)} in the file, "
+        f"and {_quoted(theirs)} on the server."
     )
+
+
+def _quoted(value: object) -> str:
+    if isinstance(value, Lesson):
+        value = value.content
+    if value is None:
+        return "nothing (removed)"
+    return ids.quoted(value if isinstance(value, str) else codec.encode(value).decode(), _QUOTED)
