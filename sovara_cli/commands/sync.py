@@ -9,8 +9,8 @@ from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
 from sovara_cli.commands.reviewing import require_pass_options
 from sovara_cli.terminal import sync as render
-from sovara_cli.terminal.sync_summary import markdown
-from sovara_wire.errors import CHECK_FOUND_SOMETHING
+from sovara_cli.terminal import sync_summary
+from sovara_wire.errors import CHECK_FOUND_SOMETHING, SovaraError
 from sovara_wire.sync import Mode, Synced, Take
 
 
@@ -90,11 +90,17 @@ def sync(
         mode = "check"
     elif publish:
         mode = "apply"
-    result = app.client.sync(app.project, folder, mode=mode, notice=app.notice, **flags)
+    try:
+        result = app.client.sync(app.project, folder, mode=mode, notice=app.notice, **flags)
+    except SovaraError as error:
+        if style == "markdown":
+            # A reviewer reads the summary, and not the job's log.
+            app.print(sync_summary.failure(error))
+        raise
     if style is None:
         app.show(result, lambda: render.text(result, app.scope))
     elif style == "markdown":
-        app.print(markdown(result))
+        app.print(sync_summary.markdown(result))
     else:
         app.print(render.text(result, app.scope))
     if result.behaviour is not None:

@@ -8,13 +8,19 @@ import click
 from sovara_cli.terminal.text import bold, dim, fields, folder, indent, line, safe, short
 from sovara_wire.changes import Change, Conflict, FolderChange, Side
 from sovara_wire.diffing import CONTEXT_LINES, as_text, changed_fields, runs, word_runs
-from sovara_wire.lessons import Lesson
 
 _KIND_COLOURS = {"added": "green", "updated": "cyan", "moved": "magenta", "removed": "red"}
 _SIGN_COLOURS = {"+": "green", "-": "red"}
 
 
 def change(shown: Change) -> str:
+    changed = fields(
+        (name, "\n".join(rows) or dim("reordered")) for name, rows in signed_rows(shown)
+    )
+    return f"{heading(shown)}\n{indent(changed)}" if changed else heading(shown)
+
+
+def heading(shown: Change) -> str:
     kind = click.style(f"{shown.kind:7}", fg=_KIND_COLOURS.get(shown.kind), bold=True)
     places = dict.fromkeys(side.path for side in (shown.before, shown.after) if side)
     place = " → ".join(map(folder, places))
@@ -22,10 +28,7 @@ def change(shown: Change) -> str:
         return f"{kind}  folder {place}"
     lesson = shown.after or shown.before
     assert lesson is not None
-    head = f"{kind}  {bold(line(lesson.title))}  {short(shown.lesson_id)}  {place}"
-    if shown.kind == "moved":
-        return head
-    return f"{head}\n{indent(fields(_changed_fields(shown.before, shown.after)))}"
+    return f"{kind}  {bold(line(lesson.title))}  {short(shown.lesson_id)}  {place}"
 
 
 def conflict(shown: Conflict) -> str:
@@ -39,16 +42,22 @@ def conflict(shown: Conflict) -> str:
     return f"{label}  {subject}  {safe(shown.message)}\n{indent(fields(sides))}"
 
 
-def _changed_fields(before: Lesson | None, after: Lesson | None) -> Iterator[tuple[str, str]]:
-    for changed in changed_fields(before, after):
+def signed_rows(shown: Change) -> Iterator[tuple[str, list[str]]]:
+    """Each changed field and its rows, which start with `+ `, `- ` or two spaces.
+
+    A field that was only reordered has none.
+    """
+    if isinstance(shown, FolderChange) or shown.kind == "moved":
+        return
+    for changed in changed_fields(shown.before, shown.after):
         if changed.field.kind == "prose":
             rows = list(_line_diff(changed.old, changed.new))
         else:
             rows = [_signed("-", row) for row in changed.removed]
             rows += [_signed("+", row) for row in changed.added]
-            if before and after:
+            if shown.before and shown.after:
                 rows.sort()
-        yield changed.field.name, "\n".join(rows or [dim("reordered")])
+        yield changed.field.name, rows
 
 
 def _line_diff(before: list[str], after: list[str]) -> Iterator[str]:

@@ -20,10 +20,11 @@ from sovara_cli.terminal.sync import (
     withheld,
     without_log_commands,
 )
-from sovara_cli.terminal.text import line, short
+from sovara_cli.terminal.text import line, safe, short
 from sovara_wire.changes import Change, LessonChange
+from sovara_wire.errors import SovaraError
 from sovara_wire.plurals import counted
-from sovara_wire.reviews import Finding
+from sovara_wire.reviews import Finding, ProposalTest
 from sovara_wire.sync import Behaviour, Synced
 
 # GitHub takes 65,536 characters in a comment, and 1 MiB in a step's summary.
@@ -42,9 +43,11 @@ def markdown(result: Synced) -> str:
     if result.behaviour:
         parts += _behaviour(result.behaviour)
     if result.protected:
-        parts += [PROTECTED, _listed([protected_row(each) for each in result.protected])]
+        parts.append(f"#### Protected folders\n\n{PROTECTED}")
+        parts.append(_listed([protected_row(each) for each in result.protected]))
     if result.drift:
         drifted = counted(len(result.drift), "lesson")
+        parts.append("#### Drift")
         parts.append(f"{drifted} changed on the server, and will be kept. {PULL_ADVICE}")
         parts.append(_listed([drift_row(drift) for drift in result.drift]))
     if result.changes and len(parts) > 1:
@@ -60,9 +63,14 @@ def markdown(result: Synced) -> str:
     return "\n\n".join(parts)
 
 
+def failure(error: SovaraError) -> str:
+    rows = safe(f"{error.message}\n\n{error.hint or ''}").strip().split("\n")
+    return f"### Lessons\n\n**The sync stopped with an error.**\n\n{_listed(rows)}"
+
+
 def _behaviour(found: Behaviour) -> list[str]:
     review, test = found.review, found.test
-    parts = [f"**{verdict(found)}**", f"#### Golden cases\n\n{test.summary.capitalize()}."]
+    parts = [f"**{verdict(found)}**", f"#### Golden cases\n\n{_passes(test)}"]
     if found.withheld_cases:
         parts.append(withheld(found))
     if test.changed:
@@ -77,6 +85,19 @@ def _behaviour(found: Behaviour) -> list[str]:
         worst_first = sorted(review.findings, key=lambda each: _SEVERITIES.index(each.severity))
         parts.append(_listed([_finding(finding) for finding in worst_first]))
     return parts
+
+
+def _passes(test: ProposalTest) -> str:
+    """Only counts, since the check is stricter than the test's own verdict."""
+    sentences = []
+    if test.cases:
+        sentences.append(
+            f"Passing: {test.passed_with:,} of {counted(test.cases, 'case')} with these changes, "
+            f"and {test.passed_without:,} without them."
+        )
+    if test.skipped:
+        sentences.append(f"{counted(test.skipped, 'case')} could not run without a language model.")
+    return " ".join(sentences) or "There are no cases to run."
 
 
 def _finding(finding: Finding) -> str:
@@ -103,11 +124,14 @@ def _cut(text: str, most: int) -> str:
 
 
 def _as_diff(change: Change, files: dict[str, str]) -> str:
-    head, *rows = click.unstyle(diffs.change(change)).split("\n")
+    """Signs go in the first column, where a diff's colours look for them."""
     file = files.get(change.lesson_id) if isinstance(change, LessonChange) else None
-    # Signs move to the first column, where a diff's colours look for them.
-    signed = (re.sub(r"^(\s+(?:\w+\s+)?)([+-]) ", r"\2\1", row) for row in rows)
-    return "\n".join([f"# {head}" + (f"  ({line(file)})" if file else ""), *signed])
+    shown = [f"# {click.unstyle(diffs.heading(change))}" + (f"  ({line(file)})" if file else "")]
+    for name, rows in diffs.signed_rows(change):
+        shown.append(f"@@ {name} @@")
+        for row in map(click.unstyle, rows or ["  reordered"]):
+            shown.append(row.replace("\n", f"\n{row[:2]}"))
+    return "\n".join(shown)
 
 
 def _fenced(body: str, language: str) -> str:

@@ -172,3 +172,17 @@ def test_lessons_text_stays_text_and_fits_a_comment(project, repo, refunds):
         assert "added" in [block for block in blocks if block.type == "fence"][-1].content
         for log in (shown, render.text(result, "")):
             assert not re.search(r"^\s*::|##(vso)?\[", log, re.MULTILINE)
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_a_lists_unchanged_items_are_not_shown_as_changes(project, repo):
+    steps = "- Ask why.\n+ Smile.\nThen - wait.\n- Refund {}."
+    repo.write("pears.md", steps.format("all"))
+    project.sync(repo.lessons, mode="apply")
+    repo.write("pears.md", steps.format("half"))
+
+    rows = markdown(project.sync(repo.lessons, mode="check")).split("\n")
+
+    assert "  - Ask why." in rows
+    signed = [row for row in rows if row.startswith(("+", "-"))]
+    assert signed == ["- - Refund all.", "+ - Refund half."]

@@ -79,6 +79,8 @@ def test_check_on_a_pull_request_and_publish_on_merge(steps, server, project, tm
     status, summary = run("check", pull_request("removal", None))
     assert (status, "broken" in summary) == (6, True)
 
-    assert run("check", pull_request("empty", ""))[0] == 1
+    status, summary = run("check", pull_request("empty", ""))
+    assert (status, "refunds.md" in summary) == (1, True)
     project.land(project.update(lesson.lesson_id, content="60 days."))
-    assert run("check", pull_request("clash", "14 days."))[0] == 3
+    status, summary = run("check", pull_request("clash", "14 days."))
+    assert (status, '"60 days." on the server' in summary) == (3, True)
