@@ -161,9 +161,10 @@ def test_every_writing_route_has_an_entry(new_database):
 )
 def test_a_change_waits_for_its_approval(project, author, lead, name, attempt, request):
     given = SimpleNamespace(admin=project, reflecting=request.getfixturevalue("reflecting"))
-    given.outside = project.publish("Returns")
-    given.inside = project.publish("Invoices", path=FOLDER)
-    given.revision = project.head()
+    outside = project.propose("Returns")
+    inside = project.propose("Invoices", path=FOLDER, proposal=outside.proposal_id)
+    given.outside, given.inside = outside.lesson_id, inside.lesson_id
+    given.revision = project.land(inside)
     if name == "prune":
         project.publish("Sale", path=FOLDER, expires_at="2001-01-01")
     # Reflection writes only to learned/ itself.
@@ -185,21 +186,28 @@ def test_a_change_waits_for_its_approval(project, author, lead, name, attempt, r
     assert contents(project, protected) != before
 
 
-@pytest.mark.parametrize("name", CHANGE_NO_LESSON)
-def test_the_other_routes_publish_nothing(server, client, name):
+def test_the_other_routes_publish_nothing(server, client):
     scene = Scene(server, client)
-    caller, head = scene.token("server admin"), scene.project.head()
-    scene.project.protect("/", approvers=[caller.user, "absent"], approvals=2)
+    project, caller = scene.project, scene.token("server admin")
+    project.protect("/", approvers=[caller.user, "absent"], approvals=2)
+    head = project.head()
+
     with server.client(caller.token) as own, server.http(caller.token) as http:
-        scene.give(Project(own, scene.project.name), name)
+        for name in CHANGE_NO_LESSON:
+            scene.give(Project(own, project.name), name)
 
-        assert scene.call(http, name).status_code == 200
+            response = scene.call(http, name)
 
-    if name != "archive_project":
-        for waiting in scene.project.proposals().proposals:
-            with suppress(ApprovalRequired):
-                scene.project.apply(waiting.proposal_id)
-    assert scene.project.head() == head
+            assert response.status_code == 200, (name, response.text)
+            if name == "archive_project":
+                project.archive_project(undo=True)
+            # Closed afterwards, so that each proposal is tried once.
+            for waiting in project.proposals().proposals:
+                with suppress(ApprovalRequired):
+                    project.apply(waiting.proposal_id)
+                    continue
+                project.close_proposal(waiting.proposal_id)
+            assert project.head() == head, name
 
 
 def contents(project, folder):
