@@ -110,7 +110,8 @@ def _clear_name(connection: Connection, request: CreateProject, taker_id: str | 
 @serves(endpoints.ARCHIVE_PROJECT)
 def archive_project(call: ProjectCall, request: ArchiveProject) -> Project:
     """Archive a project, or undo that. Nothing is deleted."""
-    # Other writers wait, so no project can start to extend this one meanwhile.
+    # Extending takes the same lock, so no project can start to extend this one meanwhile.
+    # Edits under way hold the project's row, so saving it waits for them.
     with call.transaction(WHOLE_DATABASE) as connection:
         project = projects.get(connection, call.project.project_id)
         if request.undo:

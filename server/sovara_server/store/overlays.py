@@ -105,7 +105,7 @@ def proposal_with_lesson(connection: Connection, project_id: str, prefix: str) -
     """An open proposal in which such a lesson exists."""
     table = proposal_lessons
     held = has_prefix(table.c.lesson_id) & table.c.document.is_not(None)
-    return _open_with(connection, project_id, table, held.params(prefix_range(prefix)))
+    return _open_with(connection, project_id, table, held, **prefix_range(prefix))
 
 
 def proposal_with_folder(connection: Connection, project_id: str, path: str) -> str | None:
@@ -114,7 +114,11 @@ def proposal_with_folder(connection: Connection, project_id: str, path: str) -> 
 
 
 def _open_with(
-    connection: Connection, project_id: str, table: Table, held: ColumnElement[bool]
+    connection: Connection,
+    project_id: str,
+    table: Table,
+    held: ColumnElement[bool],
+    **parameters: str,
 ) -> str | None:
     holds = select(table).where(table.c.proposal_id == proposals.c.proposal_id, held).exists()
     statement = (
@@ -122,7 +126,7 @@ def _open_with(
         .where(proposals.c.project_id == project_id, proposals.c.status == "open", holds)
         .order_by(proposals.c.number.desc())
     )
-    return connection.execute(statement.limit(1)).scalar()
+    return connection.execute(statement.limit(1), parameters).scalar()
 
 
 def _edits(found: Iterable[Iterable[str]]) -> dict[str, LessonEdit]:
