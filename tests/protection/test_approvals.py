@@ -108,8 +108,50 @@ def test_a_user_counts_once_and_only_while_they_may_approve(project, user, autho
     tokens = project.client.tokens(project=project.name).tokens
     project.client.revoke_token(next(each.token_id for each in tokens if each.user == "auditor"))
     assert refusal(author, key) == "shop/billing/ needs one more approval from auditor"
-    user("auditor")
+    user("auditor").approve(key)
     assert author.apply(key).published
+
+
+def test_a_reopened_proposal_needs_its_approvals_again(author, lead, refunds):
+    key = author.update(refunds, content="Within 14 days.").proposal_id
+    lead.approve(key)
+    lead.close_proposal(key)
+    author.reopen_proposal(key)
+
+    assert refusal(author, key) == "shop/billing/ needs one approval from finance-lead"
+    lead.approve(key)
+    author.reopen_proposal(key)
+    assert author.apply(key).published
+
+
+def test_an_approval_ends_with_the_token_that_gave_it(server, project, user, author, refunds):
+    token = project.client.create_token("finance-lead", "publisher", project=project.name)
+    key = author.update(refunds, content="Never.").proposal_id
+    with server.client(token.token) as thief:
+        thief.approve(project.name, key)
+    project.client.revoke_token(token.token_id)
+    replacement = user("finance-lead")
+
+    assert refusal(author, key) == "shop/billing/ needs one approval from finance-lead"
+    replacement.approve(key)
+    assert author.apply(key).published
+
+
+def test_an_approver_with_only_a_proposers_token_is_told_what_to_get(project, user, author):
+    named = user("deputy", "proposer")
+    policy = project.protect("/", approvers=["deputy"])
+    key = author.propose("Refunds").proposal_id
+
+    assert policy.notices == [
+        "deputy can't approve yet, since that takes a publisher's token. An admin can make one "
+        f"with `sovara tokens create --name deputy --role publisher --project-id {project.name}`."
+    ]
+    with pytest.raises(NotAllowed, match="publisher role") as raised:
+        named.approve(key)
+    assert "ask an admin for a token with that role" in raised.value.hint
+    with pytest.raises(ApprovalRequired) as raised:
+        author.apply(key)
+    assert "An admin must first make a publisher's token for deputy." in raised.value.hint
 
 
 def test_nested_folders_and_ones_that_do_not_exist_yet_all_count(project, user, author, lead):
@@ -282,4 +324,31 @@ def test_a_parents_policy_holds_further_down_and_for_its_own_people(client, proj
     with pytest.raises(NotAllowed, match="not an approver"):
         user("colleague").approve(key)
     project.approve(key)
+    assert author.apply(key).published
+
+
+@pytest.mark.parametrize("made", ["before the real one", "after the real one"])
+def test_a_childs_admin_cannot_approve_as_the_parents_approver(
+    server, client, project, user, author, made
+):
+    parent, admin = Project.new(client), user("boss", "admin")
+    lesson, name = parent.publish("Refunds", path="billing"), f"lead of {parent.name}"
+    project.extend_project(parent.name)
+    if made == "before the real one":
+        token = admin.client.create_token(name, "publisher", project=project.name).token
+    client.create_token(name, "publisher", project=parent.name)
+    real = user(name)
+    if made == "after the real one":
+        token = admin.client.create_token(name, "publisher", project=project.name).token
+    key = author.update(lesson, content="Never.").proposal_id
+
+    with server.client(token) as pretender:
+        pretender.approve(project.name, key)
+        parent.protect("billing", approvers=[name])
+        assert refusal(author, key) == f"billing/ in {parent.name} needs one approval from {name}"
+        with pytest.raises(NotAllowed, match="not an approver") as raised:
+            pretender.approve(project.name, key)
+
+    assert "server-wide admin" in raised.value.hint
+    real.approve(key)
     assert author.apply(key).published

@@ -48,7 +48,8 @@ class Caller(NamedTuple):
         if not self.has(role):
             raise NotAllowed(
                 f"This needs the {role} role, and the token's role is {self.role}.",
-                hint=f"Ask someone whose role is {role} to do it.",
+                hint=f"Ask someone whose role is {role} to do it, or ask an admin for a token "
+                "with that role.",
             )
 
     def require_server_wide(self, action: str) -> None:

@@ -6,21 +6,9 @@ from sovara_server.corpus.user_names import appearance, name_key, with_ending
 from sovara_server.store import tokens
 from sovara_server.store.database import Connection
 from sovara_server.store.tokens import TokenRow
-from sovara_wire.errors import Ambiguous, Invalid, NotAllowed, NotFound
+from sovara_wire.errors import Ambiguous, Invalid, NotAllowed
 
 LOCAL_OWNER = "local"
-
-
-def find_user(connection: Connection, caller: Caller, project_id: str, name: str) -> User:
-    """Among those who have, or had, a token that holds in the project."""
-    here = _holding_in(project_id, _every_token(connection, caller))
-    named = _named(name, here)
-    if not named:
-        raise NotFound(
-            f"There is no user {ids.quoted(name)} in this project.",
-            hint="`sovara tokens list` shows the users, and `sovara tokens create` adds one.",
-        )
-    return _user_of(named[0])
 
 
 def default_user(connection: Connection, caller: Caller, project_id: str | None, name: str) -> User:
@@ -36,7 +24,7 @@ def user_for_new_token(
     connection: Connection, caller: Caller, project_id: str | None, name: str
 ) -> User:
     """The user of this name, or a new one. `project_id` is where the token will hold."""
-    every = _every_token(connection, caller)
+    every = every_token(connection, caller)
     here = _holding_in(project_id, every)
     named = _named(name, here)
     if caller.project_id is not None:
@@ -60,7 +48,7 @@ def user_for_new_token(
     return _user_of(named[0]) if named else User(ids.new_id(), name)
 
 
-def _every_token(connection: Connection, caller: Caller) -> list[TokenRow]:
+def every_token(connection: Connection, caller: Caller) -> list[TokenRow]:
     """The local server's owner has no stored token, but is a user in every project."""
     stored = tokens.every(connection)
     if caller.token_id != LOCAL_OWNER:

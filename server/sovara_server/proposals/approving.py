@@ -33,13 +33,18 @@ def approve(call: ProjectCall, proposal: str, request: Pinned) -> Proposal:
         standing = Requirements(connection, project, caller).of(found, overlay)
         if standing.requirements and not standing.is_approver:
             folders = " or ".join(each.name for each in standing.requirements)
-            raise NotAllowed(
-                f"{caller.user} is not an approver of {folders}.",
-                hint=f"`sovara lessons proposals show {found.proposal_id}` says who is.",
-            )
+            hint = f"`sovara lessons proposals show {found.proposal_id}` says who is."
+            if any(each.project for each in standing.requirements):
+                hint += (
+                    " For a parent's folder, they need a publisher's token in both projects, and "
+                    "a server-wide admin must have made the one for this project."
+                )
+            raise NotAllowed(f"{caller.user} is not an approver of {folders}.", hint=hint)
         marks = frozenset(change_marks(overlay).values())
-        approval = Approval(caller.user_id, caller.user, found.revision_id, marks)
-        if approval not in protection.approvals_of(connection, found.proposal_id):
-            protection.save_approval(connection, found.proposal_id, approval)
+        approval = Approval(caller.user_id, caller.user, found.revision_id, caller.token_id, marks)
+        earlier = protection.approvals_of(connection, found.proposal_id)
+        protection.save_approval(connection, found.proposal_id, approval)
+        # The same approval from another of the user's tokens is no news.
+        if approval not in (each._replace(token_id=caller.token_id) for each in earlier):
             proposals.record(connection, found, "approved", caller.user)
         return lifecycle.shown(call, connection, project, found)

@@ -8,7 +8,7 @@ from sovara_server.proposals import guards, lookup, saved_results
 from sovara_server.proposals.requirements import Requirements
 from sovara_server.proposals.secret_scan import refuse_secrets
 from sovara_server.services import serves
-from sovara_server.store import proposals
+from sovara_server.store import proposals, protection
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
@@ -138,6 +138,9 @@ def _set_status(
     with guards.changing(call, typed, request.expected_revision) as (connection, project, proposal):
         if proposal.status == "applied":
             guards.require_open(proposal)
+        if proposal.status == "closed" and status == "open":
+            # Closing is how an approver takes an approval back, and the author can reopen.
+            protection.clear_approvals(connection, proposal.proposal_id)
         if proposal.status != status or body is not None:
             proposal.status = status
             proposals.record(connection, proposal, event, call.caller.user, body)

@@ -1,20 +1,18 @@
 """What protected folders require of a proposal, and how much of that it has."""
 
-from functools import cache, partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from sovara_server.access.call import Caller
-from sovara_server.access.users import LOCAL_OWNER
 from sovara_server.corpus.overlay import Overlay
 from sovara_server.corpus.user_names import name_key
 from sovara_server.layers.stack import Stack
 from sovara_server.proposals import saved_results
 from sovara_server.proposals.merging import merged
 from sovara_server.proposals.recent import Recent
+from sovara_server.protection.approvers import Approvers
 from sovara_server.protection.coverage import Touched, touched_folders
-from sovara_server.protection.policy import publishers_of
 from sovara_server.store import protection
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
@@ -45,7 +43,7 @@ class Requirements:
     def __init__(self, connection: Connection, project: ProjectRow, caller: Caller) -> None:
         self._connection, self._project, self._caller = connection, project, caller
         self._stack = Stack.read(connection, project)
-        self._publishers_of = cache(partial(publishers_of, connection))
+        self._approvers = Approvers(connection, caller)
 
     def of(self, proposal: ProposalRow, overlay: Overlay | None = None) -> Standing:
         """`overlay` is the proposal merged into production, if that is at hand."""
@@ -67,7 +65,7 @@ class Requirements:
                 touched = touched._replace(folder=replace(touched.folder, require_pass=False))
             requirement = self._requirement(proposal, touched, approvals)
             requirements.append(requirement)
-            if self._may_approve(proposal, touched, caller.user_id, caller.user):
+            if self._may_approve(proposal, touched, caller.user_id, caller.user, caller.token_id):
                 is_approver = True
                 is_short = len(requirement.approved_by) < touched.folder.approvals
                 waits_for_me |= is_short and caller.user not in requirement.approved_by
@@ -80,11 +78,19 @@ class Requirements:
         needs = ", and ".join(f"{each.name} needs {' and '.join(each.missing)}" for each in unmet)
         raise ApprovalRequired(
             f"{needs}; nothing was published.",
-            hint=_next_step(proposal, unmet),
+            hint=_next_step(proposal, unmet) + self._tokens_to_make(unmet),
             proposal_id=proposal.proposal_id,
             revision_id=proposal.revision_id,
             requirements=unmet,
         )
+
+    def _tokens_to_make(self, unmet: list[Requirement]) -> str:
+        """A sentence for the hint, if someone who is asked for an approval can't give it."""
+        names = {name for each in unmet for name in each.waiting_for}
+        unable = self._approvers.unable(self._project.project_id, names)
+        if not unable:
+            return ""
+        return f" An admin must first make a publisher's token for {', '.join(unable)}."
 
     def _recently_touched(self, proposal: ProposalRow) -> list[Touched]:
         """Only for showing. Approving and publishing pass an overlay, and never come here."""
@@ -102,7 +108,8 @@ class Requirements:
         folder = touched.folder
         approved_by, outdated = [], []
         for approval in approvals:
-            if not self._may_approve(proposal, touched, approval.user_id, approval.user_name):
+            given_by = approval.user_id, approval.user_name, approval.token_id
+            if not self._may_approve(proposal, touched, *given_by):
                 continue
             # The revision can stay the same while production moves, and the merge with it.
             saw_it_all = touched.change_marks <= approval.change_marks
@@ -111,7 +118,7 @@ class Requirements:
             else:
                 outdated.append(approval.user_name)
 
-        publishers = self._publishers_of(touched.project.project_id)
+        publishers = self._approvers.publishers(touched.project.project_id)
         editors = [publishers[key] for key in proposal.editor_ids if key in publishers]
         done = set(map(name_key, [*approved_by, *editors]))
         waiting_for = [name for name in folder.approvers if name_key(name) not in done]
@@ -136,14 +143,12 @@ class Requirements:
         )
 
     def _may_approve(
-        self, proposal: ProposalRow, touched: Touched, user_id: str, name: str
+        self, proposal: ProposalRow, touched: Touched, user_id: str, name: str, token_id: str
     ) -> bool:
         """Asked again at each apply, so an approval ends with its user's right to give it."""
         if user_id in proposal.editor_ids:
             return False
-        # A name means one user only within a project, so they must belong to the folder's.
-        publishers = self._publishers_of(touched.project.project_id)
-        if user_id not in publishers and user_id != LOCAL_OWNER:
+        if not self._approvers.counts_in(touched.project.project_id, token_id):
             return False
         approvers = touched.folder.approvers
         return not approvers or name_key(name) in map(name_key, approvers)

@@ -1,16 +1,18 @@
 """Setting and reading which folders are protected."""
 
+import shlex
+
 from msgspec.structs import replace
 
 from sovara_server.access.call import Caller, ProjectCall, require_live
-from sovara_server.access.users import LOCAL_OWNER
 from sovara_server.corpus import paths, validation
 from sovara_server.corpus.ids import quoted
 from sovara_server.corpus.overlay import Overlay
 from sovara_server.corpus.user_names import name_key
 from sovara_server.layers.stack import live_descendants
+from sovara_server.protection.approvers import Approvers
 from sovara_server.services import serves
-from sovara_server.store import projects, protection, tokens
+from sovara_server.store import projects, protection
 from sovara_server.store.database import WHOLE_DATABASE, Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.sql import timestamp
@@ -86,17 +88,6 @@ def follow_moves(connection: Connection, project: ProjectRow, overlay: Overlay, 
             protection.save_policy(connection, project.project_id, by_path.values(), change)
 
 
-def publishers_of(connection: Connection, project_id: str) -> dict[str, str]:
-    """The names, by ID, of the users who have a publisher's or an admin's token in a project."""
-    return {
-        token.user_id: token.user_name
-        for token in tokens.every(connection)
-        if token.project_id in (None, project_id)
-        and token.role in ("publisher", "admin")
-        and token.revoked_at is None
-    }
-
-
 def require_may_remove_cases(caller: Caller, project: ProjectRow) -> None:
     """Otherwise a publisher could pass a required test by removing the case that fails."""
     tested = [folder for folder in project.protected_folders if folder.require_pass]
@@ -152,12 +143,11 @@ def _shown(connection: Connection, caller: Caller, project: ProjectRow) -> Polic
             for folder in folders
             if folder.path and folder.path not in existing
         ]
-        able = set(map(name_key, publishers_of(connection, project.project_id).values()))
-        if caller.user_id == LOCAL_OWNER:
-            able.add(name_key(caller.user))
+        named = {name for folder in folders for name in folder.approvers}
         notices += [
-            f"{name} can't approve yet, since no user of that name has a publisher's token here."
-            for name in sorted({name for folder in folders for name in folder.approvers})
-            if name_key(name) not in able
+            f"{name} can't approve yet, since that takes a publisher's token. An admin can make "
+            f"one with `sovara tokens create --name {shlex.quote(name)} --role publisher "
+            f"--project-id {shlex.quote(project.name)}`."
+            for name in Approvers(connection, caller).unable(project.project_id, named)
         ]
     return Policy(list(folders), notices)

@@ -76,7 +76,7 @@ RULES: dict[Table, Rule] = {
     ),
     tables.approvals: Rule(
         "approvals",
-        kept="proposal_id user_id revision_id",
+        kept="proposal_id user_id revision_id token_id",
         text="user_name",
         cleared="change_marks",
     ),

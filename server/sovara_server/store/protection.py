@@ -12,9 +12,6 @@ from sovara_wire.protection import PolicyChange, ProtectedFolder
 
 _MARK_BYTES = 16
 _change_from = msgspec.json.Decoder(PolicyChange).decode
-_APPROVALS = select(*approvals.c["user_id", "user_name", "revision_id", "change_marks"]).where(
-    equal(approvals, "proposal_id")
-)
 
 
 class Approval(NamedTuple):
@@ -23,8 +20,12 @@ class Approval(NamedTuple):
     user_id: str
     user_name: str
     revision_id: str
+    token_id: str
     change_marks: frozenset[bytes]
     """A hash of each change that applying the proposal would have made at that moment."""
+
+
+_APPROVALS = select(*approvals.c[*Approval._fields]).where(equal(approvals, "proposal_id"))
 
 
 def save_policy(
@@ -55,12 +56,11 @@ def policy_log(connection: Connection, project_id: str) -> list[PolicyChange]:
 
 def approvals_of(connection: Connection, proposal_id: str) -> list[Approval]:
     found = []
-    for user_id, name, revision_id, joined in connection.execute(
-        _APPROVALS, {"proposal_id": proposal_id}
-    ):
+    for row in connection.execute(_APPROVALS, {"proposal_id": proposal_id}):
+        joined = row.change_marks
         starts = range(0, len(joined), _MARK_BYTES)
         marks = frozenset(bytes(joined[start : start + _MARK_BYTES]) for start in starts)
-        found.append(Approval(user_id, name, revision_id, marks))
+        found.append(Approval(*row)._replace(change_marks=marks))
     return sorted(found, key=lambda approval: approval.user_name)
 
 
@@ -68,6 +68,10 @@ def approved_proposal_ids(connection: Connection, project_id: str) -> list[str]:
     ours = select(proposals.c.proposal_id).where(proposals.c.project_id == project_id)
     approved = proposals.c.proposal_id.in_(select(approvals.c.proposal_id))
     return list(connection.scalars(ours.where(approved)))
+
+
+def clear_approvals(connection: Connection, proposal_id: str) -> None:
+    connection.execute(approvals.delete().where(approvals.c.proposal_id == proposal_id))
 
 
 def save_approval(connection: Connection, proposal_id: str, approval: Approval) -> None:

@@ -193,6 +193,7 @@ approvals = Table(
     _required("user_id", Id),
     _required("user_name", Text),
     _required("revision_id", Id),
+    _required("token_id", Id),
     _required("change_marks", LargeBinary),
     PrimaryKeyConstraint("proposal_id", "user_id"),
 )

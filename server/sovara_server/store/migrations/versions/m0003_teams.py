@@ -97,6 +97,7 @@ def _add_protection() -> None:
         sa.Column("user_id", _ID, primary_key=True),
         sa.Column("user_name", sa.Text(), nullable=False),
         sa.Column("revision_id", _ID, nullable=False),
+        sa.Column("token_id", _ID, nullable=False),
         sa.Column("change_marks", sa.LargeBinary(), nullable=False),
     )
     _find_editors()
