@@ -69,14 +69,18 @@ def test_a_squashed_merge_publishes_the_branchs_approved_proposal(project, repo,
 
 
 @only_sqlite
-def test_proposals_that_were_published_together_are_closed(project, repo, push):
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_proposals_that_were_published_together_are_closed(project, repo, push, by_hand):
     push("one", "main", "tax.md", "Add VAT.")
     push("two", "main", "pears.md", "Prune in winter.")
     waiting = push("three", "main", "tax.md", "Add no VAT.")
     repo.git("checkout", "main")
     repo.git("merge", "one", "two")
 
-    project.sync(repo.lessons, mode="apply")
+    if by_hand:
+        project.apply(project.sync(repo.lessons).proposal_id)
+    else:
+        project.sync(repo.lessons, mode="apply")
 
     assert list(proposed(project)) == [waiting]
 

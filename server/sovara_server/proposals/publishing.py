@@ -11,6 +11,7 @@ from sovara_server.proposals.merging import merged
 from sovara_server.proposals.rehearsing import rehearse_merge
 from sovara_server.proposals.requirements import Requirements
 from sovara_server.proposals.secret_scan import SecretCheck
+from sovara_server.proposals.sync_closing import close_merged
 from sovara_server.protection.policy import follow_moves
 from sovara_server.services import serves
 from sovara_server.store import history, overlays, proposals, syncs
@@ -137,6 +138,8 @@ def publish(
     saved_results.record_staleness(connection, project, proposal)
     proposal.status = "applied"
     proposals.record(connection, proposal, "applied", call.caller.user, summary)
+    if sync is not None:
+        close_merged(call, connection, project, sync.key)
     return revision_id
 
 

@@ -73,6 +73,12 @@ def hashes(connection: Connection, key: ScopeKey) -> dict[str, str]:
     return {row[0]: row[1] for row in found}
 
 
+def names_and_hashes(connection: Connection, key: ScopeKey) -> dict[str, tuple[str, str]]:
+    """Those of each lesson's file, by the lesson's ID."""
+    statement = select(*sync_files.c["lesson_id", "name", "hash"]).where(_FILES)
+    return {row[0]: (row[1], row[2]) for row in connection.execute(statement, key._asdict())}
+
+
 def files(connection: Connection, key: ScopeKey) -> list[File]:
     statement = select(*sync_files.c["name", "hash", "given_id", "document"]).where(_FILES)
     found = connection.execute(statement, key._asdict())
@@ -207,6 +213,12 @@ def pending_of(connection: Connection, proposal_id: str) -> Pending | None:
     changes = msgspec.json.decode(row.changes, type=BaseChanges)
     key = ScopeKey(row.project_id, row.scope)
     return Pending(key, row.version, _commit_from(row.git_commit), changes, row.branch)
+
+
+def changes_of(connection: Connection, proposal: OpenProposal) -> BaseChanges:
+    pending = pending_of(connection, proposal.proposal_id)
+    assert pending is not None
+    return pending.changes
 
 
 def is_sync(connection: Connection, proposal_id: str) -> bool:

@@ -3,15 +3,12 @@
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.synced_files import BaseChanges
 from sovara_server.proposals import lookup
-from sovara_server.store import proposals, syncs
+from sovara_server.store import syncs
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
 from sovara_server.store.syncs import OpenProposal, ScopeKey
 from sovara_wire.sync import Sync
-
-_Names = dict[str, tuple[str, str]]
-"""By lesson ID: the name and the hash of its file."""
 
 
 def earlier_proposal(
@@ -30,12 +27,12 @@ def earlier_proposal(
     ]
     chosen = [each for each in candidates if _is_same_branch(each, request)]
     if request.mode != "propose" and len(chosen) < len(candidates):
-        base = _base(connection, key)
+        base = syncs.names_and_hashes(connection, key)
         in_order = chosen + [each for each in candidates if each not in chosen]
         same_files = [
             each
             for each in in_order
-            if _files_after(base, _changes(connection, each)) == request.files
+            if _files_after(base, syncs.changes_of(connection, each)) == request.files
         ]
         chosen = same_files + chosen
     for each in chosen:
@@ -43,24 +40,6 @@ def earlier_proposal(
         if request.dry_run or call.caller.owns(proposal.author_id):
             return proposal
     return None
-
-
-def close_merged(
-    call: ProjectCall, connection: Connection, project: ProjectRow, key: ScopeKey
-) -> None:
-    """Close the proposals whose files have all been published by another."""
-    waiting = syncs.open_proposals(connection, key)
-    base = _base(connection, key) if waiting else {}
-    published = set(base.values())
-    for each in waiting:
-        if all(
-            (file.name, file.hash) in published if file else lesson_id not in base
-            for lesson_id, file in _changes(connection, each).items()
-        ):
-            proposal = lookup.find_proposal(connection, project, each.proposal_id)
-            proposal.status = "closed"
-            reason = "Another sync has published these files"
-            proposals.record(connection, proposal, "closed", call.caller.user, reason)
 
 
 def _is_same_branch(earlier: OpenProposal, request: Sync) -> bool:
@@ -72,16 +51,6 @@ def _is_same_branch(earlier: OpenProposal, request: Sync) -> bool:
     return earlier.commit.id == request.commit.id or request.commit.follows(earlier.commit)
 
 
-def _base(connection: Connection, key: ScopeKey) -> _Names:
-    return {file.lesson.lesson_id: (file.name, file.hash) for file in syncs.files(connection, key)}
-
-
-def _changes(connection: Connection, proposal: OpenProposal) -> BaseChanges:
-    pending = syncs.pending_of(connection, proposal.proposal_id)
-    assert pending is not None
-    return pending.changes
-
-
-def _files_after(base: _Names, changes: BaseChanges) -> dict[str, str]:
+def _files_after(base: dict[str, tuple[str, str]], changes: BaseChanges) -> dict[str, str]:
     kept = dict(file for lesson_id, file in base.items() if lesson_id not in changes)
     return kept | {file.name: file.hash for file in changes.values() if file}

@@ -10,7 +10,7 @@ from sovara_server.corpus import changes, ids, paths, validation
 from sovara_server.corpus.synced_files import File
 from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.gateway import Gateway
-from sovara_server.proposals import lookup, publishing, saving
+from sovara_server.proposals import lookup, publishing, saving, sync_closing
 from sovara_server.proposals.secret_scan import SecretCheck, refuse_secrets
 from sovara_server.proposals.trace_references import require_real_steps
 from sovara_server.services import serves
@@ -105,7 +105,7 @@ def sync(call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, reques
         if not plan.overlay:
             _record_without_proposal(call, connection, proposal, pending, request.mode)
             if request.mode != "propose":
-                branches.close_merged(call, connection, project, key)
+                sync_closing.close_merged(call, connection, project, key)
             return result
         proposal = proposal or proposals.draft(project, call.caller.user, call.caller.user_id)
         is_changed = overlays.load(connection, proposal.proposal_id) != plan.overlay
@@ -123,8 +123,6 @@ def sync(call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, reques
                 # Raised after the commit, so that the proposal is there to be approved.
                 return refusal
             result.applied = True
-        if request.mode != "propose":
-            branches.close_merged(call, connection, project, key)
         return result
 
     with uploading.incoming(call, engine, request, check) as lessons:
@@ -159,9 +157,8 @@ def _close_proposals(
             proposal = lookup.find_proposal(connection, project, waiting.proposal_id)
             if not call.caller.owns(proposal.author_id):
                 call.caller.require("publisher")
-            proposal.status = "closed"
             reason = "Another source has taken the place of its files"
-            proposals.record(connection, proposal, "closed", call.caller.user, reason)
+            sync_closing.close(call, connection, proposal, reason)
 
 
 def _with_earlier_ids(
@@ -189,9 +186,7 @@ def _record_without_proposal(
 ) -> None:
     """No lesson changes, but a rename, an adoption or a newer commit must still be remembered."""
     if earlier is not None:
-        earlier.status = "closed"
-        reason = "The files no longer differ from production"
-        proposals.record(connection, earlier, "closed", call.caller.user, reason)
+        sync_closing.close(call, connection, earlier, "The files no longer differ from production")
     # A mere proposal may come from a branch, which the default branch will never descend from.
     is_newer = False
     if mode != "propose" and pending.commit is not None:
