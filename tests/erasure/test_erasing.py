@@ -8,7 +8,7 @@ import pytest
 
 from sovara_server.store import erasures, integrity, jobs
 from sovara_server.store.sql import timestamp
-from sovara_wire import endpoints
+from sovara_wire import endpoints, limits
 from sovara_wire.errors import (
     ApprovalRequired,
     InProduction,
@@ -18,6 +18,7 @@ from sovara_wire.errors import (
     StorageFull,
 )
 from sovara_wire.feed import ReadFeed
+from sovara_wire.lessons import Triggers
 from tests.support.corpus import Project
 from tests.support.in_process import InProcessServer
 
@@ -110,6 +111,22 @@ def test_history_can_be_reverted_though_only_spelling_told_its_lessons_apart(tea
     assert len(ours.tree()) == 7
     assert "jane" not in str(ours.tree()).lower()
     assert integrity.check(team.database).problems == []
+
+
+def test_a_lesson_at_its_limits_can_still_be_edited(ours):
+    def filled(limit):
+        return f"{NAME} ".ljust(limit, "x")
+
+    triggers = Triggers(keywords=(filled(limits.PATTERN),), content=(f"{NAME}|{'x|' * 507}x",))
+    texts = map(filled, (limits.TITLE, limits.CONTENT, limits.WHEN_TO_USE))
+    lesson = ours.publish(*texts, triggers=triggers, examples=[filled(limits.EXAMPLE)])
+    removal = ours.land(ours.remove(lesson_ids=[lesson]))
+
+    erased = ours.erase(NAME)
+
+    ours.land(ours.revert(removal))
+    ours.land(ours.update(lesson, path="elsewhere"))
+    assert ours.get(lesson).title.split()[0] == f"{erased.erasure_id[:6]}00"
 
 
 def test_a_lesson_whose_password_was_erased_can_be_brought_back(ours):

@@ -5,6 +5,8 @@ from urllib.parse import quote
 
 import pytest
 
+from sovara_cli.formats import agentsmesh
+from sovara_cli.formats.folders import file_names
 from sovara_server.erasure.matching import Finder
 from sovara_server.erasure.replacing import Replacer
 from sovara_wire.errors import Invalid
@@ -51,6 +53,10 @@ def test_each_spelling_is_replaced_and_nothing_beside_it(spelling):
         ("/Acme/", "a/Acme/b/", f"a/{GONE}/b/"),
         ("a.c*me", "abccme", "abccme"),
         ("Acme", r"\ud800 %ff Acme", rf"\ud800 %ff {GONE}"),
+        (NAME, "Jose Muller", "Jose Muller"),
+        ("Müller", "call-muller", "call-muller"),
+        ("C++ Acme", "magic-acme", "magic-acme"),
+        (NAME, "call-josé-0123abcd.md", "call-josé-0123abcd.md"),
         (NAME, "José met Müller", "José met Müller"),
         (NAME, "Call José Mü…", f"Call {GONE}…"),
         (NAME, '"Call José…" was added', f'"Call {GONE}…" was added'),
@@ -62,6 +68,20 @@ def test_each_spelling_is_replaced_and_nothing_beside_it(spelling):
 )
 def test_what_counts_as_the_text(text, stored, left):
     assert replacer(text).text(stored) == left
+
+
+@pytest.mark.parametrize(
+    "name", [NAME, "Zoë O'Néil", "Acme, Inc.", "jo@acme.example", "Søren Groß"]
+)
+def test_it_is_found_in_the_names_that_exports_make(name):
+    for slug in (file_names.slug, agentsmesh._slug):
+        assert replacer(name).text(slug(f"Call {name} first")) == f"call-{GONE}-first"
+
+
+def test_it_is_found_where_an_exported_file_s_name_was_cut():
+    start = "x" * 35
+    file = file_names.slug(f"{start} {NAME}") + "-0123abcd.md"
+    assert replacer().text(file) == f"{start}-{GONE}-0123abcd.md"
 
 
 @pytest.mark.parametrize("text", ["", " \n", "Bob", "a b c", "王", "-----", "erased", "x" * 4_001])

@@ -36,8 +36,9 @@ def _every_swap(connection: Connection, project_id: str, replacer: Replacer) -> 
         if replacer.json(document) != document:
             yield case.case_id, ids.new_id()
     for candidate in candidates.every(connection, project_id):
-        words = candidate.wording.rule, candidate.wording.when_to_use
-        if (replaced := tuple(map(replacer.text, words))) != words:
+        rule, when_to_use = candidate.wording.rule, candidate.wording.when_to_use
+        replaced = replacer.text(rule), replacer.text(when_to_use, "when_to_use")
+        if replaced != (rule, when_to_use):
             yield candidate.rule_hash, candidates.hash_of(*replaced)
 
 
@@ -50,4 +51,4 @@ def _of_lesson(old: Lesson, new: Lesson, replacer: Replacer) -> Iterator[Swap]:
         fields = [(name, getattr(old, name)) for name in ("title", "when_to_use", "path")]
         fields += [("title", imported_title(old)), *(("files", x) for x in old.triggers.files)]
         for name, text in fields:
-            yield field_hash(name, text), field_hash(name, replacer.text(text))
+            yield field_hash(name, text), field_hash(name, replacer.text(text, name))

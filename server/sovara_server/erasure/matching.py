@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
+from string import whitespace
 from urllib.parse import unquote
 
 from sovara_wire import limits
@@ -21,6 +22,8 @@ MOST_CHARACTERS = 4_000
 _FEWEST_BYTES = 4
 # Where titles and quotations are cut without an ellipsis.
 _CUT_LENGTHS = (70, 100, limits.TITLE, 600)
+# An ellipsis, which folds to three dots, or the ID that ends an exported file's long name.
+_CUT_MARK = re.compile(r"\n?\.{3}|-[0-9a-f]{8}\.md(?<=[^\s/]{56})")
 # Turkish has an i with a dot in capitals, and one without a dot in lower case.
 _ALIKE = str.maketrans("\u2018\u2019\u02bc“”\u2010\u2013\u0131", "'''\"\"--i", "\u0307")
 # A wrapped line may start with the marks of a quotation or a comment.
@@ -44,7 +47,7 @@ class Finder:
         if len(text) > MOST_CHARACTERS:
             raise over_limit("The text", len(text), MOST_CHARACTERS)
         # Replacing a folder's last slash would join it to the next name.
-        words = " ".join(_folded(text).split()).strip(" /").split()
+        words = _folded(text).strip(whitespace + "/").split()
         self._text = " ".join(words)
         if _is_too_short(self._text):
             raise Invalid(
@@ -55,7 +58,11 @@ class Finder:
         if self._text in REPLACEMENT_PREFIX:
             raise Invalid("The text is part of the word that would replace it.", field="text")
         spelled = (_WITHIN_WORD.join(map(re.escape, word)) for word in words)
-        self._pattern = re.compile(_BETWEEN_WORDS.join(spelled) + _ACCENTS)
+        slugs = _slugs(text)
+        patterns = [_BETWEEN_WORDS.join(spelled)]
+        patterns += (f"(?<![a-z0-9]){re.escape(slug)}" for slug in slugs)
+        self._pattern = re.compile(f"(?:{'|'.join(patterns)}){_ACCENTS}")
+        self._forms = [self._text, *slugs]
 
     def spans(self, stored: str) -> list[Span]:
         """Where it is in `stored`, in order and without overlaps."""
@@ -72,23 +79,43 @@ class Finder:
     def _find(self, folded: str, is_cut: bool) -> Iterator[Span]:
         for match in self._pattern.finditer(folded):
             yield match.span()
-        # Folding turns an ellipsis into three dots.
-        cuts = [match.start() for match in re.finditer(r"\n?\.{3}", folded)]
+        cuts = [match.start() for match in _CUT_MARK.finditer(folded)]
         if is_cut:
             cuts.append(len(folded))
         for start, end in zip([0, *cuts], cuts, strict=False):
-            yield from self._cut_short(folded, max(start, end - len(self._text)), end)
+            for form in self._forms:
+                yield from _cut_short(form, folded, max(start, end - len(form)), end)
 
-    def _cut_short(self, folded: str, start: int, end: int) -> Iterator[Span]:
-        """The longest beginning of the text that starts a word and reaches the cut."""
-        while (start := folded.find(self._text[0], start, end)) >= 0:
-            left = folded[start:end]
-            before = folded[start - 1 : start]
-            is_within_word = before.isascii() and before.isalnum() and left[0].isascii()
-            if self._text.startswith(left) and not (is_within_word or _is_too_short(left)):
-                yield start, end
-                return
-            start += 1
+
+def _cut_short(form: str, folded: str, start: int, end: int) -> Iterator[Span]:
+    """The longest beginning of `form` that starts a word and reaches the cut."""
+    while (start := folded.find(form[0], start, end)) >= 0:
+        left = folded[start:end]
+        before = folded[start - 1 : start]
+        is_within_word = before.isascii() and before.isalnum() and left[0].isascii()
+        if form.startswith(left) and not (is_within_word or _is_too_short(left)):
+            yield start, end
+            return
+        start += 1
+
+
+def _slugs(text: str) -> list[str]:
+    """As exports write it in file names and keys, which an import or a sync then stores.
+
+    Punctuation becomes a hyphen, and AgentsMesh keeps only ASCII. One word alone has no slug,
+    since it would be another word.
+    """
+    forms = [text]
+    only_ascii = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    if len(only_ascii) > len(text) / 2:
+        forms.append(only_ascii)
+    slugs = []
+    for form in forms:
+        letters = (c if unicodedata.category(c)[0] in "LMN" else " " for c in form)
+        slug = _folded("-".join("".join(letters).split()))
+        if "-" in slug and not _is_too_short(slug) and slug not in slugs:
+            slugs.append(slug)
+    return slugs
 
 
 def _is_too_short(folded: str) -> bool:

@@ -5,8 +5,9 @@ from typing import Any
 
 import msgspec
 
-from sovara_server.erasure.matching import REPLACEMENT_PREFIX, Finder
-from sovara_wire.lessons import Lesson
+from sovara_server.erasure.matching import REPLACEMENT_PREFIX, Finder, Span
+from sovara_wire import limits
+from sovara_wire.lessons import FIELDS, Lesson
 
 # Values that sovara made must stay readable, even if the text is "user" or "2026".
 _MADE_BY_SOVARA = [
@@ -26,6 +27,7 @@ _MADE_BY_SOVARA = [
     ),
 ]
 _ID_OR_HASH = re.compile(r"[0-9a-f]{12,}")
+_FIELD_LIMITS = {each.name: each.limit for each in FIELDS if each.limit} | {"note": limits.NOTE}
 
 
 class Replacer:
@@ -40,11 +42,21 @@ class Replacer:
         self.hashes: dict[str, str] = {}
         """What replaces each hash, in the form in which text and JSON hold it."""
 
-    def text(self, stored: str) -> str:
+    def text(self, stored: str, name: str = "") -> str:
+        """A lesson's field of that name stays within its limit, or the next edit would fail."""
+        spans = self._finder.spans(stored)
+        new = self._replaced(stored, spans, keep_length=False)
+        if name in _FIELD_LIMITS and len(new) > _FIELD_LIMITS[name]:
+            return self._replaced(stored, spans, keep_length=True)
+        return new
+
+    def _replaced(self, stored: str, spans: list[Span], *, keep_length: bool) -> str:
         parts, done = [], 0
-        for start, end in self._finder.spans(stored):
+        for start, end in spans:
             number = self._spellings.setdefault(stored[start:end], len(self._spellings))
-            parts += [stored[done:start], f"{self._stem}{number:02x}"]
+            word = f"{self._stem}{number:02x}"
+            # Its end is what tells one spelling from another.
+            parts += [stored[done:start], word[-(end - start) :] if keep_length else word]
             done = end
         return "".join([*parts, stored[done:]])
 
@@ -59,6 +71,8 @@ class Replacer:
 
     def value(self, old: Any, name: str = "") -> Any:
         """`name` is that of the field which holds it."""
+        if isinstance(old, dict) and name == "triggers":
+            return {kind: self.value(patterns, name) for kind, patterns in old.items()}
         if isinstance(old, dict):
             return {self.hashes.get(key, key): self.value(item, key) for key, item in old.items()}
         if isinstance(old, list | tuple):
@@ -69,7 +83,7 @@ class Replacer:
             return " ".join(self.hashes.get(each, each) for each in old.split(" "))
         if old in self.hashes:
             return self.hashes[old]
-        new = self.text(old)
+        new = self.text(old, name)
         return old if new == old or _is_made_by_sovara(name, old) else new
 
     def hash(self, stored: Any) -> Any:

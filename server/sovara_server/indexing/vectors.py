@@ -38,8 +38,8 @@ def embedded_texts(lessons: Iterable[Lesson]) -> list[str]:
 
 
 def text_hashes(lessons: Iterable[Lesson]) -> set[bytes]:
-    """The keys under which their vectors are stored."""
-    return {digest(text) for text in embedded_texts(lessons)}
+    """The keys under which their vectors are stored. It holds one lesson's texts at a time."""
+    return {digest(text) for lesson in lessons for text in embedded_texts([lesson])}
 
 
 def vectors_of(

@@ -161,6 +161,8 @@ def _drop_origins(connection: Connection, planned: Plan) -> None:
 
 def _seal_again(connection: Connection, planned: Plan) -> None:
     """Only the revisions whose rows changed, so that a check still finds damage to any other."""
+    if not any(planned.changes[table] for table in _VERSIONS):
+        return
     touched: set[int] = set()
     ended, started = defaultdict(list), defaultdict(list)
     for table in _VERSIONS:
