@@ -204,5 +204,7 @@ class Imported(Saved, kw_only=True):
     """The rule files whose lessons were added, updated or removed."""
     clashes: list[Skipped] = []
     """Lessons that keep their text, since both their file and the server have changed them."""
+    dropped_before: int = 0
+    """How many of `skipped` are changes that were dropped from an earlier import."""
     kept_by_drop: list[str] = []
     """The IDs of lessons whose update or removal is skipped, since it was dropped before."""

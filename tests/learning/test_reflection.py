@@ -255,6 +255,23 @@ def test_a_later_reflection_is_told_why_one_was_rejected(sovara, project, reflec
     ]
 
 
+def test_a_later_reflection_is_told_which_rule_was_dropped(project, reflecting):
+    project.learning_mode("suggest")
+    failed_run(project)
+    reflecting({"rule": RULE, "title": "Window"}, {"rule": "Be brief."})
+    key = project.reflect().proposal_id
+    lessons = project.ls(recursive=True, proposal=key).lessons
+    project.drop_changes(key, [each.lesson_id for each in lessons if each.title == "Window"])
+    project.apply(key)
+    failed_run(project)
+
+    project.reflect()
+
+    assert reflecting.seen["earlier"] == [
+        {"status": "rejected", "reason": 'Drop 1 change: "Window"', "changes": []}
+    ]
+
+
 def test_a_test_in_which_nothing_passes_publishes_nothing(project, reflecting):
     make_automatic(project, expected="a year")
     failed_run(project)

@@ -89,7 +89,9 @@ def test_doctor_and_onboard_tell_the_truth_of_dropped_rules(sovara, project):
 
     # Nor is the copy in CLAUDE.md offered in its twin's place.
     assert counts(sovara("lessons import .")) == (0, 0, 0, 4)
-    assert RuleFiles(Path.cwd(), print).count_to_propose(project.client, project.name) == 0
+    notices = []
+    assert RuleFiles(Path.cwd(), notices.append).count_to_propose(project.client, project.name) == 0
+    assert "3 changes dropped" in notices[-1]
     found = problems(project)
     assert sorted(message.split('"')[1] for message in found) == ["Tests", "Tools"]
     assert all("not delivered here" in each and "was dropped" in each for each in found)

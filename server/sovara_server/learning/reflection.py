@@ -255,8 +255,8 @@ def _require_no_objection(review: Review) -> None:
 
 
 def _earlier_reflections(connection: Connection, project_id: str) -> list[dict[str, Any]]:
-    """Reflections that await review, or that were rejected."""
-    earlier = []
+    """Reflections that await review, or that were rejected in whole or in part."""
+    earlier: list[dict[str, Any]] = []
     for proposal in proposals.unapplied_with_event(connection, project_id, _EVENT, _MOST_EARLIER):
         changed = overlays.load(connection, proposal.proposal_id).lessons.values()
         closings = [
@@ -278,4 +278,6 @@ def _earlier_reflections(connection: Connection, project_id: str) -> list[dict[s
                 ],
             }
         )
-    return earlier
+    # Only the timeline remembers a dropped rule, by its title.
+    drops = proposals.drops_from(connection, project_id, _EVENT, _MOST_EARLIER)
+    return earlier + [{"status": "rejected", "reason": drop, "changes": []} for drop in drops]

@@ -160,6 +160,19 @@ def unapplied_with_event(
     return [ProposalRow(*row) for row in connection.execute(newest, {"project_id": project_id})]
 
 
+def drops_from(connection: Connection, project_id: str, kind: str, limit: int) -> list[str]:
+    """What each drop says, of the proposals that have an event of this kind. Newest first."""
+    events, drop = proposal_events.c, proposal_events.alias().c
+    has_it = exists().where(events.proposal_id == proposals.c.proposal_id, events.kind == kind)
+    statement = select(drop.body).where(
+        proposals.c.project_id == project_id,
+        has_it,
+        drop.proposal_id == proposals.c.proposal_id,
+        drop.kind == "dropped",
+    )
+    return list(connection.scalars(statement.order_by(drop.at.desc()).limit(limit)))
+
+
 def count_open(connection: Connection, project_id: str) -> int:
     statement = select(func.count()).where(equal(proposals, "project_id", "status"))
     return connection.execute(statement, {"project_id": project_id, "status": "open"}).scalar_one()

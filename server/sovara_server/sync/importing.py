@@ -63,6 +63,7 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
         unchanged=plan.unchanged,
         skipped=dropped_triggers(incoming) + plan.skipped,
         dry_run=request.dry_run,
+        dropped_before=len(plan.withheld),
         kept_by_drop=[old.lesson_id for old, _ in plan.withheld.values() if old],
     )
 

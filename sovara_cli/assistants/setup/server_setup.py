@@ -15,6 +15,7 @@ from sovara_wire.changes import LessonChange
 from sovara_wire.edits import Imported
 from sovara_wire.errors import Invalid, NotAllowed, NotFound
 from sovara_wire.home import Home
+from sovara_wire.plurals import counted
 from sovara_wire.projects import Project
 
 
@@ -76,7 +77,7 @@ class RuleFiles:
     """The rules that a repository already has."""
 
     def __init__(self, root: Path, notice: Callable[[str], None]) -> None:
-        self._root = root
+        self._root, self._notice = root, notice
         self._found = rule_import.read_rule_files(root, notice)
         self.lessons = self._found.lessons
 
@@ -104,7 +105,15 @@ class RuleFiles:
         drift = rule_import.propose(
             client, project, self._found, proposal=proposal, dry_run=True, allow_secret=True
         )
-        return drift.added + drift.updated + drift.removed
+        count = drift.added + drift.updated + drift.removed
+        # With nothing else to offer, no import follows that would list them.
+        if drift.dropped_before and not count:
+            self._notice(
+                f"Not offered again: {counted(drift.dropped_before, 'change')} dropped from an "
+                "earlier import. `sovara lessons import . --include-dropped` proposes what was "
+                "dropped."
+            )
+        return count
 
     def propose(self, client: Client, project: str) -> Imported:
         imported = rule_import.propose(client, project, self._found)
