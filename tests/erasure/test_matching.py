@@ -29,6 +29,7 @@ def replacer(text=NAME):
         "José\n> Müller",
         "José Mül\nler",
         "josé_müller",
+        r"José\s+Müller",
         r"Jos\u00E9\nM\u00fcller",
         r"Jose\\u0301 M\\u00dcller",
         r"José\ Müller",
@@ -92,7 +93,8 @@ def test_a_text_that_cannot_be_erased_safely_is_refused(text):
 
 @pytest.mark.parametrize("text", ["user", "2026"])
 def test_states_times_and_ids_stay_readable(text):
-    made = {"kind": "user", "lesson_id": "ab2026", "expires_at": "2026-01-01T00:00:00Z"}
+    time = "2026-01-01T00:00:00Z"
+    made = {"kind": "user", "lesson_id": "ab2026", "expires_at": time, "at": time}
     assert replacer(text).value(made | {"text": text}) == made | {"text": GONE}
 
 

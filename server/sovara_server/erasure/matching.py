@@ -26,8 +26,8 @@ _CUT_LENGTHS = (70, 100, limits.TITLE, 600)
 _CUT_MARK = re.compile(r"\n?\.{3}|-[0-9a-f]{8}\.md(?<=[^\s/]{56})")
 # Turkish has an i with a dot in capitals, and one without a dot in lower case.
 _ALIKE = str.maketrans("\u2018\u2019\u02bc“”\u2010\u2013\u0131", "'''\"\"--i", "\u0307")
-# A wrapped line may start with the marks of a quotation or a comment.
-_BETWEEN_WORDS = r"(?:[^\S\r\n]*+[\r\n][\s>#*/]*?|\s++|[-_.+])"
+# A wrapped line may start with the marks of a quotation or a comment, and a trigger has `\s+`.
+_BETWEEN_WORDS = r"(?:[^\S\r\n]*+[\r\n][\s>#*/]*?|\s++|[-_.+]|\\s[+*?]?)"
 _WITHIN_WORD = r"(?:\r?\n)?"
 _ACCENTS = "[\u0300-\u036f]*"
 # Accents are put in their usual order a few at a time, since sorting a long run is quadratic.

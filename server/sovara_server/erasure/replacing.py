@@ -17,7 +17,7 @@ _MADE_BY_SOVARA = [
         ),
         re.compile(r"[0-9a-f. -]*"),
     ),
-    (re.compile(r"\w+_at"), re.compile(r"[0-9T:Z-]*")),
+    (re.compile(r"(\w+_)?at"), re.compile(r"[0-9T:Z-]*")),
     (
         re.compile(
             "kind|origin|enforce|verdict|severity|code|status|state|scope|answered_by|action"
