@@ -64,7 +64,7 @@ _parents_from = lru_cache(maxsize=256)(msgspec.json.Decoder(tuple[str, ...]).dec
 _protected_from = lru_cache(maxsize=256)(msgspec.json.Decoder(tuple[ProtectedFolder, ...]).decode)
 _ALL = select(*projects.c[*ProjectRow._fields])
 _BY_ID = DriverQuery(_ALL.where(equal(projects, "project_id")))
-_LOCKED = _ALL.where(equal(projects, "project_id")).with_for_update()
+_LOCKED = DriverQuery(_ALL.where(equal(projects, "project_id")).with_for_update())
 _BY_NAME = DriverQuery(_ALL.where(equal(projects, "name")))
 _BY_PREFIX = _ALL.where(has_prefix(projects.c.project_id)).limit(5)
 
@@ -121,9 +121,8 @@ def every(connection: Connection) -> list[ProjectRow]:
 
 def get(connection: Connection, project_id: str, *, lock: bool = False) -> ProjectRow:
     """With `lock`, other writers to the project wait until this transaction ends."""
-    if lock:
-        return ProjectRow(*connection.execute(_LOCKED, {"project_id": project_id}).one())
-    return ProjectRow(*_BY_ID.rows(connection, project_id=project_id)[0])
+    query = _LOCKED if lock else _BY_ID
+    return ProjectRow(*query.rows(connection, project_id=project_id)[0])
 
 
 def named(connection: Connection, name: str) -> ProjectRow | None:

@@ -9,7 +9,7 @@ from sovara_server.corpus.ids import new_id
 from sovara_server.store import webhooks
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.snapshot import StoredSnapshot
-from sovara_server.store.sql import equal, has_prefix, prefix_range, timestamp
+from sovara_server.store.sql import DriverQuery, equal, has_prefix, prefix_range, timestamp
 from sovara_server.store.tables import proposal_events, proposals
 from sovara_wire.proposals import Event, Status
 
@@ -53,7 +53,7 @@ class ProposalRow:
 _ALL = select(*(proposals.c[field.name] for field in fields(ProposalRow))).where(
     equal(proposals, "project_id")
 )
-_BY_PREFIX = _ALL.where(has_prefix(proposals.c.proposal_id)).limit(5)
+_BY_PREFIX = DriverQuery(_ALL.where(has_prefix(proposals.c.proposal_id)).suffix_with("LIMIT 5"))
 _ADD_EVENT = proposal_events.insert()
 _UPDATE = proposals.update().where(
     proposals.c.project_id == bindparam("project"), proposals.c.proposal_id == bindparam("proposal")
@@ -61,8 +61,9 @@ _UPDATE = proposals.update().where(
 # Saving a proposal also asks about webhooks, so a project without any pays for no query.
 _ADD = proposals.insert().returning(webhooks.ANY_IN_PROJECT)
 _SAVE = _UPDATE.returning(webhooks.ANY_IN_PROJECT)
-_SAVED_RESULTS = select(*proposals.c["review", "gate"]).where(
-    equal(proposals, "project_id", "proposal_id")
+_RESULT_COLUMNS = ("review", "gate")
+_SAVED_RESULTS = DriverQuery(
+    select(*proposals.c[*_RESULT_COLUMNS]).where(equal(proposals, "project_id", "proposal_id"))
 )
 _CHANGING = (
     "title",
@@ -131,7 +132,7 @@ def record(
 
 
 def starting(connection: Connection, project_id: str, prefix: str) -> list[ProposalRow]:
-    found = connection.execute(_BY_PREFIX, {"project_id": project_id, **prefix_range(prefix)})
+    found = _BY_PREFIX.rows(connection, project_id=project_id, **prefix_range(prefix))
     return [ProposalRow(*row) for row in found]
 
 
@@ -189,8 +190,11 @@ def timeline(connection: Connection, proposal_id: str) -> list[Event]:
 
 def saved_results(connection: Connection, proposal: ProposalRow) -> dict[str, str]:
     """Its saved `review` and `gate`, where it has them."""
-    row = connection.execute(_SAVED_RESULTS, vars(proposal)).one()
-    return {column: stored for column, stored in row._asdict().items() if stored is not None}
+    (row,) = _SAVED_RESULTS.rows(
+        connection, project_id=proposal.project_id, proposal_id=proposal.proposal_id
+    )
+    by_column = zip(_RESULT_COLUMNS, row, strict=True)
+    return {column: stored for column, stored in by_column if stored is not None}
 
 
 def save_result(connection: Connection, proposal: ProposalRow, column: str, stored: str) -> None:
