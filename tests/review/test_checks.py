@@ -1,5 +1,7 @@
 """The checks that need no language model."""
 
+from itertools import product
+
 import pytest
 
 from sovara_server.review.checks import MOST_OF_A_KIND
@@ -61,6 +63,25 @@ def test_other_proposals_count_while_they_are_open(project):
     assert project.titles(WHEN_TO_USE) == []
     project.close_proposal(theirs)
     assert codes(project, saved) == []
+
+
+def test_a_second_try_at_a_whole_proposal_is_one_finding(project):
+    rules = [
+        "Pin wheels",
+        "Squash merges",
+        "Rotate keys",
+        "Tag images",
+        "Drain nodes",
+        "Log errors",
+    ]
+    first, second = project.propose("Pears"), project.propose("Plums")
+    for saved, rule in product((first, second), rules):
+        project.propose(rule, f"{rule} daily.", f"Before you {rule}", proposal=saved.proposal_id)
+
+    (finding,) = [each for each in findings(project, second) if each.code == "near_duplicate"]
+
+    assert finding.message.startswith("6 of its lessons")
+    assert first.proposal_id[:8] in finding.message
 
 
 def test_a_lesson_that_another_proposal_only_renames_is_shown_as_published(project):

@@ -1,6 +1,6 @@
 """Lessons that repeat or contradict one another."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -24,6 +24,7 @@ _MOST_PENDING_PER_PROPOSAL = 500
 _EXCERPT_CHARACTERS = 2_000
 _TERSE_TERMS = 3
 _NEAREST = 5
+_MOST_LISTED_REPEATS = 5
 _FROM_RUNS = ("taught", "captured", "reflected")
 _WORDING = {
     "same": ("near_duplicate", "reads much like", "Keep one, or correct one if they disagree."),
@@ -47,9 +48,18 @@ def overlaps(merged: MergedProposal) -> Iterator[Finding]:
         if key not in reported:
             reported.add(key)
             pairs.append((lesson, other, "resembles"))
+    repeats = _repeated_proposals(pairs, pending)
+    for other_proposal, lesson_ids in repeats.items():
+        message = (
+            f"{len(lesson_ids):,} of its lessons read much like those of proposal "
+            f"{short(other_proposal)}. If one replaces the other, close the earlier one."
+        )
+        yield Finding("near_duplicate", "warning", lesson_ids[:_MOST_LISTED_REPEATS], message)
     for lesson, other, found in pairs:
         code, verb, advice = _WORDING[found]
         proposal_id = pending.get(other)
+        if found == "same" and proposal_id in repeats:
+            continue
         where = f"proposal {short(proposal_id)}" if proposal_id else place_of(other)
         if other.inherited or lesson.inherited:
             advice = inherited_advice(other if other.inherited else lesson)
@@ -59,6 +69,17 @@ def overlaps(merged: MergedProposal) -> Iterator[Finding]:
         )
         pair = [_excerpt(lesson, None), _excerpt(other, proposal_id)]
         yield Finding(code, "warning", [lesson.lesson_id, other.lesson_id], message, pair)
+
+
+def _repeated_proposals(
+    pairs: list[tuple[Lesson, Lesson, str]], pending: Mapping[Lesson, str]
+) -> dict[str, list[str]]:
+    """By open proposal, the IDs of the lessons that repeat it, where they are too many to list."""
+    repeating: dict[str, dict[str, None]] = {}
+    for lesson, other, found in pairs:
+        if found == "same" and other in pending:
+            repeating.setdefault(pending[other], {})[lesson.lesson_id] = None
+    return {key: list(ids) for key, ids in repeating.items() if len(ids) > _MOST_LISTED_REPEATS}
 
 
 def place_of(lesson: Lesson) -> str:
