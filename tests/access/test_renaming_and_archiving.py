@@ -15,6 +15,8 @@ from tests.support.corpus import Project
 
 # Stated apart from the code. Otherwise an archived project answers a GET, and nothing else.
 READS_BY_POST = {"get_lessons", "validate"}
+# What an admin must still be able to do. The erasure here is a dry run.
+UPKEEP = {"archive_project", "erase", "remove_webhook"}
 RETRIEVALS_BY_GET = {name for name in ENDPOINTS if ENDPOINTS[name].path.endswith("/feed")}
 
 
@@ -60,7 +62,7 @@ def test_a_former_name_is_taken_only_on_purpose(client, project):
 
 def test_an_archived_project_answers_reads_and_refuses_all_else(server, client):
     scene = Scene(server, client)
-    for name in ("show_job", "decide"):
+    for name in ("show_job", "decide", "remove_webhook"):
         scene.give(scene.project, name)
     project_id = client.archive_project(scene.project.name).project_id
     undo = f"`sovara projects archive --undo --project-id {scene.project.name}`"
@@ -70,7 +72,7 @@ def test_an_archived_project_answers_reads_and_refuses_all_else(server, client):
             return [
                 set(connection.execute(select(table).where(table.c.project_id == project_id)))
                 for table in tables.metadata.tables.values()
-                if "project_id" in table.c and table.name != "jobs"
+                if "project_id" in table.c and table.name not in ("jobs", "webhooks")
             ]
 
     before = stored()
@@ -80,7 +82,7 @@ def test_an_archived_project_answers_reads_and_refuses_all_else(server, client):
                 continue
             reads = endpoint.method == "GET" and name not in RETRIEVALS_BY_GET
             response = scene.call(http, name)
-            if reads or name in READS_BY_POST or name == "archive_project":
+            if reads or name in READS_BY_POST | UPKEEP:
                 assert response.status_code == 200, (name, response.text)
             else:
                 error = response.json()["error"]
