@@ -19,10 +19,18 @@ SCRIPT = "\"'></textarea></title><script>alert(1)</script><img src=x onerror=ale
 
 def press(page, name, within=None):
     area = within or page
+    # Some buttons ignore clicks for half a second after a page opens.
+    page.evaluate("document.getAnimations().forEach(animation => animation.finish())")
     with page.expect_navigation():
         area.get_by_role("button", name=name).or_(
             area.get_by_role("link", name=name, exact=True)
         ).first.click()
+
+
+def finish_job(page):
+    """A job's page asks again only once a second."""
+    while "/jobs/" in page.url:
+        page.reload()
 
 
 def go(page, project, path):

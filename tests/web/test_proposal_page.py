@@ -3,9 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from sovara_wire.edits import ImportedLesson
 from sovara_wire.lessons import Triggers
 from tests.support.corpus import numbered
-from tests.web.test_browser import go, press
+from tests.web.test_browser import finish_job, go, press
 
 pytestmark = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 TYPED = {"body": "\nA <b>comment</b>\nof two lines", "reason": "A reason", "new_title": "A title"}
@@ -34,7 +35,7 @@ def test_every_button_keeps_what_was_typed_beside_the_others(project, tab):
 
     for button in ("Apply", "Run review", "Retrieve", "Drop"):
         press(page, button)
-        page.wait_for_url("**/proposals/**")
+        finish_job(page)
         assert still_typed(page) == TYPED, button
     press(page, "Add comment")
     assert still_typed(page) == TYPED | {"body": ""}
@@ -189,3 +190,62 @@ def test_a_late_second_click_on_approve_does_not_apply(project, tab):
     }"""
     apply = page.get_by_role("button", name="Apply")
     assert [apply.evaluate(takes_a_click, after) for after in (300, 600)] == [False, True]
+
+
+def imported(project, count):
+    lessons = [ImportedLesson(**new) for new in numbered(count, path="billing/refunds")]
+    return project.import_lessons(lessons).proposal_id
+
+
+def test_the_editor_returns_to_its_change_with_what_was_typed(project, tab):
+    proposal, page = imported(project, 52), tab("publisher")
+    go(page, project, f"proposals/{proposal}?changes=50")
+    type_everything(page)
+
+    for leave in ("Cancel", "Save"):
+        press(page, "Edit", within=page.locator("#changes article").last)
+        page.locator("[name=content]").fill("Mended.")
+        press(page, leave)
+        expect(page.locator(".change:target")).to_be_in_viewport()
+        assert still_typed(page) == TYPED, leave
+    expect(page.locator(".change:target")).to_contain_text("Mended.")
+
+    press(page, "Add a lesson")
+    for name in ("title", "when_to_use", "content"):
+        page.locator(f"[name={name}]").fill("A new one")
+    press(page, "Save")
+    expect(page.locator(".change:target header")).to_contain_text("A new one billing/refunds/")
+    assert still_typed(page) == TYPED
+
+
+def test_changes_that_are_ticked_on_two_pages_are_dropped_at_once(project, tab):
+    proposal, page = imported(project, 52), tab("publisher")
+    titles = [change.after.title for change in project.diff(proposal).changes]
+    go(page, project, f"proposals/{proposal}?changes=50")
+    press(page, "Drop the ticked")
+    expect(page.get_by_role("alert")).to_contain_text("No change is ticked")
+
+    page.get_by_label(f"Tick {titles[-1]}", exact=True).check()
+    press(page, "Previous")
+    expect(page.locator("#contents")).to_contain_text("includes 1 change on other pages")
+    page.get_by_label(f"Tick {titles[0]}", exact=True).check()
+    press(page, "Drop the ticked")
+
+    assert [change.after.title for change in project.diff(proposal).changes] == titles[1:-1]
+    assert page.locator("#news, #contents :checked, [type=hidden][name^=tick-]").count() == 0
+
+
+def test_a_refusal_names_the_field_as_the_page_does_and_leads_back_to_it(project, tab):
+    proposal, page = imported(project, 9), tab("publisher")
+    go(page, project, f"proposals/{proposal}")
+    page.get_by_label("Comment").fill(" ")
+    press(page, "Add comment")
+    expect(page.get_by_role("alert")).to_contain_text("“Comment” is blank")
+    page.get_by_text("Go to what you entered").click()
+    expect(page.get_by_label("Comment")).to_be_in_viewport()
+
+    page.get_by_label("Comment").fill("Too late?")
+    project.close_proposal(proposal)
+    press(page, "Edit")
+    expect(page.get_by_role("alert")).to_contain_text("can't be edited")
+    expect(page.get_by_label("Comment")).to_have_value("Too late?")

@@ -1,55 +1,79 @@
 """What was read is what is applied, whatever the reviewer does in between."""
 
 import itertools
+import re
 
 import pytest
 from playwright.sync_api import expect
 
 from sovara_wire.cases import NewCase
+from sovara_wire.edits import ImportedLesson
 from sovara_wire.lessons import Evidence
 from tests.support.corpus import numbered
 from tests.support.runs import failed_run
-from tests.web.test_browser import go, press
+from tests.web.test_browser import finish_job, go, press
 
 pytestmark = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
-CONTROLS = "a[href], button, summary"
+# Those that ask the server for a page, and those that don't.
+CONTROLS = "a[href]:not([href^='#']), button"
+WITHIN_THE_PAGE = "a[href^='#'], summary"
 ACCEPT = "I have read what is new"
 
 
-def take(page, control):
-    """Use a link, a button or a fold as a keyboard does, filling in what its form needs."""
-    control.evaluate("""control => {
-        control.closest('details:not([open])')?.toggleAttribute('open', control.form != null);
-        for (const area of control.form?.querySelectorAll('textarea') ?? []) area.value ||= 'Fine.';
-        for (const radio of control.form?.querySelectorAll('[value=proposal]') ?? []) radio.click();
-    }""")
-    if control.evaluate("control => control.matches('summary, [href^=\"#\"]')"):
-        control.press("Enter")
-        return
+# The next three run scripts, since a locator costs 50 ms on each new page.
+def take(page, position):
+    """Use every fold and anchor, fill in what the form needs, and then use one link or button."""
+    script = """withinThePage => {
+        const all = selector => document.querySelectorAll(selector);
+        for (const each of all(withinThePage)) each.click();
+        for (const area of all('textarea')) area.value ||= 'Fine.';
+        for (const radio of all('[value=proposal]')) radio.click();
+        all('[name^=tick-]')[0]?.click();
+    }"""
+    page.evaluate(script, WITHIN_THE_PAGE)
     with page.expect_navigation():
-        control.press("Enter")
-    if "/jobs/" in page.url:
-        page.wait_for_url("**/proposals/**")
+        page.evaluate(
+            "([all, at]) => document.querySelectorAll(all)[at].click()", [CONTROLS, position]
+        )
+    finish_job(page)
 
 
 def distinct_controls(page):
     """Each control's kind, place and name. Those that differ only in an ID or a count are alike."""
-    return page.locator(CONTROLS).evaluate_all("""controls => controls.map((control, at) => [
+    script = """controls => [...document.querySelectorAll(controls)].map((control, at) => [
         (control.getAttribute('href') ?? control.textContent).replace(/[0-9a-f]{16}|[0-9]+/g, ''),
         at,
         control.textContent.trim(),
-    ])""")
+    ])"""
+    return page.evaluate(script, CONTROLS)
+
+
+def answer_to(page, decision):
+    """Send what this button would, with the browser's cookies, and spare drawing the answer."""
+    script = """label => {
+        for (const radio of document.querySelectorAll('[value=proposal]')) radio.click();
+        const button = [...document.querySelectorAll('button')].find(
+            each => each.textContent.startsWith(label));
+        return [button.form.action, [...new FormData(button.form, button)]];
+    }"""
+    address, fields = page.evaluate(script, decision)
+    return page.request.post(address, form=dict(fields)).text()
+
+
+def decide(page, decision):
+    page.evaluate("document.querySelectorAll('[value=proposal]').forEach(radio => radio.click())")
+    press(page, decision)
 
 
 def refuse(page, decision, slipped):
-    take(page, page.locator("button", has_text=decision))
+    decide(page, decision)
     notice = page.locator("#news").inner_text()
     assert "so nothing was" in notice and slipped in notice
 
 
 def accept(page, decision):
     page.get_by_label(ACCEPT).check()
-    take(page, page.locator("button", has_text=decision))
+    decide(page, decision)
 
 
 @pytest.mark.parametrize("decision", ["Apply", "Settle conflicts"])
@@ -58,10 +82,11 @@ def test_no_control_moves_the_pin(project, tab, decision):
     lesson = project.publish("Refunds", "Within 30 days." + "\nAnd more." * 9, provenance=evidence)
     project.add_cases([NewCase(input="refunds", must_retrieve=[lesson])])
     proposal = project.update(lesson, content="Within 14 days." + "\nAnd more." * 9).proposal_id
-    for new in numbered(51):
-        project.propose(new["title"], proposal=proposal)
-    # Sorted first, so that its folds and evidence links are on the first page.
-    project.update(lesson, title="A refund", proposal=proposal)
+    # Enough lessons for a list of them, and enough activity for a second page.
+    for title in "ABC":
+        project.propose(title, proposal=proposal)
+    for _ in range(20):
+        project.comment(proposal, "Fine.")
     if decision != "Apply":
         project.land(project.update(lesson, content="Within 60 days." + "\nAnd more." * 9))
     project.review(proposal)
@@ -73,30 +98,32 @@ def test_no_control_moves_the_pin(project, tab, decision):
 
     for number in itertools.count():
         # A reviewer who has never seen the proposal.
-        for cookie in page.context.cookies():
-            if "session" not in cookie["name"]:
-                page.context.clear_cookies(name=cookie["name"])
+        page.context.clear_cookies(name=re.compile("seen"))
         page.goto(address)
-        assert page.locator("#news").count() == 0
+        assert 'id="news"' not in page.content()
         waiting = [control for control in distinct_controls(page) if control[0] not in taken]
         if not waiting:
             break
         kind, at, name = waiting[0]
         taken[kind] = name
         slipped = f"Slipped in behind control {number}"
-        edited = project.propose(slipped, proposal=proposal).revision_id
+        edited = project.propose(slipped, proposal=proposal)
 
-        take(page, page.locator(CONTROLS).nth(at))
+        take(page, at)
         if f"/proposals/{proposal}" not in page.url:
             page.go_back()
         if "/sign-in" in page.url:
             page.get_by_label("Token").fill(token)
             press(page, "Sign in")
-        refuse(page, decision, slipped)
+        notice = answer_to(page, decision).partition('id="news"')[2].partition("</ul>")[0]
 
-        assert (project.head(), project.proposal(proposal).revision_id) == (head, edited), name
+        assert "so nothing was" in notice and slipped in notice, name
+        now = project.head(), project.proposal(proposal).revision_id
+        assert now == (head, edited.revision_id), name
+        project.drop_changes(proposal, [edited.lesson_id])
 
-    for known in (decision, "Add comment", "Run review", "Next", "Sign out", "Close", "step 2"):
+    some = ("Add comment", "Run review", "Next", "Sign out", "Close", "step 2", "Edit", "ticked")
+    for known in (decision, *some):
         assert known in " ".join(taken.values())
     page.goto(address)
     project.propose("Accepted", proposal=proposal)
@@ -105,6 +132,18 @@ def test_no_control_moves_the_pin(project, tab, decision):
     if decision != "Apply":
         press(page, "Apply")
     assert "Accepted" in project.tree()
+
+
+def test_turning_a_page_of_changes_does_not_move_the_pin(project, tab):
+    proposal = project.import_lessons([ImportedLesson(**new) for new in numbered(51)]).proposal_id
+    page = tab("publisher")
+    go(page, project, f"proposals/{proposal}")
+    project.propose("Slipped in", proposal=proposal)
+
+    for turn in ("Next", "Previous"):
+        press(page, turn, within=page.locator("#changes"))
+        refuse(page, "Apply", "Slipped in")
+    assert project.tree() == []
 
 
 def reload(page, project):

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from sovara_server.store import receipts
 from sovara_server.store.database import Connection, Database
-from sovara_wire import codec
+from sovara_wire import codec, limits
 from sovara_wire.errors import AlreadyDone, ApprovalRequired, Unreachable, error_from_json
 
 _NONCE_BYTES = 12
@@ -25,6 +25,9 @@ _WAIT_FOR_REPLY_SECONDS = 10
 _EXPIRING_BYTE = 0
 # No reply starts so, since each is JSON.
 _REFUSED = b"refused:"
+_MOST_NOTES = 200
+_MOST_NOTE_BYTES = 32 * limits.MIB
+_OWNER_BYTES = 8
 
 
 class _SentTwice(Exception):
@@ -75,12 +78,6 @@ class Receipt:
     def exists(self) -> bool:
         return self._find() is not None
 
-    def keep(self, reply: bytes) -> None:
-        """Store a reply that belongs to no write, such as a page's draft. The first one stays."""
-        with self._database.write(durable=False) as connection:
-            if receipts.add(connection, self._hash, self._project_id):
-                self._store_reply(connection, reply)
-
     def kept(self) -> bytes | None:
         found = self._find()
         if found and found.reply:
@@ -119,3 +116,44 @@ class Receipt:
             "The server has carried this out once already, but its reply was lost.",
             hint="Don't repeat it. For an edit, `sovara lessons proposals list` has the result.",
         )
+
+
+class Note(Receipt):
+    """Text that a page holds for a day, such as a draft. It is sealed and stored as a reply is.
+
+    A reader can make notes, so each token keeps only its newest of each kind.
+    """
+
+    def __init__(
+        self, database: Database, *, token_id: str, kind: str, key: str, project_id: str | None
+    ) -> None:
+        super().__init__(
+            database,
+            token=token_id,
+            token_id=token_id,
+            key=key,
+            request=kind.encode(),
+            project_id=project_id,
+        )
+        # A token's notes of one kind start alike, so the primary key finds them.
+        self._owner = hashlib.sha256(f"{token_id}\0{kind}".encode()).digest()[:_OWNER_BYTES]
+        self._hash = self._owner + self._hash[_OWNER_BYTES:]
+
+    def keep(self, text: bytes) -> None:
+        """If there is a note with this key already, that one stays."""
+        with self._database.write(durable=False) as connection:
+            receipts.expire(connection)
+            self._make_room(connection, len(text))
+            if receipts.add(connection, self._hash, self._project_id):
+                self._store_reply(connection, text)
+
+    def _make_room(self, connection: Connection, needed: int) -> None:
+        total = needed
+        for count, (older, size) in enumerate(receipts.sizes(connection, self._owner), start=2):
+            total += size
+            if count > _MOST_NOTES or total > _MOST_NOTE_BYTES:
+                receipts.remove(connection, older)
+
+    def _find(self) -> receipts.ReceiptRow | None:
+        found = super()._find()
+        return None if found is None or found.is_expired else found

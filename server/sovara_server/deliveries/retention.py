@@ -3,7 +3,14 @@
 from sovara_server.access.call import ProjectCall
 from sovara_server.deliveries.copy_call import CopyCall
 from sovara_server.indexing.engine import Engine
-from sovara_server.store import copy_limits, deliveries, followers, outcomes, session_memory
+from sovara_server.store import (
+    copy_limits,
+    deliveries,
+    followers,
+    outcomes,
+    receipts,
+    session_memory,
+)
 from sovara_server.store.database import Connection, Database
 from sovara_server.store.projects import ProjectRow
 
@@ -16,6 +23,8 @@ def _tidy_server(database: Database, project: ProjectRow) -> None:
     with database.write(durable=False) as connection:
         _expire(connection, project)
         followers.expire(connection, project.project_id, project.deliveries_kept_for)
+        # Writes delete old receipts too, but a server may go for months with few of those.
+        receipts.expire(connection)
 
 
 def _tidy_copy(database: Database, project: ProjectRow) -> None:

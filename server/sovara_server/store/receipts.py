@@ -3,14 +3,14 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from sovara_server.store.sql import InsertUnlessPresent, equal, timestamp
 from sovara_server.store.tables import receipts
 
 KEPT_FOR = timedelta(days=1)
 
-_BY_HASH = select(receipts.c.reply).where(equal(receipts, "request_hash"))
+_BY_HASH = select(receipts.c.reply, receipts.c.created_at).where(equal(receipts, "request_hash"))
 _ADD = InsertUnlessPresent(receipts, returning="request_hash")
 _SET_REPLY = receipts.update().where(
     receipts.c.request_hash == bindparam("chosen"), receipts.c.reply.is_(None)
@@ -21,6 +21,11 @@ _EXPIRE = receipts.delete().where(receipts.c.created_at < bindparam("since"))
 class ReceiptRow(NamedTuple):
     reply: bytes | None
     """None from the write's commit until its reply is stored, and empty after an erasure."""
+    created_at: str
+
+    @property
+    def is_expired(self) -> bool:
+        return self.created_at < timestamp(-KEPT_FOR)
 
 
 def get(connection: Connection, request_hash: bytes) -> ReceiptRow | None:
@@ -40,6 +45,20 @@ def save_reply(connection: Connection, request_hash: bytes, reply: bytes) -> Non
 
 def expire(connection: Connection) -> None:
     connection.execute(_EXPIRE, {"since": timestamp(-KEPT_FOR)})
+
+
+def sizes(connection: Connection, prefix: bytes) -> list[tuple[bytes, int]]:
+    """Each hash that starts so, with the size of its reply, newest first."""
+    found = connection.execute(
+        select(receipts.c.request_hash, func.length(receipts.c.reply))
+        .where(receipts.c.request_hash.between(prefix, prefix + b"\xff" * 32))
+        .order_by(receipts.c.created_at.desc())
+    )
+    return [(request_hash, size or 0) for request_hash, size in found]
+
+
+def remove(connection: Connection, request_hash: bytes) -> None:
+    connection.execute(receipts.delete().where(receipts.c.request_hash == request_hash))
 
 
 def clear_replies(connection: Connection, project_id: str) -> None:

@@ -7,7 +7,7 @@ from sovara_server.store import proposals, syncs
 from sovara_server.store.database import Connection
 from sovara_server.store.proposals import ProposalRow
 from sovara_server.web.visit import Visit
-from sovara_wire.errors import NotFound
+from sovara_wire.errors import Invalid, NotFound
 from sovara_wire.lessons import Lesson
 
 _NEWEST_PROPOSALS = 1_000
@@ -32,6 +32,11 @@ def editable(visit: Visit, typed: str | None) -> ProposalRow | None:
 
 def may_edit(visit: Visit, proposal_id: str) -> bool:
     return editable(visit, proposal_id) is not None
+
+
+def require_editable(visit: Visit, proposal_id: str) -> None:
+    if not may_edit(visit, proposal_id):
+        raise Invalid("That proposal can't be edited: it is not open, not yours, or a sync's.")
 
 
 def offered(visit: Visit, lesson_id: str | None = None) -> list[ProposalRow]:

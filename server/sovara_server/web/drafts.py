@@ -38,14 +38,14 @@ def keep(visit: Visit, fields: dict[str, str]) -> str | None:
     key, encoded = secrets.token_hex(16), msgspec.json.encode(fields)
     if len(encoded) > _MOST_MIB * limits.MIB:
         raise TooLarge(f"What you typed is over the limit of {_MOST_MIB} MiB.")
-    visit.receipt(key, b"draft").keep(encoded)
+    visit.note("draft", key).keep(encoded)
     return key
 
 
 def restore(visit: Visit) -> None:
     """Put the draft that the address names into `visit.form`."""
     key = visit.query("kept")
-    if key and visit.call is not None and (kept := visit.receipt(key, b"draft").kept()):
+    if key and visit.call is not None and (kept := visit.note("draft", key).kept()):
         visit.form = msgspec.json.decode(kept, type=dict[str, str])
         # Only a form that was never carried out still has its action.
         if "do" in visit.form:

@@ -116,10 +116,9 @@ def update(visit: Visit, lesson: str) -> None:
 def _destination(visit: Visit) -> ProposalRow | None:
     """A form whose proposal takes no more edits comes back, to be saved to another."""
     typed = destinations.chosen(visit)
-    proposal = destinations.editable(visit, typed)
-    if typed and proposal is None and not visit.form:
-        raise Invalid("That proposal can't be edited: it is not open, not yours, or a sync's.")
-    return proposal
+    if typed and not visit.form:
+        destinations.require_editable(visit, typed)
+    return destinations.editable(visit, typed)
 
 
 def _render(

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from sovara_server.access.receipts import Receipt
+from sovara_server.access.receipts import Note
 from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.lessons import reading
@@ -91,5 +91,5 @@ def _subject(change: Change) -> str:
     return change.lesson_id if isinstance(change, LessonChange) else change.path
 
 
-def _record(visit: Visit, pin: pins.Pin) -> Receipt:
-    return visit.receipt(f"{pin.revision}.{pin.production}", b"shown")
+def _record(visit: Visit, pin: pins.Pin) -> Note:
+    return visit.note("shown", f"{pin.revision}.{pin.production}")

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from sovara_server.proposals import approving, dropping, lifecycle, publishing
 from sovara_server.review import reviewing, running_cases
-from sovara_server.web import conflicts, jobs, pins, proposal_form
+from sovara_server.web import conflicts, destinations, form_words, jobs, pins, proposal_form
 from sovara_server.web.visit import Visit
-from sovara_wire.errors import StaleRevision
+from sovara_wire.errors import Invalid, StaleRevision
 
 
 def _go_back(visit: Visit, kept: str | None, anchor: str = "", **changes: object) -> None:
@@ -54,13 +54,17 @@ def _resolve(visit: Visit, proposal: str) -> None:
 
 
 def _drop(visit: Visit, proposal: str) -> None:
-    """The button names the lessons, and after a slash the place to come back to."""
-    lesson_ids, _, anchor = visit.subject.partition("/")
+    """The button names the lessons, unless they are ticked, and after a slash the place."""
+    visit.require(dropping.drop_changes)
+    named, _, anchor = visit.subject.partition("/")
+    lesson_ids = named.split(",") if named else proposal_form.ticked(visit)
+    if not lesson_ids:
+        raise Invalid("No change is ticked, so nothing was dropped.")
     kept, pin = proposal_form.keep(visit), pins.submitted(visit)
     saved = visit.ask(
         dropping.drop_changes,
         proposal=proposal,
-        lesson_ids=lesson_ids.split(","),
+        lesson_ids=lesson_ids,
         expected_revision=pin.revision,
     )
     assert saved.proposal_id is not None
@@ -68,6 +72,20 @@ def _drop(visit: Visit, proposal: str) -> None:
     _move_pin(visit, saved.proposal_id, pins.after_own_edit(visit, pin, saved), kept, place)
 
 
+def _add(visit: Visit, proposal: str) -> None:
+    _open_editor(visit, proposal, "new", path=visit.subject)
+
+
+def _edit(visit: Visit, proposal: str) -> None:
+    _open_editor(visit, proposal, "lessons", visit.subject, "edit")
+
+
+def _open_editor(visit: Visit, proposal: str, *segments: str, **query: str) -> None:
+    destinations.require_editable(visit, proposal)
+    visit.go(visit.url(*segments, **query, proposal=proposal, back=proposal_form.keep(visit)))
+
+
+@form_words.labelled(title="New title")
 def _rename(visit: Visit, proposal: str) -> None:
     kept, pin = proposal_form.keep(visit, "new_title"), pins.submitted(visit)
     if "new_title" not in proposal_form.typed(visit):
@@ -82,6 +100,7 @@ def _rename(visit: Visit, proposal: str) -> None:
     return _move_pin(visit, renamed.proposal_id, pin, kept, "")
 
 
+@form_words.labelled(reason="Reason")
 def _close(visit: Visit, proposal: str) -> None:
     kept = proposal_form.keep(visit, "reason", *proposal_form.QUESTION)
     visit.ask(
@@ -100,6 +119,7 @@ def _reopen(visit: Visit, proposal: str) -> None:
     _go_back(visit, kept, "decision")
 
 
+@form_words.labelled(body="Comment")
 def _comment(visit: Visit, proposal: str) -> None:
     kept, body = proposal_form.keep(visit, "body"), visit.field("body")
     visit.ask(lifecycle.comment, proposal=proposal, body=body, allow_secret=visit.allows_secret)
@@ -137,6 +157,8 @@ ACTIONS = {
     "approve": _approve,
     "resolve": _resolve,
     "drop": _drop,
+    "add": _add,
+    "edit": _edit,
     "rename": _rename,
     "close": _close,
     "reopen": _reopen,

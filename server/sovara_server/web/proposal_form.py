@@ -4,6 +4,7 @@ from sovara_server.web import conflicts, drafts, pins
 from sovara_server.web.visit import Visit
 
 QUESTION = ("question", "question_file", "question_command")
+_TICK = "tick-"
 _TEXTS = ("body", "reason", *QUESTION)
 
 
@@ -12,11 +13,16 @@ def typed(visit: Visit) -> dict[str, str]:
     found = {
         name: text
         for name, text in visit.form.items()
-        if text and (name in _TEXTS or name.startswith(pins.ACCEPT))
+        if text and (name in _TEXTS or name.startswith((pins.ACCEPT, _TICK)))
     }
     if visit.form.get("new_title") not in (None, visit.form.get("old_title")):
         found["new_title"] = visit.form["new_title"]
     return found | conflicts.typed(visit)
+
+
+def ticked(visit: Visit) -> list[str]:
+    """The IDs of the lessons that are ticked to be dropped."""
+    return [name.removeprefix(_TICK) for name in visit.form if name.startswith(_TICK)]
 
 
 def keep(visit: Visit, *used: str) -> str | None:

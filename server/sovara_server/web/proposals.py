@@ -1,6 +1,7 @@
 """One proposal's page. `proposal_actions` has what its buttons do."""
 
 from collections import Counter, defaultdict
+from posixpath import commonpath
 from typing import NamedTuple
 
 from sovara_server.access.call import ProjectCall
@@ -36,7 +37,7 @@ def show(visit: Visit, proposal: str) -> None:
         first = remembered or addressed or pins.current(found)
         pins.remember(visit, key, first)
         if addressed is None:
-            return visit.go(visit.here(seen=first, kept=visit.query("kept")))
+            return visit.go(_pinned_address(visit, key, first))
     diff = visit.ask(publishing.diff, proposal=key)
     events = visit.ask(lifecycle.timeline, proposal=key).events
     offered, typed = _offered(visit, diff), proposal_form.typed(visit)
@@ -47,6 +48,7 @@ def show(visit: Visit, proposal: str) -> None:
         news.remember_shown(visit, diff)
         if _must_accept(offered, outdated, diff):
             whats_new = news.since(visit, outdated, diff, events)
+    change_pages = _change_pages(diff)
     settled_here = diff.conflicts if offered.settle else []
     return visit.render(
         "proposal",
@@ -62,10 +64,27 @@ def show(visit: Visit, proposal: str) -> None:
         unplaced=_unplaced(typed, offered) | conflicts.unplaced(typed, settled_here),
         choices=conflicts.Choices(visit, typed, diff.conflicts),
         findings=_by_lesson(found.review),
-        change_pages=_change_pages(diff),
+        change_pages=change_pages,
+        ticked=[each for each in proposal_form.ticked(visit) if each in change_pages],
+        folder=_shared_folder(diff),
         answer=answer,
         unanswered=unanswered,
     )
+
+
+def _pinned_address(visit: Visit, proposal_id: str, pin: pins.Pin) -> str:
+    """An address that names a change leads to the page of changes that has it."""
+    start: int | None = visit.number("changes")
+    if lesson_id := visit.query("change"):
+        start = _change_pages(visit.ask(publishing.diff, proposal=proposal_id)).get(lesson_id)
+    return visit.here(seen=pin, kept=visit.query("kept"), change=None, changes=start)
+
+
+def _shared_folder(diff: Diff) -> str:
+    """The deepest folder that has all the proposal's lessons, for the next one to start in."""
+    lessons = (change.after for change in diff.changes if isinstance(change, LessonChange))
+    folders = [lesson.path for lesson in lessons if lesson]
+    return commonpath(folders) if folders else ""
 
 
 def _offered(visit: Visit, diff: Diff) -> Offered:

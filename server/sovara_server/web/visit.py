@@ -10,7 +10,7 @@ import falcon
 
 from sovara_server.access.call import Call, ProjectCall
 from sovara_server.access.projects import find_project
-from sovara_server.access.receipts import Receipt
+from sovara_server.access.receipts import Note, Receipt
 from sovara_server.api.app import Api, read_body
 from sovara_server.services import Service
 from sovara_server.web import security
@@ -65,8 +65,19 @@ class Visit:
             token_id=token_id,
             key=key,
             request=request,
-            project_id=self.call.project.project_id if isinstance(self.call, ProjectCall) else None,
+            project_id=self._project_id,
         )
+
+    def note(self, kind: str, key: str) -> Note:
+        assert self.call is not None
+        token_id = self.call.caller.token_id
+        return Note(
+            self.call.database, token_id=token_id, kind=kind, key=key, project_id=self._project_id
+        )
+
+    @property
+    def _project_id(self) -> str | None:
+        return self.call.project.project_id if isinstance(self.call, ProjectCall) else None
 
     def identify(self, selector: str | None) -> None:
         database = self._api.database
@@ -204,10 +215,16 @@ class Visit:
         self.resp.status, self.resp.content_type = 303, falcon.MEDIA_HTML
         self.resp.set_header("Location", url)
 
+    def place_in_proposal(self, proposal_id: str, lesson_id: str | None) -> str:
+        """Where an editor that was opened from a proposal's page leads, with that page's draft."""
+        address = self.url("proposals", proposal_id, change=lesson_id, kept=self.query("back"))
+        return address + (f"#change-{lesson_id}" if lesson_id else "")
+
     def go_to_proposal(self, saved: Saved) -> None:
         if saved.proposal_id is None:
             raise Invalid("That would change nothing, so no proposal was opened.")
-        self.go(self.url("proposals", saved.proposal_id))
+        is_within = bool(self.query("proposal"))
+        self.go(self.place_in_proposal(saved.proposal_id, saved.lesson_id if is_within else None))
 
     def render(self, template: str, /, **values: Any) -> None:
         # Imported here, since most servers start without ever showing a page.
