@@ -223,8 +223,8 @@ class Visit:
     def go_to_proposal(self, saved: Saved) -> None:
         if saved.proposal_id is None:
             raise Invalid("That would change nothing, so no proposal was opened.")
-        is_within = bool(self.query("proposal"))
-        self.go(self.place_in_proposal(saved.proposal_id, saved.lesson_id if is_within else None))
+        lesson_id = saved.lesson_id if self.query("proposal") else None
+        self.go(self.place_in_proposal(saved.proposal_id, lesson_id or None))
 
     def render(self, template: str, /, **values: Any) -> None:
         # Imported here, since most servers start without ever showing a page.
