@@ -139,6 +139,13 @@ def test_a_full_disk_is_named_and_freeing_it_is_enough(small_home, is_new, free)
         assert len(client.projects().projects) == (1 if is_new else 2)
 
 
+def test_a_stopped_server_leaves_its_database_in_one_file(terminal, home):
+    terminal("projects create --name kept")
+    terminal("server stop")
+
+    assert list(home.path.glob("sovara.db*")) == [home.database]
+
+
 def test_a_server_with_no_room_to_announce_itself_exits(small_home):
     location = str(small_home.database)
     # Kept open, so that the server needs no more room for the database.

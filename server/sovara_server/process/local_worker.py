@@ -39,7 +39,7 @@ class LocalWorker:
     def __init__(self, home: Home, port: int) -> None:
         self._home = home
         settings = ServerSettings.from_file(home.settings)
-        database = open_database(str(home.database))
+        self._database = database = open_database(str(home.database))
         self._state = LocalState(port, tokens.new_secret(), __version__, os.getppid())
         owner = {tokens.secret_hash(self._state.token): Caller(LOCAL_OWNER, _user_name(), "admin")}
         routes = (
@@ -59,7 +59,7 @@ class LocalWorker:
         self._serving: set[int] = set()
         self._last_served: float | None = None
         self._stopping = threading.Event()
-        start_sending(database)
+        self._stop_sending = start_sending(database)
         threading.Thread(target=self._supervise, daemon=True).start()
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
@@ -84,6 +84,9 @@ class LocalWorker:
             self._home.state.unlink(missing_ok=True)
             if self._copies:
                 self._copies.close()
+            self._stop_sending.set()
+            # So that SQLite folds its log into the database's one file, which people may copy.
+            self._database.close()
             os.kill(os.getppid(), signal.SIGTERM)
 
     def _announce(self) -> None:

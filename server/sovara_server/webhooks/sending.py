@@ -38,16 +38,17 @@ _TRIES_BEFORE_OTHERS = 5
 logger = logging.getLogger("sovara")
 
 
-def start_sending(database: Database) -> None:
-    """For the life of the process."""
-    threading.Thread(target=_poll, args=(database,), daemon=True).start()
+def start_sending(database: Database) -> threading.Event:
+    """For the life of the process, or until the returned event is set."""
+    stopped = threading.Event()
+    threading.Thread(target=_poll, args=(database, stopped), daemon=True).start()
+    return stopped
 
 
-def _poll(database: Database) -> None:
+def _poll(database: Database, stopped: threading.Event) -> None:
     # A thread for each webhook, so that one that hangs delays no other.
     threads: dict[str, threading.Thread] = {}
-    while True:
-        time.sleep(_POLL_SECONDS)
+    while not stopped.wait(_POLL_SECONDS):
         threads = {key: thread for key, thread in threads.items() if thread.is_alive()}
         try:
             with database.connect() as connection:
