@@ -12,7 +12,7 @@ from sovara_server.api.routes import all_routes
 from sovara_server.services import SERVICES, serves
 from sovara_wire.endpoints import APPLY, ENDPOINTS, NoRequest
 
-PARTS = {"engine", "gateway", "jobs", "sessions"}
+PARTS = {"engine", "gateway", "jobs", "sessions", "personal"}
 
 
 @pytest.mark.parametrize("name", ENDPOINTS)

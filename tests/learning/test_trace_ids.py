@@ -43,7 +43,8 @@ def test_an_evidence_link_to_a_removed_run_says_so(project, removed, kept):
 
     with Visitor() as http:
         http.enter(project.sign_in_link().url)
-        assert f"trace?id={removed}&amp;step=2" in http.get(f"proposals/{taught.proposal_id}").text
+        shown = http.get(f"proposals/{taught.proposal_id}").text
+        assert f"run {removed}, step 2" in shown and "trace?id=" not in shown
         for path in ("trace", "teach"):
             page = http.get(path, params={"id": removed, "step": "2"})
             assert page.status_code == 404 and "removed" in page.text and kept not in page.text

@@ -33,7 +33,7 @@ def test_a_laptops_lessons_move_to_a_team_server_and_back(terminal, home, tmp_pa
 
     assert terminal("server backup laptop.backup")["publications"] == 11
     assert (tmp_path / "laptop.backup").stat().st_mode & 0o777 == 0o600
-    assert terminal("server restore laptop.backup --database", team.database)["projects"] == 1
+    assert terminal("server restore laptop.backup --database", team.database)["projects"] == 2
     with team:
         assert sample.everything(team.client()) == before
         terminal("server backup laptop.backup --database", team.database)

@@ -36,7 +36,7 @@ def test_a_session_becomes_a_proposal_through_tools_alone(sovara, project, tmp_p
 def test_the_skill_names_every_tool_that_its_steps_need_and_no_other():
     text = "".join(file.read_text() for file in SKILL.glob("*.md"))
     named = re.findall(
-        r"`((?:retrieve|get|list|read|show|preview|review|propose|import|move)_\w+)`", text
+        r"`((?:retrieve|get|list|read|show|preview|review|propose|import|move|drop)_\w+)`", text
     )
     assert set(named) == TOOLS.keys() - {"list_lessons"}
 
@@ -51,6 +51,6 @@ def test_the_guides_example_is_accepted(sovara, project):
     assert len(sovara("lessons split -", stdin=example)["rules"]) == 3
 
 
-def test_hosts_are_told_which_tool_edits_the_repository():
+def test_hosts_are_told_which_tools_discard_text():
     destructive = [tool.name for tool in described() if tool.annotations.destructive_hint]
-    assert destructive == ["move_rules_out"]
+    assert destructive == ["drop_changes", "move_rules_out"]
