@@ -95,9 +95,9 @@ def _gather(labelled, embedder):
         for part in ("title", "content")
     ]
     # With the model, the estimate assumes that half of all requests are ordinary. Keywords alone
-    # miss more rules, and a missed rule costs most, so there it assumes that two in five are.
+    # miss more rules, and a missed rule costs most, so there it assumes that one in three is.
     subject = [
-        _subject_rows(whole, ORDINARY, False, 1 if embedder else 2 / 3),
+        _subject_rows(whole, ORDINARY, False, 1 if embedder else 0.5),
         _subject_rows(whole, [query["query"] for query in labelled.answerable], True, 1),
         _subject_rows(whole, searches, True, _SHARE_OF_ONE_WORD),
     ]

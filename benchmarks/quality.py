@@ -55,15 +55,13 @@ def run(report, folder, options):
         report.bar(f"{name}: right lesson", ours[-1].right, at_least=0.7, detail=str(ours[-1]))
 
     _report_ranking(report, "mean nDCG@10", [*map(mean, zip(*rankings, strict=True))], 0.86)
-    overall = _mean(ours)
-    report.bar("mean right lesson", overall.right, at_least=0.83)
-    report.bar("mean precision", overall.precision, at_least=0.4)
-    if overall.silence is not None:
-        report.bar("mean everyday silence", overall.silence, at_least=0.92)
+    _report_delivered(report, "mean", _mean(ours))
     report.note(f"by keywords alone: {_mean(alone)}")
     report.note(f"mem0, with its default threshold: {_mean(peer)}")
     _report_calibration(report, sets, embedder, fits)
-    report.note(f"over HTTP, with the fit that ships: {_over_http(sets, folder, options)}")
+    _report_delivered(
+        report, "over HTTP, with the fit that ships:", _over_http(sets, folder, options)
+    )
 
 
 def paraphrased(report, folder, options):
@@ -113,6 +111,13 @@ def _mean(results):
 def mean_of_measured(figures):
     measured = [figure for figure in figures if figure is not None]
     return mean(measured) if measured else None
+
+
+def _report_delivered(report, name, overall):
+    report.bar(f"{name} right lesson", overall.right, at_least=0.83)
+    report.bar(f"{name} precision", overall.precision, at_least=0.4)
+    if overall.silence is not None:
+        report.bar(f"{name} everyday silence", overall.silence, at_least=0.92)
 
 
 def _report_ranking(report, name, figures, bar):
