@@ -10,6 +10,7 @@ PARTS = {
     "publishing": ("publishing", "run"),
     "start-up": ("publishing", "start_up"),
     "quality": ("quality", "run"),
+    "sizes": ("sizes", "run"),
     "paraphrased": ("quality", "paraphrased"),
     "examples": ("examples", "run"),
     "conversations": ("conversations", "run"),

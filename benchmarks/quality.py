@@ -65,7 +65,7 @@ def run(report, folder, options):
 
 
 def paraphrased(report, folder, options):
-    """Sets that no weight or constant was chosen on. They have no bar."""
+    """Sets that no weight was fitted to. They have no bar."""
     for name, labelled in read_sets(Path(__file__).with_name("paraphrased")).items():
         ask = Searcher(labelled.lessons, load_embedder(options.model or DEFAULT_MODEL)).ask
         ours = ndcg(partial(ask, min_score=0, compact=True), labelled.answerable)
@@ -141,14 +141,15 @@ def _report_calibration(report, sets, embedder, fits):
             )
 
 
-def _over_http(sets, folder, options):
-    def ask(http, text):
-        return [hit["source_key"] for hit in http.post("retrieve", text=text)["lessons"]]
+def ask_over_http(http, text):
+    return [hit["source_key"] for hit in http.post("retrieve", text=text)["lessons"]]
 
+
+def _over_http(sets, folder, options):
     results = []
     with Server(folder, None, SOVARA_EMBEDDING_MODEL=options.model or "") as server:
         for name, labelled in sets.items():
             project_with_lessons(server, name, labelled.lessons)
-            search = partial(ask, Http(server, name))
+            search = partial(ask_over_http, Http(server, name))
             results.append(delivered(search, labelled, everyday_requests(name, options)))
     return _mean(results)
