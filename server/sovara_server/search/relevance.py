@@ -19,7 +19,7 @@ from sovara_server.search.keywords import Mask, Scores
 from sovara_server.search.order import best_first
 from sovara_server.search.text_match import TextMatch, trust
 
-# A missed rule costs more than an extra one, so both are well under a half.
+# A missed rule costs more than an extra one, so both are under a half.
 LEAST_SUBJECT = 0.4
 LEAST_LESSON = 0.075
 _CLOSELY_COMPARED = 10
