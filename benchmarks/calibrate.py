@@ -4,6 +4,7 @@ import argparse
 import math
 import random
 from pathlib import Path
+from statistics import mean
 from typing import NamedTuple
 
 import msgspec
@@ -57,6 +58,24 @@ def fits_without_each(sets, embedder):
         return dict.fromkeys(sets, calibration.FITTED)
     gathered = {name: gather(labelled, embedder) for name, labelled in sets.items()}
     return {name: fit([gathered[other] for other in sets if other != name]) for name in sets}
+
+
+def measure_each_set(folder, measure):
+    """`measure` takes a way to ask and the answerable queries, and gives a figure for each row.
+
+    Returns each row's mean, and each set's own figure as text. No fit has seen the set it scores.
+    """
+    sets, embedder = read_sets(folder), load_embedder()
+    fits = fits_without_each(sets, embedder)
+    results = [
+        measure(Searcher(labelled.lessons, embedder, fits[name]).ask, labelled.answerable)
+        for name, labelled in sets.items()
+    ]
+    rows = {row: [result[row] for result in results] for row in results[0]}
+    return {
+        row: (mean(figures), ", ".join(f"{figure:.2f}" for figure in figures))
+        for row, figures in rows.items()
+    }
 
 
 def _weights(evidence):

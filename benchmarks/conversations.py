@@ -7,7 +7,6 @@ import random
 from statistics import mean
 
 from benchmarks import calibrate
-from benchmarks.sets import Searcher, load_embedder, read_sets
 
 _QUERIES = 120
 _BARE, _ANSWER = "a bare reply", "a short answer to a question"
@@ -70,16 +69,10 @@ def run(report, folder, options):
     if options.sets is None:
         report.note("skipped: pass --sets DIR")
         return
-    sets, embedder = read_sets(options.sets), load_embedder()
-    fits = calibrate.fits_without_each(sets, embedder)
-    results = [
-        measure(Searcher(labelled.lessons, embedder, fits[name]).ask, labelled.answerable)
-        for name, labelled in sets.items()
-    ]
-    means = {row: mean(result[row] for result in results) for row in results[0]}
-    least = round(means["right lesson, for the query alone"] - 0.05, 3)
-    for row, value in means.items():
-        each = ", ".join(f"{result[row]:.2f}" for result in results)
+    rows = calibrate.measure_each_set(options.sets, measure)
+    alone, _ = rows["right lesson, for the query alone"]
+    least = round(alone - 0.05, 3)
+    for row, (value, each) in rows.items():
         if row.endswith((_BARE, _ANSWER)):
             report.bar(row, value, at_least=least, detail=each)
         else:

@@ -4,7 +4,6 @@ import random
 from statistics import mean
 
 from benchmarks import calibrate
-from benchmarks.sets import Searcher, load_embedder, read_sets
 
 _PAIRS, _BURIED, _LONG_TEXTS = 100, 40, 10
 _WORDS = 1_000
@@ -16,15 +15,8 @@ def run(report, folder, options):
     if options.sets is None:
         report.note("skipped: pass --sets DIR")
         return
-    sets, embedder = read_sets(options.sets), load_embedder()
-    fits = calibrate.fits_without_each(sets, embedder)
-    results = [
-        measure(Searcher(labelled.lessons, embedder, fits[name]).ask, labelled.answerable)
-        for name, labelled in sets.items()
-    ]
-    for row in results[0]:
-        each = ", ".join(f"{result[row]:.2f}" for result in results)
-        report.note(f"{row}: {mean(result[row] for result in results):.3f} ({each})")
+    for row, (value, each) in calibrate.measure_each_set(options.sets, measure).items():
+        report.note(f"{row}: {value:.3f} ({each})")
 
 
 def measure(ask, queries, pairs=_PAIRS, buried=_BURIED):
