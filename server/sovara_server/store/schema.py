@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # Stated here so that a start with nothing to migrate needn't import Alembic.
-VERSIONS = ("0001", "0002", "0003")
+VERSIONS = ("0001", "0002", "0003", "0004")
 
 
 def migrate(database: Database, target: str = VERSIONS[-1]) -> None:
