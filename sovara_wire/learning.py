@@ -16,6 +16,20 @@ CandidateState = Literal[
 Decision = Literal["use", "dismiss", "undo", "part"]
 
 
+class Diagnosis(Struct, kw_only=True):
+    """Why no lesson prevented a mistake. Only `missing` calls for a new one."""
+
+    cause: Literal["missing", "not_retrieved", "ignored"] = "missing"
+    lesson_id: str = ""
+    # The passage of that lesson that the rule should take the place of. Empty keeps its wording.
+    replaces: str = ""
+    # Triggers to add to that lesson, and whether a call that fires one should be paused.
+    keywords: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    pause: bool = False
+
+
 class Suggestion(Struct, kw_only=True):
     """A rule, with evidence and the numbers of the steps that show it."""
 
@@ -26,6 +40,7 @@ class Suggestion(Struct, kw_only=True):
     when_to_use: str = ""
     examples: list[str] = field(default_factory=list)
     scope: Literal["general", "personal", "one_off"] = "general"
+    diagnosis: Diagnosis | None = None
 
 
 class TraceFindings(Struct, kw_only=True):

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar, cast
 from msgspec import UNSET, Meta, UnsetType, defstruct, field, json
 
 from sovara_wire.codec import Request
-from sovara_wire.learning import Suggestion
+from sovara_wire.learning import Diagnosis, Suggestion
 from sovara_wire.lessons import FIELDS_BY_NAME, INPUTS, TRIGGER_KINDS
 
 T = TypeVar("T", bound="Writing")
@@ -25,6 +25,8 @@ Guard = Annotated[
 ]
 TraceId = Annotated[str, Meta(description="The trace_id from import_session.")]
 _SUGGESTION = json.schema(Suggestion)["$defs"]["Suggestion"]
+# Written out, since not every host follows a reference.
+_SUGGESTION["properties"]["diagnosis"] = json.schema(Diagnosis)["$defs"]["Diagnosis"]
 _TRIGGERS = {
     kind.name: {"type": "array", "items": {"type": "string"}, "description": kind.mcp_help}
     for kind in TRIGGER_KINDS
