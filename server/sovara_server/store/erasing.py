@@ -20,6 +20,7 @@ _PROPOSED = (tables.proposal_lessons, tables.proposal_folders)
 _LESSON_COLUMNS = (
     tables.lesson_versions.c.document,
     *tables.proposal_lessons.c["document", "before"],
+    *tables.trial_lessons.c["document", "before"],
 )
 
 

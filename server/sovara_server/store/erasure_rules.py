@@ -36,7 +36,7 @@ RULES: dict[Table, Rule] = {
         "project settings",
         # An erasure is refused while the project's name holds the text.
         kept="project_id name head_revision_id cases_version created_at stored_parents "
-        "archived_at last_erasure_id",
+        "archived_at last_erasure_id stored_trial",
         json="stored_settings stored_protection",
         hashes="stored_ineffective_lessons",
     ),
@@ -79,6 +79,18 @@ RULES: dict[Table, Rule] = {
         kept="proposal_id user_id revision_id token_id",
         text="user_name",
         cleared="change_marks",
+    ),
+    tables.trials: Rule(
+        "trials",
+        kept="project_id trial_id proposal_id revision_id started_at ends_at stored_shares "
+        "ended_at end_reason",
+        text="started_by",
+    ),
+    tables.trial_lessons: Rule(
+        "lessons in trials", kept="project_id trial_id lesson_id", json="document before"
+    ),
+    tables.trial_sessions: Rule(
+        "sessions in trials", kept="project_id trial_id side affected_at", text="session"
     ),
     tables.proposal_origins: Rule("origins of changes", kept="proposal_id", cleared="document"),
     # Nothing tells which concern the text, and without them an import would offer it again.

@@ -14,6 +14,7 @@ from sovara_server.store.sql import DriverQuery, equal, has_prefix, prefix_range
 from sovara_server.store.tables import projects, revisions
 from sovara_wire.projects import Settings
 from sovara_wire.protection import ProtectedFolder
+from sovara_wire.trials import RunningTrial
 
 
 class ProjectRow(NamedTuple):
@@ -28,6 +29,17 @@ class ProjectRow(NamedTuple):
     archived_at: str | None = None
     stored_protection: str = "[]"
     last_erasure_id: str | None = None
+    stored_trial: str | None = None
+
+    @property
+    def unended_trial(self) -> RunningTrial | None:
+        """The trial whose end is not yet recorded, even if its end date has passed."""
+        return None if self.stored_trial is None else _trial_from(self.stored_trial)
+
+    @property
+    def running_trial(self) -> RunningTrial | None:
+        trial = self.unended_trial
+        return trial if trial is not None and timestamp() < trial.ends_at else None
 
     @property
     def parent_ids(self) -> tuple[str, ...]:
@@ -62,6 +74,7 @@ _settings_from = lru_cache(maxsize=256)(msgspec.json.Decoder(Settings).decode)
 _ineffective_from = lru_cache(maxsize=256)(msgspec.json.Decoder(dict[str, bytes]).decode)
 _parents_from = lru_cache(maxsize=256)(msgspec.json.Decoder(tuple[str, ...]).decode)
 _protected_from = lru_cache(maxsize=256)(msgspec.json.Decoder(tuple[ProtectedFolder, ...]).decode)
+_trial_from = lru_cache(maxsize=256)(msgspec.json.Decoder(RunningTrial).decode)
 _ALL = select(*projects.c[*ProjectRow._fields])
 _BY_ID = DriverQuery(_ALL.where(equal(projects, "project_id")))
 _LOCKED = DriverQuery(_ALL.where(equal(projects, "project_id")).with_for_update())

@@ -47,6 +47,7 @@ projects = Table(
     Column("archived_at", Text),
     Column("stored_protection", Text, nullable=False, server_default="[]"),
     Column("last_erasure_id", Id),
+    Column("stored_trial", Text),
 )
 
 policy_changes = Table(
@@ -196,6 +197,47 @@ approvals = Table(
     _required("token_id", Id),
     _required("change_marks", LargeBinary),
     PrimaryKeyConstraint("proposal_id", "user_id"),
+)
+
+trials = Table(
+    "trials",
+    metadata,
+    _required("project_id", Id),
+    Column("trial_id", Id, primary_key=True),
+    _required("number", BigInteger),
+    _required("proposal_id", Id),
+    _required("revision_id", Id),
+    _required("started_by", Text),
+    _required("started_at", Text),
+    _required("ends_at", Text),
+    _required("stored_shares", Text),
+    Column("ended_at", Text),
+    Column("end_reason", Text),
+    Index("trials_by_proposal", "project_id", "proposal_id", "number"),
+)
+
+trial_lessons = Table(
+    "trial_lessons",
+    metadata,
+    _required("project_id", Id),
+    _required("trial_id", Id),
+    _required("lesson_id", Id),
+    Column("before", Text),
+    Column("document", Text),
+    PrimaryKeyConstraint("trial_id", "lesson_id"),
+)
+
+trial_sessions = Table(
+    "trial_sessions",
+    metadata,
+    _required("project_id", Id),
+    _required("trial_id", Id),
+    _required("session", Id),
+    _required("side", Text),
+    # The share that was in force when the session was first affected.
+    _required("share", Integer),
+    _required("affected_at", Text),
+    PrimaryKeyConstraint("trial_id", "session"),
 )
 
 proposal_origins = Table(

@@ -1,8 +1,51 @@
 """Adds what learning needs: trials, the placing of candidates, and traces from OpenTelemetry."""
 
+import sqlalchemy as sa
+from alembic import op
+
 revision = "0004"
 down_revision = "0003"
 
+_ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
 
 def upgrade() -> None:
-    pass
+    _add_trials()
+
+
+def _add_trials() -> None:
+    op.add_column("projects", sa.Column("stored_trial", sa.Text()))
+    op.create_table(
+        "trials",
+        sa.Column("project_id", _ID, nullable=False),
+        sa.Column("trial_id", _ID, primary_key=True),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("proposal_id", _ID, nullable=False),
+        sa.Column("revision_id", _ID, nullable=False),
+        sa.Column("started_by", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.Text(), nullable=False),
+        sa.Column("ends_at", sa.Text(), nullable=False),
+        sa.Column("stored_shares", sa.Text(), nullable=False),
+        sa.Column("ended_at", sa.Text()),
+        sa.Column("end_reason", sa.Text()),
+    )
+    op.create_index("trials_by_proposal", "trials", ["project_id", "proposal_id", "number"])
+    op.create_table(
+        "trial_lessons",
+        sa.Column("project_id", _ID, nullable=False),
+        sa.Column("trial_id", _ID, nullable=False),
+        sa.Column("lesson_id", _ID, nullable=False),
+        sa.Column("before", sa.Text()),
+        sa.Column("document", sa.Text()),
+        sa.PrimaryKeyConstraint("trial_id", "lesson_id"),
+    )
+    op.create_table(
+        "trial_sessions",
+        sa.Column("project_id", _ID, nullable=False),
+        sa.Column("trial_id", _ID, nullable=False),
+        sa.Column("session", _ID, nullable=False),
+        sa.Column("side", sa.Text(), nullable=False),
+        sa.Column("share", sa.Integer(), nullable=False),
+        sa.Column("affected_at", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("trial_id", "session"),
+    )

@@ -1,0 +1,133 @@
+"""Trials, and the changes to which each is pinned."""
+
+import time
+from dataclasses import dataclass, fields
+
+import msgspec
+from sqlalchemy import Connection, select
+
+from sovara_server.corpus.ids import new_id
+from sovara_server.corpus.overlay import LessonEdit, Overlay
+from sovara_server.store import rows
+from sovara_server.store.proposals import ProposalRow
+from sovara_server.store.sql import equal, execute_many, timestamp
+from sovara_server.store.tables import projects, trial_lessons, trials
+from sovara_wire.trials import EndReason, RunningTrial, Share, Trial
+
+
+@dataclass
+class TrialRow:
+    """Change its fields, then `save` it."""
+
+    project_id: str
+    trial_id: str
+    number: int
+    proposal_id: str
+    revision_id: str
+    started_by: str
+    started_at: str
+    ends_at: str
+    stored_shares: str = "[]"
+    ended_at: str | None = None
+    end_reason: EndReason | None = None
+
+    @property
+    def shares(self) -> list[Share]:
+        return msgspec.json.decode(self.stored_shares, type=list[Share])
+
+    def set_share(self, share: int) -> None:
+        self.stored_shares = msgspec.json.encode([*self.shares, Share(share, timestamp())]).decode()
+
+    def shown(self) -> Trial:
+        """One whose end date has passed has ended, even before that is recorded."""
+        ended_at, reason = self.ended_at, self.end_reason
+        if ended_at is None and self.ends_at <= timestamp():
+            ended_at, reason = self.ends_at, "expired"
+        return Trial(
+            trial_id=self.trial_id,
+            proposal_id=self.proposal_id,
+            revision_id=self.revision_id,
+            share=self.shares[-1].share,
+            ends_at=self.ends_at,
+            status="running" if ended_at is None else "ended",
+            started_by=self.started_by,
+            started_at=self.started_at,
+            shares=self.shares,
+            ended_at=ended_at,
+            end_reason=reason,
+        )
+
+
+_ALL = select(*(trials.c[field.name] for field in fields(TrialRow)))
+
+
+def create(
+    connection: Connection,
+    proposal: ProposalRow,
+    overlay: Overlay,
+    *,
+    author: str,
+    share: int,
+    ends_at: str,
+) -> TrialRow:
+    """`overlay` is the proposal as merged onto production."""
+    trial = TrialRow(
+        project_id=proposal.project_id,
+        trial_id=new_id(),
+        number=time.time_ns() // 1000,
+        proposal_id=proposal.proposal_id,
+        revision_id=proposal.revision_id,
+        started_by=author,
+        started_at=timestamp(),
+        ends_at=ends_at,
+    )
+    trial.set_share(share)
+    connection.execute(trials.insert(), vars(trial))
+    lessons = (
+        {"lesson_id": key, "before": rows.document(before), "document": rows.document(after)}
+        for key, (before, after) in overlay.lessons.items()
+    )
+    shared = {"project_id": trial.project_id, "trial_id": trial.trial_id}
+    execute_many(connection, trial_lessons.insert(), shared, lessons)
+    _note_on_project(connection, trial)
+    return trial
+
+
+def save(connection: Connection, trial: TrialRow) -> None:
+    """Only for the trial that its project's row names."""
+    connection.execute(trials.update().where(trials.c.trial_id == trial.trial_id), vars(trial))
+    _note_on_project(connection, trial)
+
+
+def _note_on_project(connection: Connection, trial: TrialRow) -> None:
+    stored = None
+    if trial.ended_at is None:
+        running = msgspec.convert(msgspec.to_builtins(trial.shown()), RunningTrial)
+        stored = msgspec.json.encode(running).decode()
+    chosen = projects.update().where(projects.c.project_id == trial.project_id)
+    connection.execute(chosen.values(stored_trial=stored))
+
+
+def get(connection: Connection, project_id: str, trial_id: str) -> TrialRow | None:
+    statement = _ALL.where(equal(trials, "project_id", "trial_id"))
+    row = connection.execute(statement, {"project_id": project_id, "trial_id": trial_id}).first()
+    return TrialRow(*row) if row else None
+
+
+def latest_of(connection: Connection, project_id: str, proposal_id: str) -> TrialRow | None:
+    statement = _ALL.where(equal(trials, "project_id", "proposal_id"))
+    newest = statement.order_by(trials.c.number.desc()).limit(1)
+    row = connection.execute(newest, {"project_id": project_id, "proposal_id": proposal_id}).first()
+    return TrialRow(*row) if row else None
+
+
+def pinned(connection: Connection, trial_id: str) -> Overlay:
+    """Its changes of lessons. While it runs, each `before` is what production holds."""
+    statement = select(*trial_lessons.c["lesson_id", "before", "document"])
+    found = connection.execute(statement.where(trial_lessons.c.trial_id == trial_id))
+    return Overlay(
+        {
+            key: LessonEdit(rows.optional_lesson_from(before), rows.optional_lesson_from(after))
+            for key, before, after in found
+        }
+    )
