@@ -90,7 +90,9 @@ RULES: dict[Table, Rule] = {
         "lessons in trials", kept="project_id trial_id lesson_id", json="document before"
     ),
     tables.trial_sessions: Rule(
-        "sessions in trials", kept="project_id trial_id side affected_at", text="session"
+        "sessions in trials",
+        kept="project_id trial_id side affected_at hook_seen_at",
+        text="session",
     ),
     tables.proposal_origins: Rule("origins of changes", kept="proposal_id", cleared="document"),
     # Nothing tells which concern the text, and without them an import would offer it again.

@@ -16,6 +16,7 @@ from sqlalchemy import (
     PrimaryKeyConstraint,
     Table,
     Text,
+    false,
     text,
 )
 
@@ -237,6 +238,12 @@ trial_sessions = Table(
     # The share that was in force when the session was first affected.
     _required("share", Integer),
     _required("affected_at", Text),
+    # Only for a session of the hook: its latest event, and whether a call failed once affected.
+    Column("hook_seen_at", Text),
+    Column("hook_failed", Boolean, nullable=False, server_default=false()),
+    # What its trace said, once that trace is gone.
+    Column("kept_success", Integer),
+    Column("kept_trusted", Boolean),
     PrimaryKeyConstraint("trial_id", "session"),
 )
 

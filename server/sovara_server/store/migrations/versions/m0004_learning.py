@@ -47,5 +47,9 @@ def _add_trials() -> None:
         sa.Column("side", sa.Text(), nullable=False),
         sa.Column("share", sa.Integer(), nullable=False),
         sa.Column("affected_at", sa.Text(), nullable=False),
+        sa.Column("hook_seen_at", sa.Text()),
+        sa.Column("hook_failed", sa.Boolean(), nullable=False, server_default=sa.false()),
+        sa.Column("kept_success", sa.Integer()),
+        sa.Column("kept_trusted", sa.Boolean()),
         sa.PrimaryKeyConstraint("trial_id", "session"),
     )
