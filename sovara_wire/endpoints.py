@@ -142,6 +142,9 @@ LIST_HISTORY = Endpoint(
 RETRIEVE = Endpoint(
     "POST", _PROJECT + "/retrieve", "reader", retrieval.Retrieve, retrieval.Answer, repeatable=True
 )
+STOP_QUESTION = Endpoint(
+    "GET", _PROJECT + "/stop-question", "reader", NoRequest, upkeep.StopQuestion
+)
 READ_FEED = Endpoint(
     "GET", _PROJECT + "/feed", "reader", feed.ReadFeed, feed.Feed, works_when_archived=False
 )

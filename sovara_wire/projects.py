@@ -68,6 +68,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     enforce: Enforce = "pause"
     delivery_days: Annotated[int, Meta(ge=1, le=3_650)] = 90
     outcomes: bool = True
+    ask_at_stop: bool = True
+    """Whether an assistant that stops after a failure or a pause is asked for a lesson."""
     trace_days: Annotated[int, Meta(ge=1, le=3_650)] = 90
     copy_days: Annotated[int, Meta(ge=1, le=3_650)] = 7
     learned_rules: Annotated[int, Meta(ge=0, le=40)] = 40

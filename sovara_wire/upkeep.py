@@ -68,6 +68,11 @@ class Stats(Struct, kw_only=True):
     daily: list[Day]
 
 
+class StopQuestion(Struct):
+    ask: bool
+    """False if the project has turned the question off, or the caller's user may not propose."""
+
+
 class RepositoryPaths(Request, kw_only=True):
     """Paths from a repository's root. `gone` gives each one's present path, or null if deleted."""
 

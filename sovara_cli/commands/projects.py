@@ -164,6 +164,11 @@ def _show_policy(app: App, found: Policy) -> None:
 )
 @click.option("--delivery-days", type=int, help="How long deliveries are kept.")
 @click.option("--outcomes/--no-outcomes", default=None, help="Record failures, as fingerprints.")
+@click.option(
+    "--ask-at-stop/--no-ask-at-stop",
+    default=None,
+    help="Ask assistants for a lesson after a failure or a pause.",
+)
 @click.option("--trace-days", type=int, help="How long traces are kept.")
 @click.option("--copy-days", type=int, help="How long a local copy lasts without contact.")
 @click.option("--learned-rules", type=int, help="Most rules that reflection keeps, up to 40.")

@@ -28,6 +28,7 @@ RULES = {
     "get_lesson": ("reader", None),
     "get_lessons": ("reader", {"lesson_ids": ["{lesson}"]}),
     "list_deliveries": ("reader", None),
+    "stop_question": ("reader", None),
     "read_feed": ("reader", None),
     "list_history": ("reader", None),
     "retrieve": ("reader", {"text": "refund", "session": "s"}),

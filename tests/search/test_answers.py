@@ -84,6 +84,7 @@ def test_project_settings_are_the_defaults(project, sovara):
         "enforce": "pause",
         "delivery_days": 90,
         "outcomes": True,
+        "ask_at_stop": True,
         "trace_days": 90,
         "copy_days": 7,
         "learned_rules": 40,

@@ -26,7 +26,7 @@ from sovara_server.language_model.gateway import Gateway
 from sovara_server.services import Service
 from sovara_server.store.database import Database
 from sovara_wire import codec, following, limits
-from sovara_wire.endpoints import GET_LESSON, RETRIEVE, NoRequest
+from sovara_wire.endpoints import GET_LESSON, RETRIEVE, STOP_QUESTION, NoRequest
 from sovara_wire.errors import (
     Invalid,
     MethodNotAllowed,
@@ -122,6 +122,10 @@ class Api:
                 raise Invalid("A local copy holds only current lessons.")
             lesson = copies.lesson(following.decode(header), selector, arguments["lesson"])
             resp.data = codec.encode(lesson)
+            return
+        if endpoint is STOP_QUESTION and (header := req.get_header(following.HEADER)) is not None:
+            copies, selector = self._own_copies(req), arguments["project"]
+            resp.data = codec.encode(copies.stop_question(following.decode(header), selector))
             return
         call = self._identify(req, arguments.pop("project", None))
         call.authorise(endpoint)

@@ -17,6 +17,7 @@ from sovara_wire.errors import Invalid, NotSignedIn
 from sovara_wire.following import Upstream
 from sovara_wire.lessons import LessonAtRevision
 from sovara_wire.retrieval import Answer, Retrieve
+from sovara_wire.upkeep import StopQuestion
 
 MOST_OPEN = 16
 _SWEEP_SECONDS = 3_600
@@ -50,6 +51,9 @@ class Copies:
 
     def lesson(self, upstream: Upstream, selector: str, typed_id: str) -> LessonAtRevision:
         return self._use(upstream, selector).lesson(upstream, typed_id)
+
+    def stop_question(self, upstream: Upstream, selector: str) -> StopQuestion:
+        return self._use(upstream, selector).stop_question(upstream)
 
     def status(self) -> list[CopyStatus]:
         return [_status(each) for each in self._every() if each.keeper.record or each.is_open]

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from contextlib import closing, suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -23,10 +24,12 @@ from sovara_wire.errors import SovaraError, StorageFull, Unreachable
 from sovara_wire.following import Upstream
 from sovara_wire.lessons import LessonAtRevision
 from sovara_wire.retrieval import Answer, Retrieve
+from sovara_wire.upkeep import StopQuestion
 
 _REFUSALS = (errors.NotSignedIn, errors.NotAllowed, errors.NotFound, errors.ProjectArchived)
 _MOST_BATCHES_A_POLL = 10
 _OUTAGE_SLOWDOWN = 5
+_QUESTION_SECONDS = 1
 
 
 class Pace(NamedTuple):
@@ -42,7 +45,7 @@ class Pace(NamedTuple):
 
 
 class Follower:
-    """A thread polls while the copy is in use. Requests never reach the network themselves."""
+    """A thread polls while the copy is in use. Retrievals never reach the network themselves."""
 
     def __init__(self, url: str, selector: str, keeper: Keeper, model: Model, pace: Pace) -> None:
         self.url, self.selector, self.keeper = url, selector, keeper
@@ -87,6 +90,15 @@ class Follower:
 
     def lesson(self, upstream: Upstream, typed_id: str) -> LessonAtRevision:
         return self._ready_copy(upstream, self._pace.load_seconds).lesson(typed_id)
+
+    def stop_question(self, upstream: Upstream) -> StopQuestion:
+        """Only the team server knows the user's role. While it is away, nobody can propose."""
+        copy = self._ready_copy(upstream, self._pace.check_seconds)
+        if copy.project.settings.ask_at_stop and self.error is None:
+            link = Link(upstream, self.selector, timeout=_QUESTION_SECONDS)
+            with closing(link), suppress(SovaraError):
+                return link.send(endpoints.STOP_QUESTION, endpoints.NoRequest())
+        return StopQuestion(ask=False)
 
     @property
     def holds_nothing(self) -> bool:

@@ -35,8 +35,10 @@ class Update:
 class Link:
     """It raises the team server's own error, or else `Unreachable`."""
 
-    def __init__(self, upstream: Upstream, selector: str) -> None:
-        self.upstream, self._selector = upstream, selector
+    def __init__(
+        self, upstream: Upstream, selector: str, timeout: float = _TIMEOUT_SECONDS
+    ) -> None:
+        self.upstream, self._selector, self._timeout = upstream, selector, timeout
         self._http: httpx.Client | None = None
 
     def fetch(
@@ -66,7 +68,7 @@ class Link:
     def send(self, endpoint: Endpoint[RequestT, ReplyT], request: RequestT) -> ReplyT:
         url, token, environment = self.upstream
         if self._http is None:
-            self._http = http_client(url, _TIMEOUT_SECONDS, environment)
+            self._http = http_client(url, self._timeout, environment)
         is_query = endpoint.method == "GET"
         try:
             response = self._http.request(

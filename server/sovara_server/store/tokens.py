@@ -43,6 +43,16 @@ def hash_of(connection: Connection, token_id: str) -> bytes:
     return bytes(connection.execute(found).scalar_one())
 
 
+def role_of_parent(connection: Connection, token_id: str) -> Role | None:
+    """None unless the token was derived from another."""
+    child = tokens.alias().c
+    parent_id = select(child.parent_id).where(child.token_id == token_id).scalar_subquery()
+    role: Role | None = connection.scalar(
+        select(tokens.c.role).where(tokens.c.token_id == parent_id)
+    )
+    return role
+
+
 def every(connection: Connection) -> list[TokenRow]:
     return [TokenRow(*row) for row in connection.execute(_ALL.order_by("created_at", "token_id"))]
 
