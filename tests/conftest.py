@@ -178,7 +178,8 @@ def scripted_model():
 @pytest.fixture
 def language_model(scripted_model):
     scripted_model.reset()
-    return scripted_model
+    yield scripted_model
+    assert not scripted_model.refusals, "The real service would refuse a request."
 
 
 @pytest.fixture(scope="session")

@@ -7,10 +7,7 @@ import threading
 import msgspec
 import pytest
 
-from sovara_server.language_model.gateway import Gateway, schema_of
-from sovara_server.learning.reflection import Reflection
-from sovara_server.review.model_review import Opinion
-from sovara_server.review.running_cases import AgentAnswer, Judgement
+from sovara_server.language_model.gateway import Gateway
 from sovara_wire.errors import Invalid, ModelFailed
 from sovara_wire.learning import TraceFindings
 from sovara_wire.server_settings import ServerSettings
@@ -141,18 +138,15 @@ def test_strict_mode_is_asked_for(ask, language_model):
     assert sent["strict"] is True and sent["schema"]["required"] == ["fine", "note"]
 
 
-@pytest.mark.parametrize("reply", [TraceFindings, Reflection, Opinion, AgentAnswer, Judgement])
-def test_every_schema_keeps_the_rules_of_strict_mode(reply):
-    waiting = [schema_of(reply)]
-    assert waiting[0]["type"] == "object"
-    for schema in waiting:
-        assert "default" not in schema and schema.keys() & {"type", "anyOf", "$ref"}
-        assert "$ref" not in schema or len(schema) == 1
-        if schema.get("type") == "object":
-            assert schema["additionalProperties"] is False
-            assert schema["required"] == list(schema["properties"])
-        waiting += [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values()]
-        waiting += schema.get("anyOf", []) + ([schema["items"]] if "items" in schema else [])
+@pytest.mark.parametrize(
+    "reply", [Raw(status=402), Raw(status=429, body='{"error": {"code": "insufficient_quota"}}')]
+)
+@pytest.mark.parametrize("ask", ["openai"], indirect=True)
+def test_an_account_without_credit_is_not_told_to_wait(ask, reply):
+    with pytest.raises(ModelFailed) as raised:
+        ask(reply)
+
+    assert "credit" in raised.value.hint
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
-"""A scripted model server on loopback that speaks both providers' protocols."""
+"""A scripted model server on loopback that speaks both providers' protocols strictly."""
 
 import json
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
+
+from tests.support import provider_rules
 
 
 class Raw(NamedTuple):
@@ -27,8 +29,7 @@ class _Handler(BaseHTTPRequestHandler):
         model = self.server
         model.requests.append(request)
         model.keys.append(self.headers["x-api-key"] or self.headers["Authorization"])
-        instructions = request.get("system") or request["messages"][0]["content"]
-        reply = model.script(instructions, json.loads(request["messages"][-1]["content"]))
+        reply = self._reply_to(request)
         if reply is HANG:
             model.released.wait(60)
             return
@@ -42,6 +43,16 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
+
+    def _reply_to(self, request):
+        try:
+            provider_rules.check(self.path, self.headers, request)
+        except provider_rules.Refusal as refusal:
+            self.server.refusals.append(str(refusal))
+            error = {"type": "invalid_request_error", "message": str(refusal)}
+            return Raw(status=refusal.status, body=json.dumps({"type": "error", "error": error}))
+        instructions = request.get("system") or request["messages"][0]["content"]
+        return self.server.script(instructions, json.loads(request["messages"][-1]["content"]))
 
     def log_message(self, *_):
         pass
@@ -74,7 +85,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.reset()
 
     def reset(self):
-        self.requests, self.keys = [], []
+        self.requests, self.keys, self.refusals = [], [], []
         self.script = lambda instructions, data: Raw(status=500)
 
     def environment(self, provider="openai"):
@@ -82,7 +93,7 @@ class ScriptedModel(ThreadingHTTPServer):
             "SOVARA_MODEL": f"{provider}:scripted",
             "SOVARA_MODEL_BASE_URL": f"http://127.0.0.1:{self.server_port}",
             "SOVARA_MODEL_CONTEXT": "128000",
-            f"{provider.upper()}_API_KEY": "the-key",
+            f"{provider.upper()}_API_KEY": provider_rules.KEY,
         }
 
     def __enter__(self):

@@ -13,6 +13,7 @@ _RETRIES = 2
 OUTPUT_TOKENS = 16_384
 _HINTS = {
     401: "Check the provider's key.",
+    402: "Check the account's credit and spending limit with the provider.",
     403: "Check that the provider's key may use this model.",
     404: "Check the model's name and base URL.",
 }
@@ -146,5 +147,8 @@ def _failure(error: Exception) -> ModelFailed | TimeoutError:
     if status := getattr(error, "status_code", None):
         may_pass = status in (408, 409, 429) or status >= 500
         hint = "Try again later." if may_pass else _HINTS.get(status, _REJECTED)
+        # OpenAI gives an account without credit the status of a rate limit.
+        if getattr(error, "code", None) == "insufficient_quota":
+            hint = _HINTS[402]
         return ModelFailed(f"The model's provider answered HTTP {status}.", hint=hint)
     return ModelFailed("The model's provider can't be reached.", hint="Check it, then try again.")
