@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from sovara_wire.codec import Request
+from sovara_wire.conversation import Message
 from sovara_wire.proposals import Action
 from sovara_wire.retrieval import Hit
 
@@ -11,6 +12,8 @@ class NewCase(Request, kw_only=True):
     """An input with what must hold. Lessons are named by ID, ID prefix or source key."""
 
     input: str = ""
+    messages: list[Message] = field(default_factory=list)
+    """The conversation before `input`."""
     files: list[str] = field(default_factory=list)
     command: str | None = None
     must_retrieve: list[str] = field(default_factory=list)
@@ -58,6 +61,7 @@ class Question(Struct):
     files: list[str]
     command: str | None
     lessons: list[Hit]
+    messages: list[Message] = field(default_factory=list)
 
 
 class Questions(Struct):

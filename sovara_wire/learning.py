@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 from sovara_wire.codec import Request
 from sovara_wire.edits import Edit
+from sovara_wire.limits import GAPS_FOLDER
 from sovara_wire.projects import LearningMode
 from sovara_wire.reviews import ModelUse, ProposalTest
 from sovara_wire.traces import TraceHead
@@ -207,7 +208,7 @@ class DraftGap(Edit, kw_only=True):
     """The content is the gap's answer unless given. It supplies a missing title or situation."""
 
     gap_id: str
-    path: str = ""
+    path: str = GAPS_FOLDER
     content: str | None = None
     title: str | None = None
     when_to_use: str | None = None

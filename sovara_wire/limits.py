@@ -38,6 +38,7 @@ DEFAULT_TOKENS = 1_200
 MOST_TOKENS = 8_000
 DEFAULT_ALWAYS_TOKENS = 1_200
 MOST_ALWAYS_TOKENS = 6_000
+GAPS_FOLDER = "gaps/"
 LEARNED_FOLDER = "learned/"
 # Room for 40 rules of 400 characters, beside the always-on lessons that people wrote.
 LEARNED_TOKENS = 5_000

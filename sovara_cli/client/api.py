@@ -14,6 +14,7 @@ from sovara_cli.client import (
     reviews,
     syncing,
     tightening,
+    trace_cases,
     tracing,
     upkeep,
 )
@@ -158,6 +159,7 @@ class BaseClient(HasMethods[TransportT]):
     apply_if_passed = method(reviews.apply_if_passed)
     cases = method(reviews.cases)
     add_cases = method(reviews.add_cases)
+    case_from_trace = method(trace_cases.case_from_trace)
     remove_cases = method(reviews.remove_cases)
 
     # Upkeep

@@ -30,6 +30,7 @@ from sovara_wire.learning import (
     Reflected,
     TraceFindings,
 )
+from sovara_wire.limits import GAPS_FOLDER
 from sovara_wire.projects import LearningMode
 from sovara_wire.traces import OfTrace
 
@@ -118,7 +119,7 @@ async def draft_gap(
     project: str,
     gap_id: str,
     *,
-    path: str = "",
+    path: str = GAPS_FOLDER,
     content: str | None = None,
     title: str | None = None,
     when_to_use: str | None = None,

@@ -10,11 +10,8 @@ from sovara_cli.commands.framework import command, group, split_ids
 from sovara_cli.files.cases import read_cases
 from sovara_cli.terminal import reviews as render
 from sovara_cli.terminal.text import indent, safe
-from sovara_wire import limits
 from sovara_wire.cases import AddedCases, Case, Cases, NewCase
-from sovara_wire.errors import NotFound
 from sovara_wire.plurals import counted
-from sovara_wire.traces import Trace
 
 
 @group("cases", example='sovara cases add "Refund my gift card" --must-retrieve 3f9a')
@@ -41,10 +38,14 @@ def cases() -> None:
 @click.option(
     "--from-trace",
     metavar="TRACE",
-    help="Copy the input, and any ground truth, from it. Only publishers see them.",
+    help="Copy its conversation, and its ground truth if that is for the same answer. "
+    "Only publishers see them.",
 )
 @click.option(
-    "--step", metavar="S", help="Use the question at or before this step. Default: the first."
+    "--step",
+    metavar="S",
+    help="Copy the conversation up to the question at or before this step. "
+    "Default: the first step that is marked down, or else the last answer.",
 )
 @options.allow_secret
 def add(
@@ -60,7 +61,7 @@ def add(
     fields: dict[str, Any] = {k: list(v) if isinstance(v, tuple) else v for k, v in flags.items()}
     given = NewCase(input=text or named_input or "", **fields)
     if from_trace is not None:
-        _fill_from(app.client.probe(app.project, from_trace), step, given)
+        given = app.client.case_from_trace(app.project, from_trace, step=step, case=given)
     elif step is not None:
         raise click.UsageError("--step needs --from-trace.")
     (case,) = app.client.add_cases(app.project, [given], allow_secret=allow_secret).cases
@@ -97,16 +98,6 @@ def import_cases(app: App, file: str, allow_secret: bool) -> None:
 
 
 def _copied(case: Case) -> str:
-    texts = "\n".join(indent(safe(text)) for text in (case.input, case.judge) if text)
+    earlier = (f"{turn.role}: {turn.content}" for turn in case.messages)
+    texts = "\n".join(indent(safe(text)) for text in (*earlier, case.input, case.judge) if text)
     return f"\nThe case keeps this text after the trace is gone, until `sovara cases rm`:\n{texts}"
-
-
-def _fill_from(trace: Trace, step: str | None, case: NewCase) -> None:
-    numbers = [each.step for each in trace.steps]
-    if step is not None and step not in numbers:
-        raise NotFound(f"The trace has no step {step!r}.", hint="`sovara probe` shows its steps.")
-    steps = trace.steps if step is None else trace.steps[numbers.index(step) :: -1]
-    case.trace_id = trace.trace_id
-    case.input = case.input or next((each.text for each in steps if each.kind == "user"), "")
-    if trace.groundtruth and not case.expects_answer:
-        case.judge = f"It agrees with this: {trace.groundtruth}"[: limits.NOTE]

@@ -13,6 +13,7 @@ from sovara_cli.terminal import proposals
 from sovara_cli.terminal.progress import job_bar
 from sovara_wire.errors import NotFound, Usage
 from sovara_wire.learning import Flagged, Gaps, ModeStatus, Reflected
+from sovara_wire.limits import GAPS_FOLDER
 from sovara_wire.projects import LearningMode
 
 
@@ -60,7 +61,9 @@ def reflect(app: App) -> None:
     metavar="[GAP]",
     help="Propose this gap's answer, or the newest, as a lesson. The output is then an edit's.",
 )
-@click.option("-p", "--path", default="", help="The folder for that lesson.")
+@click.option(
+    "-p", "--path", default=GAPS_FOLDER, help=f"The folder for that lesson. Default: {GAPS_FOLDER}"
+)
 @click.option("--content", help="Its text, in place of the answer as written.")
 @click.option("--title", help="Its title. Default: the start of its text.")
 @click.option("--when-to-use", help="Its situation. Default: its text, never the question.")

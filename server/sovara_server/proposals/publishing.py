@@ -7,6 +7,7 @@ from sovara_server.corpus.overlay import Overlay
 from sovara_server.corpus.settlement import Settlement
 from sovara_server.indexing.engine import Engine
 from sovara_server.proposals import guards, lifecycle, lookup, saved_results, saving
+from sovara_server.proposals.learned_caps import require_within_caps
 from sovara_server.proposals.merging import merged
 from sovara_server.proposals.rehearsing import rehearse_merge
 from sovara_server.proposals.requirements import Requirements
@@ -113,6 +114,7 @@ def publish(
             "A later sync of these files has landed, which this proposal would undo.",
             hint="Run `sovara lessons sync` again.",
         )
+    require_within_caps(project.snapshot(connection), overlay, project.settings)
     Requirements(connection, project, call.caller).require_met(proposal, overlay)
     if sync is not None:
         syncs.record(connection, sync)

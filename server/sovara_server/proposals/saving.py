@@ -11,6 +11,7 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import ids
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.proposals import guards, lookup
+from sovara_server.proposals.learned_caps import require_within_caps
 from sovara_server.proposals.secret_scan import ScanFirst, SecretCheck
 from sovara_server.proposals.trace_references import require_real_steps
 from sovara_server.store import overlays, proposals, syncs
@@ -61,11 +62,14 @@ def save(
     def work(connection: Connection, project: ProjectRow) -> tuple[Draft, Saved]:
         proposal = None
         if request.proposal is None:
+            corpus = project.snapshot(connection)
             draft = _on_production(connection, project, request.expected_revision, produce)
         else:
             proposal = _editable(call, connection, project, request.proposal, request)
-            draft = produce(proposal.snapshot(connection))
+            corpus = proposal.snapshot(connection)
+            draft = produce(corpus)
         check.require_clean(draft.overlay, Overlay())
+        require_within_caps(corpus, draft.overlay, project.settings)
         if not draft.reuses_provenance:
             require_real_steps(connection, project, draft.overlay)
         if not dry_run and (draft.overlay or not unless_empty):
@@ -111,6 +115,7 @@ def rewrite(
 ) -> None:
     """Replace all of a proposal's changes with ones on production's head, `in_transaction`."""
     check.require_clean(changes, overlays.load(connection, proposal.proposal_id))
+    require_within_caps(project.snapshot(connection), changes, project.settings)
     overlays.clear(connection, proposal.proposal_id)
     overlays.insert(connection, proposal.proposal_id, changes)
     proposal.base_seq = project.head_seq

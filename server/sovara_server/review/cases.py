@@ -19,6 +19,7 @@ from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_wire import codec, endpoints, limits
 from sovara_wire.cases import AddCases, AddedCases, Case, Cases, NewCase, RemoveCases
+from sovara_wire.conversation import recent_turns
 from sovara_wire.errors import Invalid, NotFound, over_limit
 from sovara_wire.retrieval import Retrieve
 
@@ -26,7 +27,7 @@ _MOST_EXPECTATIONS = 50
 
 
 def as_request(case: NewCase) -> Retrieve:
-    return Retrieve(text=case.input, files=case.files, command=case.command)
+    return Retrieve(text=case.input, messages=case.messages, files=case.files, command=case.command)
 
 
 def may_read(caller: Caller, case: Case) -> bool:
@@ -41,7 +42,9 @@ def list_cases(call: ProjectCall) -> Cases:
         every = cases.every(connection, call.project.project_id)
     return Cases(
         [
-            case if may_read(call.caller, case) else structs.replace(case, input="", judge=None)
+            case
+            if may_read(call.caller, case)
+            else structs.replace(case, input="", messages=[], judge=None)
             for case in every
         ]
     )
@@ -147,7 +150,11 @@ def _checked(case: NewCase, finder: _LessonFinder, project: ProjectRow) -> Case:
         "must_retrieve": must,
         "must_not_retrieve": must_not,
         "location": None,
+        "messages": recent_turns(case.messages),
     }
+    if not fields["messages"]:
+        # So that a case keeps the ID that it had before there was such a field.
+        del fields["messages"]
     # Named after what it says, so that importing a file again adds nothing.
     return Case(
         **fields, case_id=validation.digest(codec.encode(fields).decode()).hex()[: ids.LENGTH]

@@ -34,12 +34,12 @@ from sovara_wire.reviews import CaseOutcome, ModelUse, ProposalTest, TestVerdict
 
 T = TypeVar("T")
 _ANSWER_INSTRUCTIONS = """\
-You are a team's AI agent. Put in `answer` your reply to `input`, a message from a user, which may
-come with the `files` and the `command` that you are about to act on. `lessons` are what your team
-has taught you: use what they say wherever they apply."""
+You are a team's AI agent. Put in `answer` your reply to `input`, a message from a user. It follows
+the conversation in `messages`, and may come with the `files` and the `command` that you are about
+to act on. `lessons` are your team's instructions to you: follow each one wherever it applies."""
 _JUDGE_INSTRUCTIONS = """\
-You grade an agent's `answer` to `input`. Set `passed` only if it meets `expectation`, and give the
-`reason` in one sentence."""
+You grade an agent's `answer` to `input`, which follows the conversation in `messages`. Set `passed`
+only if the answer meets `expectation`, and give the `reason` in one sentence."""
 
 
 class AgentAnswer(Struct):
@@ -165,7 +165,7 @@ def _question(case: Case, side: Answer) -> Question:
     """Named by what the agent reads, so that chance can't tell two equal sides apart."""
     texts = (f"{hit.title}\n{hit.when_to_use}\n{hit.content}" for hit in side.lessons)
     key = validation.digest(case.case_id, *texts).hex()
-    return Question(key, case.input, case.files, case.command, side.lessons)
+    return Question(key, case.input, case.files, case.command, side.lessons, case.messages)
 
 
 def _questions(replayed: list[Replayed]) -> dict[str, tuple[Case, Question]]:
@@ -187,14 +187,18 @@ def _grade(
     case, question = asked
     if answers is None:
         assert use is not None
-        lessons = [{"title": hit.title, "content": hit.content} for hit in question.lessons]
+        lessons = [
+            {"title": hit.title, "when_to_use": hit.when_to_use, "content": hit.content}
+            for hit in question.lessons
+        ]
         data = {
+            "messages": case.messages,
             "input": case.input,
             "files": case.files,
             "command": case.command,
             "lessons": lessons,
         }
-        answer = _ask_whole(gateway, _ANSWER_INSTRUCTIONS, data, AgentAnswer, use).answer
+        answer = _ask_whole(gateway, _ANSWER_INSTRUCTIONS, data, AgentAnswer, use, acts=True).answer
     else:
         answer = answers[question.question_id]
     for text in case.contains:
@@ -204,7 +208,12 @@ def _grade(
         return f"the answer doesn't match {quoted(case.pattern)}"
     if case.judge is not None:
         assert use is not None
-        graded = {"input": case.input, "answer": answer, "expectation": case.judge}
+        graded = {
+            "messages": case.messages,
+            "input": case.input,
+            "answer": answer,
+            "expectation": case.judge,
+        }
         judgement = _ask_whole(gateway, _JUDGE_INSTRUCTIONS, graded, Judgement, use)
         if not judgement.passed and case.trace_id is not None:
             # The reason could quote the trace, and is saved where every reader sees it.
@@ -215,11 +224,17 @@ def _grade(
 
 
 def _ask_whole(
-    gateway: Gateway, instructions: str, data: object, reply: type[T], use: ModelUse
+    gateway: Gateway,
+    instructions: str,
+    data: object,
+    reply: type[T],
+    use: ModelUse,
+    *,
+    acts: bool = False,
 ) -> T:
     """Nothing is cut to fit, since that would test something other than the proposal."""
     whole = require_fit(data, gateway.data_room(instructions, reply))
-    return gateway.ask(instructions, whole, reply, use)
+    return gateway.ask(instructions, whole, reply, use, acts_on_data=acts)
 
 
 def _outcome(replayed: Replayed, faults: dict[str, str | None]) -> CaseOutcome:
