@@ -127,7 +127,7 @@ RULES: dict[Table, Rule] = {
     tables.deliveries: Rule(
         "deliveries",
         kept="project_id lesson_id delivered_at withdrawn_at missed_at followed_revision_id "
-        "follower_id",
+        "follower_id trial_id",
         text="session title matched receiver call_id request_id",
         hashes="text_mark",
     ),
@@ -136,7 +136,7 @@ RULES: dict[Table, Rule] = {
     ),
     tables.outcomes: Rule("outcomes", kept="project_id fingerprint at", text="session call_id"),
     tables.forward_queue: Rule(
-        "queued deliveries", kept="project_id lesson_id", text="session call_id"
+        "queued deliveries", kept="project_id lesson_id trial_id", text="session call_id"
     ),
     tables.followers: Rule("local copies", kept="project_id follower_id changed_at"),
     tables.cases: Rule("golden cases", kept="project_id", json="document", hashes="case_id"),

@@ -353,6 +353,8 @@ deliveries = Table(
     # In a local copy, the team's revision; on the team server, the copy that forwarded the row.
     Column("followed_revision_id", Id),
     Column("follower_id", Id),
+    # Set if the lesson came as a trial has it, and not as production does.
+    Column("trial_id", Id),
     PrimaryKeyConstraint("project_id", "lesson_id", "number", "session"),
     Index("deliveries_by_session", "project_id", "session"),
     Index(
@@ -394,10 +396,12 @@ forward_queue = Table(
     Column("place", Integer, primary_key=True),
     _required("project_id", Id),
     _required("session", Id),
-    # An entry names a delivery by the first two of these, or a failure by the third.
+    # An entry names a delivery by the first two of these, a failure by the third, or a session
+    # that a trial affected by the fourth.
     Column("lesson_id", Id),
     Column("number", BigInteger),
     Column("call_id", Id),
+    Column("trial_id", Id),
     _required("taken_back", Boolean),
     # A place is never used again, so a late confirmation can't remove a newer entry.
     sqlite_autoincrement=True,

@@ -26,7 +26,7 @@ def by_wording(
     statement = (
         select(table.lesson_id, table.text_mark, func.count(), func.count(table.missed_at))
         .add_columns(func.sum(table.tokens), func.max(table.delivered_at))
-        .where(_kept(deliveries, "delivered_at", project_id, kept_for))
+        .where(_of_production(project_id, kept_for))
         .group_by(table.lesson_id, table.text_mark)
     )
     found: defaultdict[str, dict[bytes, Tally]] = defaultdict(dict)
@@ -43,7 +43,7 @@ def in_failed_runs(connection: Connection, project_id: str, kept_for: timedelta)
     statement = (
         select(deliveries.c.lesson_id, func.count())
         .join_from(deliveries, traces, same_run)
-        .where(_kept(deliveries, "delivered_at", project_id, kept_for), traces.c.label == "failure")
+        .where(_of_production(project_id, kept_for), traces.c.label == "failure")
         .group_by(deliveries.c.lesson_id)
     )
     return {row[0]: row[1] for row in connection.execute(statement)}
@@ -53,7 +53,7 @@ def by_day(connection: Connection, project_id: str, kept_for: timedelta) -> dict
     """The days that had a delivery."""
     rows = (
         select(func.substr(deliveries.c.delivered_at, 1, 10).label("day"), deliveries.c.missed_at)
-        .where(_kept(deliveries, "delivered_at", project_id, kept_for))
+        .where(_of_production(project_id, kept_for))
         .subquery()
     )
     statement = select(rows.c.day, func.count(), func.count(rows.c.missed_at)).group_by(rows.c.day)
@@ -83,6 +83,12 @@ def uncovered_failures(
         .order_by(func.count().desc(), rows.fingerprint)
     )
     return [RepeatedFailure(*row) for row in connection.execute(statement)]
+
+
+def _of_production(project_id: str, kept_for: timedelta) -> ColumnElement[bool]:
+    """What a trial delivered says nothing of production's lessons."""
+    is_kept = _kept(deliveries, "delivered_at", project_id, kept_for)
+    return and_(is_kept, deliveries.c.trial_id.is_(None))
 
 
 def _kept(table: Table, time: str, project_id: str, kept_for: timedelta) -> ColumnElement[bool]:

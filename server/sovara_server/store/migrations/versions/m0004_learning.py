@@ -11,6 +11,12 @@ _ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 def upgrade() -> None:
     _add_trials()
+    _mark_deliveries_in_trials()
+
+
+def _mark_deliveries_in_trials() -> None:
+    op.add_column("deliveries", sa.Column("trial_id", _ID))
+    op.add_column("forward_queue", sa.Column("trial_id", _ID))
 
 
 def _add_trials() -> None:
