@@ -23,6 +23,7 @@ from sovara_wire import (
     tightening,
     tokens,
     traces,
+    trials,
     upkeep,
     webhooks,
 )
@@ -223,6 +224,8 @@ RESOLVE = Endpoint(
 APPROVE = Endpoint(
     "POST", _PROPOSAL + "/approve", "publisher", proposals.Pinned, proposals.Proposal
 )
+RUN_TRIAL = Endpoint("POST", _PROPOSAL + "/trial", "publisher", trials.RunTrial, trials.Trial)
+STOP_TRIAL = Endpoint("POST", _PROPOSAL + "/trial/stop", "proposer", proposals.Action, trials.Trial)
 APPLY = Endpoint(
     "POST", _PROPOSAL + "/apply", "publisher", proposals.Apply, proposals.Applied, repeatable=True
 )

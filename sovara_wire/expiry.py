@@ -26,7 +26,7 @@ _LONGEST = 60
 _END_OF_DAY = time(23, 59, 59, tzinfo=UTC)
 
 
-def stored(text: str | None) -> str | None:
+def stored(text: str | None, field: str = "expires_at") -> str | None:
     """A bare date holds to the end of that day in UTC, and a time without a zone is in UTC.
 
     A span such as 90d is refused, since it would mean another time whenever a file is read.
@@ -36,15 +36,18 @@ def stored(text: str | None) -> str | None:
         return None
     if _SPAN.fullmatch(text):
         day = str(counted_from_now(text))[:10]
-        raise _invalid(text, f"which would move each time it is read; write a date, such as {day}")
+        why = f"which would move each time it is read; write a date, such as {day}"
+        raise _invalid(field, text, why)
     if len(text) <= _LONGEST and (written := _DAY_AND_TIME.fullmatch(text)):
         days = _readings(written["day"])
         if len(days) > 1:
-            raise _invalid(text, f"which could be either day; write {days[0]} or {days[1]}")
+            raise _invalid(field, text, f"which could be either day; write {days[0]} or {days[1]}")
         if days:
             with suppress(ValueError, OverflowError):
                 return _as_text(datetime.combine(days[0], _time_of_day(written)))
-    raise _invalid(text, "which is not a date; write one as 2030-03-31 or 2030-03-31T17:00+02:00")
+    raise _invalid(
+        field, text, "which is not a date; write one as 2030-03-31 or 2030-03-31T17:00+02:00"
+    )
 
 
 def counted_from_now(text: str | None) -> str | None:
@@ -97,5 +100,5 @@ def _as_text(when: datetime) -> str:
     return when.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
-def _invalid(text: str, why: str) -> Invalid:
-    return Invalid(f"expires_at is {text[:_LONGEST]!r}, {why}.", field="expires_at")
+def _invalid(field: str, text: str, why: str) -> Invalid:
+    return Invalid(f"{field} is {text[:_LONGEST]!r}, {why}.", field=field)

@@ -8,6 +8,7 @@ from sovara_wire import limits
 from sovara_wire.codec import Request
 from sovara_wire.lessons import Enforce
 from sovara_wire.retrieval import ModelStatus, Score
+from sovara_wire.trials import RunningTrial
 
 LearningMode = Literal["off", "suggest", "automatic"]
 
@@ -54,6 +55,9 @@ class ArchiveProject(Request, kw_only=True):
 class ProjectStatus(Project, kw_only=True):
     lessons: int
     open_proposals: int
+    trial: RunningTrial | None = None
+    trial_is_outdated: bool = False
+    """The proposal has a newer revision than the one that the trial serves."""
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -9,6 +9,7 @@ from sovara_wire.codec import Request
 from sovara_wire.lessons import PageSize
 from sovara_wire.protection import Requirement
 from sovara_wire.reviews import ProposalTest, Review
+from sovara_wire.trials import RunningTrial
 
 Status = Literal["open", "closed", "applied"]
 StatusFilter = Literal["open", "closed", "applied", "all"]
@@ -26,6 +27,8 @@ class ProposalHead(Struct, kw_only=True):
     """One for each protected folder that an open proposal touches."""
     waits_for_me: bool = False
     """It needs an approval that the caller can give."""
+    trial: RunningTrial | None = None
+    """The trial of this proposal that is running now."""
 
 
 class Proposal(ProposalHead, kw_only=True):

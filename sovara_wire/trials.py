@@ -1,8 +1,13 @@
 """The messages about a trial, which gives a share of sessions a proposal before it is applied."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+from sovara_wire.codec import Request
+
+DEFAULT_DAYS = 14
+MOST_DAYS = 90
 
 Side = Literal["production", "proposal"]
 EndReason = Literal[
@@ -16,6 +21,27 @@ EndReason = Literal[
     "archived",
     "restored",
 ]
+END_REASONS: dict[EndReason, str] = {
+    "stopped": "it was stopped",
+    "expired": "its end date came",
+    "applied": "the proposal was applied",
+    "closed": "the proposal was closed",
+    "production_changed": "production changed a lesson or folder that it touches",
+    "requirements_unmet": "a protected folder needs an approval or a test that it lacks",
+    "erased": "a text was erased from its lessons",
+    "archived": "the project was archived",
+    "restored": "the project was restored from a backup",
+}
+
+
+class RunTrial(Request, kw_only=True):
+    """Starts a trial, which takes a `share`, or changes the one that is running."""
+
+    share: Annotated[int, Meta(ge=1, le=100)] | None = None
+    ends: str | None = None
+    """A date, a time, or a span from now such as 30d."""
+    expected_revision: str | None = None
+    expected_production: str | None = None
 
 
 class RunningTrial(Struct, frozen=True, kw_only=True):

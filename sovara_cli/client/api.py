@@ -145,6 +145,8 @@ class BaseClient(HasMethods[TransportT]):
     conflicts = method(on_proposals.conflicts)
     resolve = method(on_proposals.resolve)
     approve = method(on_proposals.approve)
+    run_trial = method(on_proposals.run_trial)
+    stop_trial = method(on_proposals.stop_trial)
     apply = method(on_proposals.apply)
     comment = method(on_proposals.comment)
     timeline = method(on_proposals.timeline)

@@ -28,6 +28,7 @@ from sovara_wire.proposals import (
     Timeline,
 )
 from sovara_wire.retrieval import Answer
+from sovara_wire.trials import RunTrial, Trial
 
 
 class Guard(TypedDict, total=False):
@@ -40,6 +41,11 @@ class TextOptions(Guard, total=False):
 
 class Guards(Guard, total=False):
     expected_production: str | None
+
+
+class TrialOptions(Guards, total=False):
+    share: int | None
+    ends: str | None
 
 
 class ResolveOptions(Guards, total=False):
@@ -157,6 +163,24 @@ async def approve(
     """Approve what the proposal would publish now. Nothing is published."""
     return await sender.send(
         endpoints.APPROVE, Pinned(**guards), project=project, proposal=proposal_id
+    )
+
+
+async def run_trial(
+    sender: Sender, project: str, proposal_id: str, **options: Unpack[TrialOptions]
+) -> Trial:
+    """Give `share` percent of sessions the proposal, or change its running trial."""
+    return await sender.send(
+        endpoints.RUN_TRIAL, RunTrial(**options), project=project, proposal=proposal_id
+    )
+
+
+async def stop_trial(
+    sender: Sender, project: str, proposal_id: str, **guard: Unpack[Guard]
+) -> Trial:
+    """Give every session production again. A trial that has already ended stays as it is."""
+    return await sender.send(
+        endpoints.STOP_TRIAL, Action(**guard), project=project, proposal=proposal_id
     )
 
 

@@ -25,7 +25,11 @@ from sovara_wire.proposals import (
 
 @group(
     "proposals",
-    lazy={"preview": "retrieving", **dict.fromkeys(("review", "test", "apply"), "reviewing")},
+    lazy={
+        "preview": "retrieving",
+        "trial": "trial",
+        **dict.fromkeys(("review", "test", "apply"), "reviewing"),
+    },
     example="sovara lessons proposals diff 7be2",
 )
 def proposals() -> None:

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from sovara_cli.terminal import copies
+from sovara_cli.terminal import copies, trials
 from sovara_cli.terminal.text import bold, fields, line, next_step, short, table
 from sovara_wire.copies import CopyStatus
 from sovara_wire.plurals import counted
@@ -63,11 +63,15 @@ def _name(project: Project) -> str:
 
 def status(shown: Status, copy: CopyStatus | None) -> str:
     project = "none chosen; pass --project-id or set SOVARA_PROJECT"
+    trial = None
     if chosen := shown.project:
         project = (
             f"{_name(chosen)}: {counted(chosen.lessons, 'lesson')} at revision "
             f"{short(chosen.revision_id)}, {counted(chosen.open_proposals, 'open proposal')}"
         )
+        if chosen.trial:
+            serving = trials.running(chosen.trial, is_outdated=chosen.trial_is_outdated)
+            trial = f"Proposal {short(chosen.trial.proposal_id)} is on trial. {serving}"
     token = f", with the token {line(shown.user.token_name)}" if shown.user.token_name else ""
     local = "local, " if shown.local else ""
     return fields(
@@ -75,6 +79,7 @@ def status(shown: Status, copy: CopyStatus | None) -> str:
             ("Server", f"{shown.server} ({local}version {line(shown.version)})"),
             ("User", f"{line(shown.user.name)} ({line(shown.user.role)}{token})"),
             ("Project", project),
+            ("Trial", trial),
             ("Local copy", copies.summary(copy) if copy else None),
             ("Embeddings", _model(shown.model)),
             ("Language model", line(shown.language_model or "none")),

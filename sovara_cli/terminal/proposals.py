@@ -4,7 +4,7 @@ from collections import Counter
 
 import click
 
-from sovara_cli.terminal import diffs, protection, reviews
+from sovara_cli.terminal import diffs, protection, reviews, trials
 from sovara_cli.terminal.text import (
     bold,
     coloured,
@@ -82,7 +82,18 @@ def listing(found: Proposals, status: str, waiting_for_me: bool = False) -> str:
         headers.append("Approvals")
         for row, cell in zip(rows, approvals, strict=True):
             row.append(cell)
-    return table(headers, rows)
+    notes = [
+        f"Proposal {short(entry.proposal_id)} is on trial. {_trial(entry)}"
+        for entry in found.proposals
+        if entry.trial
+    ]
+    return "\n\n".join([table(headers, rows), *notes])
+
+
+def _trial(entry: ProposalHead) -> str | None:
+    if entry.trial is None:
+        return None
+    return trials.running(entry.trial, is_outdated=entry.trial.revision_id != entry.revision_id)
 
 
 def _approvals(entry: ProposalHead) -> str:
@@ -98,6 +109,7 @@ def proposal(shown: Proposal) -> str:
             ("Opened", f"{when(shown.created_at)} by {line(shown.author)}"),
             ("Revision", shown.revision_id),
             ("Production", shown.production_revision_id),
+            ("Trial", _trial(shown)),
             ("Approvals", protection.requirements(shown.requirements)),
             ("Review", reviews.review(shown.review) if shown.review else "none yet"),
             ("Test", reviews.proposal_test(shown.test) if shown.test else None),

@@ -76,6 +76,8 @@ RULES = {
     "show_policy": ("reader", None),
     "policy_log": ("reader", None),
     "protect": ("admin", {"path": "a"}),
+    "run_trial": ("publisher", {"share": 20}),
+    "stop_trial": ("proposer", {}),
     "apply": ("publisher", {}),
     "revert": ("publisher", {"revision": "{revision}"}),
     "list_traces": ("proposer", None),
@@ -140,8 +142,12 @@ class Scene:
             self.names["job"] = own.client.call(ENDPOINTS["sync"], check, project=own.name).job_id
             return
         self.names["proposal"] = own.mkdir(f"folder-{uuid.uuid4().hex}").proposal_id
-        if name == "drop_changes":
+        if name == "drop_changes" or "/trial" in wanted:
             own.update(self.names["lesson"], title="Other", proposal=self.names["proposal"])
+        if "/trial" in wanted and name != "run_trial":
+            if running := self.project.status().project.trial:
+                self.project.stop_trial(running.proposal_id)
+            self.project.run_trial(self.names["proposal"], share=20)
         if name == "approve":
             self.names["proposal"] = self.project.mkdir("by-another").proposal_id
         if re.search("{(trace|candidate|gap)}", wanted):

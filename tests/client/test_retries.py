@@ -75,6 +75,9 @@ def edits_and_proposals(project):
     yield project.review(key)
     yield project.test(key, agent=lambda question: "I know.")
     yield project.remove_cases([added.cases[0].case_id])
+    yield project.run_trial(key, share=20).share
+    yield len(project.run_trial(key, share=30).shares)
+    yield project.stop_trial(key).end_reason
     yield project.apply(key)
     yield project.get_many([lesson])
     yield project.retrieve("refunds", session="one")

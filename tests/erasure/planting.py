@@ -70,6 +70,9 @@ def _edit(project):
     project.preview(key, MARKER)
     project.review(key)
     project.test(key, agent=lambda question: MARKER if question.lessons else "No idea.")
+    project.run_trial(key, share=100)
+    project.retrieve(MARKER, session=f"trial {MARKER}")
+    project.stop_trial(key)
     project.apply(key)
     project.get_many([first.lesson_id])
     project.land(project.move(path=f"{MARKER}/{MARKER} old", to=f"{MARKER}/{MARKER} new"))
@@ -137,6 +140,8 @@ def _approve(project, approver):
     admin = _use(project.client, approver)
     project.approve(key)
     _use(project.client, admin)
+    project.run_trial(key, share=20)
+    project.stop_trial(key)
     project.protect(MARKER, remove=True)
 
 

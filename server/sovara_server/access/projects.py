@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from sovara_server.access.call import Call, Caller, ProjectCall, require_live
 from sovara_server.corpus import ids, validation
 from sovara_server.services import serves
-from sovara_server.store import former_names, projects, proposals
+from sovara_server.store import former_names, projects, proposals, trials
 from sovara_server.store.database import WHOLE_DATABASE, Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.sql import timestamp
@@ -122,6 +122,8 @@ def archive_project(call: ProjectCall, request: ArchiveProject) -> Project:
             _require_no_live_child(connection, project)
             archived_at = project.archived_at or timestamp()
         projects.save_archived_at(connection, project.project_id, archived_at)
+        if not request.undo and (trial := trials.unended(connection, project.project_id)):
+            trials.end(connection, trial, "archived", call.caller.user)
         changed = project._replace(archived_at=archived_at)
         return shown_project(connection, changed)
 
@@ -145,10 +147,16 @@ def _require_no_live_child(connection: Connection, project: ProjectRow) -> None:
 def project_status(call: ProjectCall) -> ProjectStatus:
     """Show a project, with counts of its lessons and open proposals."""
     with call.read() as (connection, project):
+        trial, is_outdated = project.running_trial, False
+        if trial is not None:
+            (tried,) = proposals.starting(connection, project.project_id, trial.proposal_id)
+            is_outdated = tried.revision_id != trial.revision_id
         return ProjectStatus(
             **asdict(shown_project(connection, project)),
             lessons=project.snapshot(connection).count(),
             open_proposals=proposals.count_open(connection, project.project_id),
+            trial=trial,
+            trial_is_outdated=is_outdated,
         )
 
 

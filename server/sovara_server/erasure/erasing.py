@@ -85,6 +85,7 @@ def _carry_out(
     connection: Connection, call: ProjectCall, plan: erasing.Plan, reply: Erased, author: str
 ) -> None:
     erasing.write(connection, plan)
+    open_work.end_trial(connection, plan, author)
     open_work.move_revisions(connection, plan, author)
     open_work.drop_old_marks(connection, projects.get(connection, plan.project_id))
     # Nothing says whose a vector is, and a reworded proposal leaves its old vectors behind.

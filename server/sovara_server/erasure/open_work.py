@@ -1,9 +1,9 @@
-"""What an erasure means for the proposals and approvals that it touches."""
+"""What an erasure means for the proposals, approvals and trials that it touches."""
 
 from sovara_server.corpus import ids
 from sovara_server.proposals.merging import merged
 from sovara_server.protection.coverage import change_marks
-from sovara_server.store import proposals, protection
+from sovara_server.store import proposals, protection, tables, trials
 from sovara_server.store.database import Connection
 from sovara_server.store.erasing import Plan
 from sovara_server.store.projects import ProjectRow
@@ -23,6 +23,14 @@ def move_revisions(connection: Connection, plan: Plan, author: str) -> None:
     for proposal in edited_proposals(connection, plan):
         proposal.revision_id = ids.new_id()
         proposals.record(connection, proposal, "erased", author, "A text was erased from it")
+
+
+def end_trial(connection: Connection, plan: Plan, author: str) -> None:
+    """So that no agent gets words that nobody has read."""
+    rewritten = {each.key["trial_id"] for each in plan.changes[tables.trial_lessons]}
+    trial = trials.unended(connection, plan.project_id)
+    if trial is not None and trial.trial_id in rewritten:
+        trials.end(connection, trial, "erased", author)
 
 
 def drop_old_marks(connection: Connection, project: ProjectRow) -> None:

@@ -88,9 +88,11 @@ def _sidecar(home: Home, upstream: Upstream, project: str | None) -> Any:
 
 def _application(location: str) -> Any:
     from sovara_server.api.app import Api
+    from sovara_server.trials.watching import start_watching
     from sovara_server.web.site import with_pages
     from sovara_server.webhooks.sending import start_sending
 
     database = Database(location, VERSIONS[-1])
     start_sending(database)
+    start_watching(database)
     return with_pages(Api(database, ServerSettings.from_environment(), log_requests=True))

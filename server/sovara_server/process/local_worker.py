@@ -19,6 +19,7 @@ from sovara_server.api.routes import Route
 from sovara_server.following.routes import list_copies, remove_copies
 from sovara_server.process.foreground import open_database
 from sovara_server.process.local_exit import exit_on_failure
+from sovara_server.trials.watching import start_watching
 from sovara_server.web.site import with_pages
 from sovara_server.webhooks.sending import start_sending
 from sovara_wire import __version__
@@ -60,6 +61,7 @@ class LocalWorker:
         self._last_served: float | None = None
         self._stopping = threading.Event()
         self._stop_sending = start_sending(database)
+        self._stop_watching = start_watching(database)
         threading.Thread(target=self._supervise, daemon=True).start()
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
@@ -85,6 +87,7 @@ class LocalWorker:
             if self._copies:
                 self._copies.close()
             self._stop_sending.set()
+            self._stop_watching.set()
             # So that SQLite folds its log into the database's one file, which people may copy.
             self._database.close()
             os.kill(os.getppid(), signal.SIGTERM)

@@ -8,7 +8,7 @@ from sovara_server.proposals import guards, lookup, saved_results
 from sovara_server.proposals.requirements import Requirements
 from sovara_server.proposals.secret_scan import refuse_secrets
 from sovara_server.services import serves
-from sovara_server.store import proposals, protection
+from sovara_server.store import proposals, protection, trials
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
@@ -52,7 +52,8 @@ def list_proposals(call: ProjectCall, request: ListProposals) -> Proposals:
             connection, project.project_id, request.status, after, request.limit + 1
         )
         requirements = Requirements(connection, project, call.caller)
-        page = [ProposalHead(**_head(each, requirements)) for each in found[: request.limit]]
+        listed = found[: request.limit]
+        page = [ProposalHead(**_head(project, each, requirements)) for each in listed]
     next_cursor = page[-1].proposal_id if len(found) > len(page) else None
     if request.waiting_for_me:
         page = [head for head in page if head.waits_for_me]
@@ -115,7 +116,7 @@ def shown(
     call: ProjectCall, connection: Connection, project: ProjectRow, proposal: ProposalRow
 ) -> Proposal:
     return Proposal(
-        **_head(proposal, Requirements(connection, project, call.caller)),
+        **_head(project, proposal, Requirements(connection, project, call.caller)),
         production_revision_id=project.head_revision_id,
         review=saved_results.saved(connection, project, proposal, Review),
         test=saved_results.saved(connection, project, proposal, ProposalTest),
@@ -141,6 +142,8 @@ def _set_status(
         if proposal.status == "closed" and status == "open":
             # Closing is how an approver takes an approval back, and the author can reopen.
             protection.clear_approvals(connection, proposal.proposal_id)
+        if status == "closed":
+            trials.end_with(connection, proposal, "closed", call.caller.user)
         if proposal.status != status or body is not None:
             proposal.status = status
             proposals.record(connection, proposal, event, call.caller.user, body)
@@ -152,7 +155,9 @@ def _title(title: str, allow_secret: bool) -> str:
     return validation.check_text("title", title, limits.TITLE)
 
 
-def _head(proposal: ProposalRow, requirements: Requirements) -> dict[str, Any]:
+def _head(project: ProjectRow, proposal: ProposalRow, requirements: Requirements) -> dict[str, Any]:
     standing = requirements.of(proposal)
     fields = vars(proposal) | standing._asdict() | {"title": title_of(proposal)}
+    trial = project.running_trial
+    fields["trial"] = trial if trial and trial.proposal_id == proposal.proposal_id else None
     return {name: fields[name] for name in ProposalHead.__struct_fields__}

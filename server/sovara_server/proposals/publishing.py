@@ -1,7 +1,7 @@
 """A proposal against production: diff, conflicts, resolve and apply."""
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus import changes
+from sovara_server.corpus import changes, edits, paths
 from sovara_server.corpus.merge import Merged
 from sovara_server.corpus.overlay import Overlay
 from sovara_server.corpus.settlement import Settlement
@@ -15,7 +15,7 @@ from sovara_server.proposals.secret_scan import SecretCheck
 from sovara_server.proposals.sync_closing import close_merged
 from sovara_server.protection.policy import follow_moves
 from sovara_server.services import serves
-from sovara_server.store import history, overlays, proposals, syncs
+from sovara_server.store import history, overlays, projects, proposals, syncs, trials
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
@@ -105,17 +105,7 @@ def publish(
     A proposal that would change nothing counts as applied, but gets no revision in history.
     Every refusal comes before the first write.
     """
-    call.caller.require("publisher")
-    result = merged(connection, project, proposal)
-    overlay = without_conflicts(result, project, proposal, "nothing was published")
-    sync = syncs.pending_of(connection, proposal.proposal_id)
-    if sync is not None and syncs.head(connection, sync.key)[0] != sync.version:
-        raise SyncMoved(
-            "A later sync of these files has landed, which this proposal would undo.",
-            hint="Run `sovara lessons sync` again.",
-        )
-    require_within_caps(project.snapshot(connection), overlay, project.settings)
-    Requirements(connection, project, call.caller).require_met(proposal, overlay)
+    overlay, sync = require_publishable(call, connection, project, proposal)
     if sync is not None:
         syncs.record(connection, sync)
         syncs.delete_pending(connection, proposal.proposal_id)
@@ -136,6 +126,8 @@ def publish(
     else:
         proposal.base_seq, revision_id = project.head_seq, project.head_revision_id
         summary = "It changes nothing, so nothing was published"
+    if project.stored_trial is not None:
+        _end_overtaken_trial(connection, proposal, overlay, call.caller.user)
     overlays.clear(connection, proposal.proposal_id)
     saved_results.record_staleness(connection, project, proposal)
     proposal.status = "applied"
@@ -143,6 +135,48 @@ def publish(
     if sync is not None:
         close_merged(call, connection, project, sync.key)
     return revision_id
+
+
+def require_publishable(
+    call: ProjectCall, connection: Connection, project: ProjectRow, proposal: ProposalRow
+) -> tuple[Overlay, syncs.Pending | None]:
+    """All that a proposal needs before it reaches agents, in production or in a trial.
+
+    Returns what it would change in production, and the sync that it completes, if any.
+    """
+    call.caller.require("publisher")
+    result = merged(connection, project, proposal)
+    overlay = without_conflicts(result, project, proposal, "nothing was published")
+    sync = syncs.pending_of(connection, proposal.proposal_id)
+    if sync is not None and syncs.head(connection, sync.key)[0] != sync.version:
+        raise SyncMoved(
+            "A later sync of these files has landed, which this proposal would undo.",
+            hint="Run `sovara lessons sync` again.",
+        )
+    require_within_caps(project.snapshot(connection), overlay, project.settings)
+    Requirements(connection, project, call.caller).require_met(proposal, overlay)
+    return overlay, sync
+
+
+def _end_overtaken_trial(
+    connection: Connection, applied: ProposalRow, published: Overlay, user: str
+) -> None:
+    """A trial goes on only while its changes still fit production exactly as they were pinned."""
+    trial = trials.unended(connection, applied.project_id)
+    if trial is None:
+        return
+    if trial.proposal_id == applied.proposal_id:
+        trials.end(connection, trial, "applied", user, applied)
+        return
+    pinned = trials.pinned(connection, trial.trial_id)
+    folders_used = paths.with_ancestors(lesson.path for lesson in pinned.results())
+    production = projects.get(connection, applied.project_id).snapshot(connection)
+    if (
+        not pinned.lessons.keys().isdisjoint(published.lessons)
+        or not folders_used.isdisjoint(published.removed_folders())
+        or edits.duplicates(production, pinned)
+    ):
+        trials.end(connection, trial, "production_changed", user)
 
 
 def _first_result(connection: Connection, proposal: ProposalRow) -> Applied:

@@ -12,12 +12,13 @@ from sovara_server.proposals import saved_results
 from sovara_server.proposals.merging import merged
 from sovara_server.proposals.recent import Recent
 from sovara_server.protection.approvers import Approvers
-from sovara_server.protection.coverage import Touched, touched_folders
+from sovara_server.protection.coverage import Touched, change_marks, touched_folders
 from sovara_server.store import protection
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
 from sovara_server.store.protection import Approval
+from sovara_server.store.trials import Approver, Clearance
 from sovara_wire.errors import ApprovalRequired, GateFailed, GateStale
 from sovara_wire.plurals import counted
 from sovara_wire.protection import Requirement, approvals_from
@@ -84,6 +85,20 @@ class Requirements:
             requirements=unmet,
         )
 
+    def clearance(self, proposal: ProposalRow, overlay: Overlay) -> Clearance:
+        """The approvals and the test that the proposal has now, whether or not it needs them."""
+        marks = set(change_marks(overlay).values())
+        # An approval can be outdated for one change, and still count for a protected folder.
+        requirements = self.of(proposal, overlay).requirements
+        counting = {name for each in requirements for name in each.approved_by}
+        approvers = [
+            Approver(each.user_name, each.token_id)
+            for each in protection.approvals_of(self._connection, proposal.proposal_id)
+            if each.revision_id == proposal.revision_id
+            and (marks <= each.change_marks or each.user_name in counting)
+        ]
+        return Clearance(approvers, passed_test=self._missing_test(proposal) is None)
+
     def _tokens_to_make(self, unmet: list[Requirement]) -> str:
         """A sentence for the hint, if someone who is asked for an approval can't give it."""
         names = {name for each in unmet for name in each.waiting_for}
@@ -148,10 +163,7 @@ class Requirements:
         """Asked again at each apply, so an approval ends with its user's right to give it."""
         if user_id in proposal.editor_ids:
             return False
-        if not self._approvers.counts_in(touched.project.project_id, token_id):
-            return False
-        approvers = touched.folder.approvers
-        return not approvers or name_key(name) in map(name_key, approvers)
+        return self._approvers.counts_for(touched, name, token_id)
 
     def _missing_test(self, proposal: ProposalRow) -> str | None:
         try:

@@ -2,7 +2,7 @@
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.proposals import lookup
-from sovara_server.store import proposals, syncs
+from sovara_server.store import proposals, syncs, trials
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
@@ -10,6 +10,7 @@ from sovara_server.store.syncs import ScopeKey
 
 
 def close(call: ProjectCall, connection: Connection, proposal: ProposalRow, reason: str) -> None:
+    trials.end_with(connection, proposal, "closed", call.caller.user)
     proposal.status = "closed"
     proposals.record(connection, proposal, "closed", call.caller.user, reason)
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from sovara_server.access.call import Caller
 from sovara_server.access.users import LOCAL_OWNER, every_token
 from sovara_server.corpus.user_names import name_key
+from sovara_server.protection.coverage import Touched
 from sovara_server.store.database import Connection
 from sovara_server.store.sql import timestamp
 from sovara_server.store.tokens import TokenRow
@@ -40,7 +41,14 @@ class Approvers:
         able = set(map(name_key, self.publishers(project_id).values()))
         return sorted(name for name in names if name_key(name) not in able)
 
-    def counts_in(self, project_id: str, token_id: str) -> bool:
+    def counts_for(self, touched: Touched, name: str, token_id: str) -> bool:
+        """Whether this user's approval, given with this token, counts for the folder."""
+        if not self._counts_in(touched.project.project_id, token_id):
+            return False
+        approvers = touched.folder.approvers
+        return not approvers or name_key(name) in map(name_key, approvers)
+
+    def _counts_in(self, project_id: str, token_id: str) -> bool:
         """Whether an approval given with this token counts for a folder of that project."""
         if token_id == LOCAL_OWNER:
             return True

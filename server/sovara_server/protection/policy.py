@@ -11,6 +11,7 @@ from sovara_server.corpus.overlay import Overlay
 from sovara_server.corpus.user_names import name_key
 from sovara_server.layers.stack import live_descendants
 from sovara_server.protection.approvers import Approvers
+from sovara_server.protection.trial_clearance import end_uncleared_trial
 from sovara_server.services import serves
 from sovara_server.store import projects, protection
 from sovara_server.store.database import WHOLE_DATABASE, Connection
@@ -52,7 +53,8 @@ def protect(call: ProjectCall, request: Protect) -> Policy:
         project = projects.get(connection, call.project.project_id, lock=True)
         require_live(project)
         # Their publications read this policy too, so those under way end before it changes.
-        for descendant in live_descendants(connection, project):
+        descendants = live_descendants(connection, project)
+        for descendant in descendants:
             projects.get(connection, descendant.project_id, lock=True)
         by_path = {folder.path.casefold(): folder for folder in project.protected_folders}
         before = by_path.pop(path.casefold(), None)
@@ -68,6 +70,8 @@ def protect(call: ProjectCall, request: Protect) -> Policy:
         if after != before:
             change = PolicyChange(timestamp(), call.caller.user, before, after)
             protection.save_policy(connection, project.project_id, folders, change)
+            for each in (project, *descendants):
+                end_uncleared_trial(connection, call.caller, each.project_id)
         return _shown(connection, call.caller, projects.get(connection, project.project_id))
 
 

@@ -18,7 +18,7 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection, MetaData, Table, select
 from sqlalchemy.exc import DBAPIError
 
-from sovara_server.store import schema, tables, tokens, webhooks
+from sovara_server.store import schema, tables, tokens, trials, webhooks
 from sovara_server.store.database import WHOLE_DATABASE, Database
 from sovara_server.store.sql import InsertUnlessPresent, refresh_statistics
 from sovara_wire.atomic_write import replacing
@@ -87,6 +87,9 @@ def unpacked(file: Path) -> Iterator[Database]:
         schema.migrate(scratch)
         with scratch.write(durable=False) as connection:
             webhooks.pause_restored(connection)
+            # A trial may have been stopped, for good reason, since the backup was made.
+            for trial in trials.every_unended(connection):
+                trials.end(connection, trial, "restored", trials.SERVER)
         yield scratch
 
 

@@ -85,6 +85,7 @@ RULES: dict[Table, Rule] = {
         kept="project_id trial_id proposal_id revision_id started_at ends_at stored_shares "
         "ended_at end_reason",
         text="started_by",
+        json="stored_clearance",
     ),
     tables.trial_lessons: Rule(
         "lessons in trials", kept="project_id trial_id lesson_id", json="document before"

@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import Connection, select
 
 from sovara_server.corpus import paths, validation
-from sovara_server.store import history, overlays, projects, rows, tables
+from sovara_server.store import history, overlays, projects, rows, tables, trials
 from sovara_server.store.database import Database
 from sovara_server.store.projects import ProjectRow
 from sovara_wire.projects import Checked, Settings
@@ -44,6 +44,7 @@ def is_corruption(error: Exception) -> bool:
 
 def _problems(connection: Connection, project: ProjectRow) -> Iterator[str]:
     yield from _unreadable(connection, project)
+    yield from _trial_problems(connection, project)
     ours = tables.revisions.c.project_id == project.project_id
     line = connection.execute(select(tables.revisions).where(ours).order_by("seq")).all()
     if [revision.seq for revision in line] != list(range(project.head_seq + 1)):
@@ -108,6 +109,23 @@ def _unreadable(connection: Connection, project: ProjectRow) -> Iterator[str]:
             overlays.load(connection, proposal_id)
         except msgspec.DecodeError:
             yield f"proposal {proposal_id} can't be read"
+
+
+def _trial_problems(connection: Connection, project: ProjectRow) -> Iterator[str]:
+    try:
+        running = project.running_trial
+        if running is None:
+            return
+        trial = trials.unended(connection, project.project_id)
+        pinned = trials.pinned(connection, running.trial_id).lessons
+        current = project.snapshot(connection).lessons(pinned)
+    except msgspec.DecodeError:
+        yield "its trial can't be read"
+        return
+    if trial is None or trial.trial_id != running.trial_id or not pinned:
+        yield f"it serves trial {running.trial_id}, whose record is missing or has ended"
+    elif any(edit.before != current.get(key) for key, edit in pinned.items()):
+        yield f"trial {running.trial_id} no longer builds on production"
 
 
 def _versions(connection: Connection, project: ProjectRow) -> Iterator[Version | str]:

@@ -32,14 +32,12 @@ class ProjectRow(NamedTuple):
     stored_trial: str | None = None
 
     @property
-    def unended_trial(self) -> RunningTrial | None:
-        """The trial whose end is not yet recorded, even if its end date has passed."""
-        return None if self.stored_trial is None else _trial_from(self.stored_trial)
-
-    @property
     def running_trial(self) -> RunningTrial | None:
-        trial = self.unended_trial
-        return trial if trial is not None and timestamp() < trial.ends_at else None
+        """None from its end date on, even before that end is recorded."""
+        if self.stored_trial is None:
+            return None
+        trial = _trial_from(self.stored_trial)
+        return trial if timestamp() < trial.ends_at else None
 
     @property
     def parent_ids(self) -> tuple[str, ...]:

@@ -212,6 +212,7 @@ trials = Table(
     _required("started_at", Text),
     _required("ends_at", Text),
     _required("stored_shares", Text),
+    _required("stored_clearance", Text),
     Column("ended_at", Text),
     Column("end_reason", Text),
     Index("trials_by_proposal", "project_id", "proposal_id", "number"),

@@ -8,11 +8,26 @@ from sqlalchemy import Connection, select
 
 from sovara_server.corpus.ids import new_id
 from sovara_server.corpus.overlay import LessonEdit, Overlay
-from sovara_server.store import rows
+from sovara_server.store import proposals, rows
 from sovara_server.store.proposals import ProposalRow
 from sovara_server.store.sql import equal, execute_many, timestamp
 from sovara_server.store.tables import projects, trial_lessons, trials
-from sovara_wire.trials import EndReason, RunningTrial, Share, Trial
+from sovara_wire.trials import END_REASONS, EndReason, RunningTrial, Share, Trial
+
+SERVER = "sovara"
+"""Whom the timeline names when no user's request has ended a trial."""
+
+
+class Approver(msgspec.Struct):
+    name: str
+    token_id: str
+
+
+class Clearance(msgspec.Struct):
+    """What the proposal had when it was last cleared for agents. Later edits leave this alone."""
+
+    approvers: list[Approver] = []
+    passed_test: bool = False
 
 
 @dataclass
@@ -28,6 +43,7 @@ class TrialRow:
     started_at: str
     ends_at: str
     stored_shares: str = "[]"
+    stored_clearance: str = "{}"
     ended_at: str | None = None
     end_reason: EndReason | None = None
 
@@ -35,13 +51,24 @@ class TrialRow:
     def shares(self) -> list[Share]:
         return msgspec.json.decode(self.stored_shares, type=list[Share])
 
+    @property
+    def clearance(self) -> Clearance:
+        return msgspec.json.decode(self.stored_clearance, type=Clearance)
+
+    @property
+    def is_past_its_end(self) -> bool:
+        return self.ends_at <= timestamp()
+
+    def set_clearance(self, clearance: Clearance) -> None:
+        self.stored_clearance = msgspec.json.encode(clearance).decode()
+
     def set_share(self, share: int) -> None:
         self.stored_shares = msgspec.json.encode([*self.shares, Share(share, timestamp())]).decode()
 
     def shown(self) -> Trial:
         """One whose end date has passed has ended, even before that is recorded."""
         ended_at, reason = self.ended_at, self.end_reason
-        if ended_at is None and self.ends_at <= timestamp():
+        if ended_at is None and self.is_past_its_end:
             ended_at, reason = self.ends_at, "expired"
         return Trial(
             trial_id=self.trial_id,
@@ -59,6 +86,7 @@ class TrialRow:
 
 
 _ALL = select(*(trials.c[field.name] for field in fields(TrialRow)))
+_UNENDED = _ALL.where(trials.c.ended_at.is_(None))
 
 
 def create(
@@ -69,6 +97,7 @@ def create(
     author: str,
     share: int,
     ends_at: str,
+    clearance: Clearance | None = None,
 ) -> TrialRow:
     """`overlay` is the proposal as merged onto production."""
     trial = TrialRow(
@@ -82,6 +111,7 @@ def create(
         ends_at=ends_at,
     )
     trial.set_share(share)
+    trial.set_clearance(clearance or Clearance())
     connection.execute(trials.insert(), vars(trial))
     lessons = (
         {"lesson_id": key, "before": rows.document(before), "document": rows.document(after)}
@@ -99,6 +129,33 @@ def save(connection: Connection, trial: TrialRow) -> None:
     _note_on_project(connection, trial)
 
 
+def end(
+    connection: Connection,
+    trial: TrialRow,
+    reason: EndReason,
+    author: str,
+    in_hand: ProposalRow | None = None,
+) -> None:
+    """Record a trial's end. Pass a proposal that is yet to be saved, so that it stays current."""
+    if trial.is_past_its_end:
+        trial.ended_at, reason, author = trial.ends_at, "expired", SERVER
+    else:
+        trial.ended_at = timestamp()
+    trial.end_reason = reason
+    save(connection, trial)
+    if in_hand is None or in_hand.proposal_id != trial.proposal_id:
+        (in_hand,) = proposals.starting(connection, trial.project_id, trial.proposal_id)
+    summary = f"The trial of revision {trial.revision_id} ended because {END_REASONS[reason]}"
+    proposals.record(connection, in_hand, "trial_ended", author, summary)
+
+
+def end_with(connection: Connection, proposal: ProposalRow, reason: EndReason, author: str) -> None:
+    """End this proposal's trial, if it has one."""
+    trial = unended(connection, proposal.project_id)
+    if trial is not None and trial.proposal_id == proposal.proposal_id:
+        end(connection, trial, reason, author, proposal)
+
+
 def _note_on_project(connection: Connection, trial: TrialRow) -> None:
     stored = None
     if trial.ended_at is None:
@@ -112,6 +169,16 @@ def get(connection: Connection, project_id: str, trial_id: str) -> TrialRow | No
     statement = _ALL.where(equal(trials, "project_id", "trial_id"))
     row = connection.execute(statement, {"project_id": project_id, "trial_id": trial_id}).first()
     return TrialRow(*row) if row else None
+
+
+def unended(connection: Connection, project_id: str) -> TrialRow | None:
+    """The project's trial whose end is not yet recorded, even if its end date has passed."""
+    row = connection.execute(_UNENDED.where(trials.c.project_id == project_id)).first()
+    return TrialRow(*row) if row else None
+
+
+def every_unended(connection: Connection) -> list[TrialRow]:
+    return [TrialRow(*row) for row in connection.execute(_UNENDED)]
 
 
 def latest_of(connection: Connection, project_id: str, proposal_id: str) -> TrialRow | None:

@@ -25,6 +25,9 @@ ANNOUNCED = {
     "approved": "approved",
     "applied": "applied",
     "closed": "closed",
+    "trial_started": "trial_started",
+    "trial_changed": "trial_changed",
+    "trial_ended": "trial_ended",
 }
 """The kinds of timeline event that are sent, each with the word that messages use for it."""
 MOST_WAITING = 10_000

@@ -15,6 +15,11 @@ from sovara_wire import codec
 from sovara_wire.webhooks import WebhookFormat
 
 _SECRET_PREFIX = "whsec_"
+_TRIAL_VERBS = {
+    "trial_started": "started a trial of",
+    "trial_changed": "changed the trial of",
+    "trial_ended": "ended the trial of",
+}
 
 
 def new_secret() -> str:
@@ -57,7 +62,8 @@ def _as_json(event: WaitingEvent, link: str | None) -> dict[str, Any]:
 
 def _for_slack(event: WaitingEvent, link: str | None) -> dict[str, Any]:
     """Users' text goes in a plain-text block, in which Slack finds no link, mention or markup."""
-    action = f"{event.actor} {ANNOUNCED[event.kind]} a proposal in {event.project}"
+    verb = _TRIAL_VERBS.get(event.kind, ANNOUNCED[event.kind])
+    action = f"{event.actor} {verb} a proposal in {event.project}"
     sentence = _escaped(one_line(f"{action}: {event.title or UNTITLED}"))
     footer = f"Proposal {short(event.proposal_id)}"
     if link is not None:

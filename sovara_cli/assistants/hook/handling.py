@@ -41,7 +41,7 @@ _NOTICE_CHARACTERS = 600
 _LARGEST_EVENT = 32 * limits.MIB
 _ASK_BEFORE_PUBLISHING = (
     "This command publishes lessons to everyone who uses the sovara project, "
-    "or approves that in the user's name."
+    "tries them on a share of its agents, or approves that in the user's name."
 )
 _PAUSE_BEFORE_PUBLISHING = (
     f"Paused: {_ASK_BEFORE_PUBLISHING} If the user has approved this very change, repeat the "

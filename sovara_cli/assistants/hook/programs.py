@@ -108,14 +108,16 @@ class Invocation:
         return in_place and self.program in ("sed", "gsed", "perl", "yq")
 
     def publishes(self) -> bool:
-        """Whether it is a sovara command that publishes or approves, however it is launched."""
+        """Whether it is a sovara command that publishes, approves or runs a trial."""
         names = [program_name(word) for word in self.words]
         texts = {word.text for word in self.words}
         # A variable may name the program, but no other program has `lessons proposals`.
         is_ours = "sovara" in names or (self.program.startswith("$") and "lessons" in texts)
         applies = "--apply" in texts or {"proposals", "apply"} <= texts
         approves = {"proposals", "approve"} <= texts
-        return is_ours and (applies or approves) and not {"-h", "--help"} & texts
+        options = {text.partition("=")[0] for text in texts}
+        tries = {"proposals", "trial"} <= texts and bool({"--share", "--ends"} & options)
+        return is_ours and (applies or approves or tries) and not {"-h", "--help"} & texts
 
 
 def program_name(word: Word) -> str:

@@ -32,6 +32,7 @@ def _add_trials() -> None:
         sa.Column("started_at", sa.Text(), nullable=False),
         sa.Column("ends_at", sa.Text(), nullable=False),
         sa.Column("stored_shares", sa.Text(), nullable=False),
+        sa.Column("stored_clearance", sa.Text(), nullable=False),
         sa.Column("ended_at", sa.Text()),
         sa.Column("end_reason", sa.Text()),
     )

@@ -1,0 +1,59 @@
+"""`sovara lessons proposals trial`."""
+
+from typing import Any
+
+import click
+
+from sovara_cli.commands import options
+from sovara_cli.commands.app import App
+from sovara_cli.commands.framework import command
+from sovara_cli.terminal import trials
+from sovara_wire.trials import DEFAULT_DAYS, MOST_DAYS, Trial
+
+_PERCENT = click.IntRange(1, 100)
+
+
+def _as_percent(context: click.Context, option: click.Parameter, typed: str | None) -> int | None:
+    if typed is None:
+        return None
+    number = typed.strip().removesuffix("%")
+    if not number.isdecimal():
+        raise click.BadParameter(f"{typed!r} is not a whole percentage, such as 20.")
+    return int(_PERCENT.convert(number, option, context))
+
+
+@command("trial", example="sovara lessons proposals trial 7be2 --share 20", output=Trial)
+@click.argument("proposal_id", metavar="ID")
+@click.option(
+    "--share",
+    metavar="PERCENT",
+    callback=_as_percent,
+    help="Start a trial with this share of sessions, from 1 to 100, or change its share.",
+)
+@click.option(
+    "--ends",
+    metavar="DATE|30d",
+    help=f"When it ends by itself. Default: after {DEFAULT_DAYS} days. At most {MOST_DAYS} days.",
+)
+@click.option("--stop", is_flag=True, help="End it now, so that every session gets production.")
+@options.expected_revisions
+def trial(
+    app: App, proposal_id: str, share: int | None, ends: str | None, stop: bool, **guards: Any
+) -> None:
+    """Try a proposal on a share of sessions, and compare their outcomes with the rest.
+
+    Without --share, --ends or --stop, it shows the result so far. A trial reaches real agents,
+    so it needs all that applying needs. It keeps serving the revision with which it started.
+    Assistants: never start a trial; give the user the command.
+    """
+    runs = share is not None or ends is not None
+    if stop and (runs or guards["expected_production"]):
+        raise click.UsageError("--stop can't go with --share, --ends or --expected-production.")
+    if stop:
+        revision = guards["expected_revision"]
+        found = app.client.stop_trial(app.project, proposal_id, expected_revision=revision)
+    elif runs:
+        found = app.client.run_trial(app.project, proposal_id, share=share, ends=ends, **guards)
+    else:
+        raise click.UsageError("Give --share or --stop.")
+    app.show(found, lambda: trials.changed(found, app.scope))
