@@ -39,6 +39,7 @@ class ForwardedDelivery(DeliveryKey, kw_only=True):
     delivered_at: _Time
     withdrawn_at: _Time | None = None
     missed_at: _Time | None = None
+    trial_id: _Hex | None = None
 
 
 class ForwardedFailure(Request, kw_only=True):
@@ -49,6 +50,17 @@ class ForwardedFailure(Request, kw_only=True):
     at: _Time
 
 
+class AffectedSession(Request, kw_only=True):
+    """A session that a trial affected, as it now stands. Its side follows from the `share`."""
+
+    trial_id: _Hex
+    session: Name
+    share: Annotated[int, Meta(ge=1, le=100)]
+    affected_at: _Time
+    hook_seen_at: _Time | None = None
+    hook_failed: bool = False
+
+
 class Forward(Request, kw_only=True):
     """`follower_id` is the copy's own random ID, and `batch` rises with each request it makes."""
 
@@ -57,6 +69,7 @@ class Forward(Request, kw_only=True):
     deliveries: Annotated[list[ForwardedDelivery], _InOneBatch] = field(default_factory=list)
     taken_back: Annotated[list[DeliveryKey], _InOneBatch] = field(default_factory=list)
     failures: Annotated[list[ForwardedFailure], _InOneBatch] = field(default_factory=list)
+    affected: Annotated[list[AffectedSession], _InOneBatch] = field(default_factory=list)
 
 
 class Forwarded(Struct):

@@ -8,6 +8,7 @@ from sovara_wire import limits
 from sovara_wire.codec import Request
 from sovara_wire.conversation import Message
 from sovara_wire.lessons import ListedLesson, PageSize
+from sovara_wire.trials import TrialSide
 
 Count = Annotated[int, Meta(ge=1)]
 Score = Annotated[float, Meta(ge=0, le=1_000)]
@@ -212,6 +213,8 @@ class Answer(Struct, kw_only=True):
     """Why there are no lessons, when a client goes on without its server. No server sets it."""
     out_of_touch_seconds: int | UnsetType = UNSET
     """From a local copy that can't reach its team server: how long ago it last did."""
+    trial: TrialSide | UnsetType = UNSET
+    """The running trial, and the side that the session is on. Don't show it to the agent."""
 
 
 class ModelStatus(Struct):
@@ -235,6 +238,8 @@ class Delivery(Struct):
     delivered_at: str
     withdrawn_at: str | None
     missed_at: str | None
+    trial_id: str | None = None
+    """Set if the lesson came as that trial has it, and not as it was in the revision."""
 
 
 class Deliveries(Struct):

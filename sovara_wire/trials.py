@@ -56,6 +56,11 @@ class RunningTrial(Struct, frozen=True, kw_only=True):
     ends_at: str
 
 
+class TrialSide(Struct):
+    trial_id: str
+    side: Side
+
+
 class Share(Struct):
     share: int
     since: str

@@ -15,7 +15,7 @@ from sqlalchemy import func, select, text
 from sovara_cli import Client
 from sovara_cli.client.settings import Remote
 from sovara_server.access import receipts
-from sovara_server.deliveries import retrieving, sessions
+from sovara_server.deliveries import plain_answers, sessions
 from sovara_server.store import tables
 from sovara_server.store.database import Database
 from sovara_wire.cases import NewCase
@@ -238,7 +238,7 @@ def test_a_retrieval_that_ends_after_its_caller_gave_up_delivers_nothing(in_proc
     project = Project.new(in_process.client)
     project.publish("Refunds")
     reached, released = threading.Event(), threading.Event()
-    choose, send, late = retrieving.select, in_process.client._transport.http.request, []
+    choose, send, late = plain_answers.select, in_process.client._transport.http.request, []
 
     def choose_late(*arguments):
         reached.set()
@@ -253,7 +253,7 @@ def test_a_retrieval_that_ends_after_its_caller_gave_up_delivers_nothing(in_proc
     monkeypatch.setattr(sessions, "time", SimpleNamespace(monotonic=lambda: 0))
     with ThreadPoolExecutor() as pool:
         with monkeypatch.context() as slow, pytest.raises(Unreachable):
-            slow.setattr(retrieving, "select", choose_late)
+            slow.setattr(plain_answers, "select", choose_late)
             slow.setattr(in_process.client._transport.http, "request", time_out)
             project.retrieve("refunds", session="one")
         # Just past the client's timeout. There is nothing yet for this request to take back.

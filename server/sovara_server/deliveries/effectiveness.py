@@ -38,16 +38,19 @@ def record_failure(
     triggered: list[Lesson],
     *,
     covered: bool,
-) -> None:
+) -> bool:
+    """False if this call's failure was reported before."""
     name, lessons = call_name(query, call_id), {lesson.lesson_id: lesson for lesson in triggered}
     missed: set[str] = set()
     with call.database.write(durable=False) as connection:
         once = name if call_id else call.request_id or new_id()
-        if outcomes.add(connection, key, once, _fingerprint(key, query), covered=covered):
+        is_new = outcomes.add(connection, key, once, _fingerprint(key, query), covered=covered)
+        if is_new:
             missed = outcomes.mark_missed(connection, key, lessons, name, MISS_WINDOW)
             if isinstance(call, CopyCall):
                 forward_queue.add_failure(connection, key, once, missed)
     reassess(call, (lessons[lesson_id] for lesson_id in missed))
+    return is_new
 
 
 def reassess(call: ProjectCall, lessons: Iterable[Lesson]) -> None:

@@ -38,6 +38,7 @@ def forward(database: Database, project: ProjectRow, send: Callable[[Forward], F
             deliveries=batch.deliveries,
             taken_back=batch.taken_back,
             failures=batch.failures,
+            affected=batch.affected,
         )
     )
     with database.write(durable=False) as connection:

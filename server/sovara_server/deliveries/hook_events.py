@@ -5,6 +5,7 @@ import time
 from sovara_server.corpus.ids import new_id
 from sovara_server.corpus.validation import digest
 from sovara_server.deliveries import effectiveness
+from sovara_server.deliveries.asked import Asked, Draft
 from sovara_server.deliveries.hook_reply import Event, Reply, reply_to
 from sovara_server.deliveries.pausing import ToolCall
 from sovara_server.deliveries.sessions import DISK_IS_FULL, AgentSession
@@ -17,16 +18,9 @@ from sovara_wire.errors import StorageFull
 from sovara_wire.retrieval import AgentCall, Answer, Retrieve
 
 
-def answer_event(
-    request: Retrieve,
-    ranking: Ranking,
-    project: ProjectRow,
-    session: AgentSession | None,
-    arrived_at: float,
-    keywords_only_because: str | None,
-) -> Answer:
-    call = _tool_call(request, ranking.query, session, arrived_at)
-    event, notices = Event(ranking, request, call, project.settings.enforce), []
+def answer(asked: Asked, ranking: Ranking, keywords_only_because: str | None) -> Answer:
+    request, project, session, arrived_at = asked
+    event, notices = _event(asked, ranking), []
     if session is None:
         reply = reply_to(event, None, set(), [], arrived_at)
     else:
@@ -46,15 +40,28 @@ def answer_event(
     return answer
 
 
+def draft(asked: Asked, ranking: Ranking) -> Draft:
+    assert asked.session is not None
+    reply = _reply_now(_event(asked, ranking), asked.session, asked.project)
+    waiting = frozenset(lesson.lesson_id for lesson in reply.waiting)
+    paused_for = frozenset(version for each in reply.memory.refused for version in each.paused_for)
+    return Draft(reply.hits, reply.withdrawn, reply.to_check, waiting, reply.refusal, paused_for)
+
+
+def _event(asked: Asked, ranking: Ranking) -> Event:
+    call = _tool_call(asked.request, ranking.query, asked.session, asked.arrived_at)
+    return Event(ranking, asked.request, call, asked.project.settings.enforce)
+
+
+def _reply_now(event: Event, session: AgentSession, project: ProjectRow) -> Reply:
+    withdrawn = session.withdrawn(event.ranking.index, project.head_seq)
+    return reply_to(event, session.memory, session.versions(), withdrawn, time.time())
+
+
 def _recorded_reply(event: Event, session: AgentSession, project: ProjectRow) -> Reply:
     ranking = event.ranking
-
-    def reply_now() -> Reply:
-        withdrawn = session.withdrawn(ranking.index, project.head_seq)
-        return reply_to(event, session.memory, session.versions(), withdrawn, time.time())
-
     # Most events change nothing, and take no lock. For the others, this does the slow ranking.
-    reply = reply_now()
+    reply = _reply_now(event, session, project)
     if reply.to_check:
         return reply
     session.record_failure(ranking)
@@ -64,7 +71,7 @@ def _recorded_reply(event: Event, session: AgentSession, project: ProjectRow) ->
         if session.is_too_late():
             return Reply(session.memory)
         session.lock(connection)
-        reply = reply_now()
+        reply = _reply_now(event, session, project)
         lessons = [match.lesson for match in reply.delivered]
         sent = zip(lessons, as_hits(reply.delivered, ranking, event.request), strict=True)
         # A refused call never runs, so the failure of its repeat comes after the lesson: a miss.

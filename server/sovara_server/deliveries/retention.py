@@ -10,6 +10,7 @@ from sovara_server.store import (
     outcomes,
     receipts,
     session_memory,
+    trial_sessions,
 )
 from sovara_server.store.database import Connection, Database
 from sovara_server.store.projects import ProjectRow
@@ -30,6 +31,8 @@ def _tidy_server(database: Database, project: ProjectRow) -> None:
 def _tidy_copy(database: Database, project: ProjectRow) -> None:
     with database.write(durable=False) as connection:
         _expire(connection, project)
+        running_id = trial.trial_id if (trial := project.running_trial) else None
+        trial_sessions.expire_in_copy(connection, running_id, project.deliveries_kept_for)
         copy_limits.keep_newest(connection)
 
 

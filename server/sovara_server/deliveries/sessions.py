@@ -1,7 +1,7 @@
 """Recording what an agent's session received, and withholding what it has already."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
 import msgspec
@@ -37,39 +37,43 @@ class AgentSession:
         # What an earlier attempt of this same request recorded is this one's to deliver.
         self.request_id = agent.request_id or call.request_id or new_id()
         self._gives_up_at = time.monotonic() + agent.wait_ms / 1_000
-        self._key = SessionKey(call.project.project_id, name)
+        self.key = SessionKey(call.project.project_id, name)
         self._kept_for = call.project.deliveries_kept_for
         self._scope = f"sessions-{hash(name) % _QUEUES}"
         self.memory = Memory()
+        self.trial_of: Mapping[str, str] = {}
+        """For each lesson that it gets from a trial and not from production, the trial's ID."""
+        self.has_failed = False
+        """Whether this request has recorded a failure that was not known before."""
         self._taken_back: set[str] = set()
         if reset or agent.abandoned:
             with self.write() as connection:
-                stored = _memory_from(session_memory.lock(connection, self._key))
+                stored = _memory_from(session_memory.lock(connection, self.key))
                 self.save(connection, Memory() if reset else stored.without(agent.abandoned))
                 if isinstance(call, CopyCall):
-                    forward_queue.add_abandoned(connection, self._key, agent.abandoned)
-                self._taken_back = deliveries.take_back(connection, self._key, agent.abandoned)
+                    forward_queue.add_abandoned(connection, self.key, agent.abandoned)
+                self._taken_back = deliveries.take_back(connection, self.key, agent.abandoned)
                 if reset:
-                    deliveries.release_all(connection, self._key, self.request_id)
+                    deliveries.release_all(connection, self.key, self.request_id)
         with call.database.connect() as connection:
             self._read_held(connection)
             self._held_on_arrival = self._held
             if request.is_from_hook:
-                self.memory = _memory_from(session_memory.read(connection, self._key))
+                self.memory = _memory_from(session_memory.read(connection, self.key))
 
     def write(self) -> AbstractContextManager[Connection]:
         return self._call.database.write(self._scope, durable=False)
 
     def lock(self, connection: Connection) -> None:
         """Wait for the session's parallel requests, and catch up with what they recorded."""
-        self.memory = _memory_from(session_memory.lock(connection, self._key))
+        self.memory = _memory_from(session_memory.lock(connection, self.key))
         self._read_held(connection)
 
     def save(self, connection: Connection, memory: Memory) -> None:
-        session_memory.save(connection, self._key, msgspec.json.encode(memory).decode())
+        session_memory.save(connection, self.key, msgspec.json.encode(memory).decode())
 
     def _read_held(self, connection: Connection) -> None:
-        self._held = deliveries.held(connection, self._key, self._kept_for, self.request_id)
+        self._held = deliveries.held(connection, self.key, self._kept_for, self.request_id)
 
     def reassess_taken_back(self, index: Index) -> None:
         effectiveness.reassess(self._call, filter(None, map(index.lesson, self._taken_back)))
@@ -122,8 +126,9 @@ class AgentSession:
         fired = (match.lesson for match in ranking.triggered() if match.causes != {"read"})
         triggered = list(filter(counts, fired))
         covered = bool(triggered) or any(counts(match.lesson) for match in ranking.by_text())
-        effectiveness.record_failure(
-            self._call, self._key, ranking.query, self._agent.call_id, triggered, covered=covered
+        published = [lesson for lesson in triggered if lesson.lesson_id not in self.trial_of]
+        self.has_failed = effectiveness.record_failure(
+            self._call, self.key, ranking.query, self._agent.call_id, published, covered=covered
         )
 
     def call_name(self, query: Query) -> str | None:
@@ -153,7 +158,7 @@ class AgentSession:
             if self.is_too_late():
                 return [], []
             self.record(connection, project, self.call_name(query), new, gone)
-            told = deliveries.told_by(connection, self._key, self.request_id)
+            told = deliveries.told_by(connection, self.key, self.request_id)
         self.reassess(lessons)
         return (
             [hit for hit in hits if self._repeats or hit.lesson_id in told],
@@ -179,17 +184,19 @@ class AgentSession:
                 budget.tokens(hit),
                 *origin,
                 project.head_revision_id if isinstance(self._call, CopyCall) else None,
+                self.trial_of.get(hit.lesson_id),
             )
             for lesson, hit in sent
         )
         if claims:
-            deliveries.supersede(connection, self._key, seq, claims, self._kept_for)
-            deliveries.claim(connection, self._key, seq, claims)
+            deliveries.supersede(connection, self.key, seq, claims, self._kept_for)
+            deliveries.claim(connection, self.key, seq, claims)
         removed = sorted(lesson.lesson_id for lesson in gone)
-        deliveries.withdraw(connection, self._key, seq, removed, self.request_id)
+        deliveries.withdraw(connection, self.key, seq, removed, self.request_id)
         if isinstance(self._call, CopyCall) and (claims or removed):
-            forward_queue.add_told(connection, self._key, self.request_id)
+            forward_queue.add_told(connection, self.key, self.request_id)
 
     def reassess(self, delivered: Iterable[Lesson]) -> None:
         doubted = self._call.project.ineffective
-        effectiveness.reassess(self._call, (new for new in delivered if new.lesson_id in doubted))
+        published = (new for new in delivered if new.lesson_id not in self.trial_of)
+        effectiveness.reassess(self._call, (new for new in published if new.lesson_id in doubted))

@@ -19,7 +19,7 @@ from sovara_server.layers.stack import Changes, Stack
 from sovara_server.search.index import Index
 from sovara_server.search.why_not import find_lesson
 from sovara_server.store import copies, schema, vectors
-from sovara_server.store.database import Database
+from sovara_server.store.database import Connection, Database
 from sovara_server.store.projects import ProjectRow
 from sovara_wire import __version__
 from sovara_wire.errors import Unreachable
@@ -43,6 +43,7 @@ class State(msgspec.Struct, frozen=True, kw_only=True):
     model: str | None
     release: str
     """Of the sovara that fetched it, which dropped any field that it didn't know."""
+    removed_in_trial: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,22 @@ class _FlatStack(Stack):
     """The feed has already put the layers together."""
 
     head: FeedHead
+    trial_lessons: Changes
 
     @classmethod
-    def of(cls, state: State) -> "_FlatStack":
+    def of(cls, state: State, trial_lessons: Changes) -> "_FlatStack":
         head = state.head
         settings = msgspec.json.encode(head.settings).decode()
         ineffective = msgspec.json.encode(head.ineffective).decode()
         row = ProjectRow(
             head.project_id, head.name, state.seq, head.revision_id, settings, ineffective
         )
-        return cls((row,), head)
+        if head.trial is not None:
+            row = row._replace(stored_trial=msgspec.json.encode(head.trial).decode())
+        return cls((row,), head, trial_lessons)
+
+    def changes_in_trial(self, connection: Connection, trial_id: str) -> Changes:
+        return self.trial_lessons
 
     @property
     def inherited_from(self) -> list[InheritedFrom]:
@@ -87,12 +94,15 @@ class Copy:
             with database.write() as connection:
                 copies.create_tables(connection)
                 stored, lessons = copies.state(connection), copies.lessons(connection)
+                in_trial = copies.lessons(connection, of_trial=True)
         self.state = None if stored is None else msgspec.json.decode(stored, type=State)
         self.database = Database(str(folder / DATABASE_FILE), schema.VERSIONS[-1])
         self._engine = _CopyEngine(self.database, model)
         self._index = Index.of(lessons)
+        self._trial_lessons: Changes = {lesson.lesson_id: lesson for lesson in in_trial}
         if self.state is not None:
-            self._engine.latest = _FlatStack.of(self.state), self._index
+            self._trial_lessons |= dict.fromkeys(self.state.removed_in_trial)
+            self._engine.latest = _FlatStack.of(self.state, self._trial_lessons), self._index
 
     @property
     def project(self) -> ProjectRow:
@@ -123,18 +133,22 @@ class Copy:
             lessons=(old.lessons if old else 0) + added - removed,
             model=model,
             release=__version__,
+            removed_in_trial=tuple(key for key, new in update.trial_lessons.items() if not new),
         )
-        hashes = {key: text_hashes([lesson]) for key, lesson in changes.items() if lesson}
+        in_trial = self._trial_changes(update)
+        stored = changes | {copies.trial_key(key): new for key, new in in_trial.items()}
+        hashes = {key: text_hashes([lesson]) for key, lesson in stored.items() if lesson}
         with self.database.write() as connection:
-            copies.save_lessons(connection, changes, hashes)
+            copies.save_lessons(connection, stored, hashes)
             if model is not None:
                 vectors.save(connection, model, update.vectors)
             copies.save_state(connection, msgspec.json.encode(state))
         edits = {key: LessonEdit(None, new) for key, new in changes.items()}
         self._index = self._index.changed(edits).compacted()
-        self._engine.latest = _FlatStack.of(state), self._index
-        self.state = state
-        if removed:
+        self._engine.latest = _FlatStack.of(state, update.trial_lessons), self._index
+        has_left_trial = any(map(self._trial_lessons.get, in_trial))
+        self.state, self._trial_lessons = state, update.trial_lessons
+        if removed or has_left_trial:
             with self.database.connect() as connection:
                 copies.empty_log(connection)
 
@@ -148,6 +162,10 @@ class Copy:
                 return bool(self.database.backend.damage(connection))
         except Unreachable:
             return True
+
+    def _trial_changes(self, update: Update) -> Changes:
+        wanted: Changes = dict.fromkeys(self._trial_lessons) | update.trial_lessons
+        return {key: new for key, new in wanted.items() if new != self._trial_lessons.get(key)}
 
     def _real_changes(self, update: Update) -> Changes:
         wanted: Changes = dict(update.lessons)

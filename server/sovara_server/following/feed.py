@@ -30,17 +30,19 @@ _VECTOR_CHARACTERS = 1_024
 @serves(endpoints.READ_FEED)
 def read_feed(call: ProjectCall, request: ReadFeed) -> Feed:
     """Show what has changed in the lessons that agents get, for a local copy."""
-    if request.cursor is None and request.position == _position(_stack_at_arrival(call)):
+    is_poll = request.cursor is None and request.trial is None
+    if is_poll and request.position == _position(_stack_at_arrival(call)):
         return Feed(position=request.position)
     with call.read() as (connection, project):
         stack = Stack.read(connection, project)
-        changes = _changes_to_held(connection, stack, request)
-        feed = Feed(position=_position(stack), head=_head(stack), starts_again=changes is None)
-        if changes is None:
+        feed = Feed(position=_position(stack), head=_head(stack))
+        if request.trial is not None:
+            _add_trial_page(feed, connection, stack, request)
+        elif (changes := _changes_to_held(connection, stack, request)) is None:
+            feed.starts_again = True
             feed.lessons, feed.next_cursor = _page(connection, stack, after="")
         else:
-            feed.lessons = [lesson for lesson in changes.values() if lesson]
-            feed.removed = [key for key, lesson in changes.items() if lesson is None]
+            _add_changes(feed, changes)
             if request.cursor is not None:
                 more, feed.next_cursor = _page(connection, stack, after=request.cursor)
                 feed.lessons += more
@@ -62,7 +64,10 @@ def _stack_at_arrival(call: ProjectCall) -> Stack:
 def _position(stack: Stack) -> str:
     """The second part covers what changes without a publication."""
     project = stack.project
-    rest = digest(project.name, project.stored_settings, project.stored_ineffective_lessons)
+    parts = [project.name, project.stored_settings, project.stored_ineffective_lessons]
+    if project.running_trial:
+        parts.append(str(project.stored_trial))
+    rest = digest(*parts)
     return f"{stack.position}_{rest[:8].hex()}"
 
 
@@ -75,7 +80,24 @@ def _head(stack: Stack) -> FeedHead:
         inherited_from=stack.inherited_from,
         settings=project.settings,
         ineffective=msgspec.to_builtins(project.ineffective),
+        trial=project.running_trial,
     )
+
+
+def _add_changes(feed: Feed, changes: Changes) -> None:
+    feed.lessons = [lesson for lesson in changes.values() if lesson]
+    feed.removed = [key for key, lesson in changes.items() if lesson is None]
+
+
+def _add_trial_page(feed: Feed, connection: Connection, stack: Stack, request: ReadFeed) -> None:
+    """Nothing, if that trial has ended. The head then says so."""
+    trial = stack.project.running_trial
+    if trial is None or trial.trial_id != request.trial:
+        return
+    changes = stack.changes_in_trial(connection, trial.trial_id)
+    remaining = sorted(key for key in changes if key > (request.cursor or ""))
+    page, feed.next_cursor = _filled(remaining[:PAGE_LESSONS], changes)
+    _add_changes(feed, page)
 
 
 def _changes_to_held(connection: Connection, stack: Stack, request: ReadFeed) -> Changes | None:
@@ -98,15 +120,20 @@ def _page(connection: Connection, stack: Stack, after: str) -> tuple[list[Lesson
     for layer in stack.layers:
         lesson_ids.update(layer.snapshot(connection).lesson_ids_after(after, PAGE_LESSONS))
     chosen = sorted(lesson_ids)[:PAGE_LESSONS]
-    found = stack.find(connection, chosen)
-    lessons, room = [], PAGE_CHARACTERS
+    page, cursor = _filled(chosen, stack.find(connection, chosen))
+    return [lesson for lesson in page.values() if lesson], cursor
+
+
+def _filled(chosen: list[str], found: Changes) -> tuple[Changes, str | None]:
+    """As many of the chosen as a page holds, and the cursor if more may follow."""
+    page: Changes = {}
+    room = PAGE_CHARACTERS
     for key in chosen:
-        if lesson := found[key]:
-            lessons.append(lesson)
-            room -= _characters([lesson])
-            if room <= 0:
-                return lessons, key
-    return lessons, chosen[-1] if len(chosen) == PAGE_LESSONS else None
+        page[key] = found[key]
+        room -= _characters([found[key]])
+        if room <= 0:
+            return page, key
+    return page, chosen[-1] if len(chosen) == PAGE_LESSONS else None
 
 
 def _characters(lessons: Iterable[Lesson | None]) -> int:

@@ -7,12 +7,13 @@ from urllib.parse import quote
 
 import httpx
 import msgspec
+from msgspec.structs import replace
 
 from sovara_wire import codec, endpoints
 from sovara_wire.connecting import http_client
 from sovara_wire.endpoints import Endpoint, ReplyT, RequestT
 from sovara_wire.errors import SovaraError, Unreachable, error_from_json
-from sovara_wire.feed import FeedHead, ReadFeed
+from sovara_wire.feed import Feed, FeedHead, ReadFeed
 from sovara_wire.following import Upstream
 from sovara_wire.lessons import Lesson
 
@@ -30,6 +31,8 @@ class Update:
     """Whether it holds every lesson, so that any other is gone."""
     lessons: dict[str, Lesson | None] = field(default_factory=dict)
     vectors: dict[bytes, bytes] = field(default_factory=dict)
+    trial_lessons: dict[str, Lesson | None] = field(default_factory=dict)
+    """All that the head's trial changes."""
 
 
 class Link:
@@ -57,13 +60,27 @@ class Link:
             if update is None or page.starts_again:
                 update = Update(page.position, page.head, page.starts_again)
             update.position, update.head = page.position, page.head
-            update.lessons.update(dict.fromkeys(page.removed))
-            update.lessons.update((lesson.lesson_id, lesson) for lesson in page.lessons)
-            for key, vector in page.vectors.items():
-                update.vectors[bytes.fromhex(key)] = b64decode(vector)
+            _add_page(page, update.lessons, update.vectors)
             position, cursor = page.position, page.next_cursor
             if cursor is None:
+                self._fetch_trial(update, model)
                 return update
+
+    def _fetch_trial(self, update: Update, model: str | None) -> None:
+        """It asks only if the head names a trial, which an older server never does."""
+        cursor = None
+        while trial := update.head.trial:
+            request = ReadFeed(trial=trial.trial_id, cursor=cursor, model=model)
+            page = self.send(endpoints.READ_FEED, request)
+            if page.head is None:
+                raise self._unreachable("its reply is not sovara's")
+            if page.head.trial is None or page.head.trial.trial_id != trial.trial_id:
+                update.head, update.trial_lessons = replace(update.head, trial=None), {}
+                return
+            _add_page(page, update.trial_lessons, update.vectors)
+            cursor = page.next_cursor
+            if cursor is None:
+                return
 
     def send(self, endpoint: Endpoint[RequestT, ReplyT], request: RequestT) -> ReplyT:
         url, token, environment = self.upstream
@@ -111,3 +128,10 @@ class Link:
         if "CERTIFICATE_VERIFY_FAILED" in cause:
             hint = "If a private CA signed its certificate, set SSL_CERT_FILE to that CA's file."
         return Unreachable(f"Can't get an answer from {self.upstream.url}: {cause}.", hint=hint)
+
+
+def _add_page(page: Feed, lessons: dict[str, Lesson | None], vectors: dict[bytes, bytes]) -> None:
+    lessons.update(dict.fromkeys(page.removed))
+    lessons.update((lesson.lesson_id, lesson) for lesson in page.lessons)
+    for key, vector in page.vectors.items():
+        vectors[bytes.fromhex(key)] = b64decode(vector)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from sovara_server.corpus import validation
 from sovara_server.corpus.overlay import LessonEdit
-from sovara_server.store import history, projects
+from sovara_server.store import history, projects, trials
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_wire.lessons import Lesson, LessonHead
@@ -109,6 +109,11 @@ class Stack:
         place = [layer.project_id for layer in self.layers].index(project_id)
         held[place] = [old for old in held[place] if old.lesson_id not in edits] + _results(edits)
         return self._chosen(held, touched | _mentioned(held))
+
+    def changes_in_trial(self, connection: Connection, trial_id: str) -> Changes:
+        """What differs for the sessions that get the proposal of the project's own trial."""
+        edits = trials.pinned(connection, trial_id).lessons
+        return self.changes_with(connection, self.project.project_id, edits)
 
     def _shape(self) -> str:
         """What changes lessons without a publication, so that no index can catch up with it.

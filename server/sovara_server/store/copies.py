@@ -48,6 +48,7 @@ BEGIN SELECT RAISE(IGNORE); END
 _VECTORS_BY_HASH = "CREATE INDEX IF NOT EXISTS vectors_by_hash ON vectors (text_hash)"
 # Kept in the header of the file, so that it outlasts a crash.
 _NEEDS_SCRUBBING = 1
+_TRIAL_PREFIX = "trial:"
 
 _KEYS = bindparam("keys", expanding=True, type_=Text)
 _DELETE_LESSONS = _lessons.delete().where(_lessons.c.lesson_id.in_(_KEYS))
@@ -76,8 +77,15 @@ def save_state(connection: Connection, document: bytes) -> None:
     connection.execute(_state.insert(), {"document": document})
 
 
-def lessons(connection: Connection) -> list[Lesson]:
-    return [rows.lesson_from(stored) for stored in connection.scalars(select(_lessons.c.document))]
+def lessons(connection: Connection, *, of_trial: bool = False) -> list[Lesson]:
+    is_of_trial = _lessons.c.lesson_id.startswith(_TRIAL_PREFIX)
+    chosen = select(_lessons.c.document).where(is_of_trial if of_trial else ~is_of_trial)
+    return [rows.lesson_from(stored) for stored in connection.scalars(chosen)]
+
+
+def trial_key(lesson_id: str) -> str:
+    """The key under which to save a trial's version of a lesson, beside production's."""
+    return _TRIAL_PREFIX + lesson_id
 
 
 def save_lessons(

@@ -36,6 +36,7 @@ class Claim(NamedTuple):
     request_id: str
     followed_revision_id: str | None
     """In a local copy, the team's revision at the time."""
+    trial_id: str | None
 
 
 _IN_SESSION = equal(deliveries, *SessionKey._fields)
@@ -159,6 +160,7 @@ def of_lesson(
     statement = (
         select(table.number, table.session, table.receiver, revisions.c.revision_id)
         .add_columns(table.matched, table.delivered_at, table.withdrawn_at, table.missed_at)
+        .add_columns(table.trial_id)
         .join_from(deliveries, revisions, published)
         .where(table.project_id == project_id, table.lesson_id == lesson_id)
         .where(table.delivered_at >= timestamp(-kept_for))

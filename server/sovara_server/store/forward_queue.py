@@ -1,7 +1,7 @@
 """What a local copy has yet to tell the team server.
 
-An entry only names a delivery or a failure that changed. A batch carries those rows as they
-stand when it is read, so sending one twice changes nothing.
+An entry only names a delivery, a failure or a trial's session that changed. A batch carries those
+rows as they stand when it is read, so sending one twice changes nothing.
 """
 
 from collections.abc import Collection
@@ -23,14 +23,15 @@ from sqlalchemy import (
 from sovara_server.store import followers
 from sovara_server.store.deliveries import SessionKey
 from sovara_server.store.sql import DriverQuery, chunks, equal
-from sovara_server.store.tables import deliveries, forward_queue, outcomes
-from sovara_wire.forwarding import DeliveryKey, ForwardedDelivery, ForwardedFailure
+from sovara_server.store.tables import deliveries, forward_queue, outcomes, trial_sessions
+from sovara_wire.forwarding import AffectedSession, DeliveryKey, ForwardedDelivery, ForwardedFailure
 
 MOST_ENTRIES = 100_000
 
 _QUEUED, _DELIVERED = forward_queue.c, deliveries.c
 _DELIVERY_KEY = ("project_id", "session", "lesson_id", "number")
 _FAILURE_KEY = ("project_id", "session", "call_id")
+_AFFECTED_KEY = ("trial_id", "session")
 
 
 def _queueing(*which: ColumnElement[bool], taken_back: ColumnElement[bool]) -> Executable:
@@ -61,6 +62,7 @@ class Batch(NamedTuple):
     deliveries: list[ForwardedDelivery]
     taken_back: list[DeliveryKey]
     failures: list[ForwardedFailure]
+    affected: list[AffectedSession]
 
 
 def add_told(connection: Connection, key: SessionKey, request_id: str) -> None:
@@ -86,6 +88,12 @@ def add_failure(
     _drop_overflow(connection, key.project_id)
 
 
+def add_affected(connection: Connection, key: SessionKey, trial_id: str) -> None:
+    row = {**key._asdict(), "trial_id": trial_id, "taken_back": False}
+    connection.execute(forward_queue.insert(), row)
+    _drop_overflow(connection, key.project_id)
+
+
 def places(connection: Connection) -> range:
     ((first, last),) = _ENDS.rows(connection)
     return range(0) if first is None else range(first, last + 1)
@@ -97,7 +105,7 @@ def oldest(connection: Connection, project_id: str, most: int) -> Batch:
     chosen = and_(_QUEUED.place <= last_place, _QUEUED.project_id == project_id)
     delivered = (
         select(*_DELIVERED["lesson_id", "session", "number", "matched", "tokens"])
-        .add_columns(*_DELIVERED["delivered_at", "withdrawn_at", "missed_at"])
+        .add_columns(*_DELIVERED["delivered_at", "withdrawn_at", "missed_at", "trial_id"])
         .add_columns(_DELIVERED.followed_revision_id.label("revision_id"))
         .add_columns(_DELIVERED.text_mark.label("wording"))
         .join_from(forward_queue, deliveries, _same(deliveries, _DELIVERY_KEY))
@@ -105,6 +113,9 @@ def oldest(connection: Connection, project_id: str, most: int) -> Batch:
     taken_back = select(*_QUEUED["lesson_id", "session", "number"]).where(_QUEUED.taken_back)
     failed = select(*outcomes.c[*ForwardedFailure.__struct_fields__]).join_from(
         forward_queue, outcomes, _same(outcomes, _FAILURE_KEY)
+    )
+    affected = select(*trial_sessions.c[*AffectedSession.__struct_fields__]).join_from(
+        forward_queue, trial_sessions, _same(trial_sessions, _AFFECTED_KEY)
     )
 
     def rows(statement: Select[Any]) -> list[dict[str, Any]]:
@@ -115,6 +126,7 @@ def oldest(connection: Connection, project_id: str, most: int) -> Batch:
         [ForwardedDelivery(**row) for row in rows(delivered)],
         [DeliveryKey(**row) for row in rows(taken_back)],
         [ForwardedFailure(**row) for row in rows(failed)],
+        [AffectedSession(**row) for row in rows(affected)],
     )
 
 

@@ -62,6 +62,7 @@ def save_deliveries(
             "text_mark": each.wording,
             "matched": each.matched,
             "tokens": each.tokens,
+            "trial_id": each.trial_id,
             # A clock that runs ahead must not keep a row from expiring.
             "delivered_at": min(each.delivered_at, now),
         }

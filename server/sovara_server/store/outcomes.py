@@ -35,6 +35,7 @@ def mark_missed(
         table.session == key.session,
         table.delivered_at >= timestamp(-within),
         table.missed_at.is_(None),
+        table.trial_id.is_(None),
     )
     for chunk in chunks(lesson_ids):
         chosen = recent.where(table.lesson_id.in_(chunk))
@@ -50,10 +51,11 @@ def mark_missed(
 def tally(
     connection: Connection, project_id: str, lesson_id: str, text_mark: bytes, kept_for: timedelta
 ) -> tuple[int, int]:
-    """Deliveries and misses of one wording of a lesson."""
+    """Deliveries and misses of one wording of a lesson, outside trials."""
     statement = select(func.count(), func.count(deliveries.c.missed_at)).where(
         equal(deliveries, "project_id", "lesson_id", "text_mark"),
         deliveries.c.delivered_at >= timestamp(-kept_for),
+        deliveries.c.trial_id.is_(None),
     )
     values = {"project_id": project_id, "lesson_id": lesson_id, "text_mark": text_mark}
     delivered, missed = connection.execute(statement, values).one()

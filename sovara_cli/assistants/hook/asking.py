@@ -132,6 +132,8 @@ class Question:
         if not sent:
             return False
         probe = {"command": "\n".join(sent)[: limits.RETRIEVAL_TEXT], "compact": True}
+        # A session in a trial may have other lessons than production's.
+        probe |= {"session": self._request["session"], "repeat": True}
         fired = {
             hit["lesson_id"]
             for hit in self._post(probe | {"limit": limits.MOST_LESSONS})["lessons"]
