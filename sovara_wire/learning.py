@@ -9,6 +9,7 @@ from sovara_wire.edits import Edit
 from sovara_wire.limits import GAPS_FOLDER
 from sovara_wire.projects import LearningMode
 from sovara_wire.reviews import ModelUse, ProposalTest
+from sovara_wire.small_edits import SmallEdit
 from sovara_wire.traces import TraceHead
 
 CandidateState = Literal[
@@ -22,13 +23,7 @@ class Diagnosis(Struct, kw_only=True):
 
     cause: Literal["missing", "not_retrieved", "ignored"] = "missing"
     lesson_id: str = ""
-    # The passage of that lesson that the rule should take the place of. Empty keeps its wording.
-    replaces: str = ""
-    # Triggers to add to that lesson, and whether a call that fires one should be paused.
-    keywords: list[str] = field(default_factory=list)
-    commands: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)
-    pause: bool = False
+    edit: SmallEdit = SmallEdit()
 
 
 class Suggestion(Struct, kw_only=True):

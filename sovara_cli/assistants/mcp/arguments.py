@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar, cast
 from msgspec import UNSET, Meta, UnsetType, defstruct, field, json
 
 from sovara_wire.codec import Request
-from sovara_wire.learning import Diagnosis, Suggestion
+from sovara_wire.learning import Suggestion
 from sovara_wire.lessons import FIELDS_BY_NAME, INPUTS, TRIGGER_KINDS
 
 T = TypeVar("T", bound="Writing")
@@ -24,9 +24,25 @@ Guard = Annotated[
     ),
 ]
 TraceId = Annotated[str, Meta(description="The trace_id from import_session.")]
-_SUGGESTION = json.schema(Suggestion)["$defs"]["Suggestion"]
-# Written out, since not every host follows a reference.
-_SUGGESTION["properties"]["diagnosis"] = json.schema(Diagnosis)["$defs"]["Diagnosis"]
+
+
+def _written_out(kind: type) -> dict[str, Any]:
+    """Its JSON Schema without references, since not every host follows them."""
+    definitions = json.schema(kind)["$defs"]
+
+    def expand(part: Any) -> Any:
+        if isinstance(part, list):
+            return [expand(item) for item in part]
+        if not isinstance(part, dict):
+            return part
+        if "$ref" in part:
+            return expand(definitions[part["$ref"].rpartition("/")[2]])
+        return {key: expand(value) for key, value in part.items()}
+
+    return dict(expand(definitions[kind.__name__]))
+
+
+_SUGGESTION = _written_out(Suggestion)
 _TRIGGERS = {
     kind.name: {"type": "array", "items": {"type": "string"}, "description": kind.mcp_help}
     for kind in TRIGGER_KINDS
