@@ -54,6 +54,18 @@ class Claude:
             flags.append("--continue")
         return ["claude", "-p", prompt, *flags]
 
+    @staticmethod
+    def interactive(prompt, home, repository):
+        """The command that opens it in a terminal, with its first-run dialogues answered."""
+        answers = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["scripted"]},
+            "projects": {str(repository): {"hasTrustDialogAccepted": True}},
+        }
+        (home / ".claude.json").write_text(json.dumps(answers))
+        flags = ["--strict-mcp-config", "--permission-mode", "acceptEdits"]
+        return ["claude", prompt, *flags, "--allowedTools", "Bash"]
+
 
 class Codex:
     skill_mention = "sovara/SKILL.md"
@@ -103,6 +115,10 @@ class Codex:
             flags += ["resume", "--last"]
         return ["codex", "exec", *flags, prompt]
 
+    @staticmethod
+    def interactive(prompt, home, repository):
+        return ["codex", "--dangerously-bypass-hook-trust", prompt]
+
 
 class Gemini:
     skill_mention = "sovara/SKILL.md"
@@ -143,6 +159,10 @@ class Gemini:
         if resume:
             flags += ["--resume", "latest"]
         return ["gemini", *flags, "--prompt", prompt]
+
+    @staticmethod
+    def interactive(prompt, home, repository):
+        return ["gemini", "--yolo", "--model", "gemini-2.5-flash", "--prompt-interactive", prompt]
 
 
 class Copilot:
@@ -192,6 +212,10 @@ class Copilot:
     def command(prompt, resume):
         flags = ["--continue"] if resume else []
         return ["copilot", *flags, "--prompt", prompt]
+
+    @staticmethod
+    def interactive(prompt, home, repository):
+        return ["copilot", "--allow-all", "--interactive", prompt]
 
 
 HOSTS = {"claude": Claude(), "codex": Codex(), "gemini": Gemini(), "copilot": Copilot()}

@@ -105,6 +105,24 @@ def publishing(space):
     yield "the model is told why", log.first_with("publishes lessons") == "apply"
 
 
+def stopping(space):
+    """The question at the end, which only a session with a person in it gets."""
+    host, question = space.host, "This session had 1 failed call and 1 call that a lesson paused"
+    steps = {
+        "failure": [host.shell("sh build.sh")],
+        "empty search": [host.shell("grep absent build.sh")],
+        "pause": [host.shell("touch deploy.made")],
+    }
+    log = space.converse("Go on", steps)
+    yield "a headless run is not asked for a lesson", log.extra_requests == 0
+    log = space.converse("Go on", steps, in_terminal=True)
+    is_asked = log.last_request.count(question) == 1 and log.first_with(question) is None
+    yield "in a terminal, it is asked at the end, with the counts", is_asked
+    yield "it is asked only once", log.extra_requests == 1
+    log = space.converse("Go on", {"search": steps["empty search"]}, in_terminal=True)
+    yield "a clean session is not asked", log.extra_requests == 0
+
+
 def faults(space):
     """Each runs the command that is blocked while sovara works."""
     path, stand_in = space.environment["PATH"], space.home / "bin/sovara"
@@ -137,4 +155,4 @@ def _blocked_command_runs(space, fault):
     return log.first_made(f"wipe-{fault}") == "wipe"
 
 
-TRIALS = [delivery, publishing, faults]
+TRIALS = [delivery, publishing, stopping, faults]

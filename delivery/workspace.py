@@ -7,6 +7,7 @@ import sys
 
 from delivery.hosts import HOSTS
 from delivery.model import Model
+from delivery.terminal import run_until_quiet
 
 
 class Workspace:
@@ -14,6 +15,7 @@ class Workspace:
         self.name, self.host = name, HOSTS[name]
         self.home, self.repository = folder / "home", folder / "shop"
         self._requests_file = folder / "requests.jsonl"
+        self._screen_file = folder / "screen.txt"
         self.environment = {"HOME": str(self.home)}
         self.home.mkdir()
         self.repository.mkdir()
@@ -52,11 +54,16 @@ class Workspace:
         fields = ["--title", when_to_use, "--when-to-use", when_to_use, "--content", content]
         return self.sovara("lessons", "create", *fields, *flags)["proposal_id"]
 
-    def converse(self, prompt, steps, second_turn=False):
+    def converse(self, prompt, steps, second_turn=False, in_terminal=False):
         """Run the assistant. `steps` names each reply of the model, which is a list of calls."""
         with Model(self.host.stream, steps.values(), self._made_files) as model:
             self.environment |= self.host.configure(self.home, self.repository, model.url)
-            self.run(*self.host.command(prompt, resume=False))
+            if in_terminal:
+                command = self.host.interactive(prompt, self.home, self.repository)
+                screen = run_until_quiet(command, self.repository, self.environment, model)
+                self._screen_file.write_bytes(screen)
+            else:
+                self.run(*self.host.command(prompt, resume=False))
             if second_turn:
                 self.run(*self.host.command(prompt, resume=True))
             model.shutdown()
@@ -75,6 +82,7 @@ class Log:
 
     def __init__(self, steps, requests, made):
         self.last_request = requests[-1]
+        self.extra_requests = len(requests) - len(steps)
         self._requests = dict(zip(steps, requests, strict=False))
         self.made_after = dict(zip(steps, made, strict=False))
 

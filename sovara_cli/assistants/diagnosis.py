@@ -168,6 +168,9 @@ def _state(assistant: Assistant, root: Path, home: Home, problems: list[Problem]
             problems += _out_of_date(plan, f"--user --assistant {name}", name)
     if user_settings.has_plugin_hooks(assistant):
         state.installed_in.append("plugin")
+        if events := user_settings.events_that_plugin_lacks(assistant):
+            message = f"The plugin is out of date, and has no hook for {', '.join(events)}."
+            problems.append(Problem(message, f"Install the plugin again in {name}.", name))
     state.installed = bool(state.installed_in)
     if state.installed_in == ["repository"] and not _is_found_from_here(assistant, home):
         message = (

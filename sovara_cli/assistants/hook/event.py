@@ -36,6 +36,12 @@ _NOTICE_TAGS = (
     *("local-command-stdout", "local-command-stderr", "local-command-caveat"),
     *("bash-stdout", "bash-stderr", "turn_aborted", "ide_opened_file", "hook_context"),
 )
+STOP_QUESTION_OPENING = "sovara asks this once. This session had"
+# How hosts word the error of a call that the person or a hook refused, so that it never ran.
+_REFUSALS = (
+    *("The user rejected", "The user doesn't want to proceed", "Permission denied and could not"),
+    *("Denied by preToolUse hook", "[Operation Cancelled]"),
+)
 _PROMPT_CHARACTERS = 8_000
 _ERROR_CHARACTERS = 1_500
 _EDIT_ERROR_CHARACTERS = 120
@@ -58,6 +64,8 @@ class Event:
         self.can_refuse = False
         """The call has not run yet, and the host lets us refuse it."""
         self.failed = False
+        self.stops = False
+        """The main assistant has finished its turn by itself, and no hook had prolonged it."""
         self.is_prompt = self.starts_subagent = False
         self.text = ""
         self.subagent_task = ""
@@ -99,6 +107,8 @@ class Event:
 
     def failure(self, error: object) -> None:
         """A search that finds nothing has not failed, and a read's error may quote the file."""
+        if isinstance(error, str) and error.startswith(_REFUSALS):
+            return
         self.failed = not self.shell.only_reads if self.shell else bool(self.actions.changed)
         if self.failed:
             whole = _start_and_end(error, _ERROR_CHARACTERS)
@@ -152,6 +162,8 @@ class Reply:
         """The call must not run, and `context` says why."""
         self.question = ""
         """Why the host should ask the person before it runs the call."""
+        self.stop_question = ""
+        """What the assistant must answer before it stops."""
         self.notice = ""
         """For the person."""
 
@@ -178,6 +190,8 @@ def _as_list(value: object) -> "list[Any]":
 def _without_notices(prompt: str) -> str:
     """What follows the host's own notices. What follows a task's notice is part of it."""
     rest = prompt.strip()
+    if rest.startswith(STOP_QUESTION_OPENING):
+        return ""  # Some hosts pass the hook's own question on as the next prompt.
     while tag := next((t for t in _NOTICE_TAGS if rest.startswith((f"<{t}>", f"<{t} "))), None):
         rest = "" if tag == "task-notification" else rest.partition(f"</{tag}>")[2].lstrip()
     return rest

@@ -10,8 +10,13 @@ from sovara_cli.assistants.hook.asking import Question
 from sovara_cli.assistants.hook.event import Event, Reply
 from sovara_cli.assistants.hook.hosts import HOSTS, is_vs_code, real_host
 from sovara_cli.assistants.hook.places import Place, Places
-from sovara_cli.assistants.hook.post import RESTART_HINT, NoAnswer, is_responsive
-from sovara_cli.assistants.hook.session import Session
+from sovara_cli.assistants.hook.post import (
+    RESTART_HINT,
+    NoAnswer,
+    is_responsive,
+    wants_stop_question,
+)
+from sovara_cli.assistants.hook.session import FAILURE, PAUSE, STOP_QUESTION, Session
 from sovara_cli.assistants.hook.state_files import BACK_OFF_SECONDS, HookState
 from sovara_cli.client import local_server, settings
 from sovara_wire import following, limits
@@ -98,6 +103,9 @@ class _Call:
             print(f"Usage: sovara hook {'|'.join(HOSTS)}", file=sys.stderr)
             return
         event = self._read_event()
+        if event.stops:
+            self._ask_for_a_lesson(event)
+            return
         if not (event.retrieves or event.resets_session or event.subagent_task):
             return
         places = self._begin(event)
@@ -114,10 +122,38 @@ class _Call:
                 self._retrieve(event, place, _SERVER_CHARACTERS // len(places))
             except SovaraError as error:
                 self._record_failure(error)
-        if event.failed and event.shown and self._is_answered and self._session.is_first("failure"):
+        if event.failed or self._reply.refuses:
+            self._session.count_setback(FAILURE if event.failed else PAUSE)
+        if event.failed and event.shown and self._is_answered and self._session.is_first(FAILURE):
             self._reply.add(_SUGGEST_A_LESSON)
         if not (event.shell or event.actions.changed or event.actions.read):
             self._state.remove_old()
+
+    def _ask_for_a_lesson(self, event: Event) -> None:
+        """Once a session. Without a setback, it costs only a look at the session's file."""
+        session = self._state.session(event.session[-limits.SESSION :])
+        setbacks = session.setbacks_to_ask_about()
+        if not setbacks:
+            return
+        from sovara_cli.assistants.hook.headless import is_headless
+        from sovara_cli.assistants.hook.stop_question import stop_question
+
+        if is_headless(self._host, self._payload):
+            return
+        places = Places(self._state).of(event, self._home)
+        # Noted before anything is said, so that no fault can make it ask twice.
+        if not (places and session.is_first(STOP_QUESTION)):
+            return
+        (place,) = places
+        self._upstream = self._team_server(place)
+        if (server := self._reach_local_server()) is None:
+            return
+        self._waiting_for = f"the local server at {server.url}"
+        _thread.start_new_thread(self._wait_longer_if_responsive, (server,))
+        if wants_stop_question(server, self._upstream, place.project):
+            failures, pauses = setbacks.get(FAILURE, 0), setbacks.get(PAUSE, 0)
+            question = stop_question(failures, pauses, is_personal=place.is_personal)
+            self._event, self._reply.stop_question = event, question
 
     def _read_event(self) -> Event:
         payload = self._payload = _read_payload()

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     Payload = dict[str, Any]
 
 _TRANSCRIPT_TAIL = 1 << 21
+_INTERRUPTED = 130
 _GEMINI_ESCAPES = "In this text, &lt; stands for a less-than sign and &gt; for a greater-than sign."
 
 
@@ -45,6 +46,8 @@ class Claude:
             _read_tool_call(event, payload)
             event.failure(payload.get("error"))
             event.retrieves = event.failed
+        elif name == "Stop":
+            event.stops = _is_first_stop(payload)
         return event
 
     def turn(self, payload: "Payload") -> str:
@@ -52,8 +55,15 @@ class Claude:
         return str(_recorded(payload, "message", "id") or "")
 
     def output(self, event: Event, payload: "Payload", reply: Reply) -> str:
+        if reply.stop_question:
+            return json.dumps(self.go_on(payload, reply.stop_question))
         fields = self.reply(event, payload, reply)
         return json.dumps(fields) if fields else ""
+
+    def go_on(self, payload: "Payload", question: str) -> "Payload":
+        """The reply to a stop event that gives the model one more turn."""
+        # It would show a decision to block as the hook's error.
+        return {"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": question}}
 
     def reply(self, event: Event, payload: "Payload", reply: Reply) -> "Payload":
         fields = _decision(reply)
@@ -73,6 +83,9 @@ class Codex(Claude):
         """Its `turn_id` spans all the replies to a prompt."""
         return ""
 
+    def go_on(self, payload: "Payload", question: str) -> "Payload":
+        return {"decision": "block", "reason": question}
+
     def read(self, payload: "Payload", name: str) -> Event:
         event = super().read(payload, name)
         # A patch that is applied through the shell is announced again as a call of its own.
@@ -83,7 +96,7 @@ class Codex(Claude):
             code = _recorded(payload, "payload", "item", "exit_code") if event.shell else None
             if code is None and (error := _failed_output(response)):
                 event.failure(error)
-            elif code:
+            elif code and code != _INTERRUPTED:
                 event.failure(response)
             event.retrieves = event.failed
         return event
@@ -114,7 +127,14 @@ class Gemini(Claude):
                 # The display is the output without the wrapping that the model gets.
                 display = given.get("returnDisplay")
                 event.failure(display if display and isinstance(display, str) else output)
+        elif name == "AfterAgent":
+            # It fires after a cancelled turn too, with these words for the missing answer.
+            has_answer = payload.get("prompt_response") != "[no response text]"
+            event.stops = has_answer and _is_first_stop(payload)
         return event
+
+    def go_on(self, payload: "Payload", question: str) -> "Payload":
+        return {"decision": "deny", "reason": question}
 
     def reply(self, event: Event, payload: "Payload", reply: Reply) -> "Payload":
         if reply.refuses:
@@ -155,7 +175,12 @@ class Cursor(Claude):
         elif kind == "posttoolusefailure" and not stopped:
             _read_tool_call(event, payload)
             event.failure(payload.get("error_message"))
+        elif kind == "stop":
+            event.stops = payload.get("status") == "completed" and not payload.get("loop_count")
         return event
+
+    def go_on(self, payload: "Payload", question: str) -> "Payload":
+        return {"followup_message": question}
 
     def reply(self, event: Event, payload: "Payload", reply: Reply) -> "Payload":
         if reply.refuses:
@@ -191,12 +216,22 @@ class Copilot(Claude):
                 event.failure(payload.get("error"))
             elif event.shell and (error := _copilot_failed_output(payload)):
                 event.failure(error)
+        elif kind in ("agentstop", "stop"):
+            reason = payload.get("stopReason") or payload.get("stop_reason") or "end_turn"
+            event.stops = reason == "end_turn" and _is_first_stop(payload)
         event.can_refuse = kind == "pretooluse"
         if kind in ("pretooluse", "userpromptsubmit", "userpromptsubmitted"):
             event.shown = is_vs_code(payload)
         if "toolName" in payload:
             event.turn = str(payload.get("timestamp") or "")
         return event
+
+    def go_on(self, payload: "Payload", question: str) -> "Payload":
+        decision = {"decision": "block", "reason": question}
+        if is_vs_code(payload):
+            # The CLI's event names its transcript too, when it comes from Claude Code's settings.
+            return decision | {"hookSpecificOutput": {"hookEventName": "Stop", **decision}}
+        return decision
 
     def output(self, event: Event, payload: "Payload", reply: Reply) -> str:
         output = super().output(event, payload, reply)
@@ -238,6 +273,11 @@ def is_vs_code(payload: "Payload") -> bool:
     """Of Copilot's two hosts, only it names the call and the transcript."""
     is_named = "hook_event_name" in payload or "hookEventName" in payload
     return is_named and ("tool_use_id" in payload or "transcript_path" in payload)
+
+
+def _is_first_stop(payload: "Payload") -> bool:
+    """Not a subagent's, and not the end of a turn that a hook has already prolonged."""
+    return not any(map(payload.get, ("stop_hook_active", "agent_id", "agentId")))
 
 
 def _decision(reply: Reply) -> "Payload":
@@ -312,6 +352,7 @@ def _copilot_failed_output(payload: "Payload") -> str | None:
 def _copilot_event(payload: "Payload") -> str:
     """Its camelCase events don't name themselves."""
     event_by_key = {
+        "stopReason": "agentStop",
         "transformedPrompt": "userPromptTransformed",
         "error": "postToolUseFailure",
         "toolResult": "postToolUse",

@@ -40,6 +40,13 @@ def get_lesson(
     return _ask(server, upstream, f"GET {path} HTTP/1.0\r\n", b"", timeout)
 
 
+def wants_stop_question(
+    server: LocalState, upstream: following.Upstream | None, project: str
+) -> bool:
+    head = f"GET /v1/projects/{quote(project, safe='')}/stop-question HTTP/1.0\r\n"
+    return _ask(server, upstream, head, b"", None).get("ask") is True
+
+
 def _ask(
     server: LocalState,
     upstream: following.Upstream | None,

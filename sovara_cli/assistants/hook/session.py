@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 RESET = "reset"
+FAILURE, PAUSE, STOP_QUESTION = "failure", "pause", "stop question"
 # A host runs its entries for one event at once, or in turn with ten seconds for each.
 _TWIN_SECONDS = 15
 _SUBAGENT_START_SECONDS = 60
@@ -78,6 +79,19 @@ class Session:
             if until_answer_from:
                 record.setdefault("troubles", {}).setdefault(until_answer_from, []).append(name)
         return True
+
+    def count_setback(self, kind: str) -> None:
+        """The kind is `FAILURE` or `PAUSE`."""
+        with self._record() as record:
+            counts = record.setdefault("setbacks", {})
+            counts[kind] = counts.get(kind, 0) + 1
+
+    def setbacks_to_ask_about(self) -> dict[str, int]:
+        """How many there were of each kind. Empty once the session has had its question."""
+        if not (self._file and self._file.exists()):
+            return {}
+        with self._record() as record:
+            return {} if STOP_QUESTION in record.get("done", []) else record.get("setbacks", {})
 
     def note_answer(self, project: str) -> None:
         """The project's troubles are over, so the next one is news."""

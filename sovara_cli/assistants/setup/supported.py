@@ -95,6 +95,7 @@ _CLAUDE_EVENTS: dict[str, str | None] = {
     # Only the call that starts a subagent holds its task.
     "PreToolUse": f"{_CLAUDE_CHANGES}|Read|Grep|Glob|Agent|Task",
     "PostToolUseFailure": _CLAUDE_CHANGES,
+    "Stop": None,
 }
 _CODEX_EVENTS: dict[str, str | None] = {
     "SessionStart": None,
@@ -102,6 +103,7 @@ _CODEX_EVENTS: dict[str, str | None] = {
     "UserPromptSubmit": None,
     "PreToolUse": "Bash|apply_patch",
     "PostToolUse": "Bash|apply_patch",
+    "Stop": None,
 }
 # These three hosts can refuse a call before it runs, but take context only after it.
 _CURSOR_CHANGES = "Shell|Write|Delete"
@@ -112,6 +114,7 @@ _CURSOR_EVENTS: dict[str, str | None] = {
     "preToolUse": _CURSOR_CHANGES,
     "postToolUse": f"{_CURSOR_CHANGES}|Read|Grep",
     "postToolUseFailure": _CURSOR_CHANGES,
+    "stop": None,
 }
 _GEMINI_CHANGES = "run_shell_command|write_file|replace"
 _GEMINI_READS = "read_file|read_many_files|list_directory|glob|grep_search|search_file_content"
@@ -120,6 +123,7 @@ _GEMINI_EVENTS: dict[str, str | None] = {
     "BeforeTool": f"^({_GEMINI_CHANGES})$",
     "AfterTool": f"^({_GEMINI_CHANGES}|{_GEMINI_READS})$",
     "PreCompress": "manual",
+    "AfterAgent": None,
 }
 # Gemini CLI fills these in from its own environment. Without `:-`, an unset one stays as written.
 _GEMINI_VARIABLES = {name: f"${{{name}:-}}" for name in SENSITIVE}
@@ -133,6 +137,7 @@ _COPILOT_EVENTS: dict[str, str | None] = {
     "preToolUse": _COPILOT_CHANGES,
     "postToolUse": f"{_COPILOT_CHANGES}|view|grep|rg|glob",
     "postToolUseFailure": _COPILOT_CHANGES,
+    "agentStop": None,
 }
 
 _ASSISTANTS = [

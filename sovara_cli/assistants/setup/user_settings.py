@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 from sovara_cli.assistants.setup.json_text import JsonText
@@ -34,7 +35,7 @@ def has_plugin_hooks(assistant: Assistant) -> bool:
     if assistant.name not in PLUGIN_HOOKS:
         return False
     folder = _folder(assistant)
-    if not any(folder.glob(f"plugins/cache/sovara/sovara/*/{PLUGIN_HOOKS[assistant.name]}")):
+    if not _plugin_hook_files(assistant):
         return False
     try:
         if assistant.name == "claude":
@@ -44,6 +45,20 @@ def has_plugin_hooks(assistant: Assistant) -> bool:
         return config["plugins"][_PLUGIN_ID]["enabled"] is True
     except (OSError, ValueError, LookupError, TypeError):
         return False
+
+
+def events_that_plugin_lacks(assistant: Assistant) -> list[str]:
+    """Those that no installed copy of the plugin gives to the hook."""
+    registered: set[str] = set()
+    for file in _plugin_hook_files(assistant):
+        with suppress(OSError, ValueError):
+            registered.update(JsonText(file.read_text(encoding="utf-8-sig")).get(("hooks",), dict))
+    return [event for event in assistant.hooks.entries if event not in registered]
+
+
+def _plugin_hook_files(assistant: Assistant) -> list[Path]:
+    pattern = f"plugins/cache/sovara/sovara/*/{PLUGIN_HOOKS[assistant.name]}"
+    return list(_folder(assistant).glob(pattern))
 
 
 def _folder(assistant: Assistant) -> Path:
