@@ -122,6 +122,9 @@ LIST_LESSONS = Endpoint(
 GET_LESSON = Endpoint(
     "GET", _PROJECT + "/lessons/{lesson}", "reader", lessons.Read, lessons.LessonAtRevision
 )
+LESSON_RUNS = Endpoint(
+    "GET", _PROJECT + "/lessons/{lesson}/runs", "reader", NoRequest, upkeep.LessonRuns
+)
 LIST_DELIVERIES = Endpoint(
     "GET",
     _PROJECT + "/lessons/{lesson}/deliveries",

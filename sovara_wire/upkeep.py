@@ -19,6 +19,21 @@ class LessonName(Struct):
     path: str
 
 
+class Runs(Struct, frozen=True):
+    """Traces that have a label or feedback, by how they went."""
+
+    succeeded: int = 0
+    failed: int = 0
+
+
+class LessonRuns(Struct):
+    """It is a comparison of counts, and doesn't show that the lesson caused a difference."""
+
+    with_lesson: Runs
+    """Those whose session received the lesson, in any wording."""
+    others: Runs
+
+
 class LessonStats(LessonName, kw_only=True):
     """`effect` is judged by the `current_` counts, which are of the lesson's present wording.
 
@@ -30,6 +45,8 @@ class LessonStats(LessonName, kw_only=True):
     tokens: int
     last_delivered_at: str
     in_failed_runs: int
+    runs: LessonRuns | None = None
+    """An older server doesn't send it."""
     current_deliveries: int
     current_misses: int
     effect: Effect

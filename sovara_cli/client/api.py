@@ -166,6 +166,7 @@ class BaseClient(HasMethods[TransportT]):
 
     # Upkeep
     stats = method(upkeep.stats)
+    lesson_runs = method(upkeep.lesson_runs)
     validate = method(upkeep.validate)
     prune = method(upkeep.prune)
     merge = method(upkeep.merge)

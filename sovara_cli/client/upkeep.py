@@ -7,6 +7,7 @@ from sovara_cli.client.sending import Sender
 from sovara_wire import endpoints
 from sovara_wire.edits import Saved
 from sovara_wire.upkeep import (
+    LessonRuns,
     MergeLessons,
     Prune,
     Pruned,
@@ -19,6 +20,11 @@ from sovara_wire.upkeep import (
 
 async def stats(sender: Sender, project: str) -> Stats:
     return await sender.send(endpoints.LESSON_STATS, project=project)
+
+
+async def lesson_runs(sender: Sender, project: str, lesson_id: str) -> LessonRuns:
+    """How the runs that received a lesson went, beside the project's other runs."""
+    return await sender.send(endpoints.LESSON_RUNS, project=project, lesson=lesson_id)
 
 
 async def validate(

@@ -19,9 +19,13 @@ from sovara_cli.terminal.text import (
 )
 from sovara_wire.plurals import counted
 from sovara_wire.reviews import Finding
-from sovara_wire.upkeep import Pruned, Stats, Validation
+from sovara_wire.upkeep import LessonStats, Pruned, Runs, Stats, Validation
 
 _MOST_ROWS = 20
+_ONLY_A_TRIAL = (
+    "These counts don't show that a lesson helped or harmed: the runs had different tasks.\n"
+    "Only a trial shows cause. See `sovara lessons proposals trial`."
+)
 
 
 def stats(found: Stats) -> str:
@@ -30,14 +34,21 @@ def stats(found: Stats) -> str:
             short(row.lesson_id),
             f"{row.deliveries:,}",
             "-" if row.effect == "not measured" and not row.misses else f"{row.misses:,}",
-            f"{row.in_failed_runs:,}",
             f"{row.tokens:,}",
             row.effect,
-            line(
-                f"[{row.inherited_from}] {row.title}" if row.inherited_from else row.title, room(77)
-            ),
+            line(_title(row), room(64)),
         )
         for row in found.lessons
+    ]
+    runs = [
+        (
+            short(row.lesson_id),
+            _runs(row.runs.with_lesson),
+            _runs(row.runs.others),
+            line(_title(row), room(68)),
+        )
+        for row in found.lessons
+        if row.runs and row.runs.with_lesson != Runs()
     ]
     unused = [
         (short(row.lesson_id), folder(row.path), line(row.title, room(40)))
@@ -60,9 +71,13 @@ def stats(found: Stats) -> str:
         "" if found.outcomes else "The outcomes setting is off, so failures are not recorded.",
         _section(
             "Delivered",
-            ("ID", "Times", "Missed", "Failed runs", "Tokens", "Effect", "Title"),
+            ("ID", "Times", "Missed", "Tokens", "Effect", "Title"),
             delivered,
         ),
+        _section(
+            "Runs with a label or feedback", ("ID", "With the lesson", "Other runs", "Title"), runs
+        ),
+        _ONLY_A_TRIAL if runs else "",
         _section("Not delivered to a named session", ("ID", "Folder", "Title"), unused),
         _section(
             "Repeated failures that no lesson covers",
@@ -71,6 +86,14 @@ def stats(found: Stats) -> str:
         ),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def _title(row: LessonStats) -> str:
+    return f"[{row.inherited_from}] {row.title}" if row.inherited_from else row.title
+
+
+def _runs(runs: Runs) -> str:
+    return f"{runs.succeeded:,} succeeded, {runs.failed:,} failed"
 
 
 def validation(found: Validation, scope: str) -> str:

@@ -27,6 +27,7 @@ RULES = {
     "list_lessons": ("reader", None),
     "get_lesson": ("reader", None),
     "get_lessons": ("reader", {"lesson_ids": ["{lesson}"]}),
+    "lesson_runs": ("reader", None),
     "list_deliveries": ("reader", None),
     "stop_question": ("reader", None),
     "read_feed": ("reader", None),

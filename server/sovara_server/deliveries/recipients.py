@@ -1,15 +1,16 @@
-"""Who received a lesson."""
+"""Who received a lesson, and how their runs went."""
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.layers.stack import Stack
 from sovara_server.proposals import lookup
 from sovara_server.services import serves
-from sovara_server.store import deliveries
+from sovara_server.store import deliveries, lesson_runs
 from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_wire import endpoints
 from sovara_wire.errors import NotFound
 from sovara_wire.retrieval import Deliveries, ListDeliveries
+from sovara_wire.upkeep import LessonRuns
 
 
 @serves(endpoints.LIST_DELIVERIES)
@@ -26,6 +27,14 @@ def list_deliveries(call: ProjectCall, lesson: str, request: ListDeliveries) -> 
     page = found[: request.limit]
     cursor = f"{page[-1][0]}.{page[-1][1].session}" if len(found) > len(page) else None
     return Deliveries(key, [delivery for _, delivery in page], cursor)
+
+
+@serves(endpoints.LESSON_RUNS)
+def count_runs(call: ProjectCall, lesson: str) -> LessonRuns:
+    """Count how the runs that received a lesson went, beside the project's other runs."""
+    with call.read() as (connection, project):
+        key = _lesson_id(connection, project, lesson)
+        return lesson_runs.count(connection, project, key).of(key)
 
 
 def _lesson_id(connection: Connection, project: ProjectRow, typed: str) -> str:

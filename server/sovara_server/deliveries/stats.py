@@ -7,7 +7,7 @@ from sovara_server.corpus.hashes import wording_hash
 from sovara_server.deliveries.effectiveness import ENOUGH_DELIVERIES, is_ineffective
 from sovara_server.layers.stack import Stack, live_descendants
 from sovara_server.services import serves
-from sovara_server.store import usage
+from sovara_server.store import lesson_runs, usage
 from sovara_server.store.usage import Tally
 from sovara_wire import endpoints
 from sovara_wire.lessons import Lesson, Triggers
@@ -24,7 +24,7 @@ def lesson_stats(call: ProjectCall) -> Stats:
         lessons = Stack.read(connection, project).lessons(connection)
         tallies = usage.by_wording(connection, project.project_id, kept_for)
         failures = usage.uncovered_failures(connection, project.project_id, kept_for)
-        in_failed_runs = usage.in_failed_runs(connection, project.project_id, kept_for)
+        runs = lesson_runs.count(connection, project)
         # A parent's lessons are mostly delivered in its children, and must not look unused.
         in_use = set(tallies)
         for child in live_descendants(connection, project):
@@ -32,7 +32,7 @@ def lesson_stats(call: ProjectCall) -> Stats:
     outcomes = project.settings.outcomes
     lessons.sort(key=lambda lesson: (lesson.path, lesson.title, lesson.lesson_id))
     delivered = [
-        _of(each, tallies[each.lesson_id], in_failed_runs.get(each.lesson_id, 0), outcomes)
+        _of(each, tallies[each.lesson_id], runs, outcomes)
         for each in lessons
         if each.lesson_id in tallies
     ]
@@ -65,7 +65,7 @@ def daily_usage(call: ProjectCall) -> list[Day]:
 
 
 def _of(
-    lesson: Lesson, wordings: dict[bytes, Tally], in_failed_runs: int, outcomes: bool
+    lesson: Lesson, wordings: dict[bytes, Tally], runs: lesson_runs.RunCounts, outcomes: bool
 ) -> LessonStats:
     current = wordings.get(wording_hash(lesson), Tally())
     return LessonStats(
@@ -73,7 +73,8 @@ def _of(
         lesson.title,
         lesson.path,
         **_sum(list(wordings.values()))._asdict(),
-        in_failed_runs=in_failed_runs,
+        in_failed_runs=runs.in_failed_runs.get(lesson.lesson_id, 0),
+        runs=runs.of(lesson.lesson_id),
         current_deliveries=current.deliveries,
         current_misses=current.misses,
         effect=_effect(current, can_be_missed=outcomes and lesson.triggers != Triggers()),

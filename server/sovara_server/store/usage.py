@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, Table, and_, func, select
 
 from sovara_server.store.sql import timestamp
-from sovara_server.store.tables import deliveries, outcomes, traces
+from sovara_server.store.tables import deliveries, outcomes
 from sovara_wire.upkeep import Day, RepeatedFailure
 
 
@@ -33,20 +33,6 @@ def by_wording(
     for lesson_id, wording_hash, *sums in connection.execute(statement):
         found[lesson_id][wording_hash] = Tally(*sums)
     return dict(found)
-
-
-def in_failed_runs(connection: Connection, project_id: str, kept_for: timedelta) -> dict[str, int]:
-    """For each lesson, its deliveries to sessions whose trace is labelled as a failure."""
-    same_run = and_(
-        traces.c.project_id == deliveries.c.project_id, traces.c.trace_id == deliveries.c.session
-    )
-    statement = (
-        select(deliveries.c.lesson_id, func.count())
-        .join_from(deliveries, traces, same_run)
-        .where(_of_production(project_id, kept_for), traces.c.label == "failure")
-        .group_by(deliveries.c.lesson_id)
-    )
-    return {row[0]: row[1] for row in connection.execute(statement)}
 
 
 def by_day(connection: Connection, project_id: str, kept_for: timedelta) -> dict[str, Day]:

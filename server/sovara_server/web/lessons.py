@@ -77,6 +77,7 @@ def show(visit: Visit, lesson: str) -> None:
         if current
         else [],
         latest=latest,
+        runs=visit.ask(recipients.count_runs, lesson=lesson),
         listed=visit.ask(
             recipients.list_deliveries, lesson=lesson, cursor=cursor, limit=_DELIVERIES_SIZE
         ),
