@@ -88,6 +88,7 @@ def _check_openai_schema(root):
     _require(root.get("type") == "object" and "anyOf" not in root, "The root must be an object.")
     properties, choices = [], []
     for schema, depth, _ in _walk(root, root, _OPENAI_KEYWORDS):
+        _require(schema.keys() & {"type", "anyOf", "$ref"}, "A schema must have a type.")
         _require(depth <= 10, "The schema has over 10 levels of nesting.")
         _require("$ref" not in schema or len(schema) == 1, "$ref can't have keywords beside it.")
         fields = list(schema.get("properties", ()))
@@ -104,7 +105,8 @@ def _check_anthropic(headers, request):
     # Older SDKs send the key in x-api-key, and newer ones as a bearer token.
     key = headers.get("x-api-key") or headers.get("Authorization", "").removeprefix("Bearer ")
     _require(key == KEY, "The key is incorrect.", 401)
-    _require(headers.get("anthropic-version") == "2023-06-01", "anthropic-version is required.")
+    version = headers.get("anthropic-version", "")
+    _require(re.match(r"\d{4}-\d\d-\d\d", version), "anthropic-version is required.")
     _check_shared("anthropic", request, ("model", "messages", "max_tokens"), ("user", "assistant"))
     most = request["max_tokens"]
     _require(isinstance(most, int) and 1 <= most <= 128_000, "max_tokens is invalid.")
@@ -134,7 +136,6 @@ def _walk(schema, root, keywords, depth=1, inside=()):
     """Each part, its depth and whether it refers to itself, under the rules that both share."""
     for keyword in schema:
         _require(keyword in keywords, f"The keyword {keyword} is not supported.")
-    _require(schema.keys() & {"type", "anyOf", "allOf", "$ref"}, "A schema must have a type.")
     if schema.get("type") == "object":
         _require(schema.get("additionalProperties") is False, "additionalProperties must be false.")
     _require(schema.get("type") != "array" or "items" in schema, "An array must have items.")
