@@ -256,6 +256,12 @@ LIST_CANDIDATES = Endpoint(
 DECIDE = Endpoint(
     "POST", _PROJECT + "/candidates/decide", "proposer", learning.Decide, learning.Candidates
 )
+PLACING_BRIEF = Endpoint(
+    "GET", _PROJECT + "/candidates/related", "proposer", learning.ReadRelated, learning.PlacingBrief
+)
+PLACE_CANDIDATES = Endpoint(
+    "POST", _PROJECT + "/candidates/place", "proposer", learning.PlaceCandidates, jobs.Job
+)
 PROPOSE_CANDIDATES = Endpoint(
     "POST", _PROJECT + "/candidates/propose", "proposer", learning.ProposeCandidates, jobs.Job
 )

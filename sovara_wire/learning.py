@@ -6,7 +6,9 @@ from msgspec import Meta, Struct, field
 
 from sovara_wire.codec import Request
 from sovara_wire.edits import Edit
+from sovara_wire.lessons import Enforce, Triggers
 from sovara_wire.limits import GAPS_FOLDER
+from sovara_wire.plans import CheckedPlan, GivenPlan
 from sovara_wire.projects import LearningMode
 from sovara_wire.reviews import ModelUse, ProposalTest
 from sovara_wire.small_edits import SmallEdit
@@ -15,7 +17,7 @@ from sovara_wire.traces import TraceHead
 CandidateState = Literal[
     "undecided", "chosen", "dismissed", "being_applied", "applied", "already_covered"
 ]
-Decision = Literal["use", "dismiss", "undo", "part"]
+Decision = Literal["use", "add", "dismiss", "undo", "part"]
 
 
 class Diagnosis(Struct, kw_only=True):
@@ -81,7 +83,7 @@ class Candidate(Struct, kw_only=True):
     """One wording of a rule. Similar candidates share a `group_id`.
 
     `lesson_id` is the lesson that has its very text, or that it became. `resembles` is a lesson
-    that only reads like it.
+    that only reads like it. `plan` is what `propose` does with it; without one, it is added.
     """
 
     candidate_id: str
@@ -99,6 +101,8 @@ class Candidate(Struct, kw_only=True):
     decided_by: str | None
     decided_at: str | None
     evidence: list[CandidateEvidence]
+    diagnosis: Diagnosis | None = None
+    plan: CheckedPlan | None = None
 
 
 class Dropped(Struct):
@@ -129,19 +133,67 @@ class Candidates(Struct):
 
 
 class Decide(Request, kw_only=True):
+    """`add` chooses them as new lessons, whatever their plans were, and may name their `path`."""
+
     candidate_ids: Annotated[list[str], Meta(min_length=1, max_length=1_000)]
     decision: Decision
+    path: str = ""
+
+
+class ReadRelated(Request, kw_only=True):
+    """`candidates` are IDs, with commas between them. By default, the chosen and the undecided."""
+
+    candidates: str = ""
+
+
+class RelatedLesson(Struct, kw_only=True):
+    lesson_id: str
+    path: str
+    title: str
+    when_to_use: str
+    content: str
+    examples: tuple[str, ...]
+    triggers: Triggers
+    enforce: Enforce | None
+    inherited: bool
+
+
+class PlacingBrief(Struct, kw_only=True):
+    """`related` has the IDs of each candidate's `lessons`. An edit is guarded by `revision_id`."""
+
+    revision_id: str
+    instructions: str
+    candidates: list[Candidate]
+    candidates_not_shown: int
+    related: dict[str, list[str]]
+    lessons: list[RelatedLesson]
+    folders: list[str]
+
+
+class PlaceCandidates(Request, kw_only=True):
+    """Without `plans` the model makes them: for `candidate_ids`, or the chosen that need one."""
+
+    plans: Annotated[list[GivenPlan], Meta(max_length=1_000)] | None = None
+    candidate_ids: Annotated[list[str], Meta(max_length=1_000)] = field(default_factory=list)
+
+
+class PlacedCandidates(Struct):
+    candidates: list[Candidate]
+    model: ModelUse | None
 
 
 class ProposeCandidates(Request, kw_only=True):
+    """`path` is for the new lessons whose plans name no folder."""
+
     path: str = "captured"
 
 
 class Placement(Struct):
     candidate_id: str
-    action: Literal["added", "already_covered", "not_placed"]
+    action: Literal["added", "edited", "already_covered", "not_placed"]
     lesson_id: str | None
     reason: str | None = None
+    plan: CheckedPlan | None = None
 
 
 class ProposedCandidates(Struct):

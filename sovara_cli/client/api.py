@@ -184,6 +184,8 @@ class BaseClient(HasMethods[TransportT]):
     capture = method(learning.capture)
     candidates = method(learning.candidates)
     decide = method(learning.decide)
+    placing_brief = method(learning.placing_brief)
+    place_candidates = method(learning.place_candidates)
     propose_candidates = method(learning.propose_candidates)
     learning_mode = method(learning.learning_mode)
     flagged = method(learning.flagged)

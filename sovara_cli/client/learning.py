@@ -25,12 +25,17 @@ from sovara_wire.learning import (
     Gaps,
     ListCandidates,
     ModeStatus,
+    PlaceCandidates,
+    PlacedCandidates,
+    PlacingBrief,
     ProposeCandidates,
     ProposedCandidates,
+    ReadRelated,
     Reflected,
     TraceFindings,
 )
 from sovara_wire.limits import GAPS_FOLDER
+from sovara_wire.plans import GivenPlan
 from sovara_wire.projects import LearningMode
 from sovara_wire.traces import OfTrace
 
@@ -73,10 +78,40 @@ async def candidates(
 
 
 async def decide(
-    sender: Sender, project: str, decision: Decision, candidate_ids: Sequence[str]
+    sender: Sender,
+    project: str,
+    decision: Decision,
+    candidate_ids: Sequence[str],
+    *,
+    path: str = "",
 ) -> Candidates:
-    request = Decide(candidate_ids=list(candidate_ids), decision=decision)
+    request = Decide(candidate_ids=list(candidate_ids), decision=decision, path=path)
     return await sender.send(endpoints.DECIDE, request, project=project)
+
+
+async def placing_brief(
+    sender: Sender, project: str, candidate_ids: Sequence[str] = ()
+) -> PlacingBrief:
+    """Candidates with their related lessons in full, for whoever will make their plans."""
+    request = ReadRelated(candidates=",".join(candidate_ids))
+    return await sender.send(endpoints.PLACING_BRIEF, request, project=project)
+
+
+async def place_candidates(
+    sender: Sender,
+    project: str,
+    candidate_ids: Sequence[str] = (),
+    *,
+    plans: Sequence[GivenPlan] | None = None,
+    on_progress: OnProgress | None = None,
+) -> PlacedCandidates:
+    """Store your own `plans`, or have the server's model make them."""
+    request = PlaceCandidates(
+        plans=None if plans is None else list(plans), candidate_ids=list(candidate_ids)
+    )
+    return await run_job(
+        sender, endpoints.PLACE_CANDIDATES, request, PlacedCandidates, on_progress, project=project
+    )
 
 
 async def propose_candidates(

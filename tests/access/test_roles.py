@@ -91,6 +91,8 @@ RULES = {
     "capture": ("proposer", {"traces": ["{trace}"]}),
     "list_candidates": ("proposer", None),
     "decide": ("proposer", {"candidate_ids": ["{candidate}"], "decision": "use"}),
+    "placing_brief": ("proposer", None),
+    "place_candidates": ("proposer", {"plans": []}),
     "propose_candidates": ("proposer", {}),
     "show_mode": ("reader", None),
     "list_flagged": ("proposer", None),

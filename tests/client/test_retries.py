@@ -23,6 +23,7 @@ from sovara_wire.edits import ImportedLesson
 from sovara_wire.endpoints import ENDPOINTS, FORWARD
 from sovara_wire.errors import AlreadyDone, ApprovalRequired, Invalid, NotFound, Unreachable
 from sovara_wire.forwarding import Forward
+from sovara_wire.plans import GivenPlan
 from sovara_wire.tightening import Rule
 from sovara_wire.traces import NewStep
 from tests.support.corpus import Project, numbered
@@ -128,6 +129,8 @@ def learning(project):
     yield project.teach(trace, "2", "Migrate first.")
     yield (captured := project.capture(trace, findings=findings("Seed the database.")))
     yield project.decide("use", [captured.candidates[0].candidate_id])
+    plan = GivenPlan(candidate_id=captured.candidates[0].candidate_id, action="add")
+    yield project.place_candidates(plans=[plan])
     yield project.propose_candidates()
     yield project.remove_trace(trace)
     yield project.erase("Step 149")

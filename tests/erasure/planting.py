@@ -9,6 +9,7 @@ from sovara_wire.edits import ImportedLesson, Upload
 from sovara_wire.forwarding import Forward, ForwardedFailure
 from sovara_wire.learning import Suggestion, TraceFindings
 from sovara_wire.lessons import ImportedFrom, Triggers, content_hash
+from sovara_wire.plans import GivenPlan
 from sovara_wire.retrieval import AgentCall, Retrieve
 from sovara_wire.tightening import Rule
 from sovara_wire.traces import NewStep
@@ -120,6 +121,8 @@ def _learn(project):
     captured = project.capture(trace, findings=TraceFindings(summary=MARKER, candidates=rules))
     project.decide("use", [captured.candidates[0].candidate_id])
     project.decide("dismiss", [captured.candidates[1].candidate_id])
+    key = captured.candidates[0].candidate_id
+    project.place_candidates(plans=[GivenPlan(candidate_id=key, action="add", reason=MARKER)])
     project.propose_candidates(path=MARKER)
 
 

@@ -133,6 +133,7 @@ CHANGE_NO_LESSON = [
     "remove_trace",
     "capture",
     "decide",
+    "place_candidates",
     "change_mode",
     "erase",
     "add_webhook",

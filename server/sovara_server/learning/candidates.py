@@ -8,6 +8,8 @@ from sovara_server.access.call import Caller, ProjectCall
 from sovara_server.background.jobs import Jobs
 from sovara_server.corpus import ids
 from sovara_server.layers.stack import Stack
+from sovara_server.learning.candidate_plans import give_plan, plan_for, wording_for
+from sovara_server.learning.placing_checks import PLAN_FAULTS, Production, addition_instead
 from sovara_server.learning.resemblance import as_lesson, same_text
 from sovara_server.learning.traces import expire, find_trace
 from sovara_server.services import serves
@@ -16,7 +18,7 @@ from sovara_server.store.candidates import CandidateRow, EvidenceRow
 from sovara_server.store.database import Connection
 from sovara_server.store.sql import timestamp
 from sovara_wire import endpoints, expiry
-from sovara_wire.errors import Locked, NotAllowed, NotFound
+from sovara_wire.errors import Invalid, Locked, NotAllowed, NotFound
 from sovara_wire.learning import (
     Candidate,
     CandidateEvidence,
@@ -25,8 +27,8 @@ from sovara_wire.learning import (
     Decide,
     Decision,
     ListCandidates,
-    Suggestion,
 )
+from sovara_wire.plans import CheckedPlan, Plan
 
 _WAITING = ("undecided", "chosen", "being_applied")
 _PROPOSED = ("being_applied", "applied")
@@ -62,33 +64,64 @@ def grouped(found: list[Candidate]) -> list[Candidate]:
 
 @serves(endpoints.DECIDE)
 def decide(call: ProjectCall, jobs: Jobs, request: Decide) -> Candidates:
-    """Use or dismiss candidates, undo that, or part them from their groups."""
+    """Use or dismiss candidates, have them added as new lessons, undo that, or part them."""
+    if request.path and request.decision != "add":
+        raise Invalid("Only the decision `add` takes a path.")
     expire(call)
     with call.write() as (connection, project):
-        every = candidates.every(connection, project.project_id)
-        rows = {
-            row.candidate_id: row
-            for row in every
-            if _visible_evidence(call.caller, row) is not None
-        }
-        chosen = [_find(rows, typed) for typed in dict.fromkeys(request.candidate_ids)]
-        for row in chosen:
-            if not may_decide(call.caller, row):
-                raise NotAllowed("Others' runs taught this too, so a publisher decides on it.")
+        rows = to_decide(connection, call, dict.fromkeys(request.candidate_ids))
+        for row in rows:
             if request.decision == "part":
                 row.group_id = ids.new_id()
-                candidates.save(connection, project.project_id, row)
-                continue
-            if row.state in _PROPOSED:
-                raise Locked(
-                    f"Candidate {row.candidate_id} is {row.state.replace('_', ' ')}.",
-                    hint=f"Close or revert proposal {row.proposal_id} instead.",
-                )
-            require_not_capturing(connection, call, jobs, row)
-            row.state, row.reason, row.proposal_id = _STATE_AFTER[request.decision], None, None
-            row.decided_by, row.decided_at = call.caller.user, timestamp()
+            else:
+                require_open(connection, call, jobs, row)
+                _record(call.caller, Production(connection, project), row, request)
             candidates.save(connection, project.project_id, row)
-    return Candidates(visible(call, chosen))
+    return Candidates(visible(call, rows))
+
+
+def _record(caller: Caller, production: Production, row: CandidateRow, request: Decide) -> None:
+    # Choosing one again that was judged to be covered overrules that.
+    overrules = request.decision == "use" and row.state == "already_covered" and row.plan
+    if request.decision == "add" or overrules:
+        plan = production.checked(Plan(action="add", path=request.path), "user", "")
+        give_plan(caller, row, plan, production.revision)
+        return
+    if request.decision != "use":
+        row.plan = row.plan_revision = None
+    row.state, row.reason, row.proposal_id = _STATE_AFTER[request.decision], None, None
+    row.decided_by, row.decided_at = caller.user, timestamp()
+
+
+def to_decide(
+    connection: Connection, call: ProjectCall, typed_ids: Iterable[str]
+) -> list[CandidateRow]:
+    """The candidates with these IDs, in order, if the caller may decide on them all."""
+    rows = {
+        row.candidate_id: row
+        for row in candidates.every(connection, call.project.project_id)
+        if _visible_evidence(call.caller, row) is not None
+    }
+    found = [_find(rows, typed) for typed in typed_ids]
+    if not all(may_decide(call.caller, row) for row in found):
+        raise NotAllowed("Others' runs taught this too, so a publisher decides on it.")
+    return found
+
+
+def chosen(connection: Connection, call: ProjectCall) -> list[CandidateRow]:
+    found = [row for row in unproposed(connection, call) if row.state == "chosen"]
+    if not found:
+        raise Invalid(
+            "No candidate is chosen.", hint="Choose some with `sovara candidates use ID`."
+        )
+    return found
+
+
+def unproposed(connection: Connection, call: ProjectCall) -> list[CandidateRow]:
+    """Those that the caller may decide on: the chosen first, then the undecided."""
+    every = candidates.every(connection, call.project.project_id)
+    rows = [row for row in every if may_decide(call.caller, row)]
+    return [row for state in ("chosen", "undecided") for row in rows if row.state == state]
 
 
 def may_decide(caller: Caller, row: CandidateRow) -> bool:
@@ -101,9 +134,19 @@ def decidable_ids(call: ProjectCall) -> set[str]:
     return {row.candidate_id for row in rows if may_decide(call.caller, row)}
 
 
-def require_not_capturing(
-    connection: Connection, call: ProjectCall, jobs: Jobs, row: CandidateRow
-) -> None:
+def require_open(connection: Connection, call: ProjectCall, jobs: Jobs, row: CandidateRow) -> None:
+    """That a decision on it can be changed now."""
+    if row.state == "applied":
+        raise Locked(
+            f"Candidate {row.candidate_id} is applied.",
+            hint=f"Revert proposal {row.proposal_id} instead.",
+        )
+    if row.state == "being_applied":
+        raise Locked(
+            f"Candidate {row.candidate_id} is being applied.",
+            hint=f"First take it out, with `sovara lessons proposals drop {row.proposal_id} "
+            f"--lesson {row.lesson_id}`, or close that proposal.",
+        )
     running = {each.capture_job for each in row.evidence}
     if any(jobs.is_running(connection, call.project.project_id, job) for job in running):
         raise Locked(
@@ -117,10 +160,13 @@ def visible(call: ProjectCall, rows: Iterable[CandidateRow]) -> list[Candidate]:
     with call.read() as (connection, project):
         named = {row.lesson_id for row in listed if row.lesson_id}
         lessons = Stack.read(connection, project).find(connection, named)
+        production = Production(connection, project)
+        plans = {row.candidate_id: _shown_plan(call.caller, production, row) for row in listed}
     for row in listed:
         if (evidence := _visible_evidence(call.caller, row)) is None:
             continue
-        lesson = as_lesson(wording_for(call.caller, row))
+        wording = wording_for(call.caller, row)
+        lesson = as_lesson(wording)
         related = None if row.state in _PROPOSED else lessons.get(row.lesson_id or "")
         if related and expiry.state(related.expires_at, time.time()) == "expired":
             related = None
@@ -144,14 +190,24 @@ def visible(call: ProjectCall, rows: Iterable[CandidateRow]) -> list[Candidate]:
                 CandidateEvidence(each.trace_id, each.suggestion.steps, each.suggestion.evidence)
                 for each in evidence
             ],
+            diagnosis=wording.diagnosis,
+            plan=plans[row.candidate_id],
         )
         found.append(shown)
     return found
 
 
-def wording_for(caller: Caller, row: CandidateRow) -> Suggestion:
-    own = None if caller.has("publisher") else _visible_evidence(caller, row)
-    return own[0].suggestion if own else row.wording
+def _shown_plan(caller: Caller, production: Production, row: CandidateRow) -> CheckedPlan | None:
+    """A diagnosis is checked now, so that a person sees what `propose` would make of it."""
+    plan = None if row.state == "dismissed" else plan_for(caller, row)
+    if plan is None or plan is row.plan:
+        return plan
+    if row.state not in ("undecided", "chosen"):
+        return None
+    try:
+        return production.checked(plan, plan.made_by, production.revision)
+    except PLAN_FAULTS as error:
+        return addition_instead(plan.made_by, error.message)
 
 
 def _visible_evidence(caller: Caller, row: CandidateRow) -> list[EvidenceRow] | None:

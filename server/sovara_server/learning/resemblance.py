@@ -50,9 +50,9 @@ class Matcher:
 
     def __init__(self, call: ProjectCall, engine: Engine) -> None:
         self._call, self._engine = call, engine
-        stack, index = engine.newest(call.project.project_id)
+        self.stack, index = engine.newest(call.project.project_id)
         # An expired lesson reaches no agent, so a rule that repeats it is not yet covered.
-        self.project, self.index = stack.project, index.unexpired(time.time())
+        self.project, self.index = self.stack.project, index.unexpired(time.time())
         engine.await_vectors(self.index)
         self._embedder = engine.model.embedder()
 

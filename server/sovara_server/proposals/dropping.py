@@ -153,6 +153,9 @@ def _dismiss_candidates(
 ) -> None:
     """Or they would count as applied along with the rest of the proposal."""
     for row in candidates.every(connection, proposal.project_id):
+        # A quoted sentence is in production, whatever becomes of an edit of its lesson.
+        if row.plan is not None and row.plan.action == "covered":
+            continue
         if row.proposal_id == proposal.proposal_id and row.lesson_id in dropped:
             row.state, row.proposal_id, row.lesson_id = "dismissed", None, None
             row.reason = f"It was dropped from proposal {ids.short(proposal.proposal_id)}."

@@ -15,6 +15,7 @@ from sovara_server.review.invisible_characters import invisible_characters
 from sovara_server.review.layers import affected_projects
 from sovara_server.review.lost_text import lost_text
 from sovara_server.review.overlap import MOST_SEARCHES, overlaps
+from sovara_server.review.removed_sentences import removed_sentences
 from sovara_server.search import budget
 from sovara_server.search.words import terms
 from sovara_wire import codec, expiry, limits
@@ -125,6 +126,7 @@ _LESSON_CHECKS = (
     invisible_characters,
     new_secrets,
     lost_text,
+    removed_sentences,
     overlaps,
     findability.unfindable,
     findability.not_retrievable,

@@ -9,7 +9,7 @@ SHORT_QUERY_CHARACTERS = 300
 _SHORTEST_SENTENCE = 30
 # A `when_to_use` that filled the model's window would hide the passage from it.
 _EMBEDDED_WHEN_TO_USE = 600
-_SENTENCE_END = re.compile(r"(?<=[.?!])(?=\s)|(?<=[。？！\n])")
+SENTENCE_END = re.compile(r"(?<=[.?!])(?=\s)|(?<=[。？！\n])")
 _BLANK_RUN = re.compile(r"\s{16,}")
 
 
@@ -29,7 +29,7 @@ def embedded_text(lesson: Lesson, passage: str) -> str:
 def sentences(text: str) -> list[str]:
     """Fragments join what follows them, and a run-on is cut."""
     found = [""]
-    for sentence in _SENTENCE_END.split(_BLANK_RUN.sub(_one_blank, text)):
+    for sentence in SENTENCE_END.split(_BLANK_RUN.sub(_one_blank, text)):
         for part in _cut_between_words(sentence, SHORT_QUERY_CHARACTERS):
             if len(found[-1].strip()) >= _SHORTEST_SENTENCE:
                 found.append("")
@@ -42,7 +42,7 @@ def split(text: str, most: int) -> list[str]:
     if len(text) <= most:
         return [text]
     pieces = [""]
-    for sentence in _SENTENCE_END.split(text):
+    for sentence in SENTENCE_END.split(text):
         for part in _cut_between_words(sentence, most):
             if len(pieces[-1]) + len(part) > most:
                 pieces.append("")

@@ -14,7 +14,8 @@ from sqlalchemy import Connection, and_, select
 from sovara_server.corpus import validation
 from sovara_server.store.sql import InsertUnlessPresent
 from sovara_server.store.tables import candidate_evidence, candidates, proposals, traces
-from sovara_wire.learning import CandidateState, Suggestion
+from sovara_wire.learning import CandidateState, Diagnosis, Suggestion
+from sovara_wire.plans import CheckedPlan
 
 _ADD = InsertUnlessPresent(candidates)
 _STORED = ("state", "lesson_id", "proposal_id", "reason", "decided_by", "decided_at")
@@ -27,6 +28,9 @@ class _Document(msgspec.Struct):
     group_id: str
     rule_hash: str
     examples: list[str] = msgspec.field(default_factory=list)
+    diagnosis: Diagnosis | None = None
+    plan: CheckedPlan | None = None
+    plan_revision: str | None = None
 
 
 class EvidenceRow(NamedTuple):
@@ -54,6 +58,9 @@ class CandidateRow:
     decided_by: str | None = None
     decided_at: str | None = None
     evidence: list[EvidenceRow] = field(default_factory=list)
+    plan: CheckedPlan | None = None
+    plan_revision: str | None = None
+    """The revision of production that the plan's author read."""
 
 
 def hash_of(rule: str, when_to_use: str) -> str:
@@ -96,11 +103,13 @@ def every(connection: Connection, project_id: str) -> list[CandidateRow]:
             title=kept.title,
             when_to_use=kept.when_to_use,
             examples=kept.examples,
+            diagnosis=kept.diagnosis,
             evidence="",
             steps=[],
         )
         candidate = CandidateRow(key, wording, kept.group_id, kept.rule_hash, *rest)
         candidate.evidence = by_candidate[key]
+        candidate.plan, candidate.plan_revision = kept.plan, kept.plan_revision
         if status == "closed":
             candidate.state, candidate.proposal_id, candidate.lesson_id = "chosen", None, None
         elif status == "applied" and candidate.state == "being_applied":
@@ -152,6 +161,11 @@ def forget_trace(connection: Connection, project_id: str, trace_id: str, *, whol
             connection.execute(candidates.delete().filter_by(**key))
         elif row.state in ("undecided", "dismissed"):
             row.wording = others[0].suggestion if others else _NO_WORDS
+            row.plan = None
+            save(connection, project_id, row)
+        elif row.plan is not None and row.plan.made_by == "user":
+            # Its author had read the trace, and may have retold it.
+            row.plan = msgspec.structs.replace(row.plan, reason="")
             save(connection, project_id, row)
 
 
@@ -163,7 +177,15 @@ _document_from = msgspec.json.Decoder(_Document).decode
 def _values(row: CandidateRow) -> dict[str, object]:
     words = row.wording
     document = _Document(
-        words.rule, words.title, words.when_to_use, row.group_id, row.rule_hash, words.examples
+        rule=words.rule,
+        title=words.title,
+        when_to_use=words.when_to_use,
+        group_id=row.group_id,
+        rule_hash=row.rule_hash,
+        examples=words.examples,
+        diagnosis=words.diagnosis,
+        plan=row.plan,
+        plan_revision=row.plan_revision,
     )
     return {name: getattr(row, name) for name in _STORED} | {"document": _json(document)}
 

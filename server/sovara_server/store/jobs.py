@@ -51,5 +51,5 @@ def update(connection: Connection, job_id: str, **values: Any) -> None:
 def forget_trace(connection: Connection, project_id: str, trace_id: str) -> None:
     """Delete the results that retell a trace. Each of them names the traces that it read."""
     named = jobs.c.outcome.contains(codec.encode(trace_id).decode(), autoescape=True)
-    retelling = jobs.c.kind.in_(("capture", "reflection"))
+    retelling = jobs.c.kind.in_(("capture", "placing", "reflection"))
     connection.execute(jobs.delete().where(jobs.c.project_id == project_id, retelling, named))
