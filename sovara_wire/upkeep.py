@@ -30,7 +30,7 @@ class LessonRuns(Struct):
     """It is a comparison of counts, and doesn't show that the lesson caused a difference."""
 
     with_lesson: Runs
-    """Those whose session received the lesson, in any wording."""
+    """Those whose session received the lesson, in any published wording."""
     others: Runs
 
 

@@ -126,7 +126,12 @@ def test_doctor_says_why_a_subfolder_gets_nothing(sovara, shop, user, monkeypatc
     sovara("onboard --user --remove")
     user.write({".claude/settings.json": '{"enabledPlugins": {"sovara@sovara": true}}'})
     assert not sovara("doctor")["ok"]
-    user.write({".claude/plugins/cache/sovara/sovara/1/hooks/hooks.json": "{}"})
+    hooks = (PLUGIN / "hooks/hooks.json").read_text()
+    cached = ".claude/plugins/cache/sovara/sovara/{}/hooks/hooks.json"
+    user.write({cached.format(1): hooks.replace('"Stop"', '"Other"')})
+    (problem,) = sovara("doctor")["problems"]
+    assert "out of date, and has no hook for Stop" in problem["message"]
+    user.write({cached.format(2): hooks})
     assert sovara("doctor")["ok"]
 
 

@@ -39,7 +39,7 @@ def count(connection: Connection, project: ProjectRow, lesson_id: str | None = N
     by_lesson = (
         select(delivery.lesson_id, func.count().filter(run.label == "failure"), *outcomes)
         .join_from(runs, deliveries, its_run)
-        .where(run.success.is_not(None))
+        .where(run.success.is_not(None), delivery.trial_id.is_(None))
         .where(delivery.delivered_at >= timestamp(-project.deliveries_kept_for))
         .group_by(delivery.lesson_id)
     )
