@@ -24,7 +24,7 @@ def deliveries(found: Deliveries) -> str:
             when(entry.delivered_at),
             line(entry.user, 20),
             line(entry.session, 40),
-            short(entry.revision_id),
+            short(entry.revision_id) + dim(" (in a trial)" if entry.trial_id else ""),
             line(entry.matched, 30) + dim(" (withdrawn)" if entry.withdrawn_at else ""),
         )
         for entry in found.deliveries

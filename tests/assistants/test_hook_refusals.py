@@ -115,6 +115,15 @@ def test_a_mention_is_not_blocked_but_a_rule_about_messages_holds(hook):
         assert (WIPE in hook.bash(command), hook.decision) == (True, "deny")
 
 
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_a_lesson_on_trial_blocks_a_command_and_not_a_mention(hook, project):
+    saved = project.propose("Dropping", triggers=Triggers(commands=("dropdb",)), enforce="block")
+    project.run_trial(saved.proposal_id, share=100)
+
+    assert ("Dropping" in hook.bash("git commit -m 'Ban dropdb'"), hook.decision) == (True, None)
+    assert ("Dropping" in hook.bash("dropdb shop"), hook.decision) == (True, "deny")
+
+
 def test_written_text_fires_a_content_trigger_on_the_local_server(terminal, tmp_path, home):
     terminal("server config embedding_model none")
     (tmp_path / ".sovara.toml").write_text('project = "p"\nserver = "local"\n')

@@ -15,6 +15,7 @@ from sovara_wire.retrieval import Answer
 from sovara_wire.server_settings import ServerSettings
 from tests.support.corpus import Project
 from tests.support.in_process import InProcessServer
+from tests.support.trial_sessions import pair
 
 PUSH = Triggers(commands=("git push",))
 LOCAL = "http://127.0.0.1"
@@ -202,3 +203,14 @@ def test_a_personal_lesson_is_not_passed_off_as_the_teams(laptop, work):
     both = laptop.run(work, "git push && deploy").prompt
     assert "The team's rules don't allow" in both and "The team's and the user's notes" in both
     assert "user's" not in laptop.run(work, "deploy").prompt
+
+
+def test_they_join_both_sides_of_a_trial(laptop, work):
+    laptop.mine.publish("Be brief", always=True)
+    trial = work.run_trial(work.propose("Tabs", always=True).proposal_id, share=50)
+
+    answers = [laptop.ask(work, text="hello", session=name) for name in pair(trial)]
+
+    assert [titles(answer) for answer in answers] == [["Be brief"], ["Tabs", "Be brief"]]
+    assert [answer.trial.side for answer in answers] == ["production", "proposal"]
+    assert laptop.mine.stats().deliveries == 2

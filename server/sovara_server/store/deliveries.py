@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, and_, bindparam, exists, not_, or_, select
 
-from sovara_server.store.sql import DriverQuery, InsertUnlessPresent, equal, timestamp
+from sovara_server.store.sql import (
+    DriverQuery,
+    InsertUnlessPresent,
+    equal,
+    has_prefix,
+    prefix_range,
+    timestamp,
+)
 from sovara_server.store.tables import HELD, deliveries, revisions
 from sovara_wire.retrieval import Delivery
 
@@ -171,6 +178,15 @@ def of_lesson(
         tied = and_(table.number == after[0], table.session < after[1])
         statement = statement.where(or_(table.number < after[0], tied))
     return [(number, Delivery(*rest)) for number, *rest in connection.execute(statement)]
+
+
+def ids_in_trials(connection: Connection, project_id: str, prefix: str) -> list[str]:
+    """A few IDs that start so, of lessons that a trial delivered."""
+    table = deliveries.c
+    statement = select(table.lesson_id).where(
+        table.project_id == project_id, has_prefix(table.lesson_id), table.trial_id.is_not(None)
+    )
+    return list(connection.scalars(statement.distinct().limit(5), prefix_range(prefix)))
 
 
 def expire(connection: Connection, project_id: str, kept_for: timedelta) -> None:
