@@ -41,9 +41,16 @@ def list_traces(app: App) -> None:
 )
 @click.argument("file", required=False)
 @click.option("--last", is_flag=True, help="This repository's newest Claude Code or Codex session.")
-@click.option("--trace-id", metavar="ID", help="Default: the assistant's session ID.")
+@click.option(
+    "--trace-id",
+    metavar="ID",
+    help="Default: the assistant's session ID. Many runs get ID-1, ID-2 and so on.",
+)
 def import_trace(app: App, file: str | None, last: bool, trace_id: str | None) -> None:
-    """Import a Claude Code or Codex transcript, or chat messages in JSON.
+    """Import a Claude Code or Codex transcript, or an agent's messages in JSON.
+
+    It reads OpenAI's, Anthropic's and LangChain's messages, Responses API items, and files of
+    many runs, such as tau-bench's results.
 
     Credentials are redacted before upload. Importing again adds only new steps. Broken lines,
     and those of unknown types, are counted in `skipped`. - is stdin.
@@ -54,7 +61,7 @@ def import_trace(app: App, file: str | None, last: bool, trace_id: str | None) -
     gc.enable()
     name = str(newest_in_repository(Path.cwd())) if file is None else file
     result = import_transcript(app.client, app.project, name, trace_id)
-    app.show(result, lambda: render.imported(result, result.skipped_by_cause, app.scope))
+    app.show(result, lambda: render.imported(result.traces, result.skipped_by_cause, app.scope))
 
 
 @command(

@@ -47,15 +47,18 @@ def traces(found: Sequence[TraceHead]) -> str:
     return table(headers, rows) if rows else "No traces. See `sovara traces import -h`."
 
 
-def imported(trace: Recorded, skipped: dict[str, int], scope: str) -> str:
-    key = safe(shlex.quote(trace.trace_id))
+def imported(recorded: list[Recorded], skipped: dict[str, int], scope: str) -> str:
+    first, added = recorded[0], counted(sum(trace.added for trace in recorded), "step")
+    key = safe(shlex.quote(first.trace_id))
     causes = ", ".join(f"{count:,} {cause}" for cause, count in skipped.items())
-    parts = [
-        f"Added {counted(trace.added, 'step')} to trace {key}, which has {trace.step_count:,}.",
-        causes and f"Skipped {counted(sum(skipped.values()), 'line')}: {causes}.",
-        next_step("See its steps", f"sovara probe {key}{scope}"),
-    ]
-    return "\n".join(filter(None, parts))
+    if len(recorded) == 1:
+        summary = f"Added {added} to trace {key}, which has {first.step_count:,}."
+        following = next_step("See its steps", f"sovara probe {key}{scope}")
+    else:
+        summary = f"Added {added} to {len(recorded):,} traces."
+        following = next_step("List them", f"sovara traces{scope}")
+    left_out = causes and f"Skipped {counted(sum(skipped.values()), 'line')}: {causes}."
+    return "\n".join(filter(None, [summary, left_out, following]))
 
 
 def steps(trace: Trace, *, in_full: bool) -> str:

@@ -2,12 +2,14 @@
 
 import json
 import os
+from collections import Counter
 from io import BytesIO
 from pathlib import Path
 
 import pytest
 
 from sovara_cli.assistants.transcripts.records import LONGEST_RECORD
+from sovara_cli.assistants.transcripts.runs import runs_in
 from sovara_cli.assistants.transcripts.transcript import Transcript
 from sovara_wire.errors import Invalid
 from tests.support import transcripts as made
@@ -25,8 +27,9 @@ FILE = Path("run.jsonl")
 
 
 def read(text):
-    transcript = Transcript(BytesIO(text.encode()), "file")
-    return list(transcript.steps), transcript.skipped
+    skipped = Counter()
+    run = next(runs_in(BytesIO(text.encode()), "file", skipped))
+    return list(Transcript(run, "file", skipped).steps), skipped
 
 
 @pytest.mark.parametrize("name", FORMATS)

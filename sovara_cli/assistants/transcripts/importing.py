@@ -1,7 +1,8 @@
-"""From a transcript's file to a trace."""
+"""From a file to a trace for each run in it."""
 
 import shutil
 import sys
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -10,7 +11,8 @@ from typing import IO
 
 from msgspec.structs import asdict
 
-from sovara_cli.assistants.transcripts.transcript import Transcript, rewound_records
+from sovara_cli.assistants.transcripts.runs import Run, runs_in
+from sovara_cli.assistants.transcripts.transcript import Transcript, no_steps, rewound_records
 from sovara_cli.client.api import Client
 from sovara_wire.errors import Invalid, NotFound
 from sovara_wire.limits import MIB
@@ -18,6 +20,9 @@ from sovara_wire.traces import Recorded
 
 
 class ImportedTrace(Recorded, kw_only=True):
+    """`traces` has one for each run in the file. The fields beside it are the first one's."""
+
+    traces: list[Recorded]
     file: str
     skipped: int
     skipped_by_cause: dict[str, int]
@@ -30,29 +35,72 @@ def import_transcript(
     if not name or (name != "-" and not Path(name).exists()):
         raise NotFound(f"There is no file {name!r}.")
     with _rereadable(name) as file:
-        start = file.tell()
-        rewound = rewound_records(file, name)
+        return _import_runs(client, project, file, name, trace_id)
 
-        def record(key: str | None) -> tuple[Transcript, Recorded]:
-            file.seek(start)
-            read = Transcript(file, name, rewound)
-            key = read.trace_id if key is None else key
-            return read, client.record_trace(
-                project, read.steps, trace_id=key, source=read.source, from_start=True
-            )
 
-        try:
-            transcript, recorded = record(trace_id)
-        except Invalid as refusal:
-            if not (rewound and trace_id is None and "trace_id" in refusal.details):
-                raise
-            # The stored trace holds the abandoned turns, and evidence may cite their steps.
-            transcript, recorded = record(f"{refusal.details['trace_id']}-rewound-{len(rewound)}")
+def _import_runs(
+    client: Client, project: str, file: IO[bytes], name: str, trace_id: str | None
+) -> ImportedTrace:
+    start = file.tell()
+    count, rewound = _survey(file, name)
+
+    def record(key: str | None) -> ImportedTrace:
+        file.seek(start)
+        skipped: Counter[str] = Counter()
+        recorded = []
+        for number, run in enumerate(runs_in(file, name, skipped), 1):
+            try:
+                read = Transcript(run, name, skipped, rewound)
+            except Invalid:
+                if count == 1:
+                    raise
+                skipped["empty run"] += 1
+                continue
+            own_key = f"{key}-{number}" if count > 1 and key is not None else key
+            recorded.append(_record_run(client, project, run, read, own_key))
+        return _imported(name, recorded, skipped)
+
+    try:
+        return record(trace_id)
+    except Invalid as refusal:
+        if not (rewound and trace_id is None and "trace_id" in refusal.details):
+            raise
+        # The stored trace holds the abandoned turns, and evidence may cite their steps.
+        return record(f"{refusal.details['trace_id']}-rewound-{len(rewound)}")
+
+
+def _survey(file: IO[bytes], name: str) -> tuple[int, set[int]]:
+    """How many runs there are, and what a lone one took back. Bad JSON fails before any upload."""
+    count, rewound = 0, set()
+    for run in runs_in(file, name, Counter()):
+        count += 1
+        rewound = rewound_records(run)
+        deque(run.records, maxlen=0)
+    return count, rewound if count == 1 else set()
+
+
+def _record_run(
+    client: Client, project: str, run: Run, read: Transcript, key: str | None
+) -> Recorded:
+    key = read.trace_id if key is None else key
+    recorded = client.record_trace(
+        project, read.steps, trace_id=key, source=read.source, from_start=True
+    )
+    # A label that the trace has already may be a person's.
+    if run.label and recorded.label is None:
+        recorded.label = client.annotate(project, recorded.trace_id, label=run.label).label
+    return recorded
+
+
+def _imported(name: str, recorded: list[Recorded], skipped: Counter[str]) -> ImportedTrace:
+    if not recorded:
+        raise no_steps(name, skipped)
     return ImportedTrace(
-        **asdict(recorded),
+        **asdict(recorded[0]),
+        traces=recorded,
         file=name.encode(errors="replace").decode(),
-        skipped=transcript.skipped.total(),
-        skipped_by_cause=dict(transcript.skipped),
+        skipped=skipped.total(),
+        skipped_by_cause=dict(skipped),
     )
 
 

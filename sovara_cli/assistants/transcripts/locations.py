@@ -1,10 +1,13 @@
 """Where the assistants keep their transcripts."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from sovara_cli.assistants.transcripts.records import records
+from sovara_cli.assistants.transcripts.runs import Run
 from sovara_cli.assistants.transcripts.transcript import Transcript
 from sovara_cli.files.repository import repository_root
 from sovara_wire.errors import Invalid, NotFound
@@ -54,7 +57,8 @@ def _newest_first(files: Iterable[Path]) -> Iterator[tuple[Path, Path]]:
     for file in sorted(times, key=times.__getitem__, reverse=True):
         folder = None
         with suppress(OSError, Invalid), file.open("rb") as opened:
-            folder = Transcript(opened, str(file)).folder
+            run = Run(records(opened, str(file), Counter()))
+            folder = Transcript(run, str(file), Counter()).folder
         if folder and folder.isprintable():
             yield file, Path(folder)
 

@@ -42,6 +42,10 @@ class Reader(ABC):
         """The positions of the records that the user took back."""
         return set()
 
+    def has_failed(self, flag: object, output: str) -> bool:
+        """`flag` is a result's `is_error`, which an assistant sets on every failure."""
+        return flag is True
+
     def call(self, key: object, name: object, arguments: object) -> None:
         self._calls[str(key)] = name if isinstance(name, str) else None, input_text(arguments)
 
@@ -56,8 +60,9 @@ class Reader(ABC):
                 case {"type": "tool_use", "id": key}:
                     self.call(key, block.get("name"), block.get("input"))
                 case {"type": "tool_result", "tool_use_id": key}:
-                    failed = block.get("is_error") is True
-                    yield self.result(key, output_text(block.get("content")), error=failed)
+                    output = output_text(block.get("content"))
+                    failed = self.has_failed(block.get("is_error"), output)
+                    yield self.result(key, output, error=failed)
 
 
 def message_steps(kind: StepKind, content: object) -> Iterator[NewStep]:

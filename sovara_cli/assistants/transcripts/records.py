@@ -1,7 +1,8 @@
-"""A transcript's records: JSON Lines, read one at a time, or one document of chat messages."""
+"""A transcript's records: JSON Lines or a JSON list, read one at a time, or one JSON object."""
 
 import codecs
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -12,9 +13,12 @@ from sovara_wire.limits import MIB
 
 # Parsing takes several times this much memory.
 LONGEST_RECORD = 16 * MIB
+_OPENING, _COMMA = re.compile(r"\s*\[\s*"), re.compile(r"\s*,\s*")
+_CLOSING = re.compile(r"\s*(\[\s*)?\]\s*")
 FORMAT_HINT = (
     "Give a Claude Code or Codex transcript, or chat messages such as "
     '{"role": "user", "content": "..."}: in a list, under "messages", or one a line. '
+    "For many runs, give a list of such objects, or one a line. "
     "It must be UTF-8, and not compressed."
 )
 
@@ -23,8 +27,11 @@ def records(file: IO[bytes], name: str, skipped: Counter[str]) -> Iterator[Any]:
     first = file.readline(LONGEST_RECORD).removeprefix(codecs.BOM_UTF8)
     while first.isspace():
         first = file.readline(LONGEST_RECORD)
-    if _opens_a_document(first):
-        yield from _messages(first + file.read(LONGEST_RECORD), name)
+    if first.lstrip().startswith((b"[", b"{")) and parsed(first) is None:
+        if first.lstrip().startswith(b"["):
+            yield from _array_items(first, file, name)
+        else:
+            yield _document(first, file, name)
         return
     for line in chain([first], iter(lambda: file.readline(LONGEST_RECORD), b"")):
         if _is_cut(line):
@@ -50,24 +57,52 @@ def _is_cut(line: bytes) -> bool:
     return len(line) == LONGEST_RECORD and not line.endswith(b"\n")
 
 
-def _opens_a_document(line: bytes) -> bool:
-    record = parsed(line)
-    is_whole_record = isinstance(record, dict) and "messages" not in record
-    return line.lstrip().startswith((b"[", b"{")) and not is_whole_record
-
-
-def _messages(data: bytes, name: str) -> list[Any]:
+def _document(start: bytes, file: IO[bytes], name: str) -> Any:
+    data = start + file.read(LONGEST_RECORD)
     if len(data) >= LONGEST_RECORD:
-        raise TooLarge(
-            f"{name} is one JSON document of over {LONGEST_RECORD // MIB} MiB.",
-            hint="Write one message a line, which has no limit.",
-            limit=LONGEST_RECORD,
-        )
+        raise _too_large(name, "is one JSON object")
     try:
-        document = json.loads(data)
+        return json.loads(data)
     except (ValueError, RecursionError) as error:
-        raise Invalid(f"{name} is not valid JSON: {error}.", hint=FORMAT_HINT) from error
-    match document:
-        case list(messages) | {"messages": list(messages)}:
-            return messages
-    return []
+        raise _not_json(name, error) from error
+
+
+def _array_items(start: bytes, file: IO[bytes], name: str) -> Iterator[Any]:
+    """One at a time, since a list of many runs is often larger than any record may be."""
+    chunks = chain([start], iter(lambda: file.read(LONGEST_RECORD), b""))
+    pieces, decode = codecs.iterdecode(chunks, "utf-8"), json.JSONDecoder().raw_decode
+    text, at, separator, lines_before = "", 0, _OPENING, 0
+    try:
+        while True:
+            while len(text) - at <= LONGEST_RECORD and (piece := next(pieces, "")):
+                lines_before += text.count("\n", 0, at)
+                text, at = text[at:] + piece, 0
+            if _CLOSING.fullmatch(text, at):
+                return
+            found = separator.match(text, at)
+            if found is None:
+                raise json.JSONDecodeError("Expecting ',' or the list's end", text, at)
+            item, at = decode(text, found.end())
+            if at - found.end() >= LONGEST_RECORD:
+                raise _too_large(name, "has an item")
+            separator = _COMMA
+            yield item
+    except json.JSONDecodeError as error:
+        is_cut = error.msg.startswith("Unterminated") or error.pos - at >= LONGEST_RECORD
+        if is_cut and len(text) - at > LONGEST_RECORD:
+            raise _too_large(name, "has an item") from error
+        raise _not_json(name, f"{error.msg}: line {lines_before + error.lineno:,}") from error
+    except (ValueError, RecursionError) as error:
+        raise _not_json(name, error) from error
+
+
+def _too_large(name: str, what: str) -> TooLarge:
+    return TooLarge(
+        f"{name} {what} of over {LONGEST_RECORD // MIB} MiB.",
+        hint="Write a list of runs or of messages, or one a line. Those may be of any length.",
+        limit=LONGEST_RECORD,
+    )
+
+
+def _not_json(name: str, cause: object) -> Invalid:
+    return Invalid(f"{name} is not valid JSON: {cause}.", hint=FORMAT_HINT)
