@@ -17,6 +17,7 @@ PARTS = {
     "long-requests": ("long_requests", "run"),
     "searching": ("searching", "run"),
     "layers": ("layers", "run"),
+    "trials": ("trials", "run"),
     "files": ("files", "run"),
     "hook": ("hook", "run"),
     "following": ("following", "run"),

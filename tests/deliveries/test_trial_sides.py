@@ -176,7 +176,7 @@ def test_a_hook_is_seen_every_few_minutes_unless_outcomes_are_off(team, project,
         return counted(team.database, trial)[name].hook_seen_at
 
     assert seen_after(0, busy) == seen_after(4, busy) < seen_after(6, busy)
-    project.change_settings(outcomes=False)
+    project.settings(outcomes=False)
     assert seen_after(0, unjudged) is None
 
 
@@ -225,7 +225,7 @@ def test_both_sides_follow_publications_and_parents_but_not_later_edits(team, pr
 def imported(text):
     origin = ImportedFrom("shop", "AGENTS.md", "install", content_hash(text))
     lesson = {"title": "Install", "content": text, "when_to_use": "Installing", "always": True}
-    return lesson | {"imported_from": origin, "source_key": "install"}
+    return lesson | {"imported_from": origin, "source": "AGENTS.md", "source_key": "install"}
 
 
 @pytest.mark.parametrize(("state", "affected"), [("loaded", 0), ("gone", 0), ("not_loaded", 2)])
@@ -237,6 +237,7 @@ def test_both_sides_check_a_rule_file_before_they_are_compared(team, project, st
     for name in pair(trial):
         assert [check.text for check in hook(project, name, "ls").to_check] == ["Use npm."]
         assert hook(project, name, "ls", {lesson_id: state}).to_check == []
+        assert hook(project, name, "ls").to_check == []
 
     assert len(counted(team.database, trial)) == affected
 

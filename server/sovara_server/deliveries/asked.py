@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sovara_server.deliveries.sessions import AgentSession
+from sovara_server.search.index import Index
 from sovara_server.store.projects import ProjectRow
 from sovara_wire.retrieval import Hit, Refusal, Retrieve, ToCheck, Withdrawn
 
@@ -13,6 +14,8 @@ class Asked(NamedTuple):
     project: ProjectRow
     session: AgentSession | None
     arrived_at: float
+    other_side: Index | None = None
+    """While the two sides of a trial are compared, the index that this answer is not from."""
 
     @property
     def delivers(self) -> bool:

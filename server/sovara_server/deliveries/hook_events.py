@@ -19,16 +19,16 @@ from sovara_wire.retrieval import AgentCall, Answer, Retrieve
 
 
 def answer(asked: Asked, ranking: Ranking, keywords_only_because: str | None) -> Answer:
-    request, project, session, arrived_at = asked
+    request, project, session = asked.request, asked.project, asked.session
     event, notices = _event(asked, ranking), []
     if session is None:
-        reply = reply_to(event, None, set(), [], arrived_at)
+        reply = reply_to(event, None, set(), [], asked.arrived_at)
     else:
         try:
             reply = _recorded_reply(event, session, project)
         except StorageFull:
             notices.append(DISK_IS_FULL)
-            reply = reply_to(event, None, session.versions(), [], arrived_at)
+            reply = reply_to(event, None, session.versions(), [], asked.arrived_at)
     selection = Selection(list(reply.hits), list(reply.withdrawn), list(reply.waiting), bool)
     revision_id = project.head_revision_id
     answer = answering.answer(
@@ -50,7 +50,7 @@ def draft(asked: Asked, ranking: Ranking) -> Draft:
 
 def _event(asked: Asked, ranking: Ranking) -> Event:
     call = _tool_call(asked.request, ranking.query, asked.session, asked.arrived_at)
-    return Event(ranking, asked.request, call, asked.project.settings.enforce)
+    return Event(ranking, asked.request, call, asked.project.settings.enforce, asked.other_side)
 
 
 def _reply_now(event: Event, session: AgentSession, project: ProjectRow) -> Reply:

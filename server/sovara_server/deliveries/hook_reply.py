@@ -13,6 +13,7 @@ from sovara_server.deliveries.pausing import Concern, Decision, ToolCall
 from sovara_server.deliveries.rule_files import RuleFiles
 from sovara_server.search import prompt
 from sovara_server.search.firing import Cause
+from sovara_server.search.index import Index
 from sovara_server.search.order import reading_order
 from sovara_server.search.ranking import Match, Ranking
 from sovara_server.search.selection import as_hits
@@ -48,6 +49,7 @@ class Event(NamedTuple):
     call: ToolCall
     enforce: Enforce
     """For lessons that don't set their own."""
+    other_side: Index | None = None
 
 
 class Reply(NamedTuple):
@@ -83,14 +85,14 @@ def reply_to(
 
 class _Replier:
     def __init__(self, event: Event, memory: Memory | None, received: Set[str]) -> None:
-        self._ranking, self._request, self._call, self._enforce = event
+        self._ranking, self._request, self._call, self._enforce, other_side = event
         self._remembers = memory is not None
         # An earlier attempt of this same request never arrived.
         self._memory = (memory or Memory()).without([self._call.request_id])
         self._memory.forget_parts_unless(received)
         self._memory.refused = pausing.with_shown_marked(self._call, self._memory.refused)
         self._files = RuleFiles(self._request.checkout, self._memory)
-        self._files.remember(self._ranking.index)
+        self._files.remember(self._ranking.index, other_side)
         # One that came in parts may have lost a part since, with an abandoned request.
         self._whole = (received - self._memory.parts.keys()) | self._memory.loaded
 

@@ -17,7 +17,7 @@ from sovara_wire.retrieval import Answer, ToCheck
 
 
 def answer(asked: Asked, ranking: Ranking, keywords_only_because: str | None) -> Answer:
-    request, project, session, _ = asked
+    request, project, session = asked.request, asked.project, asked.session
     selection, to_check = _select(asked, ranking)
     if to_check:
         return ask_to_check(asked, ranking, to_check)
@@ -50,7 +50,7 @@ def ask_to_check(asked: Asked, ranking: Ranking, to_check: Sequence[ToCheck]) ->
 
 
 def _select(asked: Asked, ranking: Ranking) -> tuple[Selection, list[ToCheck]]:
-    request, project, session, _ = asked
+    request, project, session = asked.request, asked.project, asked.session
     index = ranking.index  # Without the lessons that have expired.
     # The question "why not?" is about production, whatever the checkout holds.
     files = RuleFiles(None if request.why_not else request.checkout, Memory())

@@ -1,6 +1,7 @@
 """Who received a lesson, and how their runs went."""
 
 from sovara_server.access.call import ProjectCall
+from sovara_server.corpus import ids
 from sovara_server.layers.stack import Stack
 from sovara_server.proposals import lookup
 from sovara_server.services import serves
@@ -41,5 +42,9 @@ def _lesson_id(connection: Connection, project: ProjectRow, typed: str) -> str:
     try:
         return lookup.find_lesson_in_history(connection, project, typed)
     except NotFound:
+        prefix = ids.parse_prefix(typed, "lesson")
+        if prefix and (tried := deliveries.ids_in_trials(connection, project.project_id, prefix)):
+            ids.require_one(tried, typed, "lesson")
+            return tried[0]
         stack = Stack.read(connection, project)
         return lookup.find_own_or_inherited(project.snapshot(connection), stack, typed).lesson_id

@@ -18,11 +18,14 @@ class RuleFiles:
         self._memory = memory
         self._here = checkout.repository if checkout else None
 
-    def remember(self, index: Index) -> None:
+    def remember(self, index: Index, other_side: Index | None) -> None:
+        """In a trial, the checkout is also asked about lessons that only the `other_side` has."""
         if self._checkout and self._checkout.dropped:
             self._memory.loaded.clear()
         for lesson_id, state in self._checked.items():
             lesson = index.lesson(lesson_id)
+            if lesson is None and other_side is not None:
+                lesson = other_side.lesson(lesson_id)
             if lesson is None or not self._follows_file(lesson):
                 continue
             self._memory.held_back.discard(lesson_id)

@@ -27,6 +27,7 @@ from sovara_wire.trials import RunningTrial, Side, TrialSide
 
 # A busy session's row is written no more often than this.
 _SEEN_EVERY = timedelta(minutes=5)
+_OTHER: dict[Side, Side] = {"production": "proposal", "proposal": "production"}
 
 Rank = Callable[[Index], tuple[Ranking, str | None]]
 
@@ -54,12 +55,13 @@ class SessionInTrial:
             ranking, cause = rank(indexes[self._side])
         else:
             ranked = {side: rank(index) for side, index in indexes.items()}
-            drafts = [answers.draft(asked, each) for each, _ in ranked.values()]
+            asks = {side: asked._replace(other_side=indexes[_OTHER[side]]) for side in indexes}
+            drafts = [answers.draft(asks[side], ranked[side][0]) for side in indexes]
             if _differ(*drafts):
                 self._save(asked, failed=False)
             else:
                 to_check = _checks_of(*drafts)
-            ranking, cause = ranked[self._side]
+            asked, (ranking, cause) = asks[self._side], ranked[self._side]
 
         if self._side == "proposal":
             self._session.trial_of = proposed.changed
