@@ -27,6 +27,7 @@ PARTS = {
     "checks": ("overlap", "speed"),
     "secrets": ("secrets", "run"),
     "transcripts": ("transcripts", "run"),
+    "trials": ("trials", "run"),
     "throughput": ("throughput", "run"),
     "starvation": ("starvation", "run"),
     "sweep": ("sweep", "run"),

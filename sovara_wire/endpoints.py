@@ -23,6 +23,7 @@ from sovara_wire import (
     tightening,
     tokens,
     traces,
+    trial_results,
     trials,
     upkeep,
     webhooks,
@@ -228,6 +229,7 @@ APPROVE = Endpoint(
     "POST", _PROPOSAL + "/approve", "publisher", proposals.Pinned, proposals.Proposal
 )
 RUN_TRIAL = Endpoint("POST", _PROPOSAL + "/trial", "publisher", trials.RunTrial, trials.Trial)
+TRIAL_RESULT = Endpoint("GET", _PROPOSAL + "/trial", "reader", NoRequest, trial_results.TrialResult)
 STOP_TRIAL = Endpoint("POST", _PROPOSAL + "/trial/stop", "proposer", proposals.Action, trials.Trial)
 APPLY = Endpoint(
     "POST", _PROPOSAL + "/apply", "publisher", proposals.Apply, proposals.Applied, repeatable=True

@@ -146,6 +146,7 @@ class BaseClient(HasMethods[TransportT]):
     resolve = method(on_proposals.resolve)
     approve = method(on_proposals.approve)
     run_trial = method(on_proposals.run_trial)
+    trial_result = method(on_proposals.trial_result)
     stop_trial = method(on_proposals.stop_trial)
     apply = method(on_proposals.apply)
     comment = method(on_proposals.comment)

@@ -28,6 +28,7 @@ from sovara_wire.proposals import (
     Timeline,
 )
 from sovara_wire.retrieval import Answer
+from sovara_wire.trial_results import TrialResult
 from sovara_wire.trials import RunTrial, Trial
 
 
@@ -173,6 +174,11 @@ async def run_trial(
     return await sender.send(
         endpoints.RUN_TRIAL, RunTrial(**options), project=project, proposal=proposal_id
     )
+
+
+async def trial_result(sender: Sender, project: str, proposal_id: str) -> TrialResult:
+    """What the proposal's latest trial has found. Reading it often doesn't make it less valid."""
+    return await sender.send(endpoints.TRIAL_RESULT, project=project, proposal=proposal_id)
 
 
 async def stop_trial(

@@ -7,8 +7,9 @@ import click
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
-from sovara_cli.terminal import trials
-from sovara_wire.trials import DEFAULT_DAYS, MOST_DAYS, Trial
+from sovara_cli.terminal import trial_results, trials
+from sovara_wire.trial_results import TrialResult
+from sovara_wire.trials import DEFAULT_DAYS, MOST_DAYS
 
 _PERCENT = click.IntRange(1, 100)
 
@@ -22,7 +23,7 @@ def _as_percent(context: click.Context, option: click.Parameter, typed: str | No
     return int(_PERCENT.convert(number, option, context))
 
 
-@command("trial", example="sovara lessons proposals trial 7be2 --share 20", output=Trial)
+@command("trial", example="sovara lessons proposals trial 7be2 --share 20", output=TrialResult)
 @click.argument("proposal_id", metavar="ID")
 @click.option(
     "--share",
@@ -44,16 +45,21 @@ def trial(
 
     Without --share, --ends or --stop, it shows the result so far. A trial reaches real agents,
     so it needs all that applying needs. It keeps serving the revision with which it started.
+    With --share, --ends or --stop, the JSON is what the result has under `trial`.
     Assistants: never start a trial; give the user the command.
     """
     runs = share is not None or ends is not None
     if stop and (runs or guards["expected_production"]):
         raise click.UsageError("--stop can't go with --share, --ends or --expected-production.")
+    if not (stop or runs):
+        if any(guards.values()):
+            raise click.UsageError("An expected revision needs --share, --ends or --stop.")
+        result = app.client.trial_result(app.project, proposal_id)
+        app.show(result, lambda: trial_results.describe(result, app.scope))
+        return
     if stop:
         revision = guards["expected_revision"]
         found = app.client.stop_trial(app.project, proposal_id, expected_revision=revision)
-    elif runs:
-        found = app.client.run_trial(app.project, proposal_id, share=share, ends=ends, **guards)
     else:
-        raise click.UsageError("Give --share or --stop.")
+        found = app.client.run_trial(app.project, proposal_id, share=share, ends=ends, **guards)
     app.show(found, lambda: trials.changed(found, app.scope))

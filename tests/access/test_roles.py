@@ -78,6 +78,7 @@ RULES = {
     "policy_log": ("reader", None),
     "protect": ("admin", {"path": "a"}),
     "run_trial": ("publisher", {"share": 20}),
+    "trial_result": ("reader", None),
     "stop_trial": ("proposer", {}),
     "apply": ("publisher", {}),
     "revert": ("publisher", {"revision": "{revision}"}),

@@ -10,7 +10,7 @@ from msgspec import structs
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import ids, validation
 from sovara_server.services import serves
-from sovara_server.store import candidates, jobs, projects, traces
+from sovara_server.store import candidates, jobs, projects, traces, trial_outcomes
 from sovara_server.store.database import Connection
 from sovara_server.store.sql import timestamp
 from sovara_server.store.traces import TraceRow
@@ -227,4 +227,5 @@ def _remove_expired(connection: Connection, call: ProjectCall) -> None:
 def _remove(connection: Connection, project_id: str, trace_id: str) -> None:
     candidates.forget_trace(connection, project_id, trace_id, wholly=True)
     jobs.forget_trace(connection, project_id, trace_id)
+    trial_outcomes.keep_outcome(connection, project_id, trace_id)
     traces.remove(connection, project_id, trace_id)

@@ -45,17 +45,10 @@ class Comparison(NamedTuple):
 
 
 def compare(shares: Floats, counts: Floats) -> Comparison | None:
-    """None until some share has outcomes on both sides.
-
-    Both rates weight the shares alike. Plain totals would favour the side that got more of its
-    sessions while things were going well for everyone.
-    """
-    sessions = counts.sum(axis=-1)
-    weights = sessions.prod(axis=-1) / np.maximum(sessions.sum(axis=-1), 1)
-    if not weights.any():
+    """None until some share has outcomes on both sides."""
+    production, proposal = _rates(counts)
+    if np.isnan(production):
         return None
-    rates = counts[..., 1] / np.maximum(sessions, 1)
-    production, proposal = np.average(rates, axis=0, weights=weights)
     low, high = _lower_bound(shares, counts), -_lower_bound(shares, _reversed(counts))
     return Comparison(float(production), float(proposal), low, high)
 
@@ -72,6 +65,19 @@ def compared_with(difference: float, shares: Floats, counts: Floats) -> NDArray[
     return above.astype(int) - below.astype(int)
 
 
+def _rates(counts: Floats) -> Floats:
+    """Each side's success rate, or NaN if there is nothing to compare.
+
+    Both rates weight the shares alike (Mantel and Haenszel, 1959). Plain totals would favour the
+    side that got more of its sessions while things were going well for everyone.
+    """
+    sessions = counts.sum(axis=-1)
+    weights = sessions.prod(-1, keepdims=True) / np.maximum(sessions.sum(-1, keepdims=True), 1)
+    by_share = counts[..., 1] / np.maximum(sessions, 1)
+    with np.errstate(invalid="ignore"):
+        return np.asarray((weights * by_share).sum(axis=-2) / weights.sum(axis=-2))
+
+
 def _lower_bound(shares: Floats, counts: Floats) -> float:
     """The wealth falls as the difference under test rises, so bisection finds where it ends."""
     ruled_out, possible = -1.0, 1.0
@@ -85,20 +91,25 @@ def _lower_bound(shares: Floats, counts: Floats) -> float:
 
 
 def _exceeds(difference: float, shares: Floats, counts: Floats) -> NDArray[np.bool_]:
-    """For each of a stack of counts, whether the true difference is shown to be above this one."""
+    """For each of a stack of counts, whether the true difference is shown to be above this one.
+
+    The first test gives the guarantee. The other two can only widen the interval.
+    """
     shown = _wins(difference, shares, counts)
+    passed = counts[shown]
     # If one side's outcomes are reported more often, the share is not the chance that a *judged*
     # session had the proposal. So the bets must also win at the proportions that were observed.
-    # That can only widen the interval.
-    sessions = counts[shown].sum(axis=-1)
+    sessions = passed.sum(axis=-1)
     observed = sessions[..., 1] / np.maximum(sessions.sum(axis=-1), 1)
-    shown[shown] = _wins(difference, observed, counts[shown])
+    # The bets weight the shares a little differently, yet the interval must hold the estimate.
+    production, proposal = _rates(passed).T
+    shown[shown] = _wins(difference, observed, passed) & (proposal - production > difference)
     return shown
 
 
 def _wins(difference: float, shares: Floats, counts: Floats) -> NDArray[np.bool_]:
     factors = _wealth_factors(difference, shares)
-    log_wealth = np.einsum("...ksy,...ksyb->...b", counts, np.log(factors), optimize=True)
+    log_wealth = np.einsum("...ksy,...ksyb->...b", counts, np.log(factors))
     # The cap keeps a vast wealth from overflowing.
     wealth = np.exp(np.minimum(log_wealth, 100)).mean(axis=-1)
     return np.asarray(wealth >= _ENOUGH_WEALTH)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sovara_server.proposals import approving, dropping, lifecycle, publishing
 from sovara_server.review import reviewing, running_cases
+from sovara_server.trials import lifecycle as trials
 from sovara_server.web import conflicts, destinations, form_words, jobs, pins, proposal_form
 from sovara_server.web.visit import Visit
 from sovara_wire.errors import Invalid, StaleRevision
@@ -36,6 +37,28 @@ def _approve(visit: Visit, proposal: str) -> None:
     kept = proposal_form.keep(visit)
     approved = visit.ask(approving.approve, proposal=proposal, **_guards(visit, proposal))
     _move_pin(visit, approved.proposal_id, pins.submitted(visit), kept, "decision")
+
+
+def _trial(visit: Visit, proposal: str) -> None:
+    kept = proposal_form.keep(visit, "share")
+    share = visit.field("share").strip().removesuffix("%").strip()
+    if not (share.isdecimal() and len(share) <= 3 and 1 <= int(share) <= 100):
+        raise Invalid("The share must be a whole number from 1 to 100.")
+    # Otherwise "Change share" would start anew a trial that someone has just stopped.
+    running = visit.ask(lifecycle.show_proposal, proposal=proposal).trial
+    if visit.field("trial_on_screen") != (running.trial_id if running else ""):
+        raise Invalid("A trial has started or ended meanwhile; nothing was changed.")
+    trial = visit.ask(
+        trials.run_trial, proposal=proposal, share=int(share), **_guards(visit, proposal)
+    )
+    _move_pin(visit, trial.proposal_id, pins.submitted(visit), kept, "trial")
+
+
+def _stop_trial(visit: Visit, proposal: str) -> None:
+    """It has no guard, since stopping must work whatever has changed."""
+    kept = proposal_form.keep(visit, "share")
+    visit.ask(trials.stop_trial, proposal=proposal)
+    _go_back(visit, kept, "trial")
 
 
 def _resolve(visit: Visit, proposal: str) -> None:
@@ -155,6 +178,8 @@ def _enter(visit: Visit, proposal: str) -> None:
 ACTIONS = {
     "apply": _apply,
     "approve": _approve,
+    "trial": _trial,
+    "stop_trial": _stop_trial,
     "resolve": _resolve,
     "drop": _drop,
     "add": _add,

@@ -15,8 +15,9 @@ def typed(visit: Visit) -> dict[str, str]:
         for name, text in visit.form.items()
         if text and (name in _TEXTS or name.startswith((pins.ACCEPT, _TICK)))
     }
-    if visit.form.get("new_title") not in (None, visit.form.get("old_title")):
-        found["new_title"] = visit.form["new_title"]
+    for name, filled_in in (("new_title", "old_title"), ("share", "old_share")):
+        if visit.form.get(name) not in (None, visit.form.get(filled_in)):
+            found[name] = visit.form[name]
     return found | conflicts.typed(visit)
 
 

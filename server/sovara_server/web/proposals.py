@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.proposals import lifecycle, lookup, preview, publishing
-from sovara_server.web import conflicts, destinations, news, pins, proposal_form
+from sovara_server.web import conflicts, destinations, news, pins, proposal_form, trials
 from sovara_server.web.visit import PAGE_SIZE, Visit
 from sovara_wire.changes import LessonChange
 from sovara_wire.errors import SovaraError
-from sovara_wire.proposals import Diff
+from sovara_wire.proposals import Diff, Proposal
 from sovara_wire.retrieval import Answer
 from sovara_wire.reviews import Finding, Review
 
@@ -20,6 +20,8 @@ class Offered(NamedTuple):
 
     apply: bool
     approve: bool
+    trial: bool
+    stop_trial: bool
     settle: bool
     edit: bool
     rename: bool
@@ -27,6 +29,11 @@ class Offered(NamedTuple):
     reopen: bool
     comment: bool
     ask: bool
+
+    @property
+    def decides(self) -> bool:
+        """Whether any of them is pinned to the revisions that the visitor has seen."""
+        return self.apply or self.approve or self.trial or self.settle
 
 
 def show(visit: Visit, proposal: str) -> None:
@@ -40,11 +47,11 @@ def show(visit: Visit, proposal: str) -> None:
             return visit.go(_pinned_address(visit, key, first))
     diff = visit.ask(publishing.diff, proposal=key)
     events = visit.ask(lifecycle.timeline, proposal=key).events
-    offered, typed = _offered(visit, diff), proposal_form.typed(visit)
+    offered, typed = _offered(visit, found, diff), proposal_form.typed(visit)
     outdated = pins.outdated(visit, diff)
     answer, unanswered = _answer(visit, key, typed) if offered.ask else (None, None)
     whats_new = None
-    if offered.apply or offered.approve or offered.settle or offered.edit:
+    if offered.decides or offered.edit:
         news.remember_shown(visit, diff)
         if _must_accept(offered, outdated, diff):
             whats_new = news.since(visit, outdated, diff, events)
@@ -67,6 +74,7 @@ def show(visit: Visit, proposal: str) -> None:
         change_pages=change_pages,
         ticked=[each for each in proposal_form.ticked(visit) if each in change_pages],
         folder=_shared_folder(diff),
+        trial_result=trials.latest_result(visit, key),
         answer=answer,
         unanswered=unanswered,
     )
@@ -87,13 +95,17 @@ def _shared_folder(diff: Diff) -> str:
     return commonpath(folders) if folders else ""
 
 
-def _offered(visit: Visit, diff: Diff) -> Offered:
+def _offered(visit: Visit, found: Proposal, diff: Diff) -> Offered:
     is_open, is_own = diff.status == "open", _is_own(visit, diff.proposal_id)
     is_ready = is_open and not diff.conflicts
     is_held = any(requirement.missing for requirement in diff.requirements)
+    has_lessons = any(isinstance(change, LessonChange) for change in diff.changes)
+    may_start, is_on_trial = is_ready and not is_held and has_lessons, found.trial is not None
     return Offered(
         apply=is_ready and not is_held and visit.can("apply"),
         approve=is_ready and diff.waits_for_me and visit.can("approve"),
+        trial=(may_start or is_on_trial) and visit.can("run_trial"),
+        stop_trial=is_on_trial and is_own and visit.can("stop_trial"),
         settle=is_open and bool(diff.conflicts) and is_own and visit.can("resolve"),
         edit=destinations.may_edit(visit, diff.proposal_id),
         rename=is_open and is_own and visit.can("rename"),
@@ -113,7 +125,7 @@ def _is_own(visit: Visit, proposal_id: str) -> bool:
 
 def _must_accept(offered: Offered, outdated: list[pins.Pin], diff: Diff) -> bool:
     """Someone who can only drop changes need not accept a new title, or a new production."""
-    if offered.apply or offered.approve or offered.settle:
+    if offered.decides:
         return bool(outdated)
     return any(pin.revision != diff.revision_id for pin in outdated)
 

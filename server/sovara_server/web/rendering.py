@@ -8,10 +8,11 @@ import jinja2
 from markupsafe import Markup
 
 from sovara_server.access.browser_sessions import PAGES
-from sovara_server.web import chart, diffs, drafts, layers, line_breaks, text, traces
+from sovara_server.web import chart, diffs, drafts, layers, line_breaks, text, traces, trials
 from sovara_wire import __version__, expiry
 from sovara_wire.lessons import DETAILS
 from sovara_wire.plurals import counted
+from sovara_wire.trials import DEFAULT_DAYS, END_REASONS
 
 _SPANS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
@@ -37,7 +38,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.globals.update(static=f"{PAGES}/static", version=__version__, detail_fields=DETAILS)
 _TEMPLATES.globals.update(overridden=layers.overridden, can_open_run=traces.can_open)
-_TEMPLATES.globals.update(drafts=drafts)
+_TEMPLATES.globals.update(drafts=drafts, end_reasons=END_REASONS, trial_days=DEFAULT_DAYS)
 _TEMPLATES.tests.update(rewritable=diffs.can_be_rewritten)
 _TEMPLATES.filters.update(
     visible=text.visible,
@@ -53,4 +54,5 @@ _TEMPLATES.filters.update(
     edits_of_each_side=diffs.edits_of_each_side,
     one_line=line_breaks.in_input,
     chart=chart.lay_out,
+    interval_drawing=trials.lay_out,
 )
