@@ -19,6 +19,7 @@ from sovara_wire import (
     proposals,
     protection,
     retrieval,
+    spans,
     sync,
     tightening,
     tokens,
@@ -239,6 +240,9 @@ APPLY = Endpoint(
 LIST_TRACES = Endpoint("GET", _PROJECT + "/traces", "proposer", traces.ListTraces, traces.Traces)
 RECORD_TRACE = Endpoint(
     "POST", _PROJECT + "/traces", "proposer", traces.RecordTrace, traces.Recorded
+)
+RECORD_SPANS = Endpoint(
+    "POST", _PROJECT + "/traces/spans", "proposer", spans.RecordSpans, spans.RecordedSpans
 )
 PROBE = Endpoint("GET", _PROJECT + "/traces/steps", "proposer", traces.Probe, traces.Trace)
 CAPTURE_BRIEF = Endpoint(

@@ -12,6 +12,7 @@ from sovara_cli.client import (
     pulling,
     reading,
     reviews,
+    spans,
     syncing,
     tightening,
     trace_cases,
@@ -174,6 +175,7 @@ class BaseClient(HasMethods[TransportT]):
 
     # Traces
     record_trace = method(tracing.record_trace)
+    record_spans = method(spans.record_spans)
     traces = method(tracing.traces)
     probe = method(tracing.probe)
     annotate = method(tracing.annotate)

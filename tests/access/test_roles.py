@@ -84,6 +84,7 @@ RULES = {
     "revert": ("publisher", {"revision": "{revision}"}),
     "list_traces": ("proposer", None),
     "record_trace": ("proposer", {"steps": [{"kind": "user"}]}),
+    "record_spans": ("proposer", {}),
     "probe": ("proposer", {"trace": "{trace}"}),
     "capture_brief": ("proposer", {"trace": "{trace}"}),
     "annotate": ("proposer", {"trace": "{trace}", "label": "failure"}),

@@ -24,6 +24,7 @@ from sovara_wire.endpoints import ENDPOINTS, FORWARD
 from sovara_wire.errors import AlreadyDone, ApprovalRequired, Invalid, NotFound, Unreachable
 from sovara_wire.forwarding import Forward
 from sovara_wire.plans import GivenPlan
+from sovara_wire.spans import Part, Span
 from sovara_wire.tightening import Rule
 from sovara_wire.traces import NewStep
 from tests.support.corpus import Project, numbered
@@ -119,6 +120,8 @@ def learning(project):
     yield project.learning_mode("suggest")
     yield project.reflect()
     yield project.record_trace([NewStep(kind="user", text=f"Step {n}") for n in range(150)])
+    asked = [Part(kind="user", text="Hello")]
+    yield project.record_spans([Span(run="a" * 32, span_id="1", kind="model", input=asked)])
     with project.trace("long-run") as run:
         for number in range(150):
             run.step("assistant", f"Step {number}")

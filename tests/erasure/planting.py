@@ -11,6 +11,7 @@ from sovara_wire.learning import Suggestion, TraceFindings
 from sovara_wire.lessons import ImportedFrom, Triggers, content_hash
 from sovara_wire.plans import GivenPlan
 from sovara_wire.retrieval import AgentCall, Retrieve
+from sovara_wire.spans import Part, RecordSpans, Span
 from sovara_wire.tightening import Rule
 from sovara_wire.traces import NewStep
 from tests.support.corpus import Project
@@ -102,7 +103,19 @@ def _import_and_sync(project):
         project.sync("files", path=f"{MARKER}/synced", source=MARKER, mode=mode, branch=branch)
 
 
+def _send_spans(project):
+    """The first becomes a step, and the second still waits for its parent."""
+    call = [Part(kind="call", name=MARKER, text=MARKER, call_id=MARKER)]
+    common = {"span_id": "1", "kind": "tool", "conversation": f"spans {MARKER}", "input": call}
+    spans = [
+        Span(run="a" * 32, is_root=True, **common),
+        Span(run="b" * 32, parent_id="2", **common),
+    ]
+    project.client.call(endpoints.RECORD_SPANS, RecordSpans(spans=spans), project=project.name)
+
+
 def _learn(project):
+    _send_spans(project)
     project.learning_mode("suggest")
     project.reflect()
     steps = [

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, get_args
 
 import falcon
 
@@ -13,7 +13,7 @@ from sovara_server.access.browser_sessions import Sessions
 from sovara_server.access.call import Call, Caller, ProjectCall
 from sovara_server.access.projects import find_project
 from sovara_server.access.receipts import Receipt
-from sovara_server.api import openapi
+from sovara_server.api import openapi, otlp
 from sovara_server.api.monitoring import Monitor
 from sovara_server.api.routes import Route, all_routes
 from sovara_server.background.failures import for_caller
@@ -26,7 +26,7 @@ from sovara_server.language_model.gateway import Gateway
 from sovara_server.services import Service
 from sovara_server.store.database import Database
 from sovara_wire import codec, following, limits
-from sovara_wire.endpoints import GET_LESSON, RETRIEVE, STOP_QUESTION, NoRequest
+from sovara_wire.endpoints import GET_LESSON, RECORD_SPANS, RETRIEVE, STOP_QUESTION, NoRequest
 from sovara_wire.errors import (
     Invalid,
     MethodNotAllowed,
@@ -87,6 +87,8 @@ class Api:
             "/openapi.json": {"on_get": public(description)},
             "/metrics": {"on_get": self._send_metrics},
         }
+        for signal in get_args(otlp.Signal):
+            responders[otlp.PATH + signal] = {"on_post": partial(self._receive_otlp, signal)}
         for route in self._routes:
             endpoint = route.endpoint
             responder = partial(self._respond, route, self.parts_for(route))
@@ -152,6 +154,19 @@ class Api:
             project_id=call.project.project_id if isinstance(call, ProjectCall) else None,
         )
         resp.data = call.receipt.once(carry_out)
+
+    def _receive_otlp(
+        self, signal: otlp.Signal, req: falcon.Request, resp: falcon.Response, project: str
+    ) -> None:
+        try:
+            call = self._identify(req, project)
+            call.authorise(RECORD_SPANS)
+            assert isinstance(call, ProjectCall)
+            otlp.receive(call, signal, read_body(req), req, resp)
+        except Exception as error:
+            failure = for_caller(error, req.uri_template)
+            send_error(req, resp, failure, {})
+            otlp.send_failure(failure, req, resp)
 
     def _own_copies(self, req: falcon.Request) -> Copies:
         """Only for the machine's own user, since the header makes this server fetch a URL."""

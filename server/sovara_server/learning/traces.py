@@ -1,25 +1,22 @@
 """Recording, reading and annotating traces. Each is its uploader's and publishers' to see."""
 
 import re
-from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from msgspec import structs
-
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import ids, validation
+from sovara_server.learning import trace_writing, waiting_spans
 from sovara_server.services import serves
-from sovara_server.store import candidates, jobs, projects, traces, trial_outcomes
+from sovara_server.store import projects, traces
 from sovara_server.store.database import Connection
 from sovara_server.store.sql import timestamp
 from sovara_server.store.traces import TraceRow
 from sovara_wire import endpoints, limits
-from sovara_wire.errors import Invalid, NotAllowed, NotFound, over_limit
+from sovara_wire.errors import Invalid, NotAllowed, NotFound
 from sovara_wire.traces import (
     Annotate,
     ListTraces,
-    NewStep,
     OfTrace,
     Probe,
     Recorded,
@@ -43,7 +40,7 @@ def record_trace(call: ProjectCall, request: RecordTrace) -> Recorded:
     key = ids.new_id() if request.trace_id is None else _checked_id(request.trace_id)
     given, caller = list(map(cleaned, request.steps)), call.caller
     with call.write() as (connection, project):
-        _remove_expired(connection, call)
+        trace_writing.remove_expired(connection, project)
         found = traces.starting(
             connection, project.project_id, call.project.traces_kept_for, None, key
         )
@@ -58,12 +55,9 @@ def record_trace(call: ProjectCall, request: RecordTrace) -> Recorded:
             raise Invalid(
                 f"The trace has {trace.step_count:,} steps, so none can follow {start:,}."
             )
-        new = list(_numbered(given[trace.step_count - start :], trace.last_step))
-        if trace.step_count + len(new) > limits.STEPS:
-            raise over_limit("The trace", trace.step_count + len(new), limits.STEPS, "steps")
+        new = given[trace.step_count - start :]
         if new or not trace.step_count:
-            traces.add_steps(connection, trace, new)
-            _update_totals(trace, new)
+            trace_writing.append(connection, trace, new)
             trace.trusted = trace.trusted and caller.has("publisher")
             traces.save(connection, trace)
     return Recorded(**head(trace), added=len(new), last_step=trace.last_step)
@@ -83,6 +77,7 @@ def list_traces(call: ProjectCall, request: ListTraces) -> Traces:
 @serves(endpoints.PROBE)
 def probe(call: ProjectCall, request: Probe) -> Trace:
     """Show a page of a trace's numbered steps, or one step with those inside it."""
+    expire(call)
     with call.database.read() as connection:
         trace = find_trace(connection, call, request.trace)
         start = request.cursor
@@ -123,7 +118,7 @@ def remove_trace(call: ProjectCall, request: OfTrace) -> TraceHead:
     """Delete a trace, with the evidence that it gave to candidates."""
     with call.write() as (connection, project):
         trace = find_trace(connection, call, request.trace)
-        _remove(connection, project.project_id, trace.trace_id)
+        trace_writing.remove(connection, project.project_id, trace.trace_id)
     return TraceHead(**head(trace))
 
 
@@ -150,14 +145,20 @@ def find_by_whole_id(connection: Connection, call: ProjectCall, trace_id: str) -
 
 
 def expire(call: ProjectCall) -> None:
-    """Candidates quote their traces, so what shows them deletes the expired ones first."""
+    """Candidates quote their traces, so what shows them deletes the expired ones first.
+
+    It also places the OpenTelemetry spans that have waited long enough for their parents.
+    """
+    project_id = call.project.project_id
     with call.database.read() as connection:
-        due = traces.expired(connection, call.project.project_id, call.project.traces_kept_for)
-    if due:
+        due = traces.expired(connection, project_id, call.project.traces_kept_for)
+        has_waited = waiting_spans.are_overdue(connection, call.project)
+    if due or has_waited:
         # Not `call.write`, whose receipt would tell a retry that the request has been carried out.
-        with call.database.write(call.project.project_id) as connection:
-            projects.get(connection, call.project.project_id, lock=True)
-            _remove_expired(connection, call)
+        with call.database.write(project_id) as connection:
+            project = projects.get(connection, project_id, lock=True)
+            trace_writing.remove_expired(connection, project)
+            waiting_spans.place_overdue(connection, project)
 
 
 def find_step(connection: Connection, trace: TraceRow, number: str) -> tuple[int, Step]:
@@ -196,36 +197,3 @@ def _checked_id(typed: str) -> str:
     if clean(validation.check_text("trace_id", typed, limits.SESSION)) != typed:
         raise Invalid("trace_id seems to hold a credential.", field="trace_id")
     return typed
-
-
-def _numbered(steps: list[NewStep], last: str) -> Iterator[Step]:
-    numbers = [int(part) for part in last.split(".") if part]
-    for step in steps:
-        depth = min(step.depth, len(numbers))
-        previous = numbers[depth] if depth < len(numbers) else 0
-        numbers = [*numbers[:depth], previous + 1]
-        known = list(filter(ids.is_whole, step.lesson_ids))
-        fields: dict[str, Any] = structs.asdict(step) | {"depth": depth, "lesson_ids": known}
-        yield Step(**fields, step=".".join(map(str, numbers)))
-
-
-def _update_totals(trace: TraceRow, new: list[Step]) -> None:
-    asked = (step.text for step in new if step.kind == "user" and step.text.strip())
-    trace.title = trace.title or " ".join(next(asked, "")[:400].split())[:100]
-    trace.step_count += len(new)
-    trace.errors += sum(step.error for step in new)
-    trace.updated_at = timestamp()
-    if new:
-        trace.last_step = new[-1].step
-
-
-def _remove_expired(connection: Connection, call: ProjectCall) -> None:
-    for old in traces.expired(connection, call.project.project_id, call.project.traces_kept_for):
-        _remove(connection, call.project.project_id, old)
-
-
-def _remove(connection: Connection, project_id: str, trace_id: str) -> None:
-    candidates.forget_trace(connection, project_id, trace_id, wholly=True)
-    jobs.forget_trace(connection, project_id, trace_id)
-    trial_outcomes.keep_outcome(connection, project_id, trace_id)
-    traces.remove(connection, project_id, trace_id)

@@ -153,7 +153,13 @@ RULES: dict[Table, Rule] = {
         text="trace_id author source title groundtruth summary",
     ),
     tables.trace_steps: Rule(
-        "trace steps", kept="project_id step kind feedback", text="trace_id", json="document"
+        "trace steps", kept="project_id step kind feedback", text="trace_id", json="document origin"
+    ),
+    tables.spans: Rule(
+        "OpenTelemetry spans",
+        kept="project_id author_id run span_id received_at",
+        text="author",
+        json="link content",
     ),
     tables.candidates: Rule(
         "candidates",

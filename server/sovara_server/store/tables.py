@@ -481,9 +481,28 @@ trace_steps = Table(
     Column("feedback", Text),
     _required("drafted", Boolean),
     _required("document", Text),
+    Column("origin", Text),
     PrimaryKeyConstraint("project_id", "trace_id", "position"),
     Index("steps_by_number", "project_id", "trace_id", "step"),
     Index("steps_by_feedback", "project_id", "feedback", "trace_id"),
+)
+
+WAITING = text("content IS NOT NULL")
+spans = Table(
+    "spans",
+    metadata,
+    _required("project_id", Id),
+    _required("author_id", Text),
+    _required("run", Id),
+    _required("span_id", Id),
+    _required("author", Text),
+    _required("is_publisher", Boolean),
+    _required("received_at", Text),
+    _required("link", Text),
+    Column("content", Text),
+    PrimaryKeyConstraint("project_id", "author_id", "run", "span_id"),
+    Index("spans_by_age", "project_id", "received_at"),
+    Index("waiting_spans", "project_id", sqlite_where=WAITING, postgresql_where=WAITING),
 )
 
 candidates = Table(

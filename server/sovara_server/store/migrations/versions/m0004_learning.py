@@ -12,6 +12,7 @@ _ID = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 def upgrade() -> None:
     _add_trials()
     _mark_deliveries_in_trials()
+    _add_spans()
 
 
 def _mark_deliveries_in_trials() -> None:
@@ -59,4 +60,26 @@ def _add_trials() -> None:
         sa.Column("kept_success", sa.Integer()),
         sa.Column("kept_trusted", sa.Boolean()),
         sa.PrimaryKeyConstraint("trial_id", "session"),
+    )
+
+
+def _add_spans() -> None:
+    op.add_column("trace_steps", sa.Column("origin", sa.Text()))
+    op.create_table(
+        "spans",
+        sa.Column("project_id", _ID, nullable=False),
+        sa.Column("author_id", sa.Text(), nullable=False),
+        sa.Column("run", _ID, nullable=False),
+        sa.Column("span_id", _ID, nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("is_publisher", sa.Boolean(), nullable=False),
+        sa.Column("received_at", sa.Text(), nullable=False),
+        sa.Column("link", sa.Text(), nullable=False),
+        sa.Column("content", sa.Text()),
+        sa.PrimaryKeyConstraint("project_id", "author_id", "run", "span_id"),
+    )
+    op.create_index("spans_by_age", "spans", ["project_id", "received_at"])
+    waiting = sa.text("content IS NOT NULL")
+    op.create_index(
+        "waiting_spans", "spans", ["project_id"], sqlite_where=waiting, postgresql_where=waiting
     )

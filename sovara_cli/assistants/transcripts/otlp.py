@@ -1,0 +1,87 @@
+"""Files of OTLP in JSON: one document, or a line for each batch, as the Collector writes them."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import IO, Any
+
+from sovara_wire import limits
+from sovara_wire.errors import Invalid, TooLarge
+from sovara_wire.spans import Span, cleaned_span
+from sovara_wire.traces import clean
+
+_OPENING = re.compile(rb'\s*\{\s*"resource_?(Spans|Logs|Metrics)"\s*:', re.IGNORECASE)
+_SIGNALS = {
+    "resourceSpans": "traces",
+    "resourceLogs": "logs",
+    "resource_spans": "traces",
+    "resource_logs": "logs",
+}
+_LONGEST = limits.REQUEST_BYTES
+# Each call of a model repeats the history, whose texts are then redacted and held only once.
+_REMEMBERED_TEXTS = 10_000
+
+
+def is_otlp(file: IO[bytes]) -> bool:
+    start = file.tell()
+    opening = file.read(4096).removeprefix(codecs.BOM_UTF8)
+    file.seek(start)
+    return bool(_OPENING.match(opening))
+
+
+def read_spans(file: IO[bytes], name: str, skipped: Counter[str]) -> list[Span]:
+    """Redacted. A run that has nothing to do with a model is left out."""
+    from sovara_wire.otlp import conversion, decoding
+
+    clean_once = lru_cache(_REMEMBERED_TEXTS)(clean)
+    found: list[Span] = []
+    for what, document in _documents(file, name, skipped):
+        for signal in sorted({_SIGNALS[key] for key in document if key in _SIGNALS}):
+            export = decoding.from_json(document, conversion.EXPORTS[signal], what)
+            spans, invalid = conversion.convert(export)
+            skipped += Counter({conversion.BAD_IDS: invalid})
+            found += (cleaned_span(span, clean_once) for span in spans)
+    wanted = {span.run for span in found if span.kind != "other"}
+    if not wanted:
+        raise Invalid(
+            f"{name} holds no usable spans of a model, a tool or an agent.",
+            hint="sovara reads spans that follow OpenTelemetry's GenAI conventions.",
+            skipped=skipped.total(),
+        )
+    return [span for span in found if span.run in wanted]
+
+
+def _documents(
+    file: IO[bytes], name: str, skipped: Counter[str]
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    from sovara_wire.otlp.decoding import parse_json
+
+    is_lines = False
+    for number, line in enumerate(iter(lambda: file.readline(_LONGEST + 1), b""), 1):
+        if not line.removeprefix(codecs.BOM_UTF8).strip():
+            continue
+        what = f"Line {number:,} of {name}"
+        _require_short(line, what)
+        try:
+            document = parse_json(line, what)
+        except Invalid:
+            if is_lines:
+                # The Collector may be part of the way through writing it.
+                skipped["broken"] += 1
+                continue
+            whole = line + file.read(_LONGEST)
+            _require_short(whole, name)
+            what, document = name, parse_json(whole, name)
+        is_lines = True
+        yield what, document
+
+
+def _require_short(document: bytes, what: str) -> None:
+    if len(document) > _LONGEST:
+        raise TooLarge(
+            f"{what} is one JSON document of over {_LONGEST // limits.MIB} MiB.",
+            hint="Write smaller batches, one a line, as the Collector's file exporter does.",
+            limit=_LONGEST,
+        )

@@ -1,0 +1,1 @@
+"""Reading OTLP. Importing these modules loads protobuf, so do it only when OTLP arrives."""
