@@ -16,6 +16,8 @@ class LessonChange(Struct, tag_field="subject", tag="lesson"):
     lesson_id: str
     before: Lesson | None
     after: Lesson | None
+    inherited_content: str | UnsetType = UNSET
+    """In an open proposal's diff: the content of the inherited lesson that a new one replaces."""
 
 
 class Folder(Struct):

@@ -7,6 +7,7 @@ from msgspec import Struct
 from sovara_wire.small_edits import SmallEdit
 
 Planner = Literal["model", "diagnosis", "user"]
+_AUTHORS = {"model": "the model", "diagnosis": "its diagnosis", "user": "a user or their assistant"}
 
 
 class Plan(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -34,3 +35,8 @@ class CheckedPlan(Plan, kw_only=True):
     made_by: Planner
     lesson_title: str = ""
     notes: tuple[str, ...] = ()
+
+    @property
+    def author(self) -> str:
+        """For a sentence such as "Planned by the model"."""
+        return _AUTHORS[self.made_by]

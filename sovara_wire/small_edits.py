@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from sovara_wire.lessons import Triggers
+from sovara_wire.lessons import TRIGGER_KINDS, Triggers
 
 
 class SmallEdit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -18,3 +18,15 @@ class SmallEdit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     triggers: Triggers = Triggers()
     pause: bool = False
     """Whether a call that fires one of the lesson's triggers is to be paused."""
+
+    def described(self) -> list[tuple[str, str]]:
+        """Each part with its label, for a person to read."""
+        rows = [("Removes", self.old_text), ("Puts in its place", self.new_text)]
+        rows.append(("Adds", self.added_text))
+        rows += [("Adds the example", example) for example in self.examples]
+        for kind in TRIGGER_KINDS:
+            label = f"Adds the {kind.singular} trigger"
+            rows += [(label, pattern) for pattern in getattr(self.triggers, kind.name)]
+        if self.pause:
+            rows.append(("Pauses", "a call that fires one of its triggers"))
+        return [(label, text) for label, text in rows if text]

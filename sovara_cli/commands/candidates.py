@@ -6,8 +6,22 @@ import click
 
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, group, split_ids
-from sovara_cli.terminal import learning as render
-from sovara_wire.learning import Candidates, CandidateState, Decision, ProposedCandidates
+from sovara_cli.files import plans
+from sovara_cli.files.text import read_text
+from sovara_cli.terminal import candidates as render
+from sovara_cli.terminal.learning import proposed_candidates
+from sovara_cli.terminal.progress import job_bar
+from sovara_cli.terminal.text import next_step
+from sovara_wire import limits
+from sovara_wire.learning import (
+    Candidate,
+    Candidates,
+    CandidateState,
+    Decision,
+    PlacedCandidates,
+    PlacingBrief,
+    ProposedCandidates,
+)
 
 
 @group(
@@ -46,7 +60,7 @@ def _add_decision(decision: Decision, summary: str) -> None:
     register(click.argument("ids", nargs=-1, required=True, metavar="ID...")(decide))
 
 
-_add_decision("use", "Choose candidates for the next `propose`.")
+_add_decision("use", "Choose candidates, for `place` and the next `propose`.")
 _add_decision("undo", "Make candidates undecided again.")
 _add_decision("part", "Take candidates out of their groups of similar ones.")
 
@@ -65,15 +79,80 @@ def dismiss(app: App, ids: tuple[str, ...], whole_group: bool) -> None:
     app.show(found, lambda: render.candidates(found.candidates))
 
 
+@command("add", under=candidates, example="sovara candidates add 52ab", output=Candidates)
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@click.option("-p", "--path", default="", help="Their folder. Default: the one `propose` uses.")
+def add(app: App, ids: tuple[str, ...], path: str) -> None:
+    """Choose candidates as new lessons, whatever their plans were."""
+    found = app.client.decide(app.project, "add", split_ids(",".join(ids)), path=path)
+    app.show(found, lambda: _planned(found.candidates, app.scope))
+
+
+@command("related", under=candidates, example="sovara candidates related 52ab", output=PlacingBrief)
+@click.argument("ids", nargs=-1, metavar="[ID...]")
+def related(app: App, ids: tuple[str, ...]) -> None:
+    """Show candidates with their related lessons in full, to make their plans yourself.
+
+    By default it shows the chosen and the undecided ones.
+    """
+    found = app.client.placing_brief(app.project, _named(ids))
+    app.show(found, lambda: render.brief(found))
+
+
+@command(
+    "place",
+    under=candidates,
+    example="sovara candidates place\nsovara candidates place --from plans.json",
+    output=PlacedCandidates,
+)
+@click.argument("ids", nargs=-1, metavar="[ID...]")
+@click.option(
+    "--from",
+    "file",
+    metavar="FILE",
+    help="Your own plans: [{candidate_id, action: add|edit|covered, reason, path, lesson_id, "
+    "quote, expected_revision, edit: {old_text, new_text, added_text, examples, triggers, "
+    "pause}}]. - is stdin.",
+)
+def place(app: App, ids: tuple[str, ...], file: str | None) -> None:
+    """Plan whether each candidate is added, edits a lesson, or is covered by one.
+
+    By default the server's model plans for the chosen ones that have no plan, and its provider may
+    charge. Nothing is proposed yet.
+    """
+    if ids and file is not None:
+        raise click.UsageError("--from takes no IDs, since each plan names its candidate.")
+    given = None if file is None else plans.read(read_text(file, limits.MIB), file)
+    with job_bar("Placing", hidden=app.json) as advance:
+        result = app.client.place_candidates(
+            app.project, _named(ids), plans=given, on_progress=advance
+        )
+    app.show(result, lambda: _planned(result.candidates, app.scope))
+
+
+def _named(ids: tuple[str, ...]) -> list[str]:
+    return split_ids(",".join(ids)) if ids else []
+
+
+def _planned(found: list[Candidate], scope: str) -> str:
+    step = next_step("If the plans are right", f"sovara candidates propose{scope}")
+    return f"{render.candidates(found)}\n\n{step}"
+
+
 @command(
     "propose", under=candidates, example="sovara candidates propose", output=ProposedCandidates
 )
-@click.option("-p", "--path", default="captured", help="For new lessons. Default: captured.")
+@click.option(
+    "-p",
+    "--path",
+    default="captured",
+    help="For new lessons whose plans name no folder. Default: captured.",
+)
 def propose(app: App, path: str) -> None:
     """Turn the chosen candidates into one proposal.
 
-    Each becomes a new lesson. No lesson is changed: the proposal's review shows those that they
-    resemble.
+    Each follows its plan, which `place` makes. One without a plan becomes a new lesson. No model
+    is asked.
     """
     result = app.client.propose_candidates(app.project, path=path)
-    app.show(result, lambda: render.proposed_candidates(result, app.scope))
+    app.show(result, lambda: proposed_candidates(result, app.scope))

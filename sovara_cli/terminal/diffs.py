@@ -58,6 +58,9 @@ def signed_rows(shown: Change) -> Iterator[tuple[str, list[str]]]:
             if shown.before and shown.after:
                 rows.sort()
         yield changed.field.name, rows
+    if shown.after and shown.inherited_content and shown.inherited_content != shown.after.content:
+        old, new = shown.inherited_content.splitlines(), shown.after.content.splitlines()
+        yield "from inherited", list(_line_diff(old, new))
 
 
 def _line_diff(before: list[str], after: list[str]) -> Iterator[str]:

@@ -1,9 +1,9 @@
 """Traces, candidates, reflections and gaps."""
 
 import shlex
-from collections import defaultdict
 from collections.abc import Sequence
 
+from sovara_cli.terminal.candidates import candidates, placement
 from sovara_cli.terminal.text import (
     bold,
     coloured,
@@ -18,7 +18,6 @@ from sovara_cli.terminal.text import (
     when,
 )
 from sovara_wire.learning import (
-    Candidate,
     Captured,
     Dropped,
     Flagged,
@@ -28,8 +27,6 @@ from sovara_wire.learning import (
 )
 from sovara_wire.plurals import counted
 from sovara_wire.traces import Recorded, Step, Trace, TraceHead
-
-_SHOWN_EVIDENCE = 3
 
 
 def traces(found: Sequence[TraceHead]) -> str:
@@ -67,13 +64,6 @@ def steps(trace: Trace, *, in_full: bool) -> str:
     return "\n".join([head, *truth, *(_step(step, in_full) for step in trace.steps)])
 
 
-def candidates(found: list[Candidate]) -> str:
-    groups = defaultdict(list)
-    for candidate in found:
-        groups[candidate.group_id].append(_candidate(candidate))
-    return "\n\n".join(map(_group, groups.values()))
-
-
 def captured(result: Captured, scope: str) -> str:
     parts = [
         safe(result.summary),
@@ -91,11 +81,9 @@ def captured(result: Captured, scope: str) -> str:
 
 
 def proposed_candidates(result: ProposedCandidates, scope: str) -> str:
-    rows = [
-        f"{short(each.candidate_id)}  {each.action.replace('_', ' ')}  "
-        + (safe(each.reason) if each.reason else f"lesson {short(each.lesson_id)}")
-        for each in result.placements
-    ]
+    rows = list(map(placement, result.placements))
+    if any(each.plan and each.plan.action == "covered" for each in result.placements):
+        rows.append(next_step("To add a covered one anyway", f"sovara candidates add ID{scope}"))
     return "\n".join([*rows, _diff_command(result.proposal_id, scope) or "No proposal was needed."])
 
 
@@ -145,35 +133,6 @@ def _step(step: Step, in_full: bool) -> str:
         f"\n{indent(dim(line(step.output, room(8))), '    ')}" if step.error and step.output else ""
     )
     return indent(f"{head}  {line(step.text, room(30))}{failure}", "  " * step.depth)
-
-
-def _group(members: list[str]) -> str:
-    if len(members) == 1:
-        return members[0]
-    return "\n".join([f"{len(members):,} similar candidates:", *map(indent, members)])
-
-
-def _candidate(candidate: Candidate) -> str:
-    state = candidate.state.replace("_", " ")
-    if candidate.decided_by and candidate.decided_at:
-        state += f", {line(candidate.decided_by)} {when(candidate.decided_at)}"
-    if candidate.already_documented:
-        state += f", already documented in {(candidate.lesson_id or '')[:8]}"
-    elif candidate.resembles:
-        state += f", resembles lesson {candidate.resembles[:8]}"
-    rows = [safe(candidate.rule)]
-    if candidate.when_to_use != candidate.rule:
-        rows.append(f"When: {safe(candidate.when_to_use)}")
-    rows += [f"Example: {safe(example)}" for example in candidate.examples]
-    if candidate.reason:
-        rows.append(safe(candidate.reason))
-    for seen in candidate.evidence[-_SHOWN_EVIDENCE:]:
-        where = f" step {', '.join(seen.steps)}" if seen.steps else ""
-        rows.append(dim(line(f"{seen.trace_id}{where}: {seen.text}", room(6))))
-    if (more := len(candidate.evidence) - _SHOWN_EVIDENCE) > 0:
-        rows.append(dim(f"and {counted(more, 'more run')}"))
-    head = f"{short(candidate.candidate_id)}  {bold(line(candidate.title))}  {dim(state)}"
-    return "\n".join([head, *map(indent, rows)])
 
 
 def _dropped(dropped: list[Dropped]) -> str:

@@ -103,6 +103,7 @@ def test_the_official_client_calls_every_tool(project, signed_in, home, mode, ve
             whole = {"lesson_id": kept, "title": "Asking", "when_to_use": "Refunding an order"}
             await use("propose_split", rules=[whole], **draft)
             assert "start_tokens" in await use("review_proposal", **draft)
+            assert (await use("read_candidates"))["candidates"] == [candidate]
             await use("propose_candidates", candidate_ids=[candidate["candidate_id"]])
             # These need a repository and a transcript, which tests/tightening gives them.
             for name in ("move_rules_out", "import_session"):

@@ -1,6 +1,7 @@
 """Applying the smallest edit of a lesson, and finding the passage that someone quotes."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 
 from msgspec.structs import replace
@@ -29,6 +30,9 @@ _LETTER = rf"[^\W{_UNSPACED}]"
 _WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}+")
 _SPLITS_A_WORD = re.compile(rf"(?<={_LETTER}){_LETTER}")
 
+# A line that starts with a small letter, or a number other than a list's, continues a sentence.
+_SENTENCE_END = re.compile(r"""[.?!][*_`"'”’)]*(?=\s)|[。？！]|\n(?![ \t]*(?:[a-zß-ÿа-я]|\d+ ))""")
+
 
 def edited(lesson: Lesson, edit: SmallEdit) -> Lesson:
     """The lesson with the edit made. It is equal to `lesson` if that has it all already.
@@ -40,7 +44,7 @@ def edited(lesson: Lesson, edit: SmallEdit) -> Lesson:
         raise Invalid("The edit is empty.")
     content = _with_passage_replaced(lesson.content, edit)
     added = edit.added_text.strip()
-    if added and not find_passage(content, added):
+    if added and not find_sentences(content, added):
         content = _with_sentence(content, added)
     triggers = validation.unite_triggers(lesson.triggers, edit.triggers)
     enforce = lesson.enforce
@@ -71,6 +75,16 @@ def find_passage(content: str, passage: str) -> list[tuple[int, int]]:
             spans.append((places[start], places[end - 1] + 1))
         start = flat.find(wanted, start + 1)
     return spans
+
+
+def find_sentences(content: str, passage: str) -> str | None:
+    """The passage as the content spaces it, if it is one or more whole sentences there."""
+    ends = [0, *(found.end() for found in _SENTENCE_END.finditer(content)), len(content)]
+    for start, end in find_passage(content, passage):
+        first, last = ends[bisect_right(ends, start) - 1], ends[bisect_left(ends, end)]
+        if not _WORD.search(content[first:start] + content[end:last]):
+            return content[start:end]
+    return None
 
 
 def _with_passage_replaced(content: str, edit: SmallEdit) -> str:

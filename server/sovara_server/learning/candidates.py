@@ -199,7 +199,7 @@ def visible(call: ProjectCall, rows: Iterable[CandidateRow]) -> list[Candidate]:
 
 def _shown_plan(caller: Caller, production: Production, row: CandidateRow) -> CheckedPlan | None:
     """A diagnosis is checked now, so that a person sees what `propose` would make of it."""
-    plan = None if row.state == "dismissed" else plan_for(caller, row)
+    plan = plan_for(caller, row)
     if plan is None or plan is row.plan:
         return plan
     if row.state not in ("undecided", "chosen"):

@@ -1,4 +1,4 @@
-"""What is read before a candidate is placed: its related lessons in full, and never its evidence."""
+"""What is read before a candidate is placed: its related lessons, in full."""
 
 from typing import Any
 
@@ -85,7 +85,10 @@ class RelatedLessons:
         return usable[:_MOST_FOLDERS]
 
     def for_model(self, row: CandidateRow, room: int) -> dict[str, Any]:
-        """A lesson that doesn't fit is left out and not cut, since it must be judged whole."""
+        """A lesson that doesn't fit is left out and not cut, since it must be judged whole.
+
+        The model gets no evidence, so nothing of a run can reach a lesson through its edit.
+        """
         lesson, related = as_lesson(wording_for(self._caller, row)), self.of(row)
         candidate = {
             "rule": lesson.content,

@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from sovara_server.corpus import ids, paths, validation
 from sovara_server.corpus.overlay import LessonEdit, Overlay
-from sovara_server.corpus.small_edits import edited, find_passage
+from sovara_server.corpus.small_edits import edited, find_passage, find_sentences
 from sovara_server.layers import overriding
 from sovara_server.layers.stack import Stack
 from sovara_server.proposals import lookup
+from sovara_server.proposals.learned_caps import require_within_caps
 from sovara_server.protection.coverage import touched_folders
 from sovara_server.store import history
 from sovara_server.store.database import Connection
@@ -22,9 +23,6 @@ from sovara_wire.plans import CheckedPlan, Plan, Planner
 
 REASON_CHARACTERS = 600
 PLAN_FAULTS = (Invalid, NotFound, StaleRevision)
-_SENTENCE_ENDS = ".?!。？！\n"
-# Markdown, numbers of list items and quotation marks may stand between two sentences.
-_DECORATION = " \t\r*_`>#+-•\"'“”‘’()"
 
 
 class Production:
@@ -84,13 +82,8 @@ class Production:
         return replace(result, edit=plan.edit, notes=self._notes_on_edit(lesson, new))
 
     def edited(self, lesson: Lesson, plan: Plan) -> Lesson:
-        new, most = edited(lesson, plan.edit), self._project.settings.learned_characters
-        is_capped = new.path.startswith(limits.LEARNED_FOLDER)
-        if is_capped and new.content != lesson.content and len(new.content) > most:
-            raise Invalid(
-                f"A rule under {limits.LEARNED_FOLDER} has at most {most} characters, and the "
-                f"edit would give this one {len(new.content):,}."
-            )
+        new, corpus = edited(lesson, plan.edit), self._project.snapshot(self._connection)
+        require_within_caps(corpus, _overlay(as_change(lesson, new)), self._project.settings)
         return new
 
     def _checked_addition(self, plan: CheckedPlan, typed: str) -> CheckedPlan:
@@ -114,8 +107,7 @@ class Production:
         return (*notes, *self._notes_on_protection(as_change(old, new)))
 
     def _notes_on_protection(self, change: LessonEdit) -> tuple[str, ...]:
-        overlay = Overlay({change.lesson.lesson_id: change})
-        if touched_folders(self._connection, self._stack, overlay):
+        if touched_folders(self._connection, self._stack, _overlay(change)):
             return ("The folder is protected, so the proposal must meet its conditions.",)
         return ()
 
@@ -151,20 +143,19 @@ def quoted_sentence(lesson: Lesson, quote: str) -> str:
     """In the lesson's own spacing. Part of a sentence won't do, as it may leave out a "never"."""
     if not re.search(r"\w", quote):
         raise Invalid("It needs a quote: the sentence of the lesson that covers the candidate.")
-    content = lesson.content
-    spans = find_passage(content, validation.check_text("quote", quote, limits.CONTENT))
-    if not spans:
-        raise Invalid(f"The lesson's content doesn't have the quote {ids.quoted(quote)}.")
-    for start, end in spans:
-        before = content[:start].rstrip(_DECORATION)[-1:]
-        last = content[:end].rstrip(_DECORATION)[-1:]
-        after = content[end:].lstrip(_DECORATION)[:1]
-        if before in _SENTENCE_ENDS and (last in _SENTENCE_ENDS or after in _SENTENCE_ENDS):
-            return content[start:end]
-    raise Invalid(f"The quote {ids.quoted(quote)} is only part of a sentence. Quote all of it.")
+    validation.check_text("quote", quote, limits.CONTENT)
+    if found := find_sentences(lesson.content, quote):
+        return found
+    if find_passage(lesson.content, quote):
+        raise Invalid(f"The quote {ids.quoted(quote)} is only part of a sentence. Quote all of it.")
+    raise Invalid(f"The lesson's content doesn't have the quote {ids.quoted(quote)}.")
 
 
 def addition_instead(made_by: Planner, cause: str) -> CheckedPlan:
     """What becomes of a plan that can't be followed. The candidate is never lost."""
     reason = f"It is added, since the plan for it failed the check. {cause}"
     return CheckedPlan(action="add", reason=reason, made_by=made_by)
+
+
+def _overlay(change: LessonEdit) -> Overlay:
+    return Overlay({change.lesson.lesson_id: change})

@@ -6,6 +6,7 @@ from sovara_server.corpus.merge import Merged
 from sovara_server.corpus.overlay import Overlay
 from sovara_server.corpus.settlement import Settlement
 from sovara_server.indexing.engine import Engine
+from sovara_server.layers.stack import Stack
 from sovara_server.proposals import guards, lifecycle, lookup, saved_results, saving
 from sovara_server.proposals.learned_caps import require_within_caps
 from sovara_server.proposals.merging import merged
@@ -20,6 +21,7 @@ from sovara_server.store.database import Connection
 from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
 from sovara_wire import endpoints
+from sovara_wire.changes import Change, LessonChange
 from sovara_wire.errors import MergeConflict, SyncMoved
 from sovara_wire.plurals import counted
 from sovara_wire.proposals import Applied, Apply, Conflicts, Diff, Proposal, Resolve
@@ -32,17 +34,32 @@ def diff(call: ProjectCall, proposal: str) -> Diff:
         found = lookup.find_proposal(connection, project, proposal)
         overlay, clashes = merged(connection, project, found)
         standing = Requirements(connection, project, call.caller).of(found, overlay)
+        described = changes.describe(overlay)
+        if project.parent_ids and found.status == "open":
+            _add_inherited_content(connection, Stack.read(connection, project), described)
     return Diff(
         **guards.current_revisions(project, found),
         title=lifecycle.title_of(found),
         status=found.status,
         conflicts=clashes,
-        changes=changes.describe(overlay),
+        changes=described,
         folders_added=sorted(overlay.created_folders()),
         folders_removed=sorted(overlay.removed_folders()),
         requirements=standing.requirements,
         waits_for_me=standing.waits_for_me,
     )
+
+
+def _add_inherited_content(connection: Connection, stack: Stack, described: list[Change]) -> None:
+    """A replacement is a new lesson, so its own change can't show the sentences that it removes."""
+    added = (each for each in described if isinstance(each, LessonChange) and each.kind == "added")
+    replacing = [
+        (each, each.after.replaces) for each in added if each.after and each.after.replaces
+    ]
+    inherited = stack.find(connection, {key for _, key in replacing})
+    for change, key in replacing:
+        if lesson := inherited[key]:
+            change.inherited_content = lesson.content
 
 
 @serves(endpoints.CONFLICTS)

@@ -18,6 +18,8 @@ def show(visit: Visit, job: str) -> None:
     if proposal:
         back = visit.url("proposals", proposal, **{**visit.req.params, "proposal": None})
         back += "#findings" if found.kind == "review" else "#test"
+    if found.kind == "placing":
+        back += "#candidates"
     if found.status == "done" and found.kind not in ("reflection", "proposal", "capture"):
         return visit.go(back)
     if found.status == "running":

@@ -2,7 +2,14 @@
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.deliveries import stats
-from sovara_server.learning import candidates, modes, proposing_candidates, reflection, teaching
+from sovara_server.learning import (
+    candidates,
+    modes,
+    placing,
+    proposing_candidates,
+    reflection,
+    teaching,
+)
 from sovara_server.web import destinations, editor, form_words, jobs, pins, traces
 from sovara_server.web.visit import Visit
 from sovara_wire.errors import NotFound
@@ -67,6 +74,10 @@ def _is_row(typed: str) -> bool:
     return typed.isdecimal() and len(typed) < 10
 
 
+def _place(visit: Visit) -> None:
+    jobs.follow(visit, visit.ask(placing.place_candidates))
+
+
 def _propose(visit: Visit) -> None:
     jobs.follow(visit, visit.ask(proposing_candidates.propose_candidates))
 
@@ -81,7 +92,8 @@ def _change_mode(visit: Visit) -> None:
 
 
 ACTIONS = {
-    **dict.fromkeys(("use", "dismiss", "undo", "part"), _decide),
+    **dict.fromkeys(("use", "add", "dismiss", "undo", "part"), _decide),
+    "place": _place,
     "propose": _propose,
     "reflect": _reflect,
     "mode": _change_mode,

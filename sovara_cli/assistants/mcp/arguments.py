@@ -11,6 +11,7 @@ from msgspec import UNSET, Meta, UnsetType, defstruct, field, json
 from sovara_wire.codec import Request
 from sovara_wire.learning import Suggestion
 from sovara_wire.lessons import FIELDS_BY_NAME, INPUTS, TRIGGER_KINDS
+from sovara_wire.plans import GivenPlan
 
 T = TypeVar("T", bound="Writing")
 LessonId = Annotated[str, Meta(description="A lesson's ID, or a unique prefix of it.")]
@@ -212,8 +213,24 @@ class ReadTrace(Reading, kw_only=True):
     step: Annotated[str, Meta(description="Show only this step, in full.")] = ""
 
 
+class ReadCandidates(Reading, kw_only=True):
+    candidate_ids: Annotated[
+        list[str], Meta(description="Default: the chosen and the undecided ones.")
+    ] = field(default_factory=list)
+
+
 class Choose(Arguments, kw_only=True):
-    candidate_ids: Annotated[list[str], Meta(description="Those that the user chose.")]
+    plans: Annotated[
+        list[dict[str, Any]],
+        Meta(
+            description="One for each candidate that the user chose, as read_candidates describes.",
+            extra_json_schema={"items": _written_out(GivenPlan)},
+        ),
+    ] = field(default_factory=list)
+    candidate_ids: Annotated[
+        list[str],
+        Meta(description="Chosen ones that keep their plan, or are added if they have none."),
+    ] = field(default_factory=list)
 
 
 class HandIn(Arguments, kw_only=True):

@@ -15,7 +15,7 @@ from sovara_cli.assistants.transcripts.importing import import_transcript
 from sovara_cli.assistants.transcripts.locations import newest_in_repository
 from sovara_cli.client.api import Client
 from sovara_cli.client.reading import RetrieveOptions
-from sovara_cli.files import findings
+from sovara_cli.files import findings, plans
 from sovara_cli.files.repository import path_in_repository
 from sovara_wire import codec, limits
 from sovara_wire.edits import Saved
@@ -230,17 +230,38 @@ def propose_findings(client: Client, project: str, given: arguments.HandIn) -> o
             hint="Import it again with import_session, or use propose_lesson.",
         )
     step = (
-        "Show the user these. Pass those that they choose to propose_candidates. Those "
-        "with one group_id read alike, and `sovara candidates part ID` parts them. If one corrects "
-        "the lesson that it resembles, propose an update of that lesson instead."
+        "Show the user these. For those that they choose, call read_candidates, and then "
+        "propose_candidates with a plan for each. Those with one group_id read alike."
     )
     return {"candidates": result.candidates, "dropped": result.dropped, "next": step}
 
 
+def read_candidates(client: Client, project: str, given: arguments.ReadCandidates) -> object:
+    """Read candidates with their related lessons in full, to plan for each whether to add it, to
+    edit a lesson, or that a lesson covers it. Call it before propose_candidates."""
+    step = (
+        "Tell the user each plan with its reason, and its quote or edit. Pass those that they "
+        "accept to propose_candidates, each with its candidate_id, and with this revision_id as "
+        "expected_revision. To keep a plan that a candidate has, pass only its ID."
+    )
+    return asdict(client.placing_brief(project, given.candidate_ids)) | {"next": step}
+
+
 def propose_candidates(client: Client, project: str, given: arguments.Choose) -> object:
-    """Put the candidates that the user chose into one proposal. Nothing is published."""
-    client.decide(project, "use", given.candidate_ids)
-    return client.propose_candidates(project)
+    """Put the candidates that the user chose into one proposal, each by its plan. If a plan fails
+    the check, nothing is saved and the error says why. Nothing is published."""
+    if not (given.plans or given.candidate_ids):
+        raise Usage("No candidate was given.", hint="Pass plans, candidate_ids or both.")
+    if given.plans:
+        client.place_candidates(project, plans=plans.convert(given.plans, "The list of plans"))
+    if given.candidate_ids:
+        client.decide(project, "use", given.candidate_ids)
+    step = (
+        "Show the user each placement, and the proposal's diff if there is one. To overrule a "
+        "covered one, call this again with another plan. To overrule any other, first take its "
+        "lesson out with drop_changes."
+    )
+    return asdict(client.propose_candidates(project)) | {"next": step}
 
 
 TOOLS = {
@@ -263,6 +284,7 @@ TOOLS = {
         Tool(import_session, "Import this session"),
         Tool(read_trace, "Read a trace"),
         Tool(propose_findings, "Hand in candidate lessons"),
+        Tool(read_candidates, "Read candidates and related lessons"),
         Tool(propose_candidates, "Propose chosen candidates"),
     )
 }
