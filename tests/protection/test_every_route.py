@@ -1,6 +1,10 @@
-"""No route changes a protected folder without its approvals. A new writing route needs an entry."""
+"""No route changes a protected folder, or what agents get from it, without its approvals.
+
+A new writing route needs an entry.
+"""
 
 import re
+import uuid
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
@@ -94,6 +98,9 @@ ATTEMPTS = {
     "resolve": [resolve],
     "drop_changes": [drop],
     "apply": [lambda a, _: a.publish("New", path=FOLDER)],
+    "run_trial": [
+        lambda a, given: a.run_trial(a.update(given.inside, content="No.").proposal_id, share=100)
+    ],
     "teach": [lambda a, _: a.teach(failed_run(a), "2", "Migrate first.", path=FOLDER)],
     "propose_candidates": [propose_candidates],
     "draft_gap": [draft_gap],
@@ -128,6 +135,7 @@ CHANGE_NO_LESSON = [
     "close",
     "reopen",
     "approve",
+    "stop_trial",
     "record_trace",
     "annotate",
     "remove_trace",
@@ -172,6 +180,7 @@ def test_a_change_waits_for_its_approval(project, author, lead, name, attempt, r
     protected = "learned" if name == "reflect" else FOLDER
     project.protect(protected, approvers=["finance-lead"])
     before, called = contents(project, protected), routes_called_by(author.client)
+    delivered = what_a_session_gets(project)
 
     with suppress(ApprovalRequired):
         attempt(author, given)
@@ -181,27 +190,43 @@ def test_a_change_waits_for_its_approval(project, author, lead, name, attempt, r
     for publisher in (author, project):
         with pytest.raises(ApprovalRequired):
             publisher.apply(waiting.proposal_id)
+        with pytest.raises(ApprovalRequired):
+            publisher.run_trial(waiting.proposal_id, share=100)
     assert contents(project, protected) == before
+    assert what_a_session_gets(project) == delivered
     lead.approve(waiting.proposal_id)
+    if name != "make_folder":
+        author.run_trial(waiting.proposal_id, share=100)
+    on_trial = what_a_session_gets(project)
+    assert contents(project, protected) == before
     author.apply(waiting.proposal_id)
     assert contents(project, protected) != before
+    assert on_trial == what_a_session_gets(project)
+    # These change only a folder, an end date or a lesson that has expired.
+    assert on_trial != delivered or name in ("make_folder", "update_lesson", "prune")
 
 
 def test_the_other_routes_publish_nothing(server, client):
     scene = Scene(server, client)
     project, caller = scene.project, scene.token("server admin")
-    project.protect("/", approvers=[caller.user, "absent"], approvals=2)
-    head = project.head()
+    policy = {"approvers": [caller.user, "absent"], "approvals": 2}
+    project.protect("/", **policy)
+    head, delivered = project.head(), what_a_session_gets(project)
 
     with server.client(caller.token) as own, server.http(caller.token) as http:
         for name in CHANGE_NO_LESSON:
+            # A trial to stop can start only without the protection, whose return ends it.
+            if name == "stop_trial":
+                project.protect("/", remove=True)
             scene.give(Project(own, project.name), name)
+            project.protect("/", **policy)
 
             response = scene.call(http, name)
 
             assert response.status_code == 200, (name, response.text)
             if name == "archive_project":
                 project.archive_project(undo=True)
+            assert what_a_session_gets(project) == delivered, name
             # Closed afterwards, so that each proposal is tried once.
             for waiting in project.proposals().proposals:
                 with suppress(ApprovalRequired):
@@ -216,6 +241,14 @@ def contents(project, folder):
     inside = [entry.lesson_id for entry in entries.lessons if entry.path.startswith(folder)]
     lessons = project.get_many(inside).lessons if inside else []
     return lessons, [path for path in entries.folders if path.startswith(folder)]
+
+
+def what_a_session_gets(project):
+    """Every lesson that a new session can retrieve, which a trial would change."""
+    everything = {"min_score": 0, "limit": 50, "max_tokens": 20_000}
+    text = "Returns, invoices, a new case, rule A, a sale, refunds, the tests and a migration"
+    answer = project.retrieve(text, session=uuid.uuid4().hex, **everything)
+    return sorted((hit.path, hit.title, hit.content) for hit in answer.lessons)
 
 
 def routes_called_by(client):
