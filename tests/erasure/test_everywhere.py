@@ -23,6 +23,7 @@ from tests.support.in_process import InProcessServer
 
 # Their requests hold only IDs, choices or an address, or nothing of them is stored.
 CARRY_NO_TEXT = """
+    run_trial stop_trial
     fetch_model derive_token create_link revoke_token rename_project extend_project archive_project
     add_webhook remove_webhook get_lessons revert validate prune merge_lessons review
     list_questions remove_cases reopen approve apply decide change_mode reflect drop_changes

@@ -4,7 +4,6 @@ A new writing route needs an entry.
 """
 
 import re
-import uuid
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
@@ -21,7 +20,7 @@ from tests.support.corpus import Project, numbered
 from tests.support.runs import failed_run, findings
 
 pytestmark = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
-FOLDER = "learned/billing"
+FOLDER = "shop/billing"
 NEW = {"title": "New", "content": "Text.", "when_to_use": "A case"}
 
 
@@ -80,12 +79,12 @@ ATTEMPTS = {
     "move": [
         lambda a, given: a.move(lesson_ids=[given.outside], to=FOLDER),
         lambda a, given: a.move(lesson_ids=[given.inside], to="elsewhere"),
-        lambda a, _: a.move(path="learned", to="elsewhere"),
+        lambda a, _: a.move(path="shop", to="elsewhere"),
     ],
     "copy": [lambda a, given: a.copy(lesson_ids=[given.outside], to=FOLDER)],
     "remove": [
         lambda a, given: a.remove(lesson_ids=[given.inside]),
-        lambda a, _: a.remove(path="learned"),
+        lambda a, _: a.remove(path="shop"),
     ],
     "merge_lessons": [lambda a, given: a.merge(given.inside, given.outside)],
     "prune": [lambda a, _: a.prune(propose=True)],
@@ -180,7 +179,6 @@ def test_a_change_waits_for_its_approval(project, author, lead, name, attempt, r
     protected = "learned" if name == "reflect" else FOLDER
     project.protect(protected, approvers=["finance-lead"])
     before, called = contents(project, protected), routes_called_by(author.client)
-    delivered = what_a_session_gets(project)
 
     with suppress(ApprovalRequired):
         attempt(author, given)
@@ -193,17 +191,20 @@ def test_a_change_waits_for_its_approval(project, author, lead, name, attempt, r
         with pytest.raises(ApprovalRequired):
             publisher.run_trial(waiting.proposal_id, share=100)
     assert contents(project, protected) == before
-    assert what_a_session_gets(project) == delivered
+    changes = project.diff(waiting.proposal_id).changes
+    text = " ".join(["Invoices", *(change.title or "" for change in changes[:5])])
+    delivered = retrieved(project, text, session=None)
+    assert retrieved(project, text, session="refused") == delivered
     lead.approve(waiting.proposal_id)
     if name != "make_folder":
         author.run_trial(waiting.proposal_id, share=100)
-    on_trial = what_a_session_gets(project)
+    on_trial = retrieved(project, text, session="on trial")
     assert contents(project, protected) == before
     author.apply(waiting.proposal_id)
     assert contents(project, protected) != before
-    assert on_trial == what_a_session_gets(project)
-    # These change only a folder, an end date or a lesson that has expired.
-    assert on_trial != delivered or name in ("make_folder", "update_lesson", "prune")
+    assert on_trial == retrieved(project, text, session=None)
+    # These change only a folder, or a lesson that has expired.
+    assert on_trial != delivered or name in ("make_folder", "prune")
 
 
 def test_the_other_routes_publish_nothing(server, client):
@@ -211,13 +212,15 @@ def test_the_other_routes_publish_nothing(server, client):
     project, caller = scene.project, scene.token("server admin")
     policy = {"approvers": [caller.user, "absent"], "approvals": 2}
     project.protect("/", **policy)
-    head, delivered = project.head(), what_a_session_gets(project)
+    text = "Refunds, returns, pending and other"
+    head, delivered = project.head(), retrieved(project, text, session=None)
 
     with server.client(caller.token) as own, server.http(caller.token) as http:
         for name in CHANGE_NO_LESSON:
             # A trial to stop can start only without the protection, whose return ends it.
             if name == "stop_trial":
-                project.protect("/", remove=True)
+                for folder in project.protected().folders:
+                    project.protect(folder.path or "/", remove=True)
             scene.give(Project(own, project.name), name)
             project.protect("/", **policy)
 
@@ -226,7 +229,7 @@ def test_the_other_routes_publish_nothing(server, client):
             assert response.status_code == 200, (name, response.text)
             if name == "archive_project":
                 project.archive_project(undo=True)
-            assert what_a_session_gets(project) == delivered, name
+            assert retrieved(project, text, session=name) == delivered, name
             # Closed afterwards, so that each proposal is tried once.
             for waiting in project.proposals().proposals:
                 with suppress(ApprovalRequired):
@@ -243,12 +246,12 @@ def contents(project, folder):
     return lessons, [path for path in entries.folders if path.startswith(folder)]
 
 
-def what_a_session_gets(project):
-    """Every lesson that a new session can retrieve, which a trial would change."""
-    everything = {"min_score": 0, "limit": 50, "max_tokens": 20_000}
-    text = "Returns, invoices, a new case, rule A, a sale, refunds, the tests and a migration"
-    answer = project.retrieve(text, session=uuid.uuid4().hex, **everything)
-    return sorted((hit.path, hit.title, hit.content) for hit in answer.lessons)
+def retrieved(project, text, session):
+    """Without a session it is production's answer, and with a new one it may be a trial's."""
+    answer = project.retrieve(text, session=session, min_score=0, limit=50, max_tokens=20_000)
+    return sorted(
+        (hit.path, hit.title, hit.content, hit.expires_at or "") for hit in answer.lessons
+    )
 
 
 def routes_called_by(client):
