@@ -153,6 +153,7 @@ def _deliver(project):
 def _approve(project, approver):
     project.protect(MARKER, approvers=[f"Lead {MARKER}"])
     key = _propose(project, "Approved").proposal_id
+    project.remove(lesson_ids=[project.ls(MARKER).lessons[0].lesson_id], proposal=key)
     admin = _use(project.client, approver)
     project.approve(key)
     _use(project.client, admin)

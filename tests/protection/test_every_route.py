@@ -191,8 +191,8 @@ def test_a_change_waits_for_its_approval(project, author, lead, name, attempt, r
         with pytest.raises(ApprovalRequired):
             publisher.run_trial(waiting.proposal_id, share=100)
     assert contents(project, protected) == before
-    changes = project.diff(waiting.proposal_id).changes
-    text = " ".join(["Invoices", *(change.title or "" for change in changes[:5])])
+    proposed = project.ls(recursive=True, proposal=waiting.proposal_id).lessons[:5]
+    text = " ".join(["Invoices", *(f"{each.title} {each.when_to_use}" for each in proposed)])
     delivered = retrieved(project, text, session=None)
     assert retrieved(project, text, session="refused") == delivered
     lead.approve(waiting.proposal_id)
@@ -219,7 +219,7 @@ def test_the_other_routes_publish_nothing(server, client):
         for name in CHANGE_NO_LESSON:
             # A trial to stop can start only without the protection, whose return ends it.
             if name == "stop_trial":
-                for folder in project.protected().folders:
+                for folder in project.policy().folders:
                     project.protect(folder.path or "/", remove=True)
             scene.give(Project(own, project.name), name)
             project.protect("/", **policy)
