@@ -225,7 +225,7 @@ def test_both_sides_follow_publications_and_parents_but_not_later_edits(team, pr
 def imported(text):
     origin = ImportedFrom("shop", "AGENTS.md", "install", content_hash(text))
     lesson = {"title": "Install", "content": text, "when_to_use": "Installing", "always": True}
-    return lesson | {"imported_from": origin, "source": "AGENTS.md", "source_key": "install"}
+    return lesson | {"imported_from": origin, "from_rule_file": True}
 
 
 @pytest.mark.parametrize(("state", "affected"), [("loaded", 0), ("gone", 0), ("not_loaded", 2)])
@@ -244,7 +244,8 @@ def test_both_sides_check_a_rule_file_before_they_are_compared(team, project, st
 
 def test_each_side_checks_its_own_text_of_a_rule_and_both_are_counted(team, project):
     project.publish_all([imported("Use npm.")])
-    trial = start(project, project.import_lessons([ImportedLesson(**imported("Use pnpm."))]))
+    again = ImportedLesson(**imported("Use pnpm."))
+    trial = start(project, project.import_lessons([again]))
 
     asked = [[check.text for check in hook(project, name, "ls").to_check] for name in pair(trial)]
 

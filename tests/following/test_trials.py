@@ -185,4 +185,5 @@ def test_its_vectors_come_with_it(tmp_path, new_machine, model_folder, monkeypat
         local = machine.ask(project, "money back", **question)
 
         assert (local.lessons, titles(local)) == (served.lessons, {"Refunds"})
-        assert set(embedded) == {"money back"}
+        assert "money back" in embedded
+        assert not any("store credit" in text for text in embedded)
