@@ -168,6 +168,7 @@ class BaseClient(HasMethods[TransportT]):
 
     # Upkeep
     stats = method(upkeep.stats)
+    stop_question = method(upkeep.stop_question)
     lesson_runs = method(upkeep.lesson_runs)
     validate = method(upkeep.validate)
     prune = method(upkeep.prune)

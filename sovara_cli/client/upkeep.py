@@ -13,6 +13,7 @@ from sovara_wire.upkeep import (
     Pruned,
     RepositoryPaths,
     Stats,
+    StopQuestion,
     Validate,
     Validation,
 )
@@ -25,6 +26,11 @@ async def stats(sender: Sender, project: str) -> Stats:
 async def lesson_runs(sender: Sender, project: str, lesson_id: str) -> LessonRuns:
     """How the runs that received a lesson went, beside the project's other runs."""
     return await sender.send(endpoints.LESSON_RUNS, project=project, lesson=lesson_id)
+
+
+async def stop_question(sender: Sender, project: str) -> StopQuestion:
+    """Whether the caller's assistant is to be asked for a lesson after a failure or a pause."""
+    return await sender.send(endpoints.STOP_QUESTION, project=project)
 
 
 async def validate(

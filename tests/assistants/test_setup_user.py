@@ -167,9 +167,9 @@ def test_the_first_releases_files_can_be_removed(terminal, shop):
 
 def test_an_event_that_is_no_longer_used_loses_its_entry(sovara, shop):
     stale = {"hooks": [{"type": "command", "command": "sovara hook claude ; exit 0"}]}
-    shop.write({".claude/settings.json": json.dumps({"hooks": {"Stop": [stale]}})})
+    shop.write({".claude/settings.json": json.dumps({"hooks": {"SessionEnd": [stale]}})})
     sovara("onboard --assistant claude")
-    assert "Stop" not in json.loads(shop.files()[".claude/settings.json"])["hooks"]
+    assert "SessionEnd" not in json.loads(shop.files()[".claude/settings.json"])["hooks"]
 
 
 @pytest.mark.parametrize(

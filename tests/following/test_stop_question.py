@@ -26,6 +26,7 @@ def test_the_setting_reaches_the_copy_which_then_asks_the_team_nothing(machine, 
     assert is_asked(machine, project)
     project.settings(ask_at_stop=False)
     assert not is_asked(machine, project)
+    assert not project.stop_question().ask
     assert sum(sent.url.path.endswith("/stop-question") for sent in machine.requests) == 1
 
 

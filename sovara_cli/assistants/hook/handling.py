@@ -1,7 +1,6 @@
 """One hook call. Whatever happens, it exits 0 inside its deadline."""
 
 import _thread
-import json
 import os
 import sys
 import time
@@ -9,6 +8,7 @@ import time
 from sovara_cli.assistants.hook.asking import Question
 from sovara_cli.assistants.hook.event import Event, Reply
 from sovara_cli.assistants.hook.hosts import HOSTS, is_vs_code, real_host
+from sovara_cli.assistants.hook.payloads import read_payload
 from sovara_cli.assistants.hook.places import Place, Places
 from sovara_cli.assistants.hook.post import (
     RESTART_HINT,
@@ -43,7 +43,6 @@ _SERVER_CHARACTERS = MOST_CHARACTERS - 400
 _LEAST_SERVER_CHARACTERS = 4_000
 _TASK_CHARACTERS = 2_000
 _NOTICE_CHARACTERS = 600
-_LARGEST_EVENT = 32 * limits.MIB
 _ASK_BEFORE_PUBLISHING = (
     "This command publishes lessons to everyone who uses the sovara project, "
     "tries them on a share of its agents, or approves that in the user's name."
@@ -156,7 +155,7 @@ class _Call:
             self._event, self._reply.stop_question = event, question
 
     def _read_event(self) -> Event:
-        payload = self._payload = _read_payload()
+        payload = self._payload = read_payload()
         self._host = real_host(self._configured_host, payload)
         self._state.fired(self._host)
         # Before the event is read, since a command's paths are looked up from there.
@@ -370,16 +369,3 @@ class _Call:
             not self._session.remembers and event.name.lower() == "sessionstart"
         ):
             self._reply.notice = " ".join(notice.split())[:_NOTICE_CHARACTERS]
-
-
-def _read_payload() -> "dict[str, Any]":
-    try:
-        payload = json.loads(sys.stdin.buffer.read(_LARGEST_EVENT))
-    except (ValueError, RecursionError, AttributeError):
-        payload = None
-    if not isinstance(payload, dict):
-        raise Invalid(
-            "The hook's input was not one JSON object of at most 32 MiB.",
-            hint="Run `sovara onboard` to repair the host's settings.",
-        )
-    return payload

@@ -1,17 +1,19 @@
 """One adapter for each host: its events in, and its replies out. No reply grants a permission."""
 
 import json
-import re
 
 from sovara_cli.assistants.hook.event import Event, Reply
+from sovara_cli.assistants.hook.payloads import (
+    as_object,
+    copilot_failed_output,
+    failed_output,
+    recorded,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from sovara_cli.assistants.hook.payloads import Payload
 
-    Payload = dict[str, Any]
-
-_TRANSCRIPT_TAIL = 1 << 21
 _INTERRUPTED = 130
 _GEMINI_ESCAPES = "In this text, &lt; stands for a less-than sign and &gt; for a greater-than sign."
 
@@ -52,7 +54,7 @@ class Claude:
 
     def turn(self, payload: "Payload") -> str:
         """The ID of the model's reply that made the call, which only the transcript has."""
-        return str(_recorded(payload, "message", "id") or "")
+        return str(recorded(payload, "message", "id") or "")
 
     def output(self, event: Event, payload: "Payload", reply: Reply) -> str:
         if reply.stop_question:
@@ -93,8 +95,8 @@ class Codex(Claude):
         if name == "PostToolUse":
             _read_tool_call(event, payload)
             response = payload.get("tool_response")
-            code = _recorded(payload, "payload", "item", "exit_code") if event.shell else None
-            if code is None and (error := _failed_output(response)):
+            code = recorded(payload, "payload", "item", "exit_code") if event.shell else None
+            if code is None and (error := failed_output(response)):
                 event.failure(error)
             elif code and code != _INTERRUPTED:
                 event.failure(response)
@@ -120,10 +122,10 @@ class Gemini(Claude):
             event.can_refuse, event.shown = True, False
         elif name == "AfterTool":
             _read_tool_call(event, payload)
-            given = _as_object(payload.get("tool_response"))
+            given = as_object(payload.get("tool_response"))
             if error := given.get("error"):
-                event.failure(_as_object(error).get("message", error))
-            elif event.shell and (output := _failed_output(given.get("llmContent"))):
+                event.failure(as_object(error).get("message", error))
+            elif event.shell and (output := failed_output(given.get("llmContent"))):
                 # The display is the output without the wrapping that the model gets.
                 display = given.get("returnDisplay")
                 event.failure(display if display and isinstance(display, str) else output)
@@ -170,7 +172,7 @@ class Cursor(Claude):
             # Only later events are documented to take context, so they still get their turn.
             event.shown = kind == "posttooluse"
             event.can_refuse = not event.shown
-            if event.shell and (error := _failed_output(_as_object(payload.get("tool_output")))):
+            if event.shell and (error := failed_output(as_object(payload.get("tool_output")))):
                 event.failure(error)
         elif kind == "posttoolusefailure" and not stopped:
             _read_tool_call(event, payload)
@@ -211,10 +213,10 @@ class Copilot(Claude):
         elif kind in ("pretooluse", "posttooluse", "posttoolusefailure"):
             arguments = payload.get("toolArgs") or payload.get("tool_input")
             tool = payload.get("toolName") or payload.get("tool_name")
-            event.tool(tool, _as_object(arguments) or arguments, payload.get("tool_use_id"))
+            event.tool(tool, as_object(arguments) or arguments, payload.get("tool_use_id"))
             if kind == "posttoolusefailure":
                 event.failure(payload.get("error"))
-            elif event.shell and (error := _copilot_failed_output(payload)):
+            elif event.shell and (error := copilot_failed_output(payload)):
                 event.failure(error)
         elif kind in ("agentstop", "stop"):
             reason = payload.get("stopReason") or payload.get("stop_reason") or "end_turn"
@@ -294,59 +296,6 @@ def _system_message(notice: str) -> "Payload":
 
 def _read_tool_call(event: Event, payload: "Payload") -> None:
     event.tool(payload.get("tool_name"), payload.get("tool_input"), payload.get("tool_use_id"))
-
-
-def _as_object(value: object) -> "Payload":
-    """An object, or one that was sent as JSON text; otherwise an empty one."""
-    try:
-        value = json.loads(value) if isinstance(value, str) and value.startswith("{") else value
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
-def _failed_output(response: "Any") -> str | None:
-    if isinstance(response, dict):
-        output = str(
-            response.get("output") or response.get("stderr") or response.get("stdout") or ""
-        )
-        code = response.get("exit_code", response.get("exitCode"))
-        if code is None:
-            return _failed_output(output)
-        return (output or "failed") if code else None
-    if not isinstance(response, str):
-        return None
-    # Searched at the ends alone, since the deadline can't interrupt a regular expression.
-    exited = r"(?m)^(?:Exit [Cc]ode:|Process exited with code) -?[1-9]"
-    return response if re.search(exited, f"{response[:200]}\n{response[-200:]}") else None
-
-
-def _recorded(payload: "Payload", *keys: str) -> "Any":
-    """A value from the transcript's last line about this call, or None."""
-    path, call = payload.get("transcript_path"), payload.get("tool_use_id")
-    if not (isinstance(path, str) and isinstance(call, str)):
-        return None
-    try:
-        with open(path, "rb") as transcript:  # noqa: PTH123
-            transcript.seek(max(transcript.seek(0, 2) - _TRANSCRIPT_TAIL, 0))
-            tail = transcript.read(_TRANSCRIPT_TAIL)
-        at = tail.rindex(f'"id":{json.dumps(call)}'.encode())
-        value = json.loads(tail[tail.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0])
-        for key in keys:
-            value = value[key]
-    except (OSError, ValueError, LookupError, TypeError):
-        return None
-    return value
-
-
-def _copilot_failed_output(payload: "Payload") -> str | None:
-    """To the CLI, a command that exits with an error is a tool call that succeeded."""
-    result = _as_object(payload.get("toolResult") or payload.get("tool_result"))
-    text = str(result.get("textResultForLlm") or result.get("text_result_for_llm") or "")
-    output, _, last = text.rstrip().rpartition("<")
-    code = last.rpartition(" with exit code ")[2]
-    failed = code != last and code.endswith(">") and code != "0>"
-    return (output.strip() or "failed") if failed else None
 
 
 def _copilot_event(payload: "Payload") -> str:
