@@ -73,7 +73,8 @@ def confirming_hashes(database, before):
         found = {row.rule_hash for row in candidates.every(connection, project_id)}
     for lesson in lessons:
         marks = [wording_hash(lesson), validation.text_mark(lesson), *text_hashes([lesson])]
-        marks.append(rows.folder_columns(lesson.path or MARKER)["path_mark"])
+        path = lesson.path if has_marker(lesson.path) else MARKER
+        marks.append(rows.folder_columns(path)["path_mark"])
         found |= {content_hash(lesson.content), *(mark.hex() for mark in marks)}
         found.add(b64encode(wording_hash(lesson)).decode())
     found |= {row["case_id"] for row in before[tables.cases]}

@@ -136,6 +136,7 @@ CHANGE_NO_LESSON = [
     "approve",
     "stop_trial",
     "record_trace",
+    "record_spans",
     "annotate",
     "remove_trace",
     "capture",
