@@ -1,7 +1,6 @@
 """From sessions' outcomes to a trial's result."""
 
 import random
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -10,8 +9,9 @@ from sqlalchemy import update
 from sovara_server.process.foreground import open_database
 from sovara_server.store import tables
 from sovara_server.store.sql import timestamp
+from sovara_wire.endpoints import RETRIEVE
 from sovara_wire.errors import NotFound
-from sovara_wire.retrieval import AgentCall
+from sovara_wire.retrieval import AgentCall, Retrieve
 from sovara_wire.traces import NewStep
 from sovara_wire.trial_results import OutcomeSources
 from tests.support.trial_sessions import add_outcomes, session_on
@@ -81,7 +81,8 @@ def test_a_label_comes_before_feedback_and_outlasts_its_trace(project, trial, ac
 
 def test_a_session_of_the_hook_is_judged_once_it_is_quiet(project, trial, backdate):
     def event(session, **call):
-        project.retrieve("refunds", session=session, call=AgentCall(can_refuse=True, **call))
+        request = Retrieve(text="refunds", session=session, call=AgentCall(can_refuse=True, **call))
+        project.client.call(RETRIEVE, request, project=project.name)
 
     fine, failing = (session_on("production", trial) for _ in range(2))
     event(fine)
@@ -114,7 +115,7 @@ def test_the_command_gives_the_verdict_and_the_next_step(server, project, trial,
     text = sovara.text(command)
     assert "Proposal 100 50 50 0 50.0%" in " ".join(text.split())
     assert "Production does better than the proposal." in text
-    assert "by -40.0 points" in text
+    assert "is -40.0 points" in text
     assert f"{command} --stop" in text
 
     project.close_proposal(trial.proposal_id)
@@ -122,28 +123,27 @@ def test_the_command_gives_the_verdict_and_the_next_step(server, project, trial,
 
 
 @sqlite_only
-def test_a_lift_from_60_to_75_percent_is_found_over_http(project, trial, sovara):
-    chance = random.Random(0)
+def test_a_lift_from_60_to_75_percent_is_found_over_http(http, project, trial, sovara):
+    # This seed's trial is a short one. `test_interval.py` measures how long they usually take.
+    chance = random.Random(3)
 
-    def run_agent(side, luck):
+    def post(path, **body):
+        return http.post(path, json=body).raise_for_status().json()
+
+    for sessions in range(1, 1_501):
         # A trial's ID is random. Choosing the name for its side makes every run the same.
-        session = session_on(side, trial)
-        has_lesson = project.titles("refunds", session=session) == ["Refunds"]
-        succeeded = luck < (0.75 if has_lesson else 0.60)
-        project.record_trace([], trace_id=session)
-        project.annotate(session, label="success" if succeeded else "failure")
-
-    with ThreadPoolExecutor(2) as pool:
-        for start in range(0, 1_500, 20):
-            sides = chance.choices(["production", "proposal"], k=20)
-            luck = [chance.random() for _ in sides]
-            list(pool.map(run_agent, sides, luck))
+        session = session_on(chance.choice(["production", "proposal"]), trial)
+        has_lesson = post("retrieve", text="refunds", session=session)["lessons"] != []
+        succeeded = chance.random() < (0.75 if has_lesson else 0.60)
+        post("traces", trace_id=session)
+        post("traces/annotate", trace=session, label="success" if succeeded else "failure")
+        if sessions % 20 == 0:
             result = project.trial_result(trial.proposal_id)
             if result.verdict != "not_enough_evidence":
                 break
 
     assert result.verdict == "proposal_better"
-    assert result.production.sessions + result.proposal.sessions == start + 20
+    assert result.production.sessions + result.proposal.sessions == sessions
     assert 0 < result.difference.low < 0.15 < result.difference.high
     advice = sovara.text(f"lessons proposals trial {trial.proposal_id}").splitlines()[-1]
     assert sovara(advice.strip().removeprefix("sovara ")).code == 0

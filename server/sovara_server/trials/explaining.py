@@ -4,7 +4,7 @@ from sovara_wire.plurals import counted
 from sovara_wire.trial_results import OutcomeSources, TrialResult
 
 
-def points(fraction: float) -> str:
+def _points(fraction: float) -> str:
     return f"{fraction * 100:+z.1f}"
 
 
@@ -12,8 +12,9 @@ def conclusion(result: TrialResult) -> str:
     verdict, difference = _verdict(result), result.difference
     if difference is not None:
         return (
-            f"{verdict} The proposal changes the success rate by {points(difference.estimate)} "
-            f"points (95% interval: {points(difference.low)} to {points(difference.high)})."
+            f"{verdict} The measured difference in success rate is {_points(difference.estimate)} "
+            f"points with the proposal (95% interval: {_points(difference.low)} to "
+            f"{_points(difference.high)})."
         )
     if result.production.sessions or result.proposal.sessions:
         return f"{verdict} A comparison needs outcomes on both sides, under the same share."
