@@ -17,7 +17,7 @@ PARTS = {
     "long-requests": ("long_requests", "run"),
     "searching": ("searching", "run"),
     "layers": ("layers", "run"),
-    "trials": ("trials", "run"),
+    "trial-serving": ("trial_serving", "run"),
     "files": ("files", "run"),
     "hook": ("hook", "run"),
     "following": ("following", "run"),
