@@ -145,7 +145,7 @@ def test_each_run_becomes_a_trace_with_its_reward_as_the_label(sovara, project):
         return {"task_id": task, "reward": reward, "info": {}, "traj": traj, "trial": 0}
 
     file = Path("results.json")
-    runs = [result(1, 0.0), result(2, 1.0), result(3, 0.0, traj=[])]
+    runs = [result(1, "0.0"), result(2, 1.0), result(3, 0.0, traj=[])]
     file.write_text(json.dumps(runs, indent=2)[:-5])
     assert sovara("traces import", file).code == 1 and project.traces().traces == []
 

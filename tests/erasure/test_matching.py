@@ -94,7 +94,7 @@ def test_a_text_that_cannot_be_erased_safely_is_refused(text):
 @pytest.mark.parametrize("text", ["user", "2026"])
 def test_states_times_and_ids_stay_readable(text):
     time = "2026-01-01T00:00:00Z"
-    made = {"kind": "user", "lesson_id": "ab2026", "expires_at": time, "at": time}
+    made = {"kind": "user", "role": "user", "lesson_id": "ab2026", "expires_at": time, "at": time}
     assert replacer(text).value(made | {"text": text}) == made | {"text": GONE}
 
 

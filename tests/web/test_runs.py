@@ -31,6 +31,21 @@ def test_text_outlives_the_run_that_it_was_typed_about(project, visitor):
         assert (lesson.title, lesson.provenance) == ("Migrate first", ())
 
 
+@on_sqlite
+def test_the_pages_file_a_gap_apart_and_keep_the_caps_of_learned(project, visitor):
+    trace, http = failed_run(project), visitor("publisher")
+    project.annotate(trace, step="3", feedback="up")
+    long = "Be brief. " * 90
+
+    page = http.get(f"gaps/{project.gaps().gaps[0].gap_id}")
+    saved = send(http, page, "draft").raise_for_status()
+    page = http.get(f"teach?id={trace}&step=2")
+    refused = send(http, page, "teach", content=long, path="learned")
+
+    assert project.diff(saved.url.path.rpartition("/")[2]).changes[0].after.path == "gaps/"
+    assert "may have 400" in alert(refused) and long.strip() in refused.text
+
+
 def test_a_run_is_marked_while_a_lesson_cites_it(project, visitor):
     project.learning_mode("suggest")
     trace, http = failed_run(project, trace_id="run-1"), visitor("publisher")

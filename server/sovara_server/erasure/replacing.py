@@ -21,7 +21,7 @@ _MADE_BY_SOVARA = [
     (
         re.compile(
             "kind|origin|enforce|verdict|severity|code|status|state|scope|answered_by|action"
-            "|learning_mode|event"
+            "|learning_mode|event|role"
         ),
         re.compile(r"[a-z_.]*"),
     ),

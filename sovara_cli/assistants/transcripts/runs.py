@@ -88,9 +88,9 @@ def _first_list(record: dict[str, Any], names: Iterable[str]) -> list[Any] | Non
 
 
 def _label(record: dict[str, Any]) -> Label | None:
-    match record:
-        case {"reward": int(reward) | float(reward)} | {
-            "reward_info": {"reward": int(reward) | float(reward)}
-        }:
-            return "success" if reward >= _FULL_REWARD else "failure"
-    return None
+    details = record.get("reward_info")
+    reward = record.get("reward", details.get("reward") if isinstance(details, dict) else None)
+    try:
+        return "success" if float(reward) >= _FULL_REWARD else "failure"
+    except (TypeError, ValueError, OverflowError):
+        return None
