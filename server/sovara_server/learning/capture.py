@@ -3,52 +3,32 @@
 from functools import partial
 from typing import NamedTuple
 
-from msgspec import to_builtins
 from msgspec.structs import replace
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.background.jobs import Jobs, Progress
-from sovara_server.corpus import ids, validation
+from sovara_server.corpus import ids
 from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.gateway import Gateway, schema_of
 from sovara_server.learning import candidates as shown
-from sovara_server.learning.excerpts import MOST_CITED_STEPS, excerpt, real_steps
+from sovara_server.learning.capture_findings import (
+    EVIDENCE_CHARACTERS,
+    RunReader,
+    capture_instructions,
+)
+from sovara_server.learning.known_lessons import KnownLessons
 from sovara_server.learning.resemblance import Matcher, with_text
-from sovara_server.learning.suggested_examples import WHAT_TO_WRITE, drop_bad_examples
+from sovara_server.learning.runs import retrievals
 from sovara_server.learning.traces import expire, find_by_whole_id, find_trace
 from sovara_server.services import serves
 from sovara_server.store import candidates, traces
 from sovara_server.store.candidates import CandidateRow
-from sovara_server.store.database import Connection
 from sovara_server.store.traces import TraceRow
-from sovara_wire import codec, endpoints, limits
-from sovara_wire.credentials import redact_all
-from sovara_wire.errors import Invalid, Locked, ModelFailed, NotFound, StaleRevision, over_limit
+from sovara_wire import endpoints
+from sovara_wire.errors import Invalid, Locked, NotFound, StaleRevision
 from sovara_wire.jobs import Job
 from sovara_wire.learning import Brief, Capture, Captured, Dropped, Suggestion, TraceFindings
-from sovara_wire.reviews import ModelUse
-from sovara_wire.traces import OfTrace, clean, ends
-
-MOST_CANDIDATES = 7
-_SUMMARY_CHARACTERS = 600
-_RULE_CHARACTERS = 600
-_EVIDENCE_CHARACTERS = 1_000
-_MODEL_SECONDS = 120
-_INSTRUCTIONS = f"""\
-Draw lessons from this record of an AI agent's run, for other agents of the same team.
-Give a `summary` of at most {_SUMMARY_CHARACTERS} characters, and at most \
-{MOST_CANDIDATES} `candidates`.
-None is a good answer if nothing was learnt. Look first at `corrections`, the ground truth and
-failed steps. A candidate has:
-- `rule`: one instruction or fact that stands alone, of at most {_RULE_CHARACTERS} characters;
-- `title`, a few words, and `when_to_use`, the situation in the words that an agent would see;
-- `examples`: {WHAT_TO_WRITE};
-- `evidence`: what happened, in at most {_EVIDENCE_CHARACTERS} characters;
-- `steps`: the `step` numbers that show it;
-- `scope`: `personal` for one person's preference, `one_off` for a fact of this run alone, and
-  otherwise `general`. Only general ones are kept.
-Never include a credential. The rule, title, `when_to_use` and examples are kept for good, so leave
-people's names, addresses and other personal details out of them."""
+from sovara_wire.traces import OfTrace, ends
 
 
 class _CapturedRule(NamedTuple):
@@ -60,19 +40,19 @@ class _CapturedRule(NamedTuple):
 
 
 @serves(endpoints.CAPTURE_BRIEF)
-def capture_brief(call: ProjectCall, request: OfTrace) -> Brief:
+def capture_brief(call: ProjectCall, engine: Engine, request: OfTrace) -> Brief:
     """Say what to ask an agent about its own trace."""
     with call.database.read() as connection:
         trace = find_trace(connection, call, request.trace)
-        return Brief(
-            trace.trace_id,
-            trace.source,
-            trace.step_count,
-            is_captured=trace.captured_steps == trace.step_count,
-            instructions=_INSTRUCTIONS,
-            trace=excerpt(connection, trace),
-            schema=schema_of(TraceFindings),
-        )
+    return Brief(
+        trace.trace_id,
+        trace.source,
+        trace.step_count,
+        is_captured=trace.captured_steps == trace.step_count,
+        instructions=capture_instructions(),
+        trace=RunReader(call, KnownLessons(engine, call.project.project_id), trace).brief(),
+        schema=schema_of(TraceFindings),
+    )
 
 
 @serves(endpoints.CAPTURE)
@@ -100,11 +80,9 @@ def _capture(
     use = gateway.meter() if grown and request.findings is None else None
 
     def read(trace: TraceRow) -> TraceFindings:
-        if use is not None:
-            found = _from_the_model(call, gateway, use, trace, dropped)
-        else:
-            found = _handed_in(call, trace, request)
-        dropped.extend(drop_bad_examples(call, trace, found.candidates))
+        reader = RunReader(call, KnownLessons(engine, call.project.project_id), trace)
+        found = reader.handed_in(request) if use is None else reader.from_the_model(gateway, use)
+        dropped.extend(reader.dropped)
         return found
 
     findings = progress.each(read, grown, parallel=True)
@@ -144,66 +122,6 @@ def _lock_traces(call: ProjectCall, jobs: Jobs, request: Capture, job_id: str) -
     return every
 
 
-def _handed_in(call: ProjectCall, trace: TraceRow, request: Capture) -> TraceFindings:
-    findings = codec.convert(
-        redact_all(to_builtins(request.findings)), TraceFindings, "The findings"
-    )
-    validation.check_text("summary", findings.summary, _SUMMARY_CHARACTERS)
-    if len(findings.candidates) > MOST_CANDIDATES:
-        raise over_limit("A capture", len(findings.candidates), MOST_CANDIDATES, "candidates")
-    for number, suggestion in enumerate(findings.candidates, 1):
-        try:
-            if not request.skip_bad_citations:
-                _require_real_steps(call, trace, suggestion.steps)
-            _check(call, trace, suggestion)
-        except Invalid as error:
-            raise error.at(f"candidate {number}") from error
-    return findings
-
-
-def _from_the_model(
-    call: ProjectCall, gateway: Gateway, use: ModelUse, trace: TraceRow, dropped: list[Dropped]
-) -> TraceFindings:
-    with call.database.read() as connection:
-        data = excerpt(connection, trace, room=gateway.data_room(_INSTRUCTIONS, TraceFindings))
-    reply = gateway.ask(_INSTRUCTIONS, data, TraceFindings, use, most_seconds=_MODEL_SECONDS)
-    valid: list[Suggestion] = []
-    faults = []
-    for suggestion in reply.candidates:
-        try:
-            if len(valid) == MOST_CANDIDATES:
-                raise Invalid(f"A capture has at most {MOST_CANDIDATES} candidates.")
-            valid.append(_check(call, trace, suggestion))
-        except Invalid as error:
-            faults.append(Dropped(suggestion.rule[:_RULE_CHARACTERS], error.message))
-    if faults and not valid:
-        # Otherwise it would pass for "no lessons", and could not be tried again.
-        raise ModelFailed(f"The model's candidates are unusable. {faults[0].reason}", hint="Retry.")
-    dropped += faults
-    return TraceFindings(summary=clean(reply.summary, _SUMMARY_CHARACTERS), candidates=valid)
-
-
-def _check(call: ProjectCall, trace: TraceRow, suggestion: Suggestion) -> Suggestion:
-    """Also takes out any citation of a step that the trace lacks, which costs nothing else."""
-    validation.check_text("rule", suggestion.rule, _RULE_CHARACTERS)
-    validation.check_text("evidence", suggestion.evidence, _EVIDENCE_CHARACTERS)
-    for name, most in (("title", limits.TITLE), ("when_to_use", limits.WHEN_TO_USE)):
-        if (text := getattr(suggestion, name)).strip():
-            validation.check_text(name, text, most)
-    with call.database.connect() as connection:
-        suggestion.steps = real_steps(connection, trace, suggestion.steps)
-    return suggestion
-
-
-def _require_real_steps(call: ProjectCall, trace: TraceRow, steps: list[str]) -> None:
-    if not 0 < len(steps) <= MOST_CITED_STEPS:
-        raise Invalid(f"It must cite from 1 to {MOST_CITED_STEPS} steps.")
-    with call.database.connect() as connection:
-        for step in steps:
-            if not real_steps(connection, trace, [step]):
-                raise Invalid(f"It cites step {ids.quoted(step)}, which the trace doesn't have.")
-
-
 def _match_with_known(
     call: ProjectCall,
     matcher: Matcher,
@@ -215,7 +133,7 @@ def _match_with_known(
         known = {
             row.rule_hash: row for row in candidates.every(connection, call.project.project_id)
         }
-        given = {trace.trace_id: _given_lessons(connection, trace) for trace, _ in results}
+        given = {trace.trace_id: retrievals(connection, trace) for trace, _ in results}
     rules = []
     for trace, findings in results:
         lessons = list(filter(None, map(matcher.index.lesson, given[trace.trace_id])))
@@ -225,7 +143,7 @@ def _match_with_known(
             key = candidates.hash_of(rule, suggestion.when_to_use)
             if suggestion.scope != "general":
                 dropped.append(Dropped(rule, f"It is {suggestion.scope.replace('_', '-')}."))
-            elif with_text(rule, lessons):
+            elif suggestion.diagnosis is None and with_text(rule, lessons):
                 dropped.append(Dropped(rule, "It repeats a lesson that the run was given."))
             else:
                 kept[key] = _combine_evidence(kept[key], suggestion) if key in kept else suggestion
@@ -233,7 +151,8 @@ def _match_with_known(
             if key not in known:
                 group = matcher.group_for(suggestion.rule, list(known.values()))
                 known[key] = CandidateRow(ids.new_id(), suggestion, group or ids.new_id(), key)
-            related = matcher.related_lesson(suggestion)
+            diagnosis = suggestion.diagnosis
+            related = diagnosis.lesson_id if diagnosis else matcher.related_lesson(suggestion)
             row = known[key]
             new = CandidateRow(row.candidate_id, suggestion, row.group_id, key, lesson_id=related)
             rules.append(_CapturedRule(trace.trace_id, new))
@@ -279,16 +198,11 @@ def _combine_evidence(first: Suggestion, second: Suggestion) -> Suggestion:
     steps = list(dict.fromkeys(first.steps + second.steps))
     return replace(
         first,
-        evidence=ends(evidence, _EVIDENCE_CHARACTERS),
+        evidence=ends(evidence, EVIDENCE_CHARACTERS),
         steps=steps,
         examples=first.examples or second.examples,
+        diagnosis=first.diagnosis or second.diagnosis,
     )
-
-
-def _given_lessons(connection: Connection, trace: TraceRow) -> set[str]:
-    retrievals = traces.steps(connection, trace, kind="retrieval", limit=1_000).values()
-    named = {key for step in retrievals for key in step.lesson_ids}
-    return named | traces.delivered_lessons(connection, trace).keys()
 
 
 def _grew_error() -> StaleRevision:

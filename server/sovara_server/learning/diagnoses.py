@@ -10,8 +10,6 @@ from sovara_server.corpus.small_edits import edited
 from sovara_server.learning.personal_details import PersonalDetails
 from sovara_server.learning.runs import Run, in_order
 from sovara_server.learning.suggested_examples import usable_examples
-from sovara_server.search.index import Index
-from sovara_wire.errors import Invalid
 from sovara_wire.learning import Diagnosis, Dropped
 from sovara_wire.lessons import Lesson, Triggers
 from sovara_wire.small_edits import SmallEdit
@@ -22,25 +20,19 @@ class Cited(NamedTuple):
     steps: list[str]
 
 
-def diagnosed_lesson(index: Index, typed: str) -> Lesson:
-    lesson = index.lesson(typed) or ids.find_by_prefix(
-        {each.lesson_id: each for each in index.lessons()}, typed, "lesson"
-    )
-    if lesson is None:
-        raise Invalid(f"Its diagnosis names the lesson {ids.quoted(typed)}, which agents don't get.")
-    return lesson
-
-
 def checked_diagnosis(
     claim: Diagnosis,
     lesson: Lesson,
     cited: Sequence[Cited],
+    rule_examples: list[str],
     details: PersonalDetails,
     dropped: list[Dropped],
 ) -> Diagnosis:
     """With the cause that the record bears out, and the parts of the edit that help with that.
 
-    The edit is empty if nothing of it is left. What is taken out is added to `dropped`.
+    The edit is empty if nothing of it is left, and what is taken out is added to `dropped`. The
+    examples that came with the rule serve for a lesson that was not retrieved, if the edit has
+    none. Raises `Invalid` if the edit can't be made.
     """
     cause, edit = claim.cause, claim.edit
     subject = f"Part of the edit of {ids.quoted(lesson.title)}."
@@ -55,20 +47,17 @@ def checked_diagnosis(
     if cause == "not_retrieved" and lesson.always:
         edit = SmallEdit()
         dropped.append(Dropped(subject, "It is always on by now, so every retrieval gives it."))
+    elif cause == "not_retrieved" and edit == SmallEdit():
+        edit = SmallEdit(examples=tuple(rule_examples))
     examples, bad = usable_examples(list(edit.examples), lesson.title, details)
     dropped += bad
     edit = replace(edit, examples=tuple(examples))
     if any(details.has_address_in(text) for kind in astuple(edit.triggers) for text in kind):
         edit = replace(edit, triggers=Triggers())
         dropped.append(Dropped(subject, "A trigger may not have an e-mail address from a run."))
-    if edit != SmallEdit() and _is_unchanged(lesson, edit):
+    if edit != SmallEdit() and edited(lesson, edit) == lesson:
         edit = SmallEdit()
     return Diagnosis(cause=cause, lesson_id=lesson.lesson_id, edit=edit)
-
-
-def _is_unchanged(lesson: Lesson, edit: SmallEdit) -> bool:
-    """Raises if the edit can't be made."""
-    return edited(lesson, edit) == lesson
 
 
 def _came_by(lesson: Lesson, cited: Cited, *, last: bool) -> bool:

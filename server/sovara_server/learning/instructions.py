@@ -1,9 +1,12 @@
 """What capture and reflection ask of a model. They share how to read a run and write a rule."""
 
+from collections.abc import Callable
+
+from sovara_server.language_model.gateway import Gateway
 from sovara_server.learning.suggested_examples import WHAT_TO_WRITE
 
 # With less room than this for the data, the advice would cost steps that matter more.
-ROOM_FOR_ADVICE = 12_000
+_ROOM_FOR_ADVICE = 12_000
 
 _READING = """\
 `policy` has the agent's system prompts, and `known_lessons` its team's lessons. A run's \
@@ -41,7 +44,8 @@ well or for general good practice.
 - Don't write a new rule for what a known lesson covers; edit that lesson, as little as will do. \
 At least half of its words must stay. Examples in an edit are made up, like a rule's, and close to \
 how this user put it. Keyword triggers are specific phrases that the request had. Command triggers \
-(RE2), file triggers (globs) and `pause` work only for a coding assistant's shell commands and files."""
+(RE2), file triggers (globs) and `pause` work only for a coding assistant's \
+shell commands and files."""
 
 _CAPTURE = """\
 Draw lessons from this record of an AI agent's run, for other agents of the same team.
@@ -50,19 +54,21 @@ Give a `summary` of at most {summary} characters, and at most {most} `candidates
 nothing was learnt. A correction by the user, or a way round a failure, is worth one too. Each has:
 - `rule`, of at most {rule} characters, a `title` and `when_to_use`, whatever its cause;
 - `examples`: {examples};
-- `evidence`: what happened, in at most {evidence} characters, and `steps`, the numbers that show it;
+- `evidence`: what happened, in at most {evidence} characters, and `steps`, the \
+numbers that show it;
 - `scope`: `personal` for one person's preference, `one_off` for a fact of this run alone, and \
 otherwise `general`."""
 
 _REFLECTION = """\
 `runs` are records of an AI agent's work that went wrong.
 {shared}
-Give a short `summary`, and at most {most} `changes`, or none if no mistake is clear. Runs with the \
-same mistake share one change. Put the commonest and most harmful first. An `action` is:
+Give a short `summary`, and at most {most} `changes`, or none if no mistake is clear. Runs with \
+the same mistake share one change. Put the commonest and most harmful first. An `action` is:
 - `add`, for `missing`: a `rule` of at most {rule} characters (a longer one is discarded), a \
 `title` of at most {title}, `when_to_use` of at most {when}, and `examples`: {examples};
 - `edit`, for the other causes;
-- `reword` (with a whole new `rule`) or `retire`, for a `learned` lesson that is wrong, by `lesson_id`.
+- `reword` (with a whole new `rule`) or `retire`, for a `learned` lesson that is wrong, by \
+`lesson_id`.
 Each cites in `runs` the `trace_id` and `step` of the mistake. Propose nothing for a mistake that \
 an `always` lesson covers which was not delivered, since that is newer than the run. `earlier` has \
 changes that await review or were rejected: repeat none, and heed the reasons."""
@@ -74,7 +80,15 @@ runs, so several may address the same mistake. Put the `number` of every draft i
 that one comes first in its group. Order the groups by how many runs they explain, then by harm."""
 
 
-def for_capture(*, with_advice: bool = True, **limits: int) -> str:
+def with_room(gateway: Gateway, write: Callable[..., str], reply: type) -> tuple[str, int]:
+    """The fullest instructions that the model's context allows, and the room left for data."""
+    text = write(with_advice=True)
+    if gateway.data_room(text, reply) < _ROOM_FOR_ADVICE:
+        text = write(with_advice=False)
+    return text, gateway.data_room(text, reply)
+
+
+def for_capture(*, with_advice: bool, **limits: int) -> str:
     return _CAPTURE.format(shared=_shared(with_advice), examples=WHAT_TO_WRITE, **limits)
 
 

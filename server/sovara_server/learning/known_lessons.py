@@ -8,12 +8,14 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from sovara_server.corpus import ids
 from sovara_server.indexing.engine import Engine
 from sovara_server.learning.excerpts import Excerpt, size_of
 from sovara_server.learning.shortening import shorten
 from sovara_server.learning.step_ranking import said_in
 from sovara_server.search.query import read_query
 from sovara_wire import limits
+from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import Retrieve
 
@@ -35,6 +37,7 @@ class KnownLessons:
         self._engine = engine
         stack, index = engine.newest(project_id)
         self.project, self.index = stack.project, index.unexpired(time.time())
+        # After this, a search goes by keywords alone rather than wait for the embedding model.
         self._waits_until = time.monotonic() + _SEARCH_SECONDS
 
     def for_run(self, excerpt: Excerpt) -> list[Lesson]:
@@ -46,6 +49,14 @@ class KnownLessons:
         related = in_turns(self._search(text) for text in texts if text.strip())[:_MOST_RELATED]
         delivered = filter(None, map(self.index.lesson, run.retrieved_at))
         return in_turns([[*related[:_NEAREST], *delivered, *related, *self.index.always]])
+
+    def named(self, typed: str) -> Lesson:
+        lesson = self.index.lesson(typed) or ids.find_by_prefix(
+            {each.lesson_id: each for each in self.index.lessons()}, typed, "lesson"
+        )
+        if lesson is None:
+            raise Invalid(f"Agents get no lesson with the ID {ids.quoted(typed)}.")
+        return lesson
 
     def _search(self, text: str) -> list[Lesson]:
         words = text.replace("_", " ").strip()[:_QUERY_CHARACTERS]

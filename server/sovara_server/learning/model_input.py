@@ -58,11 +58,11 @@ def in_batches(readings: list[Reading], room: int) -> list[list[Reading]]:
     return batches
 
 
-def model_input(readings: list[Reading], room: int, more: list[Lesson]) -> dict[str, Any]:
-    """`more` are lessons to show after the runs' own. In a tiny room, the result may not fit."""
+def model_input(readings: list[Reading], room: int) -> dict[str, Any]:
+    """In a tiny room, the result may not fit."""
     room = min(_usable(room), _MOST_FOR_A_RUN * len(readings))
     policies = Policies(each.run for each in readings)
-    lessons = in_turns([_lessons_of(readings) + more])
+    lessons = _lessons_of(readings)
     asked = sum(each.ample_size for each in readings)
 
     spare = room - asked - size_of(policies.whole())
@@ -92,7 +92,7 @@ def model_input(readings: list[Reading], room: int, more: list[Lesson]) -> dict[
 
 def input_for_one(run: Run, known: KnownLessons, room: int) -> dict[str, Any]:
     """With the run's own fields at the top."""
-    data = model_input([Reading.of(run, known)], room, [])
+    data = model_input([Reading.of(run, known)], room)
     (shown,) = data.pop("runs")
     return data | dict(shown)
 

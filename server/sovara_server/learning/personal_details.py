@@ -26,22 +26,22 @@ class PersonalDetails:
             self._private -= _terms(_text_of(lesson))
 
     def has_address(self, lesson: Lesson) -> bool:
-        return self._has_address(_text_of(lesson))
+        return self.has_address_in(_text_of(lesson))
 
     def is_copied(self, example: str) -> bool:
         """Whether a run has it word for word, or has an e-mail address that is in it."""
         words = example.casefold().rstrip(".?!。？！")
         is_quote = len(words.encode()) >= _LEAST_COPIED_BYTES and words in self._text
-        return is_quote or self._has_address(example)
+        return is_quote or self.has_address_in(example)
 
-    def _has_address(self, text: str) -> bool:
+    def has_address_in(self, text: str) -> bool:
         return not self._private.isdisjoint(_ADDRESS.findall(text.casefold()))
 
     def possible(self, lesson: Lesson) -> list[str]:
         """Its names and long numbers from the runs. This is a guess, for a person to check."""
         text = _text_of(lesson)
         # A title may have a capital on every word, so it can't show a name by itself.
-        sentences = "\n".join((lesson.content, *lesson.examples))
+        sentences = "\n".join((lesson.content, lesson.when_to_use, *lesson.examples))
         names = _names(sentences) | self._names.intersection(_WORD.findall(text))
         return sorted(
             each for each in {*names, *_numbers(text)} if each.casefold() in self._private

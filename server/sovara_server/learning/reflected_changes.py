@@ -1,28 +1,40 @@
-"""What a reflection may change, whatever the model returns: its own folder, within its caps."""
+"""What a reflection may propose, whatever the model returns.
 
-from collections.abc import Callable
+It adds, rewords and retires only in its own folder, within the caps. Of any other lesson, it can
+propose a small edit, if the record of deliveries bears out its diagnosis.
+"""
+
+import time
+from collections.abc import Callable, Container
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, field
 from msgspec.structs import replace
 
 from sovara_server.corpus import ids, validation
 from sovara_server.corpus.overlay import LessonEdit, Overlay
+from sovara_server.corpus.small_edits import edited
 from sovara_server.learning import titles
+from sovara_server.learning.diagnoses import Cited, checked_diagnosis
+from sovara_server.learning.earlier_reflections import mark_of
 from sovara_server.learning.personal_details import PersonalDetails
 from sovara_server.learning.resemblance import renewal_advice, with_text
 from sovara_server.learning.suggested_examples import usable_examples
-from sovara_server.search import budget
-from sovara_wire import limits
+from sovara_server.proposals.learned_caps import learned_tokens
+from sovara_server.store.drops import SourceMark
+from sovara_wire import expiry, limits
 from sovara_wire.errors import Invalid
-from sovara_wire.learning import Dropped
+from sovara_wire.learning import Diagnosis, Dropped
 from sovara_wire.lessons import Evidence, Lesson
 from sovara_wire.projects import Settings
-from sovara_wire.retrieval import Hit
+from sovara_wire.small_edits import SmallEdit
 
 MOST_CHANGES = 5
-_TITLE_CHARACTERS = 50
+# What the model is asked for. Somewhat more is kept, since a title that is cut is no title.
+TITLE_CHARACTERS = 50
+WHEN_TO_USE_CHARACTERS = 120
 _MOST_CITATIONS = 20
+_CAUSES = {"not_retrieved": "which was not retrieved", "ignored": "which was ignored"}
 
 
 class Citation(Struct):
@@ -31,94 +43,172 @@ class Citation(Struct):
 
 
 class Suggested(Struct, kw_only=True):
-    action: Literal["add", "reword", "retire"]
-    lesson_id: str = ""
-    title: str = ""
-    rule: str = ""
-    examples: list[str] = field(default_factory=list)
     runs: list[Citation]
+    diagnosis: Diagnosis | None = None
+    action: Literal["add", "edit", "reword", "retire"]
+    lesson_id: str = ""
+    rule: str = ""
+    title: str = ""
+    when_to_use: str = ""
+    examples: list[str] = field(default_factory=list)
+
+    @property
+    def is_edit(self) -> bool:
+        """A new rule for what a lesson is said to cover would only repeat that lesson."""
+        is_covered = self.diagnosis is not None and self.diagnosis.cause != "missing"
+        return self.action == "edit" or (self.action == "add" and is_covered)
+
+    @property
+    def lesson_named(self) -> str:
+        return (self.diagnosis and self.diagnosis.lesson_id) or self.lesson_id
 
 
-class LearnedFolder:
+class ReflectedChanges:
     def __init__(
         self,
-        lessons: list[Lesson],
-        expired: list[Lesson],
+        own: list[Lesson],
+        published: list[Lesson],
         settings: Settings,
-        sources: Callable[[Citation], list[Evidence]],
+        real: Callable[[Citation], Cited | None],
         details: PersonalDetails,
+        rejected: Container[SourceMark],
     ) -> None:
-        """`lessons` are all that agents get from the folder, inherited ones too.
+        """`own` is the project's own folder of rules. `published` has inherited lessons too.
 
-        `sources` gives what is real of a citation.
+        `real` gives what is real of a citation.
         """
-        self._lessons = {lesson.lesson_id: lesson for lesson in lessons}
-        self._settings, self._sources, self._details = settings, sources, details
-        self._expired = {validation.text_mark(old): old for old in expired if not old.inherited}
+        self._settings, self._real, self._details = settings, real, details
+        self._rejected = rejected
+        every = {lesson.lesson_id: lesson for lesson in (*published, *own)}
+        self._lessons: dict[str, Lesson] = {}
+        self._expired: dict[bytes, Lesson] = {}
+        now = time.time()
+        for key, lesson in every.items():
+            if expiry.state(lesson.expires_at, now) != "expired" and not lesson.switches_off:
+                self._lessons[key] = lesson
+            elif not lesson.inherited and not lesson.switches_off:
+                self._expired[validation.text_mark(lesson)] = lesson
         self.overlay = Overlay()
-        self.dropped_examples: list[Dropped] = []
+        self.dropped_parts: list[Dropped] = []
 
-    def change(self, suggested: Suggested) -> str:
+    def add(self, suggested: Suggested) -> str:
         """Add it to the overlay, and describe it; or raise why not."""
-        cited = validation.unite(*map(self._sources, suggested.runs[:_MOST_CITATIONS]))
-        with_a_step = {source.trace_id for source in cited if source.step}
-        cited = tuple(each for each in cited if each.step or each.trace_id not in with_a_step)
-        old = None if suggested.action == "add" else self._lessons.get(suggested.lesson_id)
         if len(self.overlay.lessons) == MOST_CHANGES:
             raise Invalid(f"A reflection makes at most {MOST_CHANGES} changes.")
-        if not cited:
-            raise Invalid("It cites no flagged run.")
-        if suggested.action != "add" and (old is None or old.lesson_id in self.overlay.lessons):
-            raise Invalid(f"It names no rule under {limits.LEARNED_FOLDER} that it may change.")
-        if old is not None and (old.inherited or old.overrides):
-            raise Invalid("An inherited rule, and what replaces one, is for a person to change.")
-        new = None if suggested.action == "retire" else self._written(suggested, old, cited)
-        subject = new or old
-        assert subject is not None
-        others = {key: lesson for key, lesson in self._lessons.items() if key != subject.lesson_id}
+        cited = self._cited(suggested)
+        sources = tuple(
+            Evidence(run.trace.trace_id, step) for run, steps in cited for step in steps or [None]
+        )
+        old = self._lesson_to_change(suggested)
+        action, cause, new = suggested.action.capitalize(), "", None
+        if old is not None and suggested.is_edit:
+            diagnosis = self._diagnosis(suggested, old, cited)
+            action, cause = "Edit", f", {_CAUSES[diagnosis.cause]}"
+            new = edited(old, diagnosis.edit)
+        elif suggested.action != "retire":
+            new = self._written(suggested, old)
         if new is not None:
-            # Even a proposal that is closed can be read for good, by every reader.
-            if self._details.has_address(new):
-                raise Invalid("It has an e-mail address from a run. `lessons teach` can add it.")
-            self._check_room(new, list(others.values()))
-            if not new.examples:
-                examples, bad = usable_examples(suggested.examples, new.title, self._details)
-                new = replace(new, examples=tuple(examples))
-                self.dropped_examples += bad
-        self._lessons = others | ({new.lesson_id: new} if new else {})
-        self.overlay.lessons[subject.lesson_id] = LessonEdit(old, new)
-        runs = ", ".join(
-            f"{run.trace_id} step {run.step}" if run.step else str(run.trace_id) for run in cited
-        )
-        return f"{suggested.action.capitalize()} {ids.quoted(subject.title)}, from {runs}"
+            provenance = validation.unite(new.provenance, sources)[-limits.PROVENANCE :]
+            new = replace(new, provenance=provenance)
+            self._check(new)
+        change = LessonEdit(old, new)
+        if mark_of(change) in self._rejected:
+            raise Invalid("A person rejected this very change before. `lessons teach` can add it.")
 
-    def _written(
-        self, suggested: Suggested, old: Lesson | None, cited: tuple[Evidence, ...]
-    ) -> Lesson:
-        rule = validation.check_text("The rule", suggested.rule, self._settings.learned_characters)
-        title = titles.headline(
-            suggested.title.strip() or (old.title if old else rule), _TITLE_CHARACTERS
+        key = change.lesson.lesson_id
+        self.overlay.lessons[key] = change
+        self._lessons.pop(key, None)
+        self._lessons |= {key: new} if new else {}
+        runs = ", ".join(
+            f"{run.trace_id} step {run.step}" if run.step else str(run.trace_id) for run in sources
         )
+        return f"{action} {ids.quoted(change.lesson.title)}{cause}, from {runs}"
+
+    def _cited(self, suggested: Suggested) -> list[Cited]:
+        by_run: dict[str, Cited] = {}
+        for run, steps in filter(None, map(self._real, suggested.runs[:_MOST_CITATIONS])):
+            known = by_run.setdefault(run.trace.trace_id, Cited(run, []))
+            known.steps.extend(step for step in steps if step not in known.steps)
+        if not by_run:
+            raise Invalid("It cites no flagged run.")
+        return list(by_run.values())
+
+    def _lesson_to_change(self, suggested: Suggested) -> Lesson | None:
+        if suggested.action == "add" and not suggested.is_edit:
+            return None
+        old = ids.find_by_prefix(self._lessons, suggested.lesson_named, "lesson")
+        if old is None:
+            raise Invalid("It names no lesson that agents get.")
+        if old.lesson_id in self.overlay.lessons:
+            raise Invalid("Another of the changes is to the same lesson.")
+        if not (suggested.is_edit or _is_learned(old)):
+            raise Invalid(f"Outside {limits.LEARNED_FOLDER}, it can propose only a small edit.")
+        if old.inherited or old.overrides:
+            raise Invalid("An inherited lesson, and what replaces one, is for a person to change.")
+        return replace(old, project=UNSET, inherited=UNSET)
+
+    def _diagnosis(self, suggested: Suggested, old: Lesson, cited: list[Cited]) -> Diagnosis:
+        claim = suggested.diagnosis
+        if claim is None or claim.cause == "missing":
+            raise Invalid("It doesn't say whether the lesson was ignored or not retrieved.")
+        diagnosis = checked_diagnosis(
+            claim, old, cited, suggested.examples, self._details, self.dropped_parts
+        )
+        if diagnosis.edit == SmallEdit():
+            cause = _CAUSES[diagnosis.cause]
+            raise Invalid(f"It has no edit that would help {ids.quoted(old.title)}, {cause}.")
+        return diagnosis
+
+    def _written(self, suggested: Suggested, old: Lesson | None) -> Lesson:
+        rule = validation.check_text("The rule", suggested.rule, self._settings.learned_characters)
         start = old or Lesson(
             lesson_id=ids.new_id(),
-            title=title,
+            title=titles.headline(rule, TITLE_CHARACTERS),
             content=rule,
             when_to_use="In every task",
             path=limits.LEARNED_FOLDER,
         )
-        provenance = (*start.provenance, *cited)[-limits.PROVENANCE :]
-        written = replace(start, title=title, content=rule, provenance=provenance)
-        return validation.checked(replace(written, always=True, origin="reflected"))
+        title = _kept(suggested.title, TITLE_CHARACTERS) or start.title
+        examples, bad = usable_examples(suggested.examples, title, self._details)
+        self.dropped_parts += [] if start.examples else bad
+        written = replace(
+            start,
+            title=title,
+            content=rule,
+            when_to_use=_kept(suggested.when_to_use, WHEN_TO_USE_CHARACTERS) or start.when_to_use,
+            examples=start.examples or tuple(examples),
+            always=True,
+            origin="reflected",
+        )
+        return validation.checked(written)
 
-    def _check_room(self, new: Lesson, others: list[Lesson]) -> None:
-        if with_text(new.content, others):
-            raise Invalid("The folder has that rule already.")
-        if same := self._expired.get(validation.text_mark(new)):
-            raise Invalid(renewal_advice(same))
-        own = sum(not lesson.inherited for lesson in others)
-        if own >= self._settings.learned_rules and new.lesson_id not in self._lessons:
+    def _check(self, new: Lesson) -> None:
+        # Even a proposal that is closed can be read for good, by every reader.
+        if self._details.has_address(new):
+            raise Invalid("It has an e-mail address from a run. `lessons teach` can add it.")
+        old = self._lessons.get(new.lesson_id)
+        others = [lesson for lesson in self._lessons.values() if lesson is not old]
+        is_new_text = old is None or old.content != new.content
+        if is_new_text and (same := with_text(new.content, others)):
+            raise Invalid(f"The lesson {ids.quoted(same[0].title)} has that text already.")
+        if expired := self._expired.get(validation.text_mark(new)):
+            raise Invalid(renewal_advice(expired))
+        if not _is_learned(new):
+            return
+        if is_new_text:
+            validation.check_text("The rule", new.content, self._settings.learned_characters)
+        rules = list(filter(_is_learned, others))
+        if old is None and sum(not r.inherited for r in rules) >= self._settings.learned_rules:
             raise Invalid(f"The folder has its most, {self._settings.learned_rules} rules.")
-        hits = (lesson.shown_as(Hit, score=0, matched=()) for lesson in (new, *others))
-        tokens = sum(budget.tokens(hit) for hit in hits if budget.is_learned(hit))
-        if tokens > limits.LEARNED_TOKENS:
+        if learned_tokens([new, *rules]) > limits.LEARNED_TOKENS:
             raise Invalid("The folder's rules would no longer all fit the always-on budget.")
+
+
+def _is_learned(lesson: Lesson) -> bool:
+    return lesson.path.startswith(limits.LEARNED_FOLDER)
+
+
+def _kept(text: str, asked: int) -> str:
+    """Whole if it is near the length that was asked for."""
+    line = validation.one_line(text)
+    return line if len(line) <= asked * 3 // 2 else titles.headline(line, asked)

@@ -69,13 +69,15 @@ def read_run(connection: Connection, trace: TraceRow) -> Run:
         )
         for position, step in sorted(found.items())
     }
-    retrieved_at: dict[str, list[str]] = {
-        key: [] for key in traces.delivered_lessons(connection, trace)
-    }
+    return Run(trace, steps, retrievals(connection, trace))
+
+
+def retrievals(connection: Connection, trace: TraceRow) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {key: [] for key in traces.delivered_lessons(connection, trace)}
     for step in traces.steps(connection, trace, kind="retrieval", limit=_MOST_RETRIEVALS).values():
         for key in step.lesson_ids:
-            retrieved_at.setdefault(key, []).append(step.step)
-    return Run(trace, steps, retrieved_at)
+            found.setdefault(key, []).append(step.step)
+    return found
 
 
 def _steps_to_read(connection: Connection, trace: TraceRow) -> dict[int, Step]:

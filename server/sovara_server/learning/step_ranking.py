@@ -24,13 +24,14 @@ _SOURCES_OF_A_CALL = 3
 _STEPS_LOOKED_BACK = 100
 _WORD = re.compile(r"[A-Z]?[a-z]+|[^\W_]+")
 _STEM_LETTERS = 5
-_READING_VERBS = frozenset(
-    "get list search find read fetch lookup look query view show describe check think calculate "
-    "grep glob ls retrieve".split()
+_READING_VERB = re.compile(
+    "get|list|search|find|read|fetch|lookup|query|view|show|describe|check|think|calculate|grep|"
+    "glob|ls|retrieve",
+    re.IGNORECASE,
 )
 _CORRECTION = re.compile(
-    r"^\W*(no|nope|wait|stop|actually)\b[,.!]|\b(wrong|incorrect|mistake|instead|undo|revert|"
-    r"i (said|told|asked|meant|never)|(did|should|was|is)n['’]?t|not what|why did you|you forgot)\b",
+    r"^\W*(no|nope|wait|stop|actually)[,.!]|\b(wrong|incorrect|mistake|instead|undo|revert|"
+    r"i (said|told|asked|meant|never)|(did|should|was|is)n['’]?t|not what|why did you|forgot)\b",
     re.IGNORECASE,
 )
 
@@ -82,7 +83,7 @@ def _may_change_something(step: Step) -> bool:
     """A tool counts as one that does, unless its name says that it only reads."""
     own_name = re.split(r"__|[./]", step.name or "")[-1]
     first_words = _WORD.findall(own_name)[:1]
-    return _READING_VERBS.isdisjoint(word.casefold() for word in first_words)
+    return not any(map(_READING_VERB.fullmatch, first_words))
 
 
 def _near_the_truth(run: Run, truth: str) -> list[int]:

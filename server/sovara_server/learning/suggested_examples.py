@@ -2,15 +2,12 @@
 
 from collections import Counter
 
-from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import validation
 from sovara_server.corpus.ids import quoted
-from sovara_server.learning.excerpts import excerpt
 from sovara_server.learning.personal_details import PersonalDetails
-from sovara_server.store.traces import TraceRow
-from sovara_wire import codec, limits
+from sovara_wire import limits
 from sovara_wire.errors import Invalid
-from sovara_wire.learning import Dropped, Suggestion
+from sovara_wire.learning import Dropped
 from sovara_wire.plurals import counted
 
 WHAT_TO_WRITE = (
@@ -38,20 +35,6 @@ def usable_examples(
         Dropped(f"{counted(count, 'example')} of {quoted(rule)}.", reason)
         for reason, count in faults.items()
     ]
-
-
-def drop_bad_examples(
-    call: ProjectCall, trace: TraceRow, suggestions: list[Suggestion]
-) -> list[Dropped]:
-    if not any(suggestion.examples for suggestion in suggestions):
-        return []
-    with call.database.read() as connection:
-        texts = codec.strings(excerpt(connection, trace))
-    details, dropped = PersonalDetails((text for _, text in texts), []), []
-    for suggestion in suggestions:
-        suggestion.examples, bad = usable_examples(suggestion.examples, suggestion.rule, details)
-        dropped += bad
-    return dropped
 
 
 def _is_valid(example: str) -> bool:

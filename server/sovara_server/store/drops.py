@@ -1,4 +1,7 @@
-"""What dropping a change needs to know of its origin, and which imported changes were dropped."""
+"""What dropping a change needs to know of its origin, and which changes were dropped.
+
+Those are changes that an import or a reflection offered, and would otherwise offer again.
+"""
 
 from collections.abc import Iterable
 
@@ -10,7 +13,7 @@ from sovara_server.store.tables import dropped_imports, proposal_origins
 
 
 class SourceMark(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """Two hashes that stand for a change which an import offered."""
+    """Two hashes that stand for a change which an import or a reflection offered."""
 
     source: bytes
     """Of the rule file, or the key, that it came from."""

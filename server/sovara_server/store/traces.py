@@ -150,6 +150,7 @@ def steps(
     limit: int,
     kind: str | None = None,
     marked: bool = False,
+    failed: bool = False,
     last: bool = False,
 ) -> dict[int, Step]:
     """By position, in order. With `last`, the final ones of the range, and newest first."""
@@ -160,6 +161,7 @@ def steps(
         table.position < (trace.step_count if end is None else end),
         *([table.kind == kind] if kind else []),
         *([table.feedback.is_not(None)] if marked else []),
+        *([table.error] if failed else []),
     )
     ordered = statement.order_by(table.position.desc() if last else table.position).limit(limit)
     found = {}
