@@ -72,9 +72,10 @@ def test_bad_findings_are_refused_and_can_be_retried(project, spoil, cause):
     assert project.capture(trace, findings=findings()).unchanged == []
 
 
-def test_the_model_reads_the_start_the_end_and_the_corrections(project, language_model):
+def test_the_model_reads_a_failure_in_the_middle_of_a_very_long_run(project, language_model):
     kinds = ("user", "assistant")
-    steps = [NewStep(kind=kinds[n % 2], text=f"#{n + 1} " + "word " * 900) for n in range(300)]
+    steps = [NewStep(kind=kinds[n % 2], text=f"#{n + 1} " + "word " * 9) for n in range(1_200)]
+    steps[300] = NewStep(kind="tool", output="no such table", error=True)
     long, short = project.record_trace(steps).trace_id, failed_run(project)
     project.annotate(long, groundtruth="Migrate first.")
     read = {}
@@ -89,11 +90,10 @@ def test_the_model_reads_the_start_the_end_and_the_corrections(project, language
 
     assert [seen.trace_id for seen in candidate.evidence] == [long, short]
     data = read[long]
-    numbers, corrections = [step["step"] for step in data["steps"]], data["corrections"]
-    assert (numbers[0], numbers[-1], len(numbers) + data["steps_left_out"]) == ("1", "300", 300)
-    assert [step["step"] for step in corrections[:2]] == ["299", "297"]
-    sizes = [len(step["text"]) for step in corrections] + [len(data["groundtruth"])]
-    assert max(sizes) <= 2_000 and 20_000 < sum(sizes) <= 24_000
+    numbers = [step["step"] for step in data["steps"]]
+    assert {"1", "300", "301", "302", "1200"} <= set(numbers)
+    assert data["steps_left_out"].startswith(f"{1_200 - len(numbers)} of 1200")
+    assert data["groundtruth"] == "Migrate first."
 
 
 def test_a_new_capture_needs_growth_and_keeps_decided_candidates(project, language_model):

@@ -33,7 +33,7 @@ def reflect(project, language_model, **change):
     shown = []
 
     def reply(_, data):
-        shown.extend(data["rules"])
+        shown.extend(data["known_lessons"])
         runs = [{"trace_id": data["runs"][0]["trace_id"], "step": "2"}]
         return {"summary": "A gap.", "changes": [{"action": "add", "runs": runs} | change]}
 

@@ -195,7 +195,7 @@ def test_automatic_reads_only_what_a_publisher_vouched_for(project, acting, refl
     assert (result.runs, result.proposal_id, result.outcome) == (
         1,
         None,
-        "They have no shared cause.",
+        "The model found nothing to change.",
     )
 
     assistant.record_trace([NewStep(kind="user", text="Added later")], trace_id=trace)
@@ -401,4 +401,4 @@ def test_inherited_rules_and_overrides_are_left_alone(client, project, reflectin
 
     result = project.reflect()
     assert (result.proposal_id, len(result.dropped)) == (None, 4)
-    assert sorted(rule["title"] for rule in reflecting.seen["rules"]) == ["Tax", "Tone"]
+    assert sorted(rule["title"] for rule in reflecting.seen["known_lessons"]) == ["Tax", "Tone"]

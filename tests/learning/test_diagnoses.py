@@ -1,0 +1,112 @@
+"""A lesson that was missing, not retrieved or ignored, as capture and reflection tell them."""
+
+import pytest
+from msgspec import to_builtins
+
+from sovara_wire.errors import Invalid
+from sovara_wire.learning import Diagnosis
+from sovara_wire.small_edits import SmallEdit
+from sovara_wire.traces import NewStep
+from tests.learning.test_reflection import RULE, make_automatic, reflecting  # noqa: F401
+from tests.support.runs import failed_run, findings
+
+pytestmark = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+MIGRATE = "Try to run the migrations before the tests."
+EDIT = SmallEdit(old_text="Try to", new_text="Always", examples=("check my branch",))
+
+
+@pytest.fixture
+def server(thinking_server, language_model):
+    return thinking_server
+
+
+def run_given(project, lesson, *, at):
+    """The failure is step 3. `at` is the step that delivers the lesson, if any."""
+    steps = [NewStep(kind="user", text="Run the tests")] * 4
+    steps[2] = NewStep(kind="tool", name="Bash", text="pytest", output="no table", error=True)
+    if at:
+        steps[at - 1] = NewStep(kind="retrieval", lesson_ids=[lesson])
+    return project.record_trace(steps).trace_id
+
+
+def diagnosed(rule, cause, lesson, edit=EDIT):
+    given = findings(rule, diagnosis=Diagnosis(cause=cause, lesson_id=lesson, edit=edit))
+    given.candidates[0].steps = ["3"]
+    return given
+
+
+def test_a_claim_is_held_to_the_record_of_deliveries(project, language_model):
+    lesson = project.publish("Migrations", MIGRATE)
+    reworded = SmallEdit(old_text="Try to", new_text="Always")
+    found_by = SmallEdit(examples=EDIT.examples)
+    for at, claim, cause, edit in [
+        (2, "ignored", "ignored", EDIT),
+        (2, "not_retrieved", "ignored", reworded),
+        (4, "ignored", "not_retrieved", found_by),
+        (None, "ignored", "not_retrieved", found_by),
+    ]:
+        seen, reply = {}, to_builtins(diagnosed(f"{at} {claim}", claim, lesson[:8]))
+        language_model.script = lambda _, data, seen=seen, reply=reply: seen.update(data) or reply
+
+        (candidate,) = project.capture(run_given(project, lesson, at=at)).candidates
+
+        assert [each["content"] for each in seen["known_lessons"]] == [MIGRATE]
+        assert seen["delivered"] == ({lesson: f"step {at}"} if at else {})
+        assert candidate.diagnosis == Diagnosis(cause=cause, lesson_id=lesson, edit=edit)
+
+
+def test_a_bad_diagnosis_is_refused_if_handed_in_and_else_costs_only_itself(project):
+    lesson = project.publish("Migrations", MIGRATE)
+    for named, edit, cause, kept in [
+        ("0123abcd", EDIT, "no lesson", None),
+        (
+            lesson,
+            SmallEdit(old_text="Never"),
+            "passage",
+            Diagnosis(cause="ignored", lesson_id=lesson),
+        ),
+    ]:
+        trace, given = run_given(project, lesson, at=2), diagnosed(cause, "ignored", named, edit)
+        with pytest.raises(Invalid, match=cause):
+            project.capture(trace, findings=given)
+
+        result = project.capture(trace, findings=given, skip_bad_citations=True)
+        assert result.candidates[0].diagnosis == kept
+        assert cause in result.dropped[0].reason
+
+
+def test_an_edit_outside_its_folder_waits_even_in_automatic_mode(project, reflecting):  # noqa: F811
+    lesson = project.publish("Migrations", MIGRATE, path="testing")
+    make_automatic(project)
+    run_given(project, lesson, at=2)
+    diagnosis = to_builtins(Diagnosis(cause="ignored", lesson_id=lesson, edit=EDIT))
+    reflecting({"rule": RULE}, {"action": "edit", "diagnosis": diagnosis}, {"rule": MIGRATE[:-1]})
+
+    result = project.reflect()
+
+    assert not result.applied and "outside learned/" in result.outcome
+    assert "which was ignored" in result.changes[1]
+    assert project.get(lesson).content == MIGRATE
+    project.apply(result.proposal_id)
+    after = project.get(lesson)
+    assert (after.content, after.always) == (MIGRATE.replace("Try to", "Always"), False)
+
+
+def test_neither_a_rejected_rule_nor_a_lesson_s_text_is_proposed(project, reflecting):  # noqa: F811
+    project.publish("Migrations", MIGRATE, path="testing")
+    project.learning_mode("suggest")
+    failed_run(project)
+    reflecting(
+        {"rule": RULE, "title": "Window", "when_to_use": "On refunds"}, {"rule": "Be brief."}
+    )
+    key = project.reflect().proposal_id
+    lessons = project.ls("learned", proposal=key).lessons
+    (window,) = (each for each in lessons if each.when_to_use == "On refunds")
+    project.drop_changes(key, [window.lesson_id])
+    project.close_proposal(key)
+    reflecting({"rule": f" {RULE}", "title": "Other"}, {"rule": "Be brief."}, {"rule": MIGRATE})
+
+    result = project.reflect()
+
+    assert result.proposal_id is None
+    assert ["rejected" in each.reason for each in result.dropped] == [True, True, False]
