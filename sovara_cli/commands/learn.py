@@ -46,7 +46,8 @@ def flagged(app: App) -> None:
 def reflect(app: App) -> None:
     """Have the model propose rules from the flagged runs.
 
-    It makes at most five changes, all under learned/. The model's provider may charge.
+    It proposes at most five changes: rules under learned/, or small edits of lessons that were
+    ignored or not retrieved. It calls the model at most 21 times, and its provider may charge.
     """
     with job_bar("Reflecting", hidden=app.json) as advance:
         result = app.client.reflect(app.project, on_progress=advance)

@@ -34,4 +34,9 @@ def _candidate(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _fields(given: dict[str, Any]) -> dict[str, Any]:
-    return {field_name(key): value for key, value in given.items() if value is not None}
+    """Also those of the objects inside it, such as a diagnosis."""
+    return {
+        field_name(key): _fields(value) if isinstance(value, dict) else value
+        for key, value in given.items()
+        if value is not None
+    }

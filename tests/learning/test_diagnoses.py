@@ -3,6 +3,7 @@
 import pytest
 from msgspec import to_builtins
 
+from sovara_cli.files import findings as findings_file
 from sovara_wire.errors import Invalid
 from sovara_wire.learning import Diagnosis
 from sovara_wire.small_edits import SmallEdit
@@ -73,6 +74,17 @@ def test_a_bad_diagnosis_is_refused_if_handed_in_and_else_costs_only_itself(proj
         result = project.capture(trace, findings=given, skip_bad_citations=True)
         assert result.candidates[0].diagnosis == kept
         assert cause in result.dropped[0].reason
+
+
+def test_an_agent_may_hand_in_nulls_for_what_it_leaves_out(project):
+    lesson = project.publish("Migrations", MIGRATE)
+    given = to_builtins(diagnosed(MIGRATE, "ignored", lesson))
+    given["candidates"][0]["diagnosis"]["edit"] = {"added_text": "Always.", "triggers": None}
+
+    trace = run_given(project, lesson, at=2)
+    (candidate,) = project.capture(trace, findings=findings_file.convert(given, "It")).candidates
+
+    assert candidate.diagnosis.edit == SmallEdit(added_text="Always.")
 
 
 def test_an_edit_outside_its_folder_waits_even_in_automatic_mode(project, reflecting):  # noqa: F811
