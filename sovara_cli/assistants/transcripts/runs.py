@@ -89,7 +89,8 @@ def _first_list(record: dict[str, Any], names: Iterable[str]) -> list[Any] | Non
 
 def _label(record: dict[str, Any]) -> Label | None:
     details = record.get("reward_info")
-    reward = record.get("reward", details.get("reward") if isinstance(details, dict) else None)
+    nested = details.get("reward") if isinstance(details, dict) else None
+    reward: Any = record.get("reward", nested)
     try:
         return "success" if float(reward) >= _FULL_REWARD else "failure"
     except (TypeError, ValueError, OverflowError):
