@@ -50,7 +50,7 @@ def import_trace(app: App, file: str | None, last: bool, trace_id: str | None) -
     """Import a Claude Code or Codex transcript, or an agent's messages in JSON.
 
     It reads OpenAI's, Anthropic's and LangChain's messages, Responses API items, and files of
-    many runs, such as tau-bench's results.
+    many runs, such as tau-bench's results. It also reads OpenTelemetry's spans in OTLP JSON.
 
     Credentials are redacted before upload. Importing again adds only new steps. Broken lines,
     and those of unknown types, are counted in `skipped`. - is stdin.

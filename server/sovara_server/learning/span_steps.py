@@ -7,8 +7,8 @@ nothing.
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from sovara_server.learning.known_steps import Alike, Entry
 from sovara_server.learning.span_tree import Place
 from sovara_server.store.spans import Origin
 from sovara_wire.spans import Part, Span
@@ -20,21 +20,6 @@ Key = tuple[str, str, str]
 Placed = tuple[Span, Place]
 
 
-@dataclass
-class Entry:
-    position: int
-    step: NewStep
-    origin: Origin | None
-    """None for a step that was recorded in another way."""
-
-    def covers(self, span: Span) -> bool:
-        """Whether this can be what the span did: it was seen meanwhile, or in a later history."""
-        seen = self.origin
-        if seen is None or (seen.run, seen.span_id) == (span.run, span.span_id):
-            return True
-        return seen.end > span.start and (seen.from_history or seen.start < span.end)
-
-
 class Steps:
     """One trace's steps, to which `add_run` adds."""
 
@@ -42,16 +27,20 @@ class Steps:
         self.entries: list[Entry] = []
         self.changed: set[int] = set()
         """The positions of the tools' steps that gained a result or a failure."""
-        self._alike: dict[Key, list[Entry]] = defaultdict(list)
-        self._failures: dict[str, list[Entry]] = defaultdict(list)
+        self._alike: dict[Key, Alike] = defaultdict(Alike)
+        self._failures: dict[str, Alike] = defaultdict(Alike)
+        self._executed: dict[str, Entry] = {}
+        """The stored steps of tools, by the ID of the tool's span."""
         self._inside: dict[str, list[Placed]] = {}
         self._executions: dict[Key, deque[Placed]] = {}
         self._visited: set[str] = set()
         for step, origin in stored:
-            self._append(step, origin)
+            entry = self._append(step, origin)
+            if origin and origin.executed_by:
+                self._executed[origin.executed_by] = entry
 
     def has_call(self, call: Part, place: Place) -> bool:
-        return bool(self._alike[_key(call, place)])
+        return bool(self._alike[_key(call, place)].entries)
 
     def add_run(self, spans: list[Placed]) -> None:
         self._inside, self._executions = defaultdict(list), defaultdict(deque)
@@ -91,7 +80,7 @@ class Steps:
                 self._add_result(part, span, place, open_calls[key])
                 continue
             times[key] += 1
-            alike = self._alike[key]
+            alike = self._alike[key].entries
             is_question = part.kind == "user" and part is said[-1]
             if len(alike) < times[key] or (is_question and self._is_said_again(said, span, place)):
                 entry = self._add(part, span, place, from_history=not is_question)
@@ -105,18 +94,16 @@ class Steps:
     def _is_said_again(self, said: list[Part], span: Span, place: Place) -> bool:
         """A history that is shortened, or not sent at all, hides that "yes" is a second "yes"."""
         alike = self._alike[_key(said[-1], place)]
-        if _covering(alike, span):
+        if alike.covering(span):
             return False
-        ours = [entry for entry in alike if entry.origin and entry.origin.run == span.run]
-        if not ours or len(said) == 1:
-            return not ours
-        return any(
-            entry.position > ours[-1].position and entry.origin and entry.origin.end <= span.start
-            for entry in self._alike[_key(said[-2], place)]
-        )
+        earlier = alike.last_in_run.get(span.run)
+        if earlier is None or len(said) == 1:
+            return earlier is None
+        preceding = self._alike[_key(said[-2], place)].last_before(span)
+        return preceding is not None and preceding.position > earlier.position
 
     def _add_result(self, part: Part, span: Span, place: Place, calls: deque[Entry]) -> None:
-        alike = self._alike[_key(part, place)]
+        alike = self._alike[_key(part, place)].entries
         if calls:
             entry = calls.popleft()
         elif alike:
@@ -133,15 +120,15 @@ class Steps:
             if part.kind == "result":
                 self._add_result(part, span, place, deque())
                 continue
-            if part.kind == "system" and self._alike[key]:
+            if part.kind == "system" and self._alike[key].entries:
                 continue
-            known = _covering(self._alike[key], span)[times[key] :]
+            known = self._alike[key].covering(span, skip=times[key])
             times[key] += 1
-            entry = known[0] if known else self._add(part, span, place)
+            entry = known or self._add(part, span, place)
             if part.kind == "call" and (execution := self._execution_of(part, span, place)):
                 self._add_execution(*execution, entry)
         # An exception is recorded on every span that it passes through.
-        if span.error and not _covering(self._failures[span.error], span):
+        if span.error and not self._failures[span.error].covering(span):
             step = NewStep(kind="system", text=span.error, error=True, depth=place.depth)
             self._append(step, _origin(span, place))
 
@@ -168,22 +155,19 @@ class Steps:
         if entry.origin and entry.origin.executed_by != span.span_id:
             entry.origin.executed_by = span.span_id
             self.changed.add(entry.position)
-        self._failures[span.error].append(entry)
+        if span.error:
+            self._failures[span.error].add(entry)
         self._visit_all(span.span_id)
 
     def _step_of(self, call: Part, span: Span, place: Place) -> Entry | None:
         """For a tool's span that did not come with the model's call that asked for it."""
-        asked_before = told_later = None
-        for entry in self._alike[_key(call, place)]:
-            seen = entry.origin
-            if seen and seen.executed_by == span.span_id:
+        if span.span_id in self._executed:
+            return self._executed[span.span_id]
+        alike = self._alike[_key(call, place)]
+        for entry in (alike.last_before(span), alike.covering(span)):
+            if entry and entry.origin and not entry.origin.executed_by:
                 return entry
-            if seen and not seen.executed_by:
-                if seen.start <= span.start and not seen.from_history:
-                    asked_before = entry
-                elif entry.covers(span):
-                    told_later = told_later or entry
-        return asked_before or told_later
+        return None
 
     def _complete(self, entry: Entry, output: str, *, failed: bool) -> None:
         step = entry.step
@@ -203,18 +187,14 @@ class Steps:
         self.entries.append(entry)
         within = origin.within if origin else ""
         if step.error:
-            self._failures[step.output or step.text].append(entry)
+            self._failures[step.output or step.text].add(entry)
         if step.kind != "tool":
-            self._alike[within, step.kind, step.text.strip()].append(entry)
+            self._alike[within, step.kind, step.text.strip()].add(entry)
         elif origin:
-            self._alike[within, "tool", step.name or ""].append(entry)
+            self._alike[within, "tool", step.name or ""].add(entry)
             if origin.call_id:
-                self._alike[within, "call", origin.call_id].append(entry)
+                self._alike[within, "call", origin.call_id].add(entry)
         return entry
-
-
-def _covering(alike: list[Entry], span: Span) -> list[Entry]:
-    return [entry for entry in alike if entry.covers(span)]
 
 
 def _key(part: Part, place: Place) -> Key:

@@ -132,16 +132,16 @@ class Placing:
         if len(steps.entries) > limits.STEPS:
             self._reject(every, _FULL)
             return
-        is_silent = not any(entry.step.kind in ("user", "assistant") for entry in steps.entries)
-        is_silent &= any(span.kind == "model" and not span.failed_evaluation for span in every)
+        has_text = any(span.has_text for span in every if span.kind != "tool")
+        is_silent = not has_text and any(
+            span.kind == "model" and not span.failed_evaluation for span in every
+        )
         if not (found or steps.entries or is_silent):
             return
         count, before = trace.step_count, (trace.label, trace.title)
         if is_silent and not trace.title:
             trace.title = NO_CONTENT
-        elif trace.title == NO_CONTENT and any(
-            span.kind != "tool" and span.has_text for span in every
-        ):
+        elif has_text and trace.title == NO_CONTENT:
             trace.title = ""
         if trace.label is None and any(span.failed_evaluation for span in every):
             trace.label = "failure"

@@ -7,8 +7,8 @@ from sovara_cli.assistants.transcripts.reader import (
     Reader,
     UnknownRecord,
     message_steps,
-    output_text,
 )
+from sovara_wire.step_text import output_text
 from sovara_wire.tool_errors import reads_as_error
 from sovara_wire.traces import NewStep, StepKind
 

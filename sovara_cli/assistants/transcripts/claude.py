@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from sovara_cli.assistants.transcripts import rewinds
-from sovara_cli.assistants.transcripts.reader import Reader, UnknownRecord, message_steps, texts
+from sovara_cli.assistants.transcripts.reader import Reader, UnknownRecord, message_steps
+from sovara_wire.step_text import texts
 from sovara_wire.traces import NewStep
 
 _BOOKKEEPING = (

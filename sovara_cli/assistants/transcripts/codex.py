@@ -8,11 +8,9 @@ from sovara_cli.assistants.transcripts import rewinds
 from sovara_cli.assistants.transcripts.reader import (
     Reader,
     UnknownRecord,
-    input_text,
     message_steps,
-    output_text,
 )
-from sovara_cli.assistants.transcripts.records import parsed
+from sovara_wire.step_text import input_text, output_text, parsed
 from sovara_wire.traces import NewStep
 
 _BOOKKEEPING = (

@@ -11,6 +11,7 @@ from typing import IO
 
 from msgspec.structs import asdict
 
+from sovara_cli.assistants.transcripts import otlp
 from sovara_cli.assistants.transcripts.runs import Run, runs_in
 from sovara_cli.assistants.transcripts.transcript import Transcript, no_steps, rewound_records
 from sovara_cli.client.api import Client
@@ -35,7 +36,22 @@ def import_transcript(
     if not name or (name != "-" and not Path(name).exists()):
         raise NotFound(f"There is no file {name!r}.")
     with _rereadable(name) as file:
-        return _import_runs(client, project, file, name, trace_id)
+        importer = _import_spans if otlp.is_otlp(file) else _import_runs
+        return importer(client, project, file, name, trace_id)
+
+
+def _import_spans(
+    client: Client, project: str, file: IO[bytes], name: str, trace_id: str | None
+) -> ImportedTrace:
+    skipped: Counter[str] = Counter()
+    spans = otlp.read_spans(file, name, skipped)
+    if trace_id is not None:
+        otlp.rename_conversations(spans, trace_id)
+    recorded = client.record_spans(project, spans)
+    if recorded.rejected and not recorded.traces:
+        causes = " or ".join(recorded.rejected)
+        raise Invalid(f"{name} has only spans {causes}.", hint="Give another --trace-id.")
+    return _imported(name, recorded.traces, skipped + Counter(recorded.rejected))
 
 
 def _import_runs(

@@ -53,6 +53,20 @@ def read_spans(file: IO[bytes], name: str, skipped: Counter[str]) -> list[Span]:
     return [span for span in found if span.run in wanted]
 
 
+def rename_conversations(spans: list[Span], trace_id: str) -> None:
+    """Several get ID-1, ID-2 and so on, in the order in which they began."""
+    if not trace_id.strip() or clean(trace_id, limits.SESSION) != trace_id:
+        raise Invalid("trace_id is empty, is too long or seems to hold a credential.")
+    names: dict[str, str | None] = {}
+    for span in sorted(spans, key=lambda span: span.start):
+        names[span.run] = names.get(span.run) or span.conversation
+    distinct = dict.fromkeys(name or run for run, name in names.items())
+    numbers = {name: number for number, name in enumerate(distinct, 1)}
+    for span in spans:
+        number = numbers[names[span.run] or span.run]
+        span.conversation = trace_id if len(numbers) == 1 else f"{trace_id}-{number}"
+
+
 def _documents(
     file: IO[bytes], name: str, skipped: Counter[str]
 ) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -4,18 +4,13 @@ Importing again skips steps by count, so a reader never looks ahead or holds a s
 end: a tool's step comes when its result does.
 """
 
-import json
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from sovara_cli.assistants.transcripts.records import parsed
 from sovara_cli.assistants.transcripts.rewinds import Numbered
+from sovara_wire.step_text import input_text, output_text, texts
 from sovara_wire.traces import NewStep, StepKind
-
-_UNESCAPED = {r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\"": '"', r"\\": "\\"}
-_ESCAPE = re.compile("|".join(map(re.escape, _UNESCAPED)))
 
 
 class UnknownRecord(Exception):
@@ -68,38 +63,3 @@ class Reader(ABC):
 def message_steps(kind: StepKind, content: object) -> Iterator[NewStep]:
     if text := "\n".join(texts(content)):
         yield NewStep(kind=kind, text=text)
-
-
-def texts(content: object) -> Iterator[str]:
-    """Of a string or a list of blocks. Images and thinking are left out."""
-    for block in content if isinstance(content, list) else [content]:
-        match block:
-            case str(text) | {"text": str(text)} | {"refusal": str(text)} if text.strip():
-                yield text
-
-
-def input_text(arguments: object) -> str:
-    if isinstance(arguments, str) and isinstance(fields := parsed(arguments), dict):
-        arguments = fields
-    match arguments:
-        case (
-            {"command": [_, "-lc" | "-c", str(line)]} | {"command": str(line)} | {"cmd": str(line)}
-        ):
-            return line
-        case {"command": list(words)}:
-            return " ".join(map(str, words))
-    return _fields_text(arguments)
-
-
-def output_text(output: object) -> str:
-    match output:
-        case [{"type": str()}, *_]:
-            return "\n".join(texts(output))
-    return _fields_text(output)
-
-
-def _fields_text(value: object) -> str:
-    """As JSON without its escapes, which are hard to read and would hide a credential."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    return _ESCAPE.sub(lambda found: _UNESCAPED[found[0]], json.dumps(value, ensure_ascii=False))

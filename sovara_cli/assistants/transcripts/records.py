@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from sovara_wire.errors import Invalid, TooLarge
 from sovara_wire.limits import MIB
+from sovara_wire.step_text import parsed
 
 # Parsing takes several times this much memory.
 LONGEST_RECORD = 16 * MIB
@@ -19,6 +20,7 @@ FORMAT_HINT = (
     "Give a Claude Code or Codex transcript, or chat messages such as "
     '{"role": "user", "content": "..."}: in a list, under "messages", or one a line. '
     "For many runs, give a list of such objects, or one a line. "
+    "OpenTelemetry's spans must be in OTLP's JSON. "
     "It must be UTF-8, and not compressed."
 )
 
@@ -42,15 +44,6 @@ def records(file: IO[bytes], name: str, skipped: Counter[str]) -> Iterator[Any]:
             yield record
         elif line.strip():
             skipped["broken"] += 1
-
-
-def parsed(text: bytes | str) -> Any:
-    """None unless it is JSON."""
-    # Not msgspec, which refuses the half of an emoji that an assistant leaves when it cuts a text.
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
 
 
 def _is_cut(line: bytes) -> bool:
