@@ -54,18 +54,30 @@ class Steps:
             self._visit_all(within)
 
     def _visit_all(self, within: str) -> None:
+        spans = self._inside.pop(within, [])
+        in_histories = {
+            part.call_id for span, _ in spans if span.kind == "model" for part in span.input
+        }
         agents: list[Placed] = []
-        for span, place in self._inside.pop(within, []):
+        # Tools' spans whose calls are known only from a later history, which gives their order.
+        postponed: list[Placed] = []
+        for span, place in spans:
             while agents and agents[-1][0].end <= span.start:
                 self._add_outcome(*agents.pop())
             if span.kind == "tool":
-                self._add_execution(span, place)
+                call = span.input[0]
+                if call.call_id and call.call_id in in_histories and not self.has_call(call, place):
+                    postponed.append((span, place))
+                else:
+                    self._add_execution(span, place)
                 continue
             self._add_input(span, place)
             if span.kind == "agent":
                 agents.append((span, place))
             else:
                 self._add_outcome(span, place)
+        for execution in postponed:
+            self._add_execution(*execution)
         for agent in reversed(agents):
             self._add_outcome(*agent)
 
@@ -147,7 +159,8 @@ class Steps:
             return
         self._visited.add(span.span_id)
         call, result = span.input[0], "".join(part.text for part in span.output)
-        entry = entry or self._step_of(call, span, place) or self._add(call, span, place)
+        entry = entry or self._step_of(call, span, place)
+        entry = entry or self._add(call, span, place, from_history=True)
         entry.step.text = entry.step.text or call.text
         self._complete(
             entry, result or span.error, failed=bool(span.error) or reads_as_error(result)

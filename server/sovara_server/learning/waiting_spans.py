@@ -7,6 +7,7 @@ name the conversation and shows what ran inside which tool.
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import timedelta
+from math import inf
 
 from msgspec.structs import replace
 
@@ -52,14 +53,15 @@ class Placing:
         """Each trace that the spans belong to, with how many steps it gained."""
         self.rejected: Counter[str] = Counter()
         self._done: list[tuple[str, str]] = []
-        self._stragglers: set[str] = set()
+        self._ended: set[str] = set()
+        self._just_rooted: set[str] = set()
 
     def place(
         self, run_ids: Collection[str], *, ended: Collection[str], arrived: Collection[Span] = ()
     ) -> None:
         """`arrived` are the spans of this request, which are already stored."""
-        ended = set(ended)
-        self._stragglers = set(run_ids) - ended - {span.run for span in arrived if span.is_root}
+        ended = self._ended = set(ended)
+        self._just_rooted = {span.run for span in arrived if span.is_root}
         at_hand = {(span.run, span.span_id): span for span in arrived}
         by_trace: dict[str, dict[str, list[Placed]]] = defaultdict(lambda: defaultdict(list))
         for run, (links, waiting) in spans.runs(self._connection, self._sender, run_ids).items():
@@ -82,10 +84,9 @@ class Placing:
         joined: dict[str, Span] = {}
         events: dict[str, list[Span]] = defaultdict(list)
         for span in sorted(found, key=lambda span: (span.start, span.span_id)):
-            is_only_a_failure = span.kind == "agent" and span.error and not span.has_text
             if span.kind == "events":
                 events[span.parent_id or ""].append(span)
-            elif is_only_a_failure and span.span_id not in parents and not has_ended:
+            elif _is_only_a_failure(span) and span.span_id not in parents and not has_ended:
                 continue  # It has overtaken the spans that led to the failure.
             elif span.span_id in retold and span.kind == "agent":
                 joined[span.span_id] = replace(span, input=[], output=[])
@@ -150,23 +151,28 @@ class Placing:
         self.added.append((trace, trace.step_count - count))
 
     def _placeable(self, run: list[Placed], steps: Steps) -> list[Placed]:
-        """Of spans that came after their root, some wait on for what should precede them."""
-        if run[0][0].run not in self._stragglers:
+        """A tool's span, or an agent's failure, waits on if it has overtaken what led to it."""
+        run_id = run[0][0].run
+        if run_id in self._ended:
             return run
-        asked = {
-            part.call_id
+        follows_root = run_id not in self._just_rooted
+        talk = [
+            span
             for span, _ in run
-            if span.kind == "model"
-            for part in (*span.input, *span.output)
-        }
-
-        def is_early(span: Span, place: span_tree.Place) -> bool:
+            if span.kind != "tool" and (span.kind == "model" or span.has_text)
+        ]
+        mentioned = {part.call_id for span in talk for part in (*span.input, *span.output)}
+        first_start = min((span.start for span in talk), default=inf)
+        early = set()
+        for span, place in run:
             if span.kind == "tool":
                 call = span.input[0]
-                return call.call_id not in asked and not steps.has_call(call, place)
-            return span.kind == "agent" and bool(span.error) and not span.has_text
-
-        return [each for each in run if not is_early(*each)]
+                is_asked = call.call_id in mentioned or steps.has_call(call, place)
+                if not is_asked and (follows_root or (call.call_id and span.start < first_start)):
+                    early.add(span.span_id)
+        if early or follows_root:
+            early |= {span.span_id for span, _ in run if _is_only_a_failure(span)}
+        return [(span, place) for span, place in run if span.span_id not in early]
 
     def _save(self, trace: TraceRow, steps: Steps) -> None:
         count = trace.step_count
@@ -185,6 +191,10 @@ class Placing:
     def _reject(self, refused: list[Span], cause: str) -> None:
         self.rejected[cause] += len(refused)
         self._done += [(span.run, span.span_id) for span in refused]
+
+
+def _is_only_a_failure(span: Span) -> bool:
+    return span.kind == "agent" and bool(span.error) and not span.has_text
 
 
 def _start(run: list[Placed]) -> int:

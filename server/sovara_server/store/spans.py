@@ -47,6 +47,7 @@ class Origin(msgspec.Struct):
     """The span of the tool inside which it ran, if any."""
     call_id: str
     from_history: bool
+    """The span told of it after the fact, so an earlier span may yet come that did it."""
     executed_by: str = ""
     """For a tool's step, the tool's own span, once it has come."""
 
