@@ -11,16 +11,14 @@ from sovara_cli.terminal import trial_results, trials
 from sovara_wire.trial_results import TrialResult
 from sovara_wire.trials import DEFAULT_DAYS, MOST_DAYS
 
-_PERCENT = click.IntRange(1, 100)
 
-
-def _as_percent(context: click.Context, option: click.Parameter, typed: str | None) -> int | None:
+def _as_percent(_: click.Context, __: click.Parameter, typed: str | None) -> int | None:
     if typed is None:
         return None
     number = typed.strip().removesuffix("%")
-    if not number.isdecimal():
-        raise click.BadParameter(f"{typed!r} is not a whole percentage, such as 20.")
-    return int(_PERCENT.convert(number, option, context))
+    if not (number.isdecimal() and len(number) <= 3 and 1 <= int(number) <= 100):
+        raise click.BadParameter("Give a whole percentage from 1 to 100, such as 20.")
+    return int(number)
 
 
 @command("trial", example="sovara lessons proposals trial 7be2 --share 20", output=TrialResult)
