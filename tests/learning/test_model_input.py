@@ -45,7 +45,7 @@ def test_the_wrong_call_its_fact_and_its_rule_are_shown_and_no_step_is_lost(room
     (run,) = data["runs"]
     shown = by_number(run)
     assert size_of(data) <= room
-    assert RULE in data["policy"][0]
+    assert RULE in data["policy"][0] and f"Today is day {seed}." in data["policy"][0]
     assert shown[mistake]["text"] == steps[int(mistake) - 1].text
     assert "shipped" in shown[look_up]["output"]
     assert sorted(map(int, [*shown, *left_out(run)])) == list(range(1, len(steps) + 1))

@@ -9,7 +9,8 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.background.jobs import Jobs, Progress
 from sovara_server.corpus import ids
 from sovara_server.indexing.engine import Engine
-from sovara_server.language_model.gateway import Gateway, schema_of
+from sovara_server.language_model.gateway import Gateway
+from sovara_server.language_model.schemas import schema_of
 from sovara_server.learning import candidates as shown
 from sovara_server.learning.capture_findings import (
     EVIDENCE_CHARACTERS,

@@ -56,7 +56,7 @@ def read_earlier(connection: Connection, project_id: str) -> Earlier:
 
 
 def _told(change: LessonEdit) -> dict[str, str | None]:
-    old, new = (lesson and shorten(lesson.content, _QUOTED_CHARACTERS) for lesson in change)
+    old, new = (shorten(each.content, _QUOTED_CHARACTERS) if each else None for each in change)
     if old == new:
         return {"edit_of": change.lesson.lesson_id}
     return {"from": old, "to": new}

@@ -15,6 +15,8 @@ _LEAST_CHARACTERS = 300
 _MOST_DIFFERENCE = 0.2
 _MOST_COMPARED = 40
 _LONGEST_PASSAGE = 500
+_OPENING_PASSAGES = 3
+_LONGEST_FACT = 100
 _SENTENCE_END = re.compile(r"(?<=[.?!] )|(?<=。)")
 _HEADING = re.compile(r"#+ .*|<[\w -]+>|\*\*[^*]+\*\*:?|[A-Z\d .]{4,60}|\w.{2,60}:")
 _LEFT_OUT = "[… part left out]\n"
@@ -41,6 +43,11 @@ class Policies:
         if size_of(self.whole()) <= room:
             return self.whole()
         scores = self._scores(stems(about))
+        for number, passages in enumerate(self._texts):
+            # Its opening often has facts that every rule depends on, such as today's date.
+            for place, passage in enumerate(passages[:_OPENING_PASSAGES]):
+                if len(passage) <= _LONGEST_FACT and any(map(str.isdigit, passage)):
+                    scores[number, place] = math.inf
         room -= size_of([_LEFT_OUT] * len(self._texts))
         kept: set[tuple[int, int]] = set()
         for number, place in sorted(scores, key=lambda key: -scores[key]):

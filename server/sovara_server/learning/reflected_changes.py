@@ -97,7 +97,9 @@ class ReflectedChanges:
             raise Invalid(f"A reflection makes at most {MOST_CHANGES} changes.")
         cited = self._cited(suggested)
         sources = tuple(
-            Evidence(run.trace.trace_id, step) for run, steps in cited for step in steps or [None]
+            Evidence(run.trace.trace_id, step or None)
+            for run, steps in cited
+            for step in steps or [""]
         )
         old = self._lesson_to_change(suggested)
         action, cause, new = suggested.action.capitalize(), "", None
