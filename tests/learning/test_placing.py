@@ -258,3 +258,17 @@ def test_a_plan_goes_with_a_dismissed_candidates_trace_and_reaches_no_other_uplo
     first.remove_trace(first.candidates(state="all").candidates[0].evidence[0].trace_id)
 
     assert "Private" not in repr(project.candidates(state="all"))
+
+
+@pytest.mark.parametrize("word", ["diagnosis", "retrieved"])
+def test_erasing_one_of_sovaras_own_words_leaves_a_plan_readable(project, policy, word):
+    edit = SmallEdit(examples=("money back please",))
+    diagnosis = Diagnosis(cause="not_retrieved", lesson_id=policy, edit=edit)
+    chosen(project, f"Refund after the {word} step.", diagnosis=diagnosis)
+    project.propose_candidates()
+
+    project.erase(word)
+
+    (candidate,) = project.candidates().candidates
+    assert word not in candidate.rule
+    assert (candidate.plan.made_by, candidate.diagnosis.cause) == ("diagnosis", "not_retrieved")

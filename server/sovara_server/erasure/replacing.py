@@ -1,13 +1,14 @@
 """Replacing a text within stored texts and JSON documents, and the hashes that were made of it."""
 
 import re
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from sovara_server.erasure.matching import REPLACEMENT_PREFIX, Finder, Span
 from sovara_wire import limits
 from sovara_wire.lessons import FIELDS, Lesson
+from sovara_wire.plans import Planner
 
 # Values that sovara made must stay readable, even if the text is "user" or "2026".
 _MADE_BY_SOVARA = [
@@ -17,6 +18,9 @@ _MADE_BY_SOVARA = [
         ),
         re.compile(r"[0-9a-f. -]*"),
     ),
+    (re.compile("plan_revision"), re.compile(r"[0-9a-f.-]*")),
+    (re.compile("made_by"), re.compile("|".join(get_args(Planner)))),
+    (re.compile("cause"), re.compile("missing|not_retrieved|ignored")),
     (re.compile(r"(\w+_)?at"), re.compile(r"[0-9T:Z-]*")),
     (
         re.compile(

@@ -115,15 +115,15 @@ def _place_by_model(
     with call.write() as (connection, project):
         now = {row.candidate_id: row for row in candidates.every(connection, project.project_id)}
         for before, answer in zip(asked, answers, strict=True):
-            row = now.get(before.candidate_id)
             # What a person decided while the model was reading stands.
-            if row is None or _decision_on(row) != _decision_on(before):
+            current = now.get(before.candidate_id)
+            if current is None or _decision_on(current) != _decision_on(before):
                 continue
             if isinstance(answer, ModelFailed):
-                row.reason = f"The model made no plan for it. {answer.message}"
+                current.reason = f"The model made no plan for it. {answer.message}"
             else:
-                give_plan(call.caller, row, answer, related.revision)
-            candidates.save(connection, project.project_id, row)
+                give_plan(call.caller, current, answer, related.revision)
+            candidates.save(connection, project.project_id, current)
     remaining = (now[row.candidate_id] for row in rows if row.candidate_id in now)
     return PlacedCandidates(shown.visible(call, remaining), use)
 

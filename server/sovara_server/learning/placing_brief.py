@@ -109,7 +109,8 @@ class RelatedLessons:
 def _related(lesson: Lesson) -> RelatedLesson:
     """Without its provenance, whose notes may retell a run."""
     fields = {name: getattr(lesson, name) for name in RelatedLesson.__struct_fields__}
-    return RelatedLesson(**fields | {"inherited": bool(lesson.inherited)})
+    fields["inherited"] = bool(lesson.inherited)
+    return RelatedLesson(**fields)
 
 
 def _size(item: object) -> int:
