@@ -62,7 +62,7 @@ def test_a_former_name_is_taken_only_on_purpose(client, project):
 
 def test_an_archived_project_answers_reads_and_refuses_all_else(server, client):
     scene = Scene(server, client)
-    for name in ("show_job", "decide", "remove_webhook"):
+    for name in ("show_job", "decide", "remove_webhook", "trial_result"):
         scene.give(scene.project, name)
     project_id = client.archive_project(scene.project.name).project_id
     undo = f"`sovara projects archive --undo --project-id {scene.project.name}`"

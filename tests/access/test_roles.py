@@ -207,7 +207,9 @@ def test_each_caller_gets_what_its_role_allows(server, client, name):
         if allowed and route.method != "GET":
             scene = Scene(server, client)
         token, head = scene.token(role).token, scene.project.head()
-        if role != "reader" or name == "show_job":
+        if name == "trial_result":
+            scene.give(scene.project, name)
+        elif role != "reader" or name == "show_job":
             with server.client(token) as own:
                 scene.give(Project(own, scene.project.name), name)
         with server.http(token) as http:

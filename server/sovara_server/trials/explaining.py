@@ -55,7 +55,7 @@ def notes(result: TrialResult) -> list[str]:
 def _sources(sources: OutcomeSources) -> list[str]:
     kinds = (
         (sources.publishers, "traces that a publisher recorded or annotated"),
-        (sources.other_traces, "traces that were judged only by whoever recorded them"),
+        (sources.other_traces, "traces that someone other than a publisher recorded or annotated"),
         (sources.hook, "the hook, where any failed tool call is a failure"),
     )
     return [

@@ -62,7 +62,7 @@ def compared_with(difference: float, shares: Floats, counts: Floats) -> NDArray[
     """1 where the whole interval is above this difference, -1 where it is below, else 0."""
     above = _exceeds(difference, shares, counts)
     below = _exceeds(-difference, shares, _reversed(counts))
-    return above.astype(int) - below.astype(int)
+    return np.asarray(above.astype(int) - below.astype(int))
 
 
 def _rates(counts: Floats) -> Floats:
