@@ -1,7 +1,7 @@
 """The messages of a model's call, in each form that the GenAI conventions have had."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 from sovara_wire.spans import Part
@@ -62,11 +62,12 @@ def in_event(name: str, attributes: dict[str, Any], body: Any) -> Exchange:
 
 
 def tool_call(key: object, name: object, arguments: object) -> Part:
-    return Part(kind="call", call_id=_text(key), name=_text(name), text=input_text(arguments))
+    text = _written(input_text, arguments)
+    return Part(kind="call", call_id=_text(key), name=_text(name), text=text)
 
 
 def tool_result(key: object, name: object, result: object) -> Part:
-    text = output_text(_structured(result))
+    text = _written(output_text, _structured(result))
     return Part(kind="result", call_id=_text(key), name=_text(name), text=text)
 
 
@@ -169,6 +170,14 @@ def _listed(value: Any) -> list[Any]:
 
 def _first(fields: dict[str, Any], *names: str) -> Any:
     return next((fields[name] for name in names if name in fields), None)
+
+
+def _written(as_text: Callable[[object], str], value: object) -> str:
+    """One odd value must not cost the exporter its whole batch."""
+    try:
+        return as_text(value)
+    except RecursionError:
+        return "(JSON that is nested too deeply to show)"
 
 
 def _text(value: object) -> str:

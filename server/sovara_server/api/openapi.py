@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from sovara_server.api import otlp
 from sovara_server.api.routes import Route
 from sovara_wire import __version__
 from sovara_wire.endpoints import NoRequest
@@ -51,7 +52,7 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
         "openapi": "3.1.0",
         "info": {"title": "sovara", "version": __version__},
         "security": [{"token": []}],
-        "paths": paths,
+        "paths": paths | otlp.described(),
         "components": {
             "schemas": components,
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},

@@ -4,7 +4,7 @@ import gzip
 import io
 import zlib
 from collections import Counter
-from typing import Literal
+from typing import Any, Literal, get_args
 
 import falcon
 
@@ -39,6 +39,28 @@ def receive(
     message = " ".join(filter(None, [*causes, warning]))
     resp.content_type = encoding
     resp.data = _success(signal, rejected.total(), message, encoding)
+
+
+def described() -> dict[str, Any]:
+    """The routes for OpenAPI. OTLP's own specification defines their bodies."""
+    bodies: dict[str, Any] = {"content": {PROTOBUF: {}, JSON: {"schema": {"type": "object"}}}}
+    project = {"name": "project", "in": "path", "required": True, "schema": {"type": "string"}}
+    responses = {
+        "200": {"description": "Done.", **bodies},
+        "default": {"description": "An error.", **bodies},
+    }
+    common = {"parameters": [project], "requestBody": bodies, "responses": responses}
+    return {
+        PATH + signal: {
+            "post": {
+                "operationId": f"export_{signal}",
+                "summary": f"Receive {signal} from an OpenTelemetry exporter.",
+                "description": "Needs the proposer role.",
+                **common,
+            }
+        }
+        for signal in get_args(Signal)
+    }
 
 
 def send_failure(error: SovaraError, req: falcon.Request, resp: falcon.Response) -> None:
