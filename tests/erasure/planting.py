@@ -111,7 +111,9 @@ def _send_spans(project):
         Span(run="a" * 32, is_root=True, **common),
         Span(run="b" * 32, parent_id="2", **common),
     ]
-    project.client.call(endpoints.RECORD_SPANS, RecordSpans(spans=spans), project=project.name)
+    project.client.call(
+        endpoints.RECORD_SPANS, RecordSpans(spans=spans, ended=["a" * 32]), project=project.name
+    )
 
 
 def _learn(project):

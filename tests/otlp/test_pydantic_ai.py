@@ -16,12 +16,15 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "pydantic_ai_agent.py"
 
 
 class RefundingModel(BaseHTTPRequestHandler):
-    """Refunds the order that the user names last, and then reports what the tool said."""
+    """Refunds the order that the user names last, and then says whether that worked."""
 
     def do_POST(self):
         messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
         last = [message for message in messages if message["role"] in ("user", "tool")][-1]
-        message = {"role": "assistant", "content": last["content"].splitlines()[0]}
+        message = {
+            "role": "assistant",
+            "content": "Done." if "Refunded" in last["content"] else "Sorry.",
+        }
         if last["role"] == "user":
             arguments = json.dumps({"order": int(last["content"].split()[-1])})
             function = {"name": "refund", "arguments": arguments}
@@ -65,10 +68,10 @@ def test_the_example_yields_a_labelled_trace_tied_to_its_lessons(
     assert rest == [
         ("user", "Refund order 7", "", False),
         ("tool", '{"order": 7}', "There is no order 7.", True),
-        ("assistant", "There is no order 7.", "", False),
+        ("assistant", "Sorry.", "", False),
         ("user", "Refund order 1042", "", False),
         ("tool", '{"order": 1042}', "Refunded $30.", False),
-        ("assistant", "Refunded $30.", "", False),
+        ("assistant", "Done.", "", False),
     ]
     assert project.probe("ticket").label == "success"
     assert {each.session for each in project.deliveries(lesson).deliveries} == {"ticket"}
