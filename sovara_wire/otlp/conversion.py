@@ -88,6 +88,9 @@ def _span(given: trace_pb2.Span, resource: dict[str, Any]) -> Span:
     )
     kind = _KINDS.get(str(fields.get("gen_ai.operation.name") or fields.get("llm.request.type")))
     _read_events(span, events)
+    if kind == "agent" and given.status.code == given.status.STATUS_CODE_ERROR:
+        # pydantic-ai records no messages on a model's call that fails, so only this has them.
+        fields.setdefault("gen_ai.input.messages", fields.get("pydantic_ai.all_messages"))
     if kind == "tool":
         key, name = fields.get("gen_ai.tool.call.id"), fields.get("gen_ai.tool.name")
         name = name or given.name.removeprefix("execute_tool ")

@@ -209,3 +209,12 @@ def test_a_trace_says_why_its_messages_are_missing(project, send, sovara):
     assert "content capture" in reply["partialSuccess"]["errorMessage"]
     assert "content capture" in sovara.text("probe ticket")
     assert "LENGTH_LIMIT" in steps(project, "cut")[0][1]
+
+
+@sqlite_only
+def test_a_question_is_kept_when_only_the_failed_agents_span_has_it(project, send):
+    fields = agent("ticket") | {"pydantic_ai.all_messages": [says("user", "Go")]}
+
+    send(export(span(2, 1, 1, 2, BARE, error="Down"), span(1, None, 0, 3, fields, error="Down")))
+
+    assert steps(project) == [("user", "Go", "", False), ("system", "Oops: Down", "", True)]

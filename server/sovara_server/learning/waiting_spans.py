@@ -135,7 +135,7 @@ class Placing:
             return
         has_text = any(span.has_text for span in every if span.kind != "tool")
         is_silent = not has_text and any(
-            span.kind == "model" and not span.failed_evaluation for span in every
+            span.kind == "model" and not (span.error or span.failed_evaluation) for span in every
         )
         if not (found or steps.entries or is_silent):
             return
