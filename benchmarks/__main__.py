@@ -27,6 +27,7 @@ PARTS = {
     "checks": ("overlap", "speed"),
     "secrets": ("secrets", "run"),
     "transcripts": ("transcripts", "run"),
+    "learning": ("learning", "run"),
     "trials": ("trials", "run"),
     "throughput": ("throughput", "run"),
     "starvation": ("starvation", "run"),
@@ -63,6 +64,9 @@ parser.add_argument(
     type=Path,
     metavar="DIR",
     help="For each replay, a folder of the JSON files that split its rules.",
+)
+parser.add_argument(
+    "--answers", type=Path, metavar="DIR", help="For learning: the model's requests and answers."
 )
 parser.add_argument("--stock", type=Path, metavar="DIR", help="Keep the corpora here, for reuse.")
 options = parser.parse_args()

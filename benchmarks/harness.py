@@ -12,7 +12,6 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import msgspec
-import psutil
 import trustme
 
 from benchmarks.corpora import Writer
@@ -105,12 +104,16 @@ def server_with_lessons(folder, size, options, *, embedded=True):
         print(f"      {work} {size:,} lessons: {took / 1000:.1f} s", flush=True)
         (stock / "done").touch()
     own = Path(tempfile.mkdtemp(dir=folder))
+    copy_database(stock, own)
+    return new_server(own)
+
+
+def copy_database(source, destination):
     with (
-        closing(sqlite3.connect(stock / "server.db")) as original,
-        closing(sqlite3.connect(own / "server.db")) as copy,
+        closing(sqlite3.connect(source / "server.db")) as original,
+        closing(sqlite3.connect(destination / "server.db")) as copy,
     ):
         original.backup(copy)
-    return new_server(own)
 
 
 def behind_tls(server, folder):
@@ -136,5 +139,8 @@ def megabytes(server):
 
 
 def _processes(server):
+    # Here, so that the parts which measure no process run in the development environment.
+    import psutil
+
     first = psutil.Process(server.process.pid)
     return [first, *first.children(recursive=True)]
