@@ -40,12 +40,13 @@ def run(report, folder, options):
     )
     _report_shown(report, "capture", failed, [outcome.prompts for outcome in captured])
     _report_shown(report, "reflection", failed, [reflected.prompts] * len(failed))
-    (exchange / "waiting.txt").write_text("".join(f"{name}\n" for name in relay.waiting))
+    waiting = sorted(set(relay.waiting))
+    (exchange / "waiting.txt").write_text("".join(f"{name}\n" for name in waiting))
     if not options.answers:
         report.note("fit to publish: not measured without --answers")
-    elif relay.waiting:
+    elif waiting:
         (exchange / "changes.md").unlink(missing_ok=True)
-        report.note(f"{len(relay.waiting)} requests lack an answer: see {exchange}/waiting.txt")
+        report.note(f"{len(waiting)} requests lack an answer: see {exchange}/waiting.txt")
     else:
         version = _write_changes(exchange / "changes.md", failed, captured, reflected)
         _report_labels(report, exchange / "labels.json", failed, version)
