@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from sovara_cli.assistants.transcripts import records
 from sovara_cli.assistants.transcripts.records import LONGEST_RECORD
 from sovara_cli.assistants.transcripts.runs import runs_in
 from sovara_cli.assistants.transcripts.transcript import Transcript
+from sovara_wire import limits
 from sovara_wire.errors import Invalid
 from tests.support import transcripts as made
 from tests.support.transcripts import REPLY, SESSION, as_lines, claude_line, codex_line
@@ -111,7 +113,7 @@ def test_chat_messages_in_one_document(indent):
         assert read("\ufeff\n" + json.dumps(document, indent=indent)) == read(as_lines(messages))
 
 
-def test_an_enormous_line_is_skipped_and_an_enormous_document_refused():
+def test_an_enormous_line_is_skipped_and_an_enormous_item_refused():
     huge = {"role": "user", "content": "x" * LONGEST_RECORD}
     first, *rest = made.openai_turn(*TURN)
 
@@ -120,6 +122,18 @@ def test_an_enormous_line_is_skipped_and_an_enormous_document_refused():
     assert (len(steps), skipped) == (3, {"too long": 1})
     with pytest.raises(Invalid, match="over 16 MiB"):
         read(json.dumps([huge]))
+
+
+def test_one_object_may_be_as_large_as_any_imported_file(monkeypatch):
+    monkeypatch.setattr(records, "LONGEST_RECORD", 1_000)
+    messages = [{"role": "user", "content": "x" * 100}] * 20
+    for indent in (None, 2):
+        steps, _ = read(json.dumps({"messages": messages}, indent=indent))
+        assert len(steps) == 20
+
+    monkeypatch.setattr(limits, "IMPORT_BYTES", 2_000)
+    with pytest.raises(Invalid, match="one JSON object of over"):
+        read(json.dumps({"messages": messages}))
 
 
 def test_odd_text_is_stored_and_credentials_are_not(sovara, project):

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any
 
+from sovara_wire import limits
 from sovara_wire.errors import Invalid, TooLarge
-from sovara_wire.limits import MIB
 from sovara_wire.step_text import parsed
 
 # Parsing takes several times this much memory.
-LONGEST_RECORD = 16 * MIB
+LONGEST_RECORD = 16 * limits.MIB
 _OPENING, _COMMA = re.compile(r"\s*\[\s*"), re.compile(r"\s*,\s*")
 _CLOSING = re.compile(r"\s*(\[\s*)?\]\s*")
 FORMAT_HINT = (
@@ -51,9 +51,10 @@ def _is_cut(line: bytes) -> bool:
 
 
 def _document(start: bytes, file: IO[bytes], name: str) -> Any:
-    data = start + file.read(LONGEST_RECORD)
-    if len(data) >= LONGEST_RECORD:
-        raise _too_large(name, "is one JSON object")
+    """It is read whole, so it has the limit of any other imported file."""
+    data = start + file.read(limits.IMPORT_BYTES)
+    if len(data) > limits.IMPORT_BYTES:
+        raise _too_large(name, "is one JSON object", limits.IMPORT_BYTES)
     try:
         return json.loads(data)
     except (ValueError, RecursionError) as error:
@@ -77,23 +78,23 @@ def _array_items(start: bytes, file: IO[bytes], name: str) -> Iterator[Any]:
                 raise json.JSONDecodeError("Expecting ',' or the list's end", text, at)
             item, at = decode(text, found.end())
             if at - found.end() >= LONGEST_RECORD:
-                raise _too_large(name, "has an item")
+                raise _too_large(name, "has an item", LONGEST_RECORD)
             separator = _COMMA
             yield item
     except json.JSONDecodeError as error:
         is_cut = error.msg.startswith("Unterminated") or error.pos - at >= LONGEST_RECORD
         if is_cut and len(text) - at > LONGEST_RECORD:
-            raise _too_large(name, "has an item") from error
+            raise _too_large(name, "has an item", LONGEST_RECORD) from error
         raise _not_json(name, f"{error.msg}: line {lines_before + error.lineno:,}") from error
     except (ValueError, RecursionError) as error:
         raise _not_json(name, error) from error
 
 
-def _too_large(name: str, what: str) -> TooLarge:
+def _too_large(name: str, what: str, limit: int) -> TooLarge:
     return TooLarge(
-        f"{name} {what} of over {LONGEST_RECORD // MIB} MiB.",
+        f"{name} {what} of over {limit // limits.MIB} MiB.",
         hint="Write a list of runs or of messages, or one a line. Those may be of any length.",
-        limit=LONGEST_RECORD,
+        limit=limit,
     )
 
 
