@@ -190,7 +190,7 @@ class ProposeCandidates(Request, kw_only=True):
 
 class Placement(Struct):
     candidate_id: str
-    action: Literal["added", "edited", "already_covered", "not_placed"]
+    action: Literal["added", "updated", "already_covered", "not_placed"]
     lesson_id: str | None
     reason: str | None = None
     plan: CheckedPlan | None = None

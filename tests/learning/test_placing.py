@@ -72,7 +72,7 @@ def test_the_model_adds_edits_and_quotes(project, policy, language_model, sovara
     assert all(text in shown for text in ("Removes: 14", f"Quote: {RECEIPT}", "It says so."))
     sent = [request["messages"][-1]["content"] for request in language_model.requests]
     assert len(sent) == 3 and all(POLICY in each and "It failed." not in each for each in sent)
-    assert actions(proposed) == ["edited", "already_covered", "added"]
+    assert actions(proposed) == ["updated", "already_covered", "added"]
     review = project.review(proposed.proposal_id, model=False)
     (removed,) = (each for each in review.findings if each.code == "sentences_removed")
     assert removed.message.splitlines()[1:] == [WINDOW]
@@ -154,7 +154,7 @@ def test_every_candidate_for_one_lesson_lands(project, policy):
     proposed = project.propose_candidates()
     project.apply(proposed.proposal_id)
 
-    assert actions(proposed) == ["edited", "edited", "edited", "added", "added"]
+    assert actions(proposed) == ["updated", "updated", "updated", "added", "added"]
     assert project.get(policy).content == POLICY.replace("14", "30") + " Be kind."
 
 
@@ -258,6 +258,17 @@ def test_a_plan_goes_with_a_dismissed_candidates_trace_and_reaches_no_other_uplo
     first.remove_trace(first.candidates(state="all").candidates[0].evidence[0].trace_id)
 
     assert "Private" not in repr(project.candidates(state="all"))
+
+
+def test_a_plans_reason_is_only_for_those_who_may_read_all_the_evidence(project, acting):
+    first, second = acting("proposer"), acting("proposer")
+    (key,) = chosen(first, LONGER)
+    first.place_candidates(plans=[GivenPlan(candidate_id=key, action="add", reason="Private.")])
+
+    (seen,) = second.capture(failed_run(second), findings=findings(LONGER)).candidates
+
+    assert (seen.plan.action, seen.plan.reason) == ("add", "")
+    assert project.candidates().candidates[0].plan.reason == "Private."
 
 
 @pytest.mark.parametrize("word", ["diagnosis", "retrieved"])

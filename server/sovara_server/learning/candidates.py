@@ -4,6 +4,8 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from sovara_server.access.call import Caller, ProjectCall
 from sovara_server.background.jobs import Jobs
 from sovara_server.corpus import ids
@@ -200,8 +202,12 @@ def visible(call: ProjectCall, rows: Iterable[CandidateRow]) -> list[Candidate]:
 def _shown_plan(caller: Caller, production: Production, row: CandidateRow) -> CheckedPlan | None:
     """A diagnosis is checked now, so that a person sees what `propose` would make of it."""
     plan = plan_for(caller, row)
-    if plan is None or plan is row.plan:
-        return plan
+    if plan is None:
+        return None
+    if plan is row.plan:
+        # Its author may have retold a trace that this caller may not read.
+        is_private = plan.made_by == "user" and not may_decide(caller, row)
+        return replace(plan, reason="") if is_private else plan
     if row.state not in ("undecided", "chosen"):
         return None
     try:

@@ -125,7 +125,7 @@ class _Changes:
         changes = {key: as_change(*pair) for key, pair in self._edited.items()}
         self.overlay.lessons = {change.lesson.lesson_id: change for change in changes.values()}
         for placement in self.placements.values():
-            if placement.action == "edited":
+            if placement.action == "updated":
                 placement.lesson_id = changes[placement.lesson_id or ""].lesson.lesson_id
 
     def additions(self, default_path: str) -> list[tuple[CandidateRow, Lesson]]:
@@ -181,7 +181,7 @@ class _Changes:
         # The lesson's own evidence is never pushed out.
         sources = validation.unite(new.provenance, _sources(row) or [_WITHOUT_ITS_RUN])
         self._edited[old.lesson_id] = old, replace(new, provenance=sources[: limits.PROVENANCE])
-        return Placement(row.candidate_id, "edited", old.lesson_id, plan=plan)
+        return Placement(row.candidate_id, "updated", old.lesson_id, plan=plan)
 
     def _is_made(self, plan: CheckedPlan) -> bool:
         """Two candidates that say the same may lead to the very same edit."""
