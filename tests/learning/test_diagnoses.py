@@ -1,9 +1,15 @@
 """A lesson that was missing, not retrieved or ignored, as capture and reflection tell them."""
 
+from contextlib import closing
+from datetime import timedelta
+
 import pytest
 from msgspec import to_builtins
 
 from sovara_cli.files import findings as findings_file
+from sovara_server.store import tables
+from sovara_server.store.database import Database
+from sovara_server.store.sql import timestamp
 from sovara_wire.errors import Invalid
 from sovara_wire.learning import Diagnosis
 from sovara_wire.small_edits import SmallEdit
@@ -39,12 +45,11 @@ def diagnosed(rule, cause, lesson, edit=EDIT):
 def test_a_claim_is_held_to_the_record_of_deliveries(project, language_model):
     lesson = project.publish("Migrations", MIGRATE)
     reworded = SmallEdit(old_text="Try to", new_text="Always")
-    found_by = SmallEdit(examples=EDIT.examples)
     for at, claim, cause, edit in [
         (2, "ignored", "ignored", EDIT),
         (2, "not_retrieved", "ignored", reworded),
-        (4, "ignored", "not_retrieved", found_by),
-        (None, "ignored", "not_retrieved", found_by),
+        (4, "ignored", "not_retrieved", EDIT),
+        (None, "ignored", "not_retrieved", EDIT),
     ]:
         seen, reply = {}, to_builtins(diagnosed(f"{at} {claim}", claim, lesson[:8]))
         language_model.script = lambda _, data, seen=seen, reply=reply: seen.update(data) or reply
@@ -54,6 +59,42 @@ def test_a_claim_is_held_to_the_record_of_deliveries(project, language_model):
         assert [each["content"] for each in seen["known_lessons"]] == [MIGRATE]
         assert seen["delivered"] == ({lesson: f"step {at}"} if at else {})
         assert candidate.diagnosis == Diagnosis(cause=cause, lesson_id=lesson, edit=edit)
+
+
+@pytest.mark.parametrize(
+    ("cause", "old_text"), [("ignored", "pip"), ("ignored", "conda"), ("not_retrieved", "conda")]
+)
+def test_a_correction_is_kept_though_its_lesson_was_not_delivered(project, cause, old_text):
+    lesson = project.publish("Packages", "Use pip to install Python packages.")
+    rule, edit = "Use uv to install Python packages.", SmallEdit(old_text=old_text, new_text="uv")
+    given = diagnosed(rule, cause, lesson, edit)
+    given.candidates[0].examples = ["add the requests library"]
+    trace = run_given(project, lesson, at=None)
+    (candidate,) = project.capture(trace, findings=given, skip_bad_citations=True).candidates
+    project.decide("use", [candidate.candidate_id])
+
+    (change,) = project.diff(project.propose_candidates().proposal_id).changes
+
+    assert change.after.content == rule
+
+
+def test_a_lesson_that_is_newer_than_the_run_was_missing(project, server, reflecting):  # noqa: F811
+    project.learning_mode("suggest")
+    trace = failed_run(project)
+    with closing(Database(server.database)) as database, database.write() as connection:
+        yesterday = {"updated_at": timestamp(timedelta(days=-1))}
+        connection.execute(tables.traces.update().filter_by(trace_id=trace).values(yesterday))
+    lesson = project.publish("Migrations", MIGRATE)
+    edit = SmallEdit(examples=EDIT.examples)
+    claim = Diagnosis(cause="not_retrieved", lesson_id=lesson, edit=edit)
+    reflecting({"action": "edit", "diagnosis": to_builtins(claim)})
+
+    reflected = project.reflect()
+    (candidate,) = project.capture(trace, findings=findings(MIGRATE, diagnosis=claim)).candidates
+
+    assert reflected.proposal_id is None and "after the run" in reflected.dropped[0].reason
+    assert (candidate.diagnosis.cause, candidate.plan) == ("missing", None)
+    assert candidate.already_documented
 
 
 def test_a_bad_diagnosis_is_refused_if_handed_in_and_else_costs_only_itself(project):

@@ -51,7 +51,7 @@ def capture_brief(call: ProjectCall, engine: Engine, request: OfTrace) -> Brief:
         trace.step_count,
         is_captured=trace.captured_steps == trace.step_count,
         instructions=capture_instructions(),
-        trace=RunReader(call, KnownLessons(engine, call.project.project_id), trace).brief(),
+        trace=RunReader(call, KnownLessons(call, engine), trace).brief(),
         schema=schema_of(TraceFindings),
     )
 
@@ -81,7 +81,7 @@ def _capture(
     use = gateway.meter() if grown and request.findings is None else None
 
     def read(trace: TraceRow) -> TraceFindings:
-        reader = RunReader(call, KnownLessons(engine, call.project.project_id), trace)
+        reader = RunReader(call, KnownLessons(call, engine), trace)
         found = reader.handed_in(request) if use is None else reader.from_the_model(gateway, use)
         dropped.extend(reader.dropped)
         return found

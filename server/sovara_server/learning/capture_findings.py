@@ -20,7 +20,7 @@ from sovara_server.store.traces import TraceRow
 from sovara_wire import codec, limits
 from sovara_wire.credentials import redact_all
 from sovara_wire.errors import Invalid, ModelFailed, over_limit
-from sovara_wire.learning import Capture, Diagnosis, Dropped, Suggestion, TraceFindings
+from sovara_wire.learning import Capture, Dropped, Suggestion, TraceFindings
 from sovara_wire.reviews import ModelUse
 from sovara_wire.small_edits import SmallEdit
 from sovara_wire.traces import clean
@@ -116,9 +116,15 @@ class RunReader:
         if claim is None or claim.cause == "missing":
             return
         # If only the edit is at fault, the lesson and the cause are still worth knowing.
-        for attempt in (claim, replace(claim, edit=SmallEdit())):
+        # The rule then stands in for the edit, so its examples don't go to the lesson.
+        attempts = ((claim, suggestion.examples), (replace(claim, edit=SmallEdit()), []))
+        cited = [Cited(self._run, suggestion.steps)]
+        for attempt, examples in attempts:
             try:
-                suggestion.diagnosis = self._diagnosis(attempt, suggestion, details)
+                lesson = self._known.named(claim.lesson_id)
+                suggestion.diagnosis = checked_diagnosis(
+                    attempt, lesson, self._known, cited, examples, details, self.dropped
+                )
                 return
             except Invalid as error:
                 if can_correct:
@@ -126,13 +132,6 @@ class RunReader:
                 if attempt is claim:
                     subject = f"The edit that came with {ids.quoted(suggestion.rule)}."
                     self.dropped.append(Dropped(subject, error.message))
-
-    def _diagnosis(
-        self, claim: Diagnosis, suggestion: Suggestion, details: PersonalDetails
-    ) -> Diagnosis:
-        lesson = self._known.named(claim.lesson_id)
-        cited = [Cited(self._run, suggestion.steps)]
-        return checked_diagnosis(claim, lesson, cited, suggestion.examples, details, self.dropped)
 
     def _require_real_steps(self, steps: list[str]) -> None:
         if not 0 < len(steps) <= MOST_CITED_STEPS:

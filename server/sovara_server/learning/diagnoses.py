@@ -7,6 +7,7 @@ from msgspec.structs import astuple, replace
 
 from sovara_server.corpus import ids
 from sovara_server.corpus.small_edits import edited
+from sovara_server.learning.known_lessons import KnownLessons
 from sovara_server.learning.personal_details import PersonalDetails
 from sovara_server.learning.runs import Run, in_order
 from sovara_server.learning.suggested_examples import usable_examples
@@ -23,6 +24,7 @@ class Cited(NamedTuple):
 def checked_diagnosis(
     claim: Diagnosis,
     lesson: Lesson,
+    known: KnownLessons,
     cited: Sequence[Cited],
     rule_examples: list[str],
     details: PersonalDetails,
@@ -31,23 +33,28 @@ def checked_diagnosis(
     """With the cause that the record bears out, and the parts of the edit that help with that.
 
     The edit is empty if nothing of it is left, and what is taken out is added to `dropped`. The
-    examples that came with the rule serve for a lesson that was not retrieved, if the edit has
-    none. Raises `Invalid` if the edit can't be made.
+    examples that came with the rule serve for an empty edit, if the claim and the record agree that
+    the lesson was not retrieved. Raises `Invalid` if the edit can't be made.
     """
     cause, edit = claim.cause, claim.edit
     subject = f"Part of the edit of {ids.quoted(lesson.title)}."
     if cause == "ignored" and not any(_came_by(lesson, each, last=True) for each in cited):
         cause = "not_retrieved"
-        edit = SmallEdit(examples=edit.examples, triggers=edit.triggers)
-        dropped.append(Dropped(subject, "It was not ignored, since the run didn't have it yet."))
+        # A rewording stays: it may correct the lesson, and is then all that was learnt.
+        if edit.pause:
+            edit = replace(edit, pause=False)
+            dropped.append(Dropped(subject, "The run didn't have it yet, so it needs no pause."))
     elif cause == "not_retrieved" and all(_came_by(lesson, each, last=False) for each in cited):
         cause = "ignored"
         edit = replace(edit, examples=(), triggers=edit.triggers if edit.pause else Triggers())
         dropped.append(Dropped(subject, "It was retrieved, so it needs no example or trigger."))
+    if cause == "not_retrieved" and _is_newer(known.first_published_at(lesson), cited):
+        dropped.append(Dropped(subject, "It was published after the run, so nothing missed it."))
+        return Diagnosis(cause="missing", lesson_id=lesson.lesson_id)
     if cause == "not_retrieved" and lesson.always:
         edit = SmallEdit()
         dropped.append(Dropped(subject, "It is always on by now, so every retrieval gives it."))
-    elif cause == "not_retrieved" and edit == SmallEdit():
+    elif cause == claim.cause == "not_retrieved" and edit == SmallEdit():
         edit = SmallEdit(examples=tuple(rule_examples))
     examples, bad = usable_examples(list(edit.examples), lesson.title, details)
     dropped += bad
@@ -58,6 +65,11 @@ def checked_diagnosis(
     if edit != SmallEdit() and edited(lesson, edit) == lesson:
         edit = SmallEdit()
     return Diagnosis(cause=cause, lesson_id=lesson.lesson_id, edit=edit)
+
+
+def _is_newer(published_at: str | None, cited: Sequence[Cited]) -> bool:
+    """A run ended no later than its trace last changed. How much earlier is not known."""
+    return published_at is not None and all(run.trace.updated_at < published_at for run, _ in cited)
 
 
 def _came_by(lesson: Lesson, cited: Cited, *, last: bool) -> bool:

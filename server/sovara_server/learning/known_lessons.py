@@ -8,12 +8,14 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import ids
 from sovara_server.indexing.engine import Engine
 from sovara_server.learning.excerpts import Excerpt, size_of
 from sovara_server.learning.shortening import shorten
 from sovara_server.learning.step_ranking import said_in
 from sovara_server.search.query import read_query
+from sovara_server.store import history
 from sovara_wire import limits
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Lesson
@@ -33,9 +35,10 @@ _LEAST_SHORTENED_CONTENT = 300
 class KnownLessons:
     """Bound to one revision of production, without what has expired."""
 
-    def __init__(self, engine: Engine, project_id: str) -> None:
-        self._engine = engine
-        stack, index = engine.newest(project_id)
+    def __init__(self, call: ProjectCall, engine: Engine) -> None:
+        self._database, self._engine = call.database, engine
+        stack, index = engine.newest(call.project.project_id)
+        self._project_ids = [layer.project_id for layer in (stack.project, *stack.ancestors)]
         self.project, self.index = stack.project, index.unexpired(time.time())
         # After this, a search goes by keywords alone rather than wait for the embedding model.
         self._waits_until = time.monotonic() + _SEARCH_SECONDS
@@ -57,6 +60,10 @@ class KnownLessons:
         if lesson is None:
             raise Invalid(f"Agents get no lesson with the ID {ids.quoted(typed)}.")
         return lesson
+
+    def first_published_at(self, lesson: Lesson) -> str | None:
+        with self._database.connect() as connection:
+            return history.first_published_at(connection, self._project_ids, lesson.lesson_id)
 
     def _search(self, text: str) -> list[Lesson]:
         words = text.replace("_", " ").strip()[:_QUERY_CHARACTERS]

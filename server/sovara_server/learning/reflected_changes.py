@@ -17,6 +17,7 @@ from sovara_server.corpus.small_edits import edited
 from sovara_server.learning import titles
 from sovara_server.learning.diagnoses import Cited, checked_diagnosis
 from sovara_server.learning.earlier_reflections import mark_of
+from sovara_server.learning.known_lessons import KnownLessons
 from sovara_server.learning.personal_details import PersonalDetails
 from sovara_server.learning.resemblance import renewal_advice, with_text
 from sovara_server.learning.suggested_examples import usable_examples
@@ -69,6 +70,7 @@ class ReflectedChanges:
         own: list[Lesson],
         published: list[Lesson],
         settings: Settings,
+        known: KnownLessons,
         real: Callable[[Citation], Cited | None],
         details: PersonalDetails,
         rejected: Container[SourceMark],
@@ -78,7 +80,7 @@ class ReflectedChanges:
         `real` gives what is real of a citation.
         """
         self._settings, self._real, self._details = settings, real, details
-        self._rejected = rejected
+        self._known, self._rejected = known, rejected
         every = {lesson.lesson_id: lesson for lesson in (*published, *own)}
         self._lessons: dict[str, Lesson] = {}
         self._expired: dict[bytes, Lesson] = {}
@@ -154,8 +156,10 @@ class ReflectedChanges:
         if claim is None or claim.cause == "missing":
             raise Invalid("It doesn't say whether the lesson was ignored or not retrieved.")
         diagnosis = checked_diagnosis(
-            claim, old, cited, suggested.examples, self._details, self.dropped_parts
+            claim, old, self._known, cited, suggested.examples, self._details, self.dropped_parts
         )
+        if diagnosis.cause == "missing":
+            raise Invalid(f"{ids.quoted(old.title)} covers it, and was published after the run.")
         if diagnosis.edit == SmallEdit():
             cause = _CAUSES[diagnosis.cause]
             raise Invalid(f"It has no edit that would help {ids.quoted(old.title)}, {cause}.")

@@ -77,7 +77,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
         whose = " that a publisher uploaded or annotated" if automatic else ""
         return Reflected(summary=f"There is no flagged run{whose}.", runs=0)
     use = gateway.meter()
-    known = KnownLessons(engine, project.project_id)
+    known = KnownLessons(call, engine)
     write_instructions = partial(
         instructions.for_reflection,
         most=MOST_CHANGES,
@@ -95,7 +95,7 @@ def _reflect(call: ProjectCall, engine: Engine, gateway: Gateway, progress: Prog
             return Cited(run, real_steps(connection, run.trace, [cited.step]))
 
     details = PersonalDetails((text for run in runs.values() for text in run.texts()), published)
-    changes = ReflectedChanges(own, published, settings, real, details, earlier.rejected)
+    changes = ReflectedChanges(own, published, settings, known, real, details, earlier.rejected)
     result = Reflected(
         summary=clean(drafts.summary, _SUMMARY_CHARACTERS),
         runs=len(runs),

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Executable, Table, bindparam, select, union
+from sqlalchemy import Connection, Executable, Table, bindparam, func, select, union
 
 from sovara_server.corpus import changes, validation
 from sovara_server.corpus.ids import new_id
@@ -133,6 +133,23 @@ def publications(
         statement = statement.where(revisions.c.seq.in_(union(*bounds)))
     statement = statement.order_by(revisions.c.seq.desc()).limit(limit)
     return [Revision(*row) for row in connection.execute(statement, {"project_id": project_id})]
+
+
+def first_published_at(
+    connection: Connection, project_ids: Iterable[str], lesson_id: str
+) -> str | None:
+    """In whichever of these projects has the lesson."""
+    table = lesson_versions.c
+    its_revision = (revisions.c.project_id == table.project_id) & (
+        revisions.c.seq == table.from_seq
+    )
+    statement = (
+        select(func.min(revisions.c.published_at))
+        .join_from(lesson_versions, revisions, its_revision)
+        .where(table.project_id.in_(project_ids), table.lesson_id == lesson_id)
+    )
+    earliest: str | None = connection.scalar(statement)
+    return earliest
 
 
 def lesson_ids_ever(connection: Connection, project_id: str, prefix: str) -> list[str]:
