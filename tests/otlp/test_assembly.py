@@ -218,3 +218,17 @@ def test_a_question_is_kept_when_only_the_failed_agents_span_has_it(project, sen
     send(export(span(2, 1, 1, 2, BARE, error="Down"), span(1, None, 0, 3, fields, error="Down")))
 
     assert steps(project) == [("user", "Go", "", False), ("system", "Oops: Down", "", True)]
+
+
+@sqlite_only
+def test_a_removed_trace_does_not_come_back_from_its_waiting_spans(project, send, server):
+    def turn(name, run, parent):
+        fields = chat([says("user", f"Turn {run}")], says("assistant", "Yes"), conversation=name)
+        return span(2, parent, run, run + 1, fields, run=run)
+
+    send(export(turn("ticket", 1, None), turn("ticket", 2, 1), turn("other", 3, 1)))
+
+    project.remove_trace("ticket")
+
+    stored_spans(server, project, aged=timedelta(minutes=11))
+    assert [trace.trace_id for trace in project.traces().traces] == ["other"]

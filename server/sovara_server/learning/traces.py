@@ -118,6 +118,7 @@ def remove_trace(call: ProjectCall, request: OfTrace) -> TraceHead:
     """Delete a trace, with the evidence that it gave to candidates."""
     with call.write() as (connection, project):
         trace = find_trace(connection, call, request.trace)
+        waiting_spans.forget_trace(connection, trace)
         trace_writing.remove(connection, project.project_id, trace.trace_id)
     return TraceHead(**head(trace))
 

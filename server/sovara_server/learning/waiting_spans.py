@@ -34,16 +34,28 @@ def are_overdue(connection: Connection, project: ProjectRow) -> bool:
     """Whether `place_overdue` has anything to do."""
     if spans.has_links_older_than(connection, project.project_id, _LINKS_KEPT_FOR):
         return True
-    return bool(spans.overdue(connection, project.project_id, LONGEST_WAIT))
+    return bool(spans.waiting_runs(connection, project.project_id, quiet_for=LONGEST_WAIT))
 
 
 def place_overdue(connection: Connection, project: ProjectRow) -> None:
     """Call it with the project's head held."""
     kept_for = project.traces_kept_for
     spans.remove_old(connection, project.project_id, kept_for, kept_for)
-    for sender, runs in spans.overdue(connection, project.project_id, LONGEST_WAIT).items():
+    overdue = spans.waiting_runs(connection, project.project_id, quiet_for=LONGEST_WAIT)
+    for sender, runs in overdue.items():
         Placing(connection, project, sender).place(runs, ended=runs)
     spans.remove_old(connection, project.project_id, _LINKS_KEPT_FOR, kept_for)
+
+
+def forget_trace(connection: Connection, trace: TraceRow) -> None:
+    """Drop the spans that wait to join it, since their histories would bring it back."""
+    for sender, run_ids in spans.waiting_runs(connection, trace.project_id).items():
+        if not sender.may_add_to(trace):
+            continue
+        for run, (links, waiting) in spans.runs(connection, sender, run_ids).items():
+            trace_ids = span_tree.trace_ids(run, span_tree.places(links))
+            its_own = [(run, key) for key in waiting if trace_ids[key] == trace.trace_id]
+            spans.drop_contents(connection, sender, its_own)
 
 
 class Placing:
@@ -122,7 +134,7 @@ class Placing:
                 sender.project_id, trace_id, sender.author_id, sender.author, True, "opentelemetry"
             )
         )
-        if trace.author_id != sender.author_id and not sender.is_publisher:
+        if not sender.may_add_to(trace):
             self._reject(every, _TAKEN)
             return
         steps = Steps(spans.steps_with_origins(connection, trace) if found else [])

@@ -22,6 +22,9 @@ class Sender(NamedTuple):
     author: str
     is_publisher: bool
 
+    def may_add_to(self, trace: TraceRow) -> bool:
+        return self.is_publisher or trace.author_id == self.author_id
+
 
 class Link(msgspec.Struct):
     """A span's place in its run, which is kept for a while after its content has gone."""
@@ -104,15 +107,18 @@ def drop_contents(connection: Connection, sender: Sender, done: list[tuple[str, 
         connection.execute(statement, _keys(done))
 
 
-def overdue(connection: Connection, project_id: str, quiet: timedelta) -> dict[Sender, list[str]]:
-    """The runs with waiting spans, where none of those has come for this long."""
+def waiting_runs(
+    connection: Connection, project_id: str, *, quiet_for: timedelta | None = None
+) -> dict[Sender, list[str]]:
+    """The runs with waiting spans, or only those where none of these has come for some time."""
     columns = [*(spans.c[name] for name in Sender._fields), spans.c.run]
     statement = (
         select(*columns)
         .where(spans.c.project_id == project_id, spans.c.content.is_not(None))
         .group_by(*columns)
-        .having(func.max(spans.c.received_at) < timestamp(-quiet))
     )
+    if quiet_for is not None:
+        statement = statement.having(func.max(spans.c.received_at) < timestamp(-quiet_for))
     found: dict[Sender, list[str]] = {}
     for *sender, run in map(list, connection.execute(statement)):
         found.setdefault(Sender(*sender), []).append(run)
