@@ -163,3 +163,27 @@ def test_neither_a_rejected_rule_nor_a_lesson_s_text_is_proposed(project, reflec
 
     assert result.proposal_id is None
     assert ["rejected" in each.reason for each in result.dropped] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("at", "kind", "delivered", "cause"),
+    [
+        (1, "system", "step 1", "ignored"),
+        (4, "system", "step 4", "not_retrieved"),
+        (4, "tool", "step not recorded", "ignored"),
+    ],
+)
+def test_a_system_prompt_shows_when_a_session_got_its_lesson(
+    project, language_model, at, kind, delivered, cause
+):
+    lesson = project.publish("Migrations", "Try to migrate first.", "Running the migrations")
+    prompt = project.retrieve("Running the migrations", session="ticket", prompt=True).prompt
+    steps = [NewStep(kind="user", text="Run the tests")] * 4
+    steps[at - 1] = NewStep(kind=kind, text=prompt)
+    project.record_trace(steps, trace_id="ticket")
+    seen, reply = {}, to_builtins(diagnosed(MIGRATE, "not_retrieved", lesson))
+    language_model.script = lambda _, data: seen.update(data) or reply
+
+    (candidate,) = project.capture("ticket").candidates
+
+    assert (seen["delivered"], candidate.diagnosis.cause) == ({lesson: delivered}, cause)

@@ -15,7 +15,7 @@ First find what the agent did wrong, by the policy, `groundtruth` and the user's
 often a call that succeeded. Then give a `diagnosis` with a `cause`:
 - `missing`: no known lesson covers it (the policy is not a lesson). Write a new rule.
 - `not_retrieved`: the lesson `lesson_id` covers it, but had not been delivered. Its `edit` adds \
-`examples` or `triggers` that would have found it.
+`examples` or `triggers` that would have found it, and corrects its text if that is wrong.
 - `ignored`: it had been delivered, and was not followed or misled. Its `edit` puts `new_text` in \
 place of `old_text` (a short passage, copied exactly) or has `added_text`; or sets `pause`, with a \
 command or file trigger.

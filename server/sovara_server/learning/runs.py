@@ -49,9 +49,17 @@ class Run:
         """
         recorded = self.retrieved_at.get(lesson.lesson_id)
         text = one_line(lesson.content)
-        if recorded is not None or len(text) < _LEAST_RECOGNISED_CHARACTERS:
-            return recorded
-        return [number for number, read in self._read_by_agent.items() if text in read] or None
+        signs = [text] if len(text) >= _LEAST_RECOGNISED_CHARACTERS else []
+        if recorded is None:
+            return self._steps_with(signs, self._read_by_agent) or None
+        # A session's record names no step, but a system prompt shows when the lesson came.
+        # A tool's result doesn't, since it may repeat a lesson that came earlier.
+        prompts = (step.step for step in self.steps.values() if step.kind == "system")
+        return recorded or self._steps_with([*signs, f'<lesson id="{lesson.lesson_id}"'], prompts)
+
+    def _steps_with(self, signs: list[str], numbers: Iterable[str]) -> list[str]:
+        read = self._read_by_agent
+        return [number for number in numbers if any(sign in read[number] for sign in signs)]
 
     def texts(self) -> Iterator[str]:
         """All that it holds which may be private."""
