@@ -169,3 +169,21 @@ def test_runs_that_open_alike_stay_apart(sovara):
 
     assert [trace["step_count"] for trace in hashed] == [4, 2]
     assert [trace["trace_id"] for trace in named] == ["night-1", "night-2"]
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_what_a_task_expected_becomes_the_ground_truth(sovara, project):
+    call = {"name": "cancel", "kwargs": {"trip": 8}}
+    tasks = [{"actions": [call], "outputs": ["327"]}, {"actions": []}, {"actions": [call] * 2000}]
+    runs = as_lines([{"reward": 0, "info": {"task": task}, "traj": OPENAI} for task in tasks])
+
+    called, refused, long = sovara("traces import --trace-id t -", stdin=runs)["traces"]
+
+    assert called["groundtruth"] == (
+        'The expected calls were:\ncancel {"trip": 8}\nThe user was to be told: ["327"]'
+    )
+    assert refused["groundtruth"] == "No data was to change."
+    assert long["groundtruth"].startswith("The expected calls")
+    project.annotate("t-1", groundtruth="Trip 8.")
+    sovara("traces import --trace-id t -", stdin=runs)
+    assert project.probe("t-1").groundtruth == "Trip 8."

@@ -102,9 +102,12 @@ def _record_run(
     recorded = client.record_trace(
         project, read.steps, trace_id=key, source=read.source, from_start=True
     )
-    # A label that the trace has already may be a person's.
-    if run.label and recorded.label is None:
-        recorded.label = client.annotate(project, recorded.trace_id, label=run.label).label
+    # What the trace has already may be a person's.
+    label = None if recorded.label else run.label
+    truth = None if recorded.groundtruth else run.groundtruth
+    if label or truth:
+        noted = client.annotate(project, recorded.trace_id, label=label, groundtruth=truth)
+        recorded.label, recorded.groundtruth = noted.label, noted.groundtruth
     return recorded
 
 

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import IO, Any, NamedTuple
 
 from sovara_cli.assistants.transcripts.records import records
+from sovara_wire.step_text import input_text
 from sovara_wire.traces import Label
 
 _MESSAGE_FIELDS = ("messages", "traj", "trajectory", "conversation", "items")
@@ -19,6 +20,7 @@ class Run(NamedTuple):
     label: Label | None = None
     key: tuple[object, ...] = ()
     """What tells it from the file's other runs, even once the file has grown."""
+    groundtruth: str | None = None
 
 
 def runs_in(file: IO[bytes], name: str, skipped: Counter[str]) -> Iterator[Run]:
@@ -66,7 +68,7 @@ def _as_run(record: object) -> Run | None:
     if prompt := record.get("system") or record.get("instructions"):
         messages = [{"role": "system", "content": prompt}, *messages]
     task = (record["task_id"], record.get("trial")) if "task_id" in record else ()
-    return Run(messages, _label(record), task)
+    return Run(messages, _label(record), task, _groundtruth(record))
 
 
 def _exchange(record: dict[str, Any]) -> list[Any] | None:
@@ -95,3 +97,19 @@ def _label(record: dict[str, Any]) -> Label | None:
         return "success" if float(reward) >= _FULL_REWARD else "failure"
     except (TypeError, ValueError, OverflowError):
         return None
+
+
+def _groundtruth(record: dict[str, Any]) -> str | None:
+    """What tau-bench's task expected. Often nothing else shows why a run failed."""
+    match record:
+        case {"info": {"task": {"actions": list(actions)} as task}}:
+            calls = [
+                f"{action.get('name')} {input_text(action.get('kwargs'))}"
+                for action in actions
+                if isinstance(action, dict)
+            ]
+            lines = ["The expected calls were:", *calls] if calls else ["No data was to change."]
+            if outputs := task.get("outputs"):
+                lines.append(f"The user was to be told: {input_text(outputs)}")
+            return "\n".join(lines)
+    return None
