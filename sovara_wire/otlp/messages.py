@@ -41,7 +41,9 @@ def in_attributes(attributes: dict[str, Any]) -> Exchange:
         or indexed["completion"]
         or attributes.get("gen_ai.completion")
     )
-    instructions = _parts("system", _structured(attributes.get("gen_ai.system_instructions")))
+    # The second spelling is not in the conventions, but exporters such as Latitude's use it.
+    prompt = _first(attributes, "gen_ai.system_instructions", "gen_ai.system.instructions")
+    instructions = _parts("system", _structured(prompt))
     # Several answers are alternatives, of which programs take the first.
     choices = _listed(answered)
     if all(isinstance(choice, dict) and choice.get("finish_reason") for choice in choices):

@@ -49,3 +49,13 @@ def test_a_file_without_genai_spans_is_refused(project, sovara, tmp_path):
     file.write_text(json.dumps(export(span(1, None, 1, 2))))
 
     assert "no usable spans" in sovara("traces import", file).error["message"]
+
+
+def test_a_system_prompt_is_read_under_its_other_spelling(project, sovara):
+    fields = chat([says("user", "Hi")], says("assistant", "Hello"))
+    fields["gen_ai.system.instructions"] = json.dumps([{"type": "text", "content": "Be fair."}])
+
+    found = sovara("traces import -", stdin=json.dumps(export(span(2, 1, 1, 2, fields))))
+
+    first = project.probe(found["trace_id"]).steps[0]
+    assert (first.kind, first.text) == ("system", "Be fair.")
