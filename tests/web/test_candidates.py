@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from sovara_wire.traces import NewStep
 from tests.support.runs import failed_run, findings
 
 pytestmark = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
@@ -34,3 +35,14 @@ def test_a_gap_is_drafted_as_it_was_edited(project, visitor):
     page = http.submit(path, "draft", **typed).text
 
     assert "Migrate first." in page and "Running tests" in page and "They fail." not in page
+
+
+def test_flagged_runs_that_open_alike_are_told_apart(project, visitor):
+    project.learning_mode("suggest")
+    steps = [NewStep(kind="user", text="Hi!"), NewStep(kind="tool", text="refund", error=True)]
+    for name in ("ticket-1", "ticket-2"):
+        project.record_trace(steps, trace_id=name)
+
+    shown = re.sub(r"<[^>]*>", "", visitor("publisher").get("learning").text)
+
+    assert "ticket-1" in shown and "ticket-2" in shown
