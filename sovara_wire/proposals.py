@@ -123,6 +123,9 @@ class Diff(Conflicts, kw_only=True):
     """One for each protected folder that an open proposal touches."""
     waits_for_me: bool = False
     """It needs an approval that the caller can give."""
+    ends_trial_of: str | None = None
+    """Another proposal, whose running trial touches the same lessons or needs a folder that this
+    one removes. Applying this one would end that trial."""
 
 
 class Event(Struct):

@@ -41,11 +41,10 @@ class OutcomeSources(Struct, kw_only=True):
     hook: int = 0
 
 
-class TrialResult(Struct, kw_only=True):
-    """`difference` is null until there are outcomes on both sides."""
+class TrialFinding(Struct, kw_only=True):
+    """What one trial has found. `difference` is null until there are outcomes on both sides."""
 
     trial: Trial
-    proposal_is_open: bool
     production: SideResult
     proposal: SideResult
     difference: Difference | None
@@ -55,3 +54,13 @@ class TrialResult(Struct, kw_only=True):
     """The verdict and the difference, in sentences."""
     notes: list[str]
     """What the result rests on, and what it leaves out."""
+
+
+class TrialResult(TrialFinding, kw_only=True):
+    """The finding of a proposal's latest trial."""
+
+    proposal_is_open: bool
+    is_outdated: bool
+    """The proposal is no longer at the revision that was tried."""
+    earlier: list[TrialFinding]
+    """The proposal's earlier trials, newest first, and ten at most."""

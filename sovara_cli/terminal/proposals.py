@@ -133,6 +133,8 @@ def diff(shown: Diff, scope: str) -> str:
     parts = [f"{head}\n{dim(tally)}", *map(diffs.change, shown.changes)]
     if shown.requirements:
         parts.append(protection.requirements(shown.requirements))
+    if shown.ends_trial_of:
+        parts.append(f"Applying it ends the trial of proposal {short(shown.ends_trial_of)}.")
     if shown.conflicts:
         parts.append(conflicts(shown, scope))
     elif shown.waits_for_me:

@@ -35,6 +35,7 @@ def diff(call: ProjectCall, proposal: str) -> Diff:
         overlay, clashes = merged(connection, project, found)
         standing = Requirements(connection, project, call.caller).of(found, overlay)
         described = changes.describe(overlay)
+        ends_trial_of = _overlapping_trial(connection, project, found, overlay)
         if project.parent_ids and found.status == "open":
             _add_inherited_content(connection, Stack.read(connection, project), described)
     return Diff(
@@ -47,7 +48,18 @@ def diff(call: ProjectCall, proposal: str) -> Diff:
         folders_removed=sorted(overlay.removed_folders()),
         requirements=standing.requirements,
         waits_for_me=standing.waits_for_me,
+        ends_trial_of=ends_trial_of,
     )
+
+
+def _overlapping_trial(
+    connection: Connection, project: ProjectRow, proposal: ProposalRow, overlay: Overlay
+) -> str | None:
+    trial = project.running_trial
+    if trial is None or trial.proposal_id == proposal.proposal_id or proposal.status != "open":
+        return None
+    pinned = trials.pinned(connection, trial.trial_id)
+    return trial.proposal_id if _overlaps(pinned, overlay) else None
 
 
 def _add_inherited_content(connection: Connection, stack: Stack, described: list[Change]) -> None:
@@ -186,14 +198,15 @@ def _end_overtaken_trial(
         trials.end(connection, trial, "applied", user, applied)
         return
     pinned = trials.pinned(connection, trial.trial_id)
-    folders_used = paths.with_ancestors(lesson.path for lesson in pinned.results())
     production = projects.get(connection, applied.project_id).snapshot(connection)
-    if (
-        not pinned.lessons.keys().isdisjoint(published.lessons)
-        or not folders_used.isdisjoint(published.removed_folders())
-        or edits.duplicates(production, pinned)
-    ):
+    if _overlaps(pinned, published) or edits.duplicates(production, pinned):
         trials.end(connection, trial, "production_changed", user)
+
+
+def _overlaps(pinned: Overlay, published: Overlay) -> bool:
+    folders_used = paths.with_ancestors(lesson.path for lesson in pinned.results())
+    shares_lessons = not pinned.lessons.keys().isdisjoint(published.lessons)
+    return shares_lessons or not folders_used.isdisjoint(published.removed_folders())
 
 
 def _first_result(connection: Connection, proposal: ProposalRow) -> Applied:

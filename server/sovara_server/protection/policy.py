@@ -67,12 +67,23 @@ def protect(call: ProjectCall, request: Protect) -> Policy:
             folders.append(after)
         if before is None and len(folders) > MOST_FOLDERS:
             raise over_limit("The project", len(folders), MOST_FOLDERS, "protected folders")
+        notices = []
         if after != before:
             change = PolicyChange(timestamp(), call.caller.user, before, after)
             protection.save_policy(connection, project.project_id, folders, change)
             for each in (project, *descendants):
-                end_uncleared_trial(connection, call.caller, each.project_id)
-        return _shown(connection, call.caller, projects.get(connection, project.project_id))
+                ended = end_uncleared_trial(connection, call.caller, each.project_id)
+                if ended and ended.end_reason == "requirements_unmet":
+                    notices.append(_ended_notice(project, each, ended.proposal_id))
+        policy = _shown(connection, call.caller, projects.get(connection, project.project_id))
+        return Policy(policy.folders, notices + policy.notices)
+
+
+def _ended_notice(project: ProjectRow, holder: ProjectRow, proposal_id: str) -> str:
+    # This project's admin may have no access to the projects that extend it.
+    is_own = holder.project_id == project.project_id
+    trial = f"the trial of proposal {proposal_id}" if is_own else "a child project's trial"
+    return f"This ended {trial}, which lacks what the protection asks for."
 
 
 def follow_moves(connection: Connection, project: ProjectRow, overlay: Overlay, user: str) -> None:

@@ -26,8 +26,10 @@ def is_cleared(connection: Connection, caller: Caller, trial: TrialRow) -> bool:
     return True
 
 
-def end_uncleared_trial(connection: Connection, caller: Caller, project_id: str) -> None:
-    """The transaction must hold the project's row."""
+def end_uncleared_trial(connection: Connection, caller: Caller, project_id: str) -> TrialRow | None:
+    """Returns the trial that it ended, if any. The transaction must hold the project's row."""
     trial = trials.unended(connection, project_id)
-    if trial is not None and not is_cleared(connection, caller, trial):
-        trials.end(connection, trial, "requirements_unmet", caller.user)
+    if trial is None or is_cleared(connection, caller, trial):
+        return None
+    trials.end(connection, trial, "requirements_unmet", caller.user)
+    return trial

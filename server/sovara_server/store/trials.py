@@ -188,6 +188,14 @@ def latest_of(connection: Connection, project_id: str, proposal_id: str) -> Tria
     return TrialRow(*row) if row else None
 
 
+def earlier_than(connection: Connection, trial: TrialRow, most: int) -> list[TrialRow]:
+    """Trials of the same proposal, newest first."""
+    statement = _ALL.where(equal(trials, "project_id", "proposal_id"))
+    earlier = statement.where(trials.c.number < trial.number).order_by(trials.c.number.desc())
+    keys = {"project_id": trial.project_id, "proposal_id": trial.proposal_id}
+    return [TrialRow(*row) for row in connection.execute(earlier.limit(most), keys)]
+
+
 def pinned(connection: Connection, trial_id: str) -> Overlay:
     """Its changes of lessons. While it runs, each `before` is what production holds."""
     statement = select(*trial_lessons.c["lesson_id", "before", "document"])

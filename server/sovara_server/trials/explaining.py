@@ -1,14 +1,14 @@
 """A trial's result in sentences, which the terminal and the proposal's page both show."""
 
 from sovara_wire.plurals import counted
-from sovara_wire.trial_results import OutcomeSources, TrialResult
+from sovara_wire.trial_results import OutcomeSources, TrialFinding
 
 
 def _points(fraction: float) -> str:
     return f"{fraction * 100:+z.1f}"
 
 
-def conclusion(result: TrialResult) -> str:
+def conclusion(result: TrialFinding) -> str:
     verdict, difference = _verdict(result), result.difference
     if difference is not None:
         return (
@@ -24,7 +24,7 @@ def conclusion(result: TrialResult) -> str:
     )
 
 
-def _verdict(result: TrialResult) -> str:
+def _verdict(result: TrialFinding) -> str:
     if result.verdict == "proposal_better":
         return "The proposal does better than production."
     if result.verdict == "production_better":
@@ -34,13 +34,13 @@ def _verdict(result: TrialResult) -> str:
     return "There is not enough evidence yet."
 
 
-def notes(result: TrialResult) -> list[str]:
+def notes(result: TrialFinding) -> list[str]:
     found = _sources(result.sources)
     if waiting := result.production.waiting + result.proposal.waiting:
         found.append(
             f"The rates leave out {counted(waiting, 'session')} with no outcome yet. An outcome is "
             "a label or feedback on the trace whose ID is the session's name. A session of the "
-            "hook gets one when it has gone quiet."
+            "hook gets one when it has been quiet for 30 minutes."
         )
     if result.difference and len({each.share for each in result.trial.shares}) > 1:
         found.append(

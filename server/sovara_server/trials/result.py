@@ -4,19 +4,28 @@ from collections import Counter
 from datetime import timedelta
 
 import numpy as np
+from msgspec import structs
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.proposals import lookup
 from sovara_server.services import serves
-from sovara_server.store import trial_outcomes
+from sovara_server.store import trial_outcomes, trials
 from sovara_server.store.trial_outcomes import Tally
 from sovara_server.trials import explaining, interval
 from sovara_server.trials.lifecycle import latest_trial
 from sovara_wire import endpoints
-from sovara_wire.trial_results import Difference, OutcomeSources, SideResult, TrialResult, Verdict
+from sovara_wire.trial_results import (
+    Difference,
+    OutcomeSources,
+    SideResult,
+    TrialFinding,
+    TrialResult,
+    Verdict,
+)
 from sovara_wire.trials import Side, Trial
 
 QUIET_FOR = timedelta(minutes=30)
+_MOST_EARLIER = 10
 _SIDES: tuple[Side, ...] = ("production", "proposal")
 _VERDICTS: dict[int, Verdict] = {
     1: "proposal_better",
@@ -31,11 +40,20 @@ def trial_result(call: ProjectCall, proposal: str) -> TrialResult:
     with call.read() as (connection, project):
         found = lookup.find_proposal(connection, project, proposal)
         trial = latest_trial(connection, found)
-        tallies = list(trial_outcomes.tallies(connection, trial.trial_id, QUIET_FOR))
-    return judge(trial.shown(), tallies, proposal_is_open=found.status == "open")
+        tallied = [
+            (each.shown(), list(trial_outcomes.tallies(connection, each.trial_id, QUIET_FOR)))
+            for each in (trial, *trials.earlier_than(connection, trial, _MOST_EARLIER))
+        ]
+    latest, *earlier = (judge(each, tallies) for each, tallies in tallied)
+    return TrialResult(
+        **structs.asdict(latest),
+        proposal_is_open=found.status == "open",
+        is_outdated=found.revision_id != trial.revision_id,
+        earlier=earlier,
+    )
 
 
-def judge(trial: Trial, tallies: list[Tally], *, proposal_is_open: bool) -> TrialResult:
+def judge(trial: Trial, tallies: list[Tally]) -> TrialFinding:
     judged = [tally for tally in tallies if tally.success is not None]
     percents = sorted({tally.share for tally in judged})
     shares, counts = np.array(percents) / 100, np.zeros((len(percents), 2, 2))
@@ -43,9 +61,8 @@ def judge(trial: Trial, tallies: list[Tally], *, proposal_is_open: bool) -> Tria
     for side, share, success, source, sessions in judged:
         counts[percents.index(share), _SIDES.index(side), success] += sessions
         sources[source] += sessions
-    result = TrialResult(
+    result = TrialFinding(
         trial=trial,
-        proposal_is_open=proposal_is_open,
         production=_side_result("production", tallies),
         proposal=_side_result("proposal", tallies),
         difference=None,
