@@ -68,6 +68,12 @@ parser.add_argument(
 parser.add_argument(
     "--answers", type=Path, metavar="DIR", help="For learning: the model's requests and answers."
 )
+parser.add_argument(
+    "--pgvector",
+    type=Path,
+    metavar="DIR",
+    help="For searching: the folder of programs, such as initdb, of a PostgreSQL with pgvector.",
+)
 parser.add_argument("--stock", type=Path, metavar="DIR", help="Keep the corpora here, for reuse.")
 options = parser.parse_args()
 unknown = [part for part in options.parts if part not in PARTS]

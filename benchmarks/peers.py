@@ -1,7 +1,11 @@
-"""mem0 and plain BM25, set up to search the same lessons. mem0 gets sovara's own embedder."""
+"""mem0 and plain BM25, set up to search the same lessons. mem0 gets sovara's own embedder.
+
+mem0 runs without its optional spaCy, so it finds no entities and no lemmas.
+"""
 
 import logging
 import os
+import subprocess
 
 from benchmarks.sets import new_embedder
 from sovara_server.search.stopwords import ENGLISH
@@ -30,29 +34,33 @@ class Mem0:
     """In process, on its default store (embedded Qdrant), with its BM25 on and no LLM."""
 
     def __init__(self, folder, name):
-        os.environ.update(mem0_environment(folder))
-        logging.disable(logging.WARNING)
+        self._open(folder, name, "qdrant", path=str(folder / f"qdrant-{name}"))
         from fastembed import SparseTextEmbedding
-        from mem0 import Memory
 
-        # It insists on building provider clients, which are never called.
-        unused = {"provider": "openai", "config": {"api_key": "unused"}}
-        store = {"path": str(folder / f"qdrant-{name}"), "embedding_model_dims": 384}
-        self._memory = Memory.from_config(
-            {
-                "vector_store": {"provider": "qdrant", "config": store},
-                "llm": unused,
-                "embedder": unused,
-                "history_db_path": str(folder / f"history-{name}.db"),
-            }
-        )
-        self._memory.embedding_model = SameEmbedder()
         sparse = folder / "bm25"
         sparse.mkdir(exist_ok=True)
         (sparse / "english.txt").write_text("\n".join(sorted(ENGLISH)))
         (sparse / "mock.file").touch()
         encoder = SparseTextEmbedding("Qdrant/bm25", specific_model_path=str(sparse))
         self._memory.vector_store._bm25_encoder = encoder
+
+    def _open(self, folder, name, provider, **store):
+        os.environ.update(mem0_environment(folder))
+        logging.disable(logging.WARNING)
+        from mem0 import Memory
+
+        # It insists on building provider clients, which are never called.
+        unused = {"provider": "openai", "config": {"api_key": "unused"}}
+        store["embedding_model_dims"] = 384
+        self._memory = Memory.from_config(
+            {
+                "vector_store": {"provider": provider, "config": store},
+                "llm": unused,
+                "embedder": unused,
+                "history_db_path": str(folder / f"history-{name}.db"),
+            }
+        )
+        self._memory.embedding_model = SameEmbedder()
 
     def add(self, lessons):
         for lesson in lessons:
@@ -63,6 +71,42 @@ class Mem0:
     def search(self, query, **options):
         found = self._memory.search(query, top_k=10, filters={"user_id": "team"}, **options)
         return [(result.get("metadata") or {}).get("key") for result in found["results"]]
+
+
+class Mem0OnPgvector(Mem0):
+    """In process, on PostgreSQL with an HNSW index and a text index. This is the faster store."""
+
+    def __init__(self, folder, name, cluster):
+        from psycopg_pool import ConnectionPool
+
+        self._programs, self._url = cluster.programs, cluster.new_database("")
+        # Left to itself, the planner reads the whole of a small table, which is slower.
+        settings = {"autocommit": True, "options": "-c enable_seqscan=off -c jit=off"}
+        self._pool = ConnectionPool(self._url, min_size=1, max_size=1, open=True, kwargs=settings)
+        self._open(folder, name, "pgvector", connection_pool=self._pool, hnsw=True)
+
+    def fill(self, lessons, dump):
+        """The lessons are added only if the file `dump` doesn't hold them from an earlier run."""
+        if dump.exists():
+            subprocess.run([self._programs / "pg_restore", "-d", self._url, dump], check=True)
+        else:
+            self.add(lessons)
+            written = subprocess.check_output([self._programs / "pg_dump", "-Fc", self._url])
+            dump.write_bytes(written)
+        with self._pool.connection() as connection:
+            connection.execute("VACUUM ANALYZE")
+        return self
+
+    def require_indexed(self, searches):
+        """Fail unless each of its two indexes has served at least that many searches."""
+        with self._pool.connection() as connection:
+            connection.execute("SELECT pg_stat_force_next_flush()")
+            rows = connection.execute("SELECT indexrelname, idx_scan FROM pg_stat_user_indexes")
+            scans = dict(rows.fetchall())
+        assert min(scans["mem0_hnsw_idx"], scans["mem0_text_lemmatized_idx"]) >= searches, scans
+
+    def close(self):
+        self._pool.close()
 
 
 class Bm25:

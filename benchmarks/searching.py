@@ -3,30 +3,28 @@
 import os
 import statistics
 import sys
+from contextlib import closing
 from itertools import count
 
 from benchmarks.corpora import Writer
 from benchmarks.harness import Http, medians, megabytes, milliseconds, process, server_with_lessons
-from benchmarks.peers import Mem0, mem0_environment
+from benchmarks.peers import Mem0OnPgvector, SameEmbedder, mem0_environment
+from tests.support.postgres import Cluster
 
 _calls = count()
+_ROUNDS = 200
 
 
 def run(report, folder, options):
     writer = Writer(seed=2)
     figures = {}
-    for size, bar in ((1_000, 4), (10_000, 25), (100_000, None)):
+    for size, bar in ((1_000, 8), (10_000, 10), (100_000, None)):
         with server_with_lessons(folder, size, options) as server:
             search = _searcher(server, writer)
             if bar is None:
-                (ours,) = medians(search, rounds=200)
+                medians(search, rounds=200)
             else:
-                peer = Mem0(folder, size).add(Writer(seed=size).lessons(size))
-                ours, theirs = medians(search, lambda p=peer: p.search(writer.query()), rounds=100)
-                name = f"search at {size:,} lessons, times faster than mem0"
-                detail = f"{ours:.2f} ms against {theirs:.1f} ms"
-                report.bar(name, theirs / ours, at_least=bar, detail=detail)
-                del peer
+                _against_mem0(report, folder, options, size, bar, search, writer)
             if size == 10_000:
                 _triggers(report, server)
                 _after_apply(report, server, writer)
@@ -41,6 +39,25 @@ def run(report, folder, options):
     ):
         detail = f"{large:.1f} {unit} against {middle:.1f} {unit}"
         report.bar(f"{what} at 100,000 over 10,000", large / middle, at_most=10, detail=detail)
+
+
+def _against_mem0(report, folder, options, size, bar, search, writer):
+    if options.pgvector is None:
+        report.note(f"search at {size:,} lessons is not compared with mem0: give --pgvector")
+        return
+    with (
+        Cluster(options.pgvector.resolve()) as cluster,
+        closing(Mem0OnPgvector(folder, size, cluster)) as peer,
+    ):
+        peer.fill(Writer(seed=size).lessons(size), options.stock / f"mem0-{size}.dump")
+        ours, theirs = medians(search, lambda: peer.search(writer.query()), rounds=_ROUNDS)
+        peer.require_indexed(_ROUNDS)
+    name = f"search at {size:,} lessons, times faster than mem0 on pgvector"
+    detail = f"{ours:.2f} ms over HTTP against {theirs:.2f} ms in process, without spaCy"
+    report.bar(name, theirs / ours, at_least=bar, detail=detail)
+    embedder = SameEmbedder()
+    (embedding,) = medians(lambda: embedder.embed(writer.query()), rounds=_ROUNDS)
+    report.note(f"both times include embedding the query, which takes {embedding:.2f} ms")
 
 
 def _session():

@@ -26,7 +26,8 @@ def programs():
 
 
 class Cluster:
-    def __init__(self):
+    def __init__(self, program_folder=None):
+        self.programs = program_folder or programs()
         self.folder = Path(tempfile.mkdtemp(prefix="sovara-postgres-"))
         self.port, self.password = free_port(), secrets.token_hex(8)
         (self.folder / "password").write_text(self.password)
@@ -62,7 +63,7 @@ class Cluster:
         return f"postgresql://sovara:{self.password}@127.0.0.1:{self.port}/{name}"
 
     def _run(self, program, *arguments):
-        command = [programs() / program, *arguments]
+        command = [self.programs / program, *arguments]
         done = subprocess.run(command, cwd=self.folder, user=USER, capture_output=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
