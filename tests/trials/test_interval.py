@@ -15,8 +15,8 @@ def test_at_most_5_percent_of_1000_trials_with_no_effect_ever_name_a_winner():
     assert np.count_nonzero(winners) <= 50
 
 
-def test_a_lift_from_60_to_75_percent_is_found_within_1500_sessions():
-    winners, _ = first_winners(simulation.LIFT, 500)
+def test_80_percent_of_1000_trials_find_a_lift_from_60_to_75_percent_within_1500_sessions():
+    winners, _ = first_winners(simulation.LIFT, 1_000)
     assert np.mean(winners == 1) >= 0.8
     assert -1 not in winners
 
@@ -35,6 +35,17 @@ def test_changes_of_share_keep_the_evidence():
 @pytest.mark.parametrize("scenario", [simulation.LIFT, simulation.RAISED_SHARE_LIFT])
 def test_the_interval_covers_the_true_difference_at_every_look(scenario):
     assert ever_missed(scenario, 100) <= 0.05
+
+
+@pytest.mark.parametrize("share", [0.01, 0.2, 0.99])
+@pytest.mark.parametrize(("production", "proposal"), [(0.6, 0.6), (0.6, 0.75), (1, 0), (0, 1)])
+def test_every_bet_is_fair_at_the_true_difference(share, production, proposal):
+    """The guarantee rests on this. The simulations have too much slack to show a small error."""
+    factors = interval._wealth_factors(proposal - production, np.array(share))
+    chances = np.array([[1 - production, production], [1 - proposal, proposal]])
+    chances = chances * [[1 - share], [share]]
+    assert np.einsum("sy,syb->b", chances, factors) == pytest.approx(1, abs=1e-9)
+    assert factors.min() > 0
 
 
 def test_rates_are_compared_within_each_share():

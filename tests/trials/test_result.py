@@ -3,12 +3,14 @@
 import random
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from sqlalchemy import update
 
 from sovara_server.process.foreground import open_database
 from sovara_server.store import tables
 from sovara_server.store.sql import timestamp
+from sovara_server.trials import interval
 from sovara_wire.endpoints import RETRIEVE
 from sovara_wire.errors import NotFound
 from sovara_wire.retrieval import AgentCall, Retrieve
@@ -79,6 +81,23 @@ def test_a_label_comes_before_feedback_and_outlasts_its_trace(project, trial, ac
     assert project.trial_result(trial.proposal_id) == result
 
 
+@sqlite_only
+@pytest.mark.parametrize(("first", "then"), [("proposer", "publisher"), ("publisher", "proposer")])
+def test_a_kept_outcome_keeps_its_source_when_the_name_is_reused(
+    project, trial, acting, first, then
+):
+    session, labeller = session_on("proposal", trial), acting(first)
+    project.retrieve("refunds", session=session)
+    labeller.record_trace(STEPS, trace_id=session)
+    labeller.annotate(session, label="success")
+    labeller.remove_trace(session)
+    before = project.trial_result(trial.proposal_id).sources
+
+    acting(then).record_trace(STEPS, trace_id=session)
+
+    assert project.trial_result(trial.proposal_id).sources == before != OutcomeSources()
+
+
 def test_a_session_of_the_hook_is_judged_once_it_is_quiet(project, trial, backdate):
     def event(session, **call):
         request = Retrieve(text="refunds", session=session, call=AgentCall(can_refuse=True, **call))
@@ -123,9 +142,12 @@ def test_the_command_gives_the_verdict_and_the_next_step(server, project, trial,
 
 
 @sqlite_only
-def test_a_lift_from_60_to_75_percent_is_found_over_http(http, project, trial, sovara):
-    # This seed's trial is a short one. `test_interval.py` measures how long they usually take.
-    chance = random.Random(3)
+def test_a_trial_over_http_decides_as_a_simulated_one_does(http, project, trial, sovara):
+    """The seed was chosen to end early, so this says nothing of how soon a lift is found.
+
+    `test_interval.py` measures that. This shows that its figures are those of the real server.
+    """
+    chance, drawn = random.Random(3), np.zeros((1, 2, 2))
 
     def post(path, **body):
         return http.post(path, json=body).raise_for_status().json()
@@ -137,8 +159,13 @@ def test_a_lift_from_60_to_75_percent_is_found_over_http(http, project, trial, s
         succeeded = chance.random() < (0.75 if has_lesson else 0.60)
         post("traces", trace_id=session)
         post("traces/annotate", trace=session, label="success" if succeeded else "failure")
+        drawn[0, int(has_lesson), int(succeeded)] += 1
         if sessions % 20 == 0:
             result = project.trial_result(trial.proposal_id)
+            sides = result.production, result.proposal
+            assert [[side.failures, side.successes] for side in sides] == drawn[0].tolist()
+            simulated = interval.compare(np.array([trial.share / 100]), drawn)
+            assert (result.difference.low, result.difference.high) == simulated[2:]
             if result.verdict != "not_enough_evidence":
                 break
 

@@ -34,12 +34,14 @@ def tallies(connection: Connection, trial_id: str, quiet_for: timedelta) -> Iter
     its_trace = and_(
         traces.c.project_id == _sessions.project_id, traces.c.trace_id == _sessions.session
     )
+    # A later trace of the same name vouches for nothing until it has an outcome of its own.
+    is_trusted = case((trace_success().is_(None), _sessions.kept_trusted), else_=traces.c.trusted)
     each = (
         select(
             _sessions.side,
             _sessions.share,
             func.coalesce(trace_success(), _sessions.kept_success).label("by_trace"),
-            func.coalesce(traces.c.trusted, _sessions.kept_trusted).label("trusted"),
+            is_trusted.label("trusted"),
             case((is_quiet, case((_sessions.hook_failed, 0), else_=1))).label("by_hook"),
         )
         .outerjoin_from(trial_sessions, traces, its_trace)
