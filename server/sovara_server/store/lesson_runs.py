@@ -1,5 +1,6 @@
 """Deliveries joined to the outcomes of their sessions' traces. Only counts come out."""
 
+import time
 from typing import NamedTuple
 
 from sqlalchemy import Connection, and_, func, literal, select
@@ -26,20 +27,24 @@ class RunCounts(NamedTuple):
 
 def count(connection: Connection, project: ProjectRow, lesson_id: str | None = None) -> RunCounts:
     """For one lesson, or for all. A run counts once, however often it got the lesson."""
-    # A trace that outlived its deliveries would pass for a run without the lesson.
-    since = timestamp(-min(project.traces_kept_for, project.deliveries_kept_for))
+    # A trace that outlived its deliveries would pass for a run without the lesson. Its number is
+    # the microsecond at which it began, which a late label doesn't move.
+    first_number = int((time.time() - project.deliveries_kept_for.total_seconds()) * 1_000_000)
     runs = (
         select(traces.c.trace_id, traces.c.label, trace_success().label("success"))
-        .where(traces.c.project_id == project.project_id, traces.c.updated_at >= since)
+        .where(traces.c.project_id == project.project_id, traces.c.number >= first_number)
+        .where(traces.c.updated_at >= timestamp(-project.traces_kept_for))
         .cte("runs")
     )
     run, delivery = runs.c, deliveries.c
     outcomes = [func.count(run.trace_id.distinct()).filter(run.success == each) for each in (1, 0)]
     its_run = and_(delivery.project_id == project.project_id, delivery.session == run.trace_id)
+    # A run that got a trial's wording did get the lesson, but that was no delivery of production.
+    failed_deliveries = func.count().filter(run.label == "failure", delivery.trial_id.is_(None))
     by_lesson = (
-        select(delivery.lesson_id, func.count().filter(run.label == "failure"), *outcomes)
+        select(delivery.lesson_id, failed_deliveries, *outcomes)
         .join_from(runs, deliveries, its_run)
-        .where(run.success.is_not(None), delivery.trial_id.is_(None))
+        .where(run.success.is_not(None))
         .where(delivery.delivered_at >= timestamp(-project.deliveries_kept_for))
         .group_by(delivery.lesson_id)
     )
