@@ -8,7 +8,7 @@ import pytest
 from sovara_server.process import maintenance
 from sovara_server.store import tables, trials
 from sovara_server.store.sql import timestamp
-from sovara_server.trials.watching import end_lapsed_trials
+from sovara_server.trials.watching import end_lapsed_trials, look_if_needed
 from sovara_server.webhooks.sending import send_waiting
 from sovara_wire.errors import (
     Duplicate,
@@ -237,6 +237,33 @@ def test_a_new_lessons_trial_ends_when_it_no_longer_fits_production(scene, edit)
     project.land(edit(project))
 
     assert project.stop_trial(key).end_reason == "production_changed"
+
+
+def test_a_server_watches_only_while_it_knows_of_a_trial(tmp_path, monkeypatch):
+    with closing(InProcessServer(str(tmp_path / "idle.db"))) as server:
+        scene, every_unended, looks = Scene(server), trials.every_unended, []
+        monkeypatch.setattr(trials, "every_unended", lambda c: looks.append(1) or every_unended(c))
+
+        def looks_in_three_rounds():
+            looks.clear()
+            for _ in range(3):
+                look_if_needed(server.database)
+            return len(looks)
+
+        look_if_needed(server.database)
+        served(scene.project, "refunds")
+        assert looks_in_three_rounds() == 0
+        scene.run()
+        assert looks_in_three_rounds() == 3
+        trial = scene.latest()
+        scene.project.stop_trial(scene.key)
+        assert looks_in_three_rounds() == 1
+
+        # As if another replica had started it.
+        with server.database.write() as connection:
+            trials.save(connection, trial)
+        served(scene.project, "refunds")
+        assert looks_in_three_rounds() == 3
 
 
 def test_what_does_not_touch_a_trial_leaves_it_running(scene):

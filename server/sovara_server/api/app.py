@@ -25,6 +25,7 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.language_model.gateway import Gateway
 from sovara_server.services import Service
 from sovara_server.store.database import Database
+from sovara_server.trials.watching import notice_trial
 from sovara_wire import codec, following, limits
 from sovara_wire.endpoints import GET_LESSON, RECORD_SPANS, RETRIEVE, STOP_QUESTION, NoRequest
 from sovara_wire.errors import (
@@ -207,6 +208,8 @@ class Api:
         if project is None:
             return Call(self.database, caller)
         req.context.project_id = project.project_id
+        if project.stored_trial is not None:
+            notice_trial()
         return ProjectCall(self.database, caller, project)
 
     def _readiness(self) -> Health:

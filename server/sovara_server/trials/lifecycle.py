@@ -18,6 +18,7 @@ from sovara_server.store.projects import ProjectRow
 from sovara_server.store.proposals import ProposalRow
 from sovara_server.store.sql import timestamp
 from sovara_server.store.trials import Clearance, TrialRow
+from sovara_server.trials.watching import notice_trial
 from sovara_wire import endpoints, expiry
 from sovara_wire.errors import Duplicate, Invalid, NotFound, StaleRevision
 from sovara_wire.proposals import Action
@@ -52,7 +53,8 @@ def run_trial(call: ProjectCall, engine: Engine, proposal: str, request: RunTria
                 proposal_id=trial.proposal_id,
                 trial_id=trial.trial_id,
             )
-        return trial.shown()
+    notice_trial()
+    return trial.shown()
 
 
 @serves(endpoints.STOP_TRIAL)

@@ -1,6 +1,7 @@
 """Ending the trials that no request to their project ends.
 
 An end date comes, an approver's token expires or is revoked, or a parent project changes.
+A process looks once as it starts, and from then on only while it knows of a trial.
 """
 
 import threading
@@ -14,11 +15,18 @@ from sovara_wire.errors import StorageFull, Unreachable
 
 _EVERY_SECONDS = 2
 _SERVER = Caller(token_id="", name=trials.SERVER, role="reader")
+_may_be_running = threading.Event()
+
+
+def notice_trial() -> None:
+    """For a request that starts a trial, or finds one that another replica may have started."""
+    _may_be_running.set()
 
 
 def start_watching(database: Database) -> threading.Event:
     """For the life of the process, or until the returned event is set."""
     stopped = threading.Event()
+    _may_be_running.set()
     threading.Thread(target=_watch, args=(database, stopped), daemon=True).start()
     return stopped
 
@@ -26,7 +34,7 @@ def start_watching(database: Database) -> threading.Event:
 def _watch(database: Database, stopped: threading.Event) -> None:
     while not stopped.wait(_EVERY_SECONDS):
         try:
-            end_lapsed_trials(database)
+            look_if_needed(database)
         except (Unreachable, StorageFull):
             # Requests already report these, and the next round tries again.
             pass
@@ -34,11 +42,26 @@ def _watch(database: Database, stopped: threading.Event) -> None:
             for_caller(error, "the watching of trials")
 
 
-def end_lapsed_trials(database: Database) -> None:
+def look_if_needed(database: Database) -> None:
+    if not _may_be_running.is_set():
+        return
+    # Cleared before the look, so that a trial which starts meanwhile is not missed.
+    _may_be_running.clear()
+    look_again = True
+    try:
+        look_again = end_lapsed_trials(database)
+    finally:
+        if look_again:
+            _may_be_running.set()
+
+
+def end_lapsed_trials(database: Database) -> bool:
+    """Returns whether there was any trial to look at."""
     with database.read() as connection:
+        unended = trials.every_unended(connection)
         lapsed = [
             trial.project_id
-            for trial in trials.every_unended(connection)
+            for trial in unended
             if trial.is_past_its_end or not is_cleared(connection, _SERVER, trial)
         ]
     for project_id in lapsed:
@@ -49,3 +72,4 @@ def end_lapsed_trials(database: Database) -> None:
             if trial is not None and trial.is_past_its_end:
                 trials.end(connection, trial, "expired", trials.SERVER)
             end_uncleared_trial(connection, _SERVER, project_id)
+    return bool(unended)
