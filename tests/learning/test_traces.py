@@ -66,7 +66,8 @@ def test_annotate_add_a_case_and_remove(project, sovara):
 
     sovara("traces annotate", trace, "--label", "failure", "--groundtruth", "14 days")
     sovara("traces annotate --step 3 --feedback down", trace)
-    assert sovara("traces annotate --feedback up", trace).code == 1
+    refused = sovara("traces annotate --feedback up", trace)
+    assert refused.code == 1 and "sovara probe" in refused.error["hint"]
 
     shown = project.probe(trace)
     assert (shown.label, shown.groundtruth, shown.steps[2].feedback) == (

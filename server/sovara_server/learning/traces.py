@@ -94,7 +94,10 @@ def probe(call: ProjectCall, request: Probe) -> Trace:
 def annotate(call: ProjectCall, request: Annotate) -> TraceHead:
     """Say how a run went, what was true, or whether one step was good."""
     if (request.step is None) != (request.feedback is None):
-        raise Invalid("Feedback needs a step, and a step needs feedback.")
+        raise Invalid(
+            "Feedback needs a step, and a step needs feedback.",
+            hint="`sovara probe` numbers the steps. To judge the whole run, give it a label.",
+        )
     if (request.label, request.groundtruth, request.feedback) == (None, None, None):
         raise Invalid(
             "There is nothing to record.", hint="Give a label, a ground truth or feedback."
