@@ -130,3 +130,15 @@ def test_any_text_fits_its_room():
         ]
         room = chance.choice([SMALLEST_ROOM, 9_000, 30_000])
         assert size_of(model_input([reading(steps, truth=chance.choice(texts))], room)) <= room
+
+
+def test_lessons_in_a_system_prompt_are_not_taken_for_the_policy():
+    rules = "Refund within 14 days of delivery.\n" * 10
+    blocks = [f"<lessons>\n{f'Refund for {days} days. ' * 20}\n</lessons>" for days in (30, 60, 90)]
+    prompts = [rules + blocks[0], rules + blocks[1], blocks[2]]
+
+    data = model_input([reading([NewStep(kind="system", text=each) for each in prompts])], 60_000)
+
+    assert data["policy"] == [rules]
+    shown = [step["text"] for step in data["runs"][0]["steps"]]
+    assert shown == [f"[policy 1]\n{blocks[0]}", f"[policy 1]\n{blocks[1]}", blocks[2]]

@@ -19,6 +19,7 @@ _OPENING_PASSAGES = 3
 _LONGEST_FACT = 100
 _SENTENCE_END = re.compile(r"(?<=[.?!] )|(?<=。)")
 _HEADING = re.compile(r"#+ .*|<[\w -]+>|\*\*[^*]+\*\*:?|[A-Z\d .]{4,60}|\w.{2,60}:")
+_LESSONS = re.compile(r"<lessons>\n(?:(?!<lessons>).)*?</lessons>\n?", re.DOTALL)
 _LEFT_OUT = "[… part left out]\n"
 
 
@@ -30,7 +31,7 @@ class Policies:
         """By trace ID and position, what a step shows in place of its policy."""
         for run in runs:
             self.stand_ins[run.trace.trace_id] = {
-                position: self._add(step.text)
+                position: self._stand_in(step.text)
                 for position, step in run.steps.items()
                 if step.kind == "system" and len(step.text) >= _LEAST_CHARACTERS
             }
@@ -62,6 +63,13 @@ class Policies:
                 kept |= wanted
                 room -= size
         return [self._with_only(number, kept) for number in range(len(self._texts))]
+
+    def _stand_in(self, prompt: str) -> str:
+        """Its lessons stay in the step. They vary by turn, and may be what was wrong."""
+        policy = _LESSONS.sub("", prompt)
+        if not policy.strip():
+            return prompt
+        return "\n".join([self._add(policy), *_LESSONS.findall(prompt)])
 
     def _add(self, text: str) -> str:
         passages = _passages(text)
