@@ -7,12 +7,13 @@ from sovara_server.access.tokens import issue_admin
 from sovara_server.api.app import Api
 from sovara_server.process.foreground import open_database
 from sovara_wire.server_settings import ServerSettings
+from tests.support.databases import open_migrated
 
 
 class InProcessServer:
     def __init__(self, location, embedding_model="none"):
         self.location, self._embedding_model = location, embedding_model
-        self.database = open_database(location)
+        self.database = open_migrated(location)
         self.client = Client("http://127.0.0.1", issue_admin(self.database, "admin"))
         self._connect()
 

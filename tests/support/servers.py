@@ -11,8 +11,9 @@ import httpx
 
 from sovara_cli import Client
 from sovara_server.access.tokens import issue_admin
-from sovara_server.process.foreground import open_database
 from sovara_server.process.serving import claim_port
+from tests.support.databases import open_migrated
+from tests.support.forking import ForkedCli
 
 SOVARA = [sys.executable, "-m", "sovara_cli"]
 
@@ -39,9 +40,16 @@ def wait_until(condition, seconds=30):
 
 
 class Server:
-    """`sovara server run`, with an admin token, and with no model unless one is named."""
+    """`sovara server run`, with an admin token, and with no model unless one is named.
 
-    def __init__(self, folder, database=None, *, flags=(), **environment):
+    In a test it is forked from a warm process, unless `cold` asks for a new interpreter. Flags,
+    and variables that a library may read on import, need one too. Benchmarks always get one.
+    """
+
+    def __init__(self, folder, database=None, *, flags=(), cold=False, **environment):
+        only_our_variables = all(name.startswith("SOVARA_") for name in environment)
+        in_a_test = "PYTEST_CURRENT_TEST" in os.environ
+        self._forks = in_a_test and only_our_variables and not (cold or flags)
         self.database = database or f"sqlite:///{folder}/server.db"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -50,7 +58,7 @@ class Server:
         environment.setdefault("SOVARA_EMBEDDING_MODEL", "none")
         self.environment = clean_environment(SOVARA_HOME=folder / "server-home", **environment)
         self.process = None
-        opened = open_database(self.database)
+        opened = open_migrated(self.database)
         self.token = issue_admin(opened, "admin")
         opened.close()
 
@@ -59,17 +67,22 @@ class Server:
 
     def start(self):
         arguments = ["server", "run", "--port", str(self.port), *self.arguments()]
+        self.process = self._launch([*arguments, *self.flags])
+        with self.http() as http:
+            wait_until(lambda: self._answers(http), 60)
+        return self
+
+    def _launch(self, arguments):
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen(
-                [*SOVARA, *arguments, *self.flags],
+            if self._forks:
+                return ForkedCli(arguments, self.environment, self.log)
+            return subprocess.Popen(
+                [*SOVARA, *arguments],
                 env=self.environment,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
-        with self.http() as http:
-            wait_until(lambda: self._answers(http), 60)
-        return self
 
     def _answers(self, http):
         assert self.process.poll() is None, self.log.read_text()
