@@ -67,7 +67,7 @@ def new_database(request, tmp_path_factory):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, new_database):
     """One server for many tests, each of which has a project of its own."""
-    with Server(tmp_path_factory.mktemp("server"), new_database()) as running:
+    with Server(tmp_path_factory.mktemp("server"), new_database(), cold=True) as running:
         yield running
     assert "Traceback" not in running.log.read_text()
     assert maintenance.check(running.database).problems == []

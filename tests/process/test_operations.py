@@ -131,16 +131,17 @@ def raw_request(server, path, length):
     return connection
 
 
-def test_shutdown_finishes_the_requests_under_way(own_server):
+def test_shutdown_finishes_the_requests_under_way(tmp_path, new_database):
     body = b'{"name": "late"}'
-    with raw_request(own_server, "/v1/projects", f"Content-Length: {len(body)}") as connection:
-        own_server.process.send_signal(signal.SIGTERM)
-        with pytest.raises(subprocess.TimeoutExpired):
-            own_server.process.wait(0.5)
-        connection.sendall(body)
+    with Server(tmp_path, new_database(), cold=True) as server:
+        with raw_request(server, "/v1/projects", f"Content-Length: {len(body)}") as connection:
+            server.process.send_signal(signal.SIGTERM)
+            with pytest.raises(subprocess.TimeoutExpired):
+                server.process.wait(0.5)
+            connection.sendall(body)
 
-        assert b"200 OK" in connection.recv(1_000)
-    assert own_server.process.wait(30) == 0
+            assert b"200 OK" in connection.recv(1_000)
+        assert server.process.wait(30) == 0
 
 
 @pytest.mark.parametrize("length", ["Content-Length: 40", "Transfer-Encoding: chunked"])

@@ -20,7 +20,7 @@ from tests.support.servers import Server, free_port, wait_until
 
 class Sidecar(Server):
     def __init__(self, folder, team, token, **environment):
-        super().__init__(folder, SOVARA_API_KEY=token, **environment)
+        super().__init__(folder, cold=True, SOVARA_API_KEY=token, **environment)
         self.token, self._followed = token, team.url
 
     def arguments(self):

@@ -12,15 +12,22 @@ from sovara_cli import Client
 from sovara_server.process import maintenance
 from tests.support import sample
 from tests.support.corpus import Project, numbered
+from tests.support.databases import copy_of
 from tests.support.in_process import InProcessServer
 from tests.support.servers import Server
 from tests.support.terminal import spawn
 
 
-@pytest.fixture
-def filled(new_database):
+@pytest.fixture(scope="module")
+def filled_once(new_database):
     with closing(InProcessServer(new_database())) as server:
         sample.fill(server.client)
+    return server.location
+
+
+@pytest.fixture
+def filled(filled_once, tmp_path):
+    with closing(InProcessServer(copy_of(filled_once, tmp_path))) as server:
         yield server
 
 

@@ -3,10 +3,13 @@
 import multiprocessing
 import os
 import subprocess
+import threading
 from functools import cache
 from multiprocessing import forkserver
 from pathlib import Path
 from unittest.mock import patch
+
+_starting = threading.Lock()
 
 
 @cache
@@ -28,14 +31,19 @@ class ForkedCli:
     """The CLI in a session of its own, with as much of `subprocess.Popen` as tests use."""
 
     def __init__(self, arguments, environment, log):
-        self._process = _warm_context().Process(
-            target=_run_cli, args=(arguments, environment, log), daemon=True
-        )
-        self._process.start()
+        with _starting:
+            self._process = _warm_context().Process(
+                target=_run_cli, args=(arguments, environment, log), daemon=True
+            )
+            self._process.start()
         self.pid = self._process.pid
 
-    def poll(self):
+    @property
+    def returncode(self):
         return self._process.exitcode
+
+    def poll(self):
+        return self.returncode
 
     def wait(self, timeout=None):
         self._process.join(timeout)

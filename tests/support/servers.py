@@ -42,14 +42,12 @@ def wait_until(condition, seconds=30):
 class Server:
     """`sovara server run`, with an admin token, and with no model unless one is named.
 
-    In a test it is forked from a warm process, unless `cold` asks for a new interpreter. Flags,
-    and variables that a library may read on import, need one too. Benchmarks always get one.
+    In a test it is forked from a warm process, unless it is `cold`, which is how users start it.
+    One with flags is always cold, since `--workers` changes how metrics are imported.
     """
 
     def __init__(self, folder, database=None, *, flags=(), cold=False, **environment):
-        only_our_variables = all(name.startswith("SOVARA_") for name in environment)
-        in_a_test = "PYTEST_CURRENT_TEST" in os.environ
-        self._forks = in_a_test and only_our_variables and not (cold or flags)
+        self._forks = "PYTEST_CURRENT_TEST" in os.environ and not (cold or flags)
         self.database = database or f"sqlite:///{folder}/server.db"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
