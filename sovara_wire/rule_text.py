@@ -28,10 +28,10 @@ _CODE_OR_HIDDEN = re.compile(
 )
 _REFERENCE = re.compile(r"(?<![^\s(])@((?:\\ |[^\s`,;)])+)")
 # Bullets, a heading's marks, or the key of a description that stands in for a rule.
-_OPENS_LINE = re.compile(r"""(?:[\s\ufeff>#=*+_~─━═-]|\d+[.)]\s)*+(?:description:\s*["']?)?""")
+_OPENS_LINE = re.compile(r"""(?:[\s\ufeff>#=*+_~─━═-]|\d+[.)]\s|(?!))*+(?:description:\s*["']?)?""")
 _CLOSES_LINE = re.compile(r"""[\s#=*_~─━═.;!。"'-]*""")
 _NOT_PROSE = re.compile(r"[\s>]*(?:#|```|~~~|<|[-=*_]{3})")
-_STRUCK = re.compile(r"`[^`\n]*`|(?<!~)(~~)(?![\s~])(?:(?!~~|\n\s*\n).)++~~(?!~)", re.DOTALL)
+_STRUCK = re.compile(r"`[^`\n]*`|(?<!~)(~~)(?![\s~])(?:(?!~~|\n\s*\n).|(?!))++~~(?!~)", re.DOTALL)
 
 
 def hidden_spans(text: str) -> list[tuple[int, int]]:

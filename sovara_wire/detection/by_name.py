@@ -34,6 +34,7 @@ _HARMLESS_AFTER = re.compile(
 )
 _VARIANT = re.compile(r"\d+|b|base|data|dev|live|new|old|plain|prod|production|staging|value")
 
+# A group with a possessive repeat ends in `|(?!)`, or Python before 3.11.5 matches it wrongly.
 # A quote may be escaped any number of times, since tools print JSON inside JSON.
 _QUOTE = r"""(?:\\{0,7}["'])"""
 _BREAK = r"(?:\r?\n|(?:\\{1,4}r)?\\{1,4}n)"
@@ -41,7 +42,7 @@ _NEXT_FIELD = rf"(?:,?{_BREAK}[ ]{{0,40}}+|,[ ]?){_QUOTE}?"
 # A field between a name and its value, such as a type. Another name starts another pair.
 _OTHER_FIELD = (
     rf"{_NEXT_FIELD}(?!(?i:\w{{0,20}}(?:name|key))\b)\w{{1,30}}+{_QUOTE}?[:=]"
-    rf"(?:[^\n,{{}}\\]|{_QUOTE}){{1,200}}+"
+    rf"(?:[^\n,{{}}\\]|{_QUOTE}|(?!)){{1,200}}+"
 )
 _NAME_START = re.compile(r"[\w.-]{0,60}")
 _AFTER_KEYWORD = re.compile(
@@ -66,11 +67,11 @@ _AFTER_KEYWORD = re.compile(
 )
 _VALUE = re.compile(
     rf"""[br]?(?P<quote>{_QUOTE}|`)(?![\s),;])
-         (?P<quoted>(?:(?!(?P=quote))(?:\\["']|[^\n])){{1,200}}+)(?P=quote)(?!\w)
+         (?P<quoted>(?:(?!(?P=quote))(?:\\["']|[^\n])|(?!)){{1,200}}+)(?P=quote)(?!\w)
        | {_QUOTE}?(?P<bare>(?:
            # It ends before the next field, a closing tag, a link's target or an escape.
            [^\s"'`\\&;,<\]]++ | [&;,](?![\w. -]{{1,40}}=) | <(?!/) | \](?!\()
-         | \\++(?![nrt"'\s]|u0026) )++)""",
+         | \\++(?![nrt"'\s]|u0026) |(?!))++)""",
     re.VERBOSE,
 )
 _LINE_END = re.compile(rf"""[ ]{{0,9}}(?:{_BREAK}|\Z|[ ]\#)""")

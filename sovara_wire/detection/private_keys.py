@@ -14,7 +14,7 @@ _BODY_STARTS = (
 _PUTTY = "Private-Lines:"
 _PARTS = re.compile(
     rf"(?P<label>-{{4,5}} ?(?:BEGIN|END) [ A-Z0-9]{{1,50}}-{{4,5}}|{_PUTTY})"
-    r"|\\u[0-9a-f]{4}|\\[nrt]|(?:[A-Za-z0-9+/]|\\/){16,}+={0,2}"
+    r"|\\u[0-9a-f]{4}|\\[nrt]|(?:[A-Za-z0-9+/]|\\/|(?!)){16,}+={0,2}"
 )
 # Room for a line's prefix, such as a path and a line number, or for an encrypted key's headers.
 _LONGEST_GAP = 400

@@ -16,7 +16,7 @@ _FILLERS = """
     true undefined unset user username utf8 valid value varchar wrong xyz yes your
 """
 _ONLY_FILLERS = re.compile(
-    rf"(?:(?:{'|'.join(sorted(_FILLERS.split(), key=len, reverse=True))})[ _.:-]?){{1,8}}+\??"
+    rf"(?:(?:{'|'.join(sorted(_FILLERS.split(), key=len, reverse=True))})[ _.:-]?|(?!)){{1,8}}+\??"
 )
 _WELL_KNOWN = re.compile(r"(?:abc|key|pass|password|secret|test|token|xyz)(?:1|123|123456)|tiger")
 _SAYS_SO = re.compile(

@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 KeyPath = tuple[str | int, ...]
-_STRING = r'"(?:\\.|[^"\\])*+"'
+_STRING = r'"(?:\\.|[^"\\]|(?!))*+"'
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
