@@ -49,7 +49,8 @@ def deployed(kind, folder):
         database = cluster.new_database() if cluster else None
         servers = []
         for _ in range(REPLICAS[kind]):
-            servers.append(server := Server(folder, database))
+            # A lone server's real restarts are what give its followers time to start and deliver.
+            servers.append(server := Server(folder, database, cold=cluster is None))
             stack.enter_context(_reserved(server.port))
             stack.callback(_end, server)
         start_together(servers)
