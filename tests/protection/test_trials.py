@@ -76,6 +76,25 @@ def test_a_stricter_protection_ends_it(project, author, lead, refunds, stricter)
     assert author.stop_trial(key).end_reason == "requirements_unmet"
 
 
+@pytest.mark.parametrize("is_merged_anew", [False, True])
+def test_an_approval_covers_only_the_changes_that_its_giver_saw(
+    project, author, lead, refunds, is_merged_anew
+):
+    shipping = project.publish("Shipping", "By post.", path="shipping")
+    key = author.update(refunds, content="Within 14 days.").proposal_id
+    author.update(shipping, content="By courier.", proposal=key)
+    lead.approve(key)
+    if is_merged_anew:
+        project.land(project.update(shipping, title="Dangerous goods"))
+    author.run_trial(key, share=20)
+
+    project.protect("shipping")
+
+    could_apply = not any(each.missing for each in project.diff(key).requirements)
+    goes_on = project.status().project.trial is not None
+    assert goes_on == could_apply == (not is_merged_anew)
+
+
 def test_a_parents_protection_covers_an_override_on_trial(client, project, author):
     parent = Project.new(client)
     lesson = parent.publish("Refunds", "Within 30 days.", path="billing")

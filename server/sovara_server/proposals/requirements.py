@@ -87,16 +87,11 @@ class Requirements:
 
     def clearance(self, proposal: ProposalRow, overlay: Overlay) -> Clearance:
         """The approvals and the test that the proposal has now, whether or not it needs them."""
-        marks = set(change_marks(overlay).values())
-        # An approval can be outdated for one change, and still count for a protected folder.
-        requirements = self.of(proposal, overlay).requirements
-        counting = {name for each in requirements for name in each.approved_by}
-        approvers = [
-            Approver(each.user_name, each.token_id)
-            for each in protection.approvals_of(self._connection, proposal.proposal_id)
-            if each.revision_id == proposal.revision_id
-            and (marks <= each.change_marks or each.user_name in counting)
-        ]
+        marks, approvers = change_marks(overlay), []
+        for approval in protection.approvals_of(self._connection, proposal.proposal_id):
+            if approval.revision_id == proposal.revision_id:
+                unseen = [key for key in overlay.lessons if marks[key] not in approval.change_marks]
+                approvers.append(Approver(approval.user_name, approval.token_id, unseen))
         return Clearance(approvers, passed_test=self._missing_test(proposal) is None)
 
     def _tokens_to_make(self, unmet: list[Requirement]) -> str:

@@ -3,7 +3,7 @@
 from sovara_server.access.call import Caller
 from sovara_server.layers.stack import Stack
 from sovara_server.protection.approvers import Approvers
-from sovara_server.protection.coverage import touched_folders
+from sovara_server.protection.coverage import change_marks, touched_folders
 from sovara_server.store import projects, trials
 from sovara_server.store.database import Connection
 from sovara_server.store.trials import TrialRow
@@ -15,9 +15,13 @@ def is_cleared(connection: Connection, caller: Caller, trial: TrialRow) -> bool:
     if not any(layer.protected_folders for layer in stack.layers):
         return True
     approvers, clearance = Approvers(connection, caller), trial.clearance
-    for touched in touched_folders(connection, stack, trials.pinned(connection, trial.trial_id)):
+    pinned = trials.pinned(connection, trial.trial_id)
+    marks = change_marks(pinned)
+    for touched in touched_folders(connection, stack, pinned):
         approvals = sum(
-            approvers.counts_for(touched, each.name, each.token_id) for each in clearance.approvers
+            approvers.counts_for(touched, each.name, each.token_id)
+            for each in clearance.approvers
+            if touched.change_marks.isdisjoint(marks[key] for key in each.unseen_lesson_ids)
         )
         # An ancestor's cases don't run here, so only its approvals are asked for.
         needs_test = touched.folder.require_pass and touched.project.project_id == trial.project_id

@@ -21,6 +21,8 @@ SERVER = "sovara"
 class Approver(msgspec.Struct):
     name: str
     token_id: str
+    unseen_lesson_ids: list[str] = []
+    """Lessons whose change was merged anew after this approval, which doesn't cover them."""
 
 
 class Clearance(msgspec.Struct):
