@@ -60,3 +60,14 @@ def test_a_protection_says_which_trial_it_ended(project):
 
     assert key not in " ".join(project.protect("shipping").notices)
     assert f"ended the trial of proposal {key}" in project.protect("billing").notices[0]
+
+
+def test_no_outcome_is_promised_to_the_hook_while_outcomes_are_off(project):
+    key = project.propose("Refunds").proposal_id
+    project.run_trial(key, share=50)
+    project.retrieve("refunds", session="waiting")
+    assert project.trial_result(key).notes[0].endswith("quiet for 30 minutes.")
+
+    project.settings(outcomes=False)
+
+    assert project.trial_result(key).notes[0].endswith("`outcomes` is off.")

@@ -34,13 +34,17 @@ def _verdict(result: TrialFinding) -> str:
     return "There is not enough evidence yet."
 
 
-def notes(result: TrialFinding) -> list[str]:
+def notes(result: TrialFinding, *, hook_counts: bool) -> list[str]:
     found = _sources(result.sources)
     if waiting := result.production.waiting + result.proposal.waiting:
+        of_the_hook = (
+            "A session of the hook gets one when it has been quiet for 30 minutes."
+            if hook_counts
+            else "Sessions of the hook get none while the project's setting `outcomes` is off."
+        )
         found.append(
             f"The rates leave out {counted(waiting, 'session')} with no outcome yet. An outcome is "
-            "a label or feedback on the trace whose ID is the session's name. A session of the "
-            "hook gets one when it has been quiet for 30 minutes."
+            f"a label or feedback on the trace whose ID is the session's name. {of_the_hook}"
         )
     if result.difference and len({each.share for each in result.trial.shares}) > 1:
         found.append(

@@ -44,7 +44,8 @@ def trial_result(call: ProjectCall, proposal: str) -> TrialResult:
             (each.shown(), list(trial_outcomes.tallies(connection, each.trial_id, QUIET_FOR)))
             for each in (trial, *trials.earlier_than(connection, trial, _MOST_EARLIER))
         ]
-    latest, *earlier = (judge(each, tallies) for each, tallies in tallied)
+    hook_counts = project.settings.outcomes
+    latest, *earlier = (judge(each, tallies, hook_counts=hook_counts) for each, tallies in tallied)
     return TrialResult(
         **structs.asdict(latest),
         proposal_is_open=found.status == "open",
@@ -53,7 +54,7 @@ def trial_result(call: ProjectCall, proposal: str) -> TrialResult:
     )
 
 
-def judge(trial: Trial, tallies: list[Tally]) -> TrialFinding:
+def judge(trial: Trial, tallies: list[Tally], *, hook_counts: bool) -> TrialFinding:
     judged = [tally for tally in tallies if tally.success is not None]
     percents = sorted({tally.share for tally in judged})
     shares, counts = np.array(percents) / 100, np.zeros((len(percents), 2, 2))
@@ -77,7 +78,8 @@ def judge(trial: Trial, tallies: list[Tally]) -> TrialFinding:
         estimate = found.proposal - found.production
         result.difference = Difference(estimate=estimate, low=found.low, high=found.high)
         result.verdict = _VERDICTS[interval.winner(shares, counts[np.newaxis])[0]]
-    result.conclusion, result.notes = explaining.conclusion(result), explaining.notes(result)
+    result.conclusion = explaining.conclusion(result)
+    result.notes = explaining.notes(result, hook_counts=hook_counts)
     return result
 
 
