@@ -1,6 +1,7 @@
 """Timing, reporting, and a plain HTTP client that adds little to what it measures."""
 
 import json
+import math
 import sqlite3
 import statistics
 import subprocess
@@ -130,17 +131,25 @@ def behind_tls(server, folder):
 
 def cpu_seconds(server):
     """Used so far by every process of the server."""
-    return sum(sum(each.cpu_times()[:2]) for each in _processes(server))
+    return sum(sum(each.cpu_times()[:2]) for each in _processes(server.process.pid))
 
 
 def megabytes(server):
     """Resident memory of every process of the server."""
-    return sum(each.memory_info().rss for each in _processes(server)) / 2**20
+    return memory(server.process.pid)[0]
 
 
-def _processes(server):
+def memory(pid):
+    """RSS and PSS of a process and its children, in MB. Only Linux tells the PSS."""
+    parts = [each.memory_full_info() for each in _processes(pid)]
+    resident = sum(part.rss for part in parts)
+    proportional = sum(getattr(part, "pss", math.nan) for part in parts)
+    return resident / 2**20, proportional / 2**20
+
+
+def _processes(pid):
     # Here, so that the parts which measure no process run in the development environment.
     import psutil
 
-    first = psutil.Process(server.process.pid)
+    first = psutil.Process(pid)
     return [first, *first.children(recursive=True)]

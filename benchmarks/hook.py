@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -26,14 +26,15 @@ def run(report, folder, options):
     team = server_with_lessons(folder, 10_000, options)
     behind_tls(team, folder)
     own, signed_in = Home(folder / "own-home"), Home(folder / "team-home")
-    _copy_database(team, own)
+    copy_to_home(team, own)
     logins.add(signed_in, logins.Login(team.url, False, None, team.token))
     with (
         team,
-        _events(folder / "own", own, "local") as local,
-        _events(folder / "team", signed_in, team.url) as followed,
+        Checkout(folder / "own", own, "local") as local,
+        Checkout(folder / "team", signed_in, team.url) as followed,
     ):
-        *times, node = medians(*local, *followed, process("node", "-e", "0"), rounds=60)
+        events = [each for at in (local, followed) for each in (at.tool, at.prompt, at.read)]
+        *times, node = medians(*events, process("node", "-e", "0"), rounds=60)
     local_times, team_times = times[: len(EVENTS)], times[len(EVENTS) :]
     for (name, bar), took, with_team in zip(EVENTS, local_times, team_times, strict=True):
         detail = f"{took:.1f} ms against {node:.1f} ms"
@@ -46,7 +47,7 @@ def run(report, folder, options):
         )
 
 
-def _copy_database(server, home):
+def copy_to_home(server, home):
     """So that a local server has the same lessons as a project of its own."""
     home.create()
     with (
@@ -56,41 +57,52 @@ def _copy_database(server, home):
         original.backup(copy)
 
 
-@contextmanager
-def _events(root, home, server):
-    """One action for each of `EVENTS`, in an onboarded repository."""
-    writer, calls = Writer(seed=4), count()
-    (root / ".git").mkdir(parents=True)
-    (root / ".sovara.toml").write_text(f'project = "bench"\nserver = "{server}"\n')
-    environment = clean_environment(SOVARA_HOME=home.path, SSL_CERT_FILE=root.parent / "ca.pem")
+class Checkout:
+    """An onboarded repository, whose local server answers from the start of a `with` block."""
 
-    def hook(name, **fields):
-        event = {"hook_event_name": name, "session_id": f"s{next(calls) // 20}", "cwd": str(root)}
+    def __init__(self, root, home, server):
+        self._root, self.home = root, home
+        self._writer, self._calls = Writer(seed=4), count()
+        (root / ".git").mkdir(parents=True)
+        (root / ".sovara.toml").write_text(f'project = "bench"\nserver = "{server}"\n')
+        authority = root.parent / "ca.pem"
+        self._environment = clean_environment(SOVARA_HOME=home.path, SSL_CERT_FILE=authority)
+
+    def __enter__(self):
+        try:
+            wait_until(self._is_answered, 300)
+            self.tool()
+        except BaseException:
+            local_server.stop(self.home)
+            raise
+        # The first calls may have given up while the lessons loaded.
+        (self.home.path / "hooks/claude.error").unlink(missing_ok=True)
+        return self
+
+    def __exit__(self, *_):
+        local_server.stop(self.home)
+        assert not (self.home.path / "hooks/claude.error").exists(), "the hook failed"
+
+    def hook(self, name, **fields):
+        session = f"s{next(self._calls) // 20}"
+        event = {"hook_event_name": name, "session_id": session, "cwd": str(self._root)}
         data = json.dumps(event | fields).encode()
-        return subprocess.check_output([SOVARA, "hook", "claude"], input=data, env=environment)
+        command = [SOVARA, "hook", "claude"]
+        return subprocess.check_output(command, input=data, env=self._environment)
 
-    def tool():
-        hook("PreToolUse", tool_name="Bash", tool_input={"command": f"npm test -- {next(calls)}"})
+    def tool(self):
+        command = f"npm test -- {next(self._calls)}"
+        self.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
 
-    def prompt():
-        hook("UserPromptSubmit", prompt=writer.query())
+    def prompt(self):
+        self.hook("UserPromptSubmit", prompt=self._writer.query())
 
-    def read():
+    def read(self):
         # A session of its own, so that no lesson is waiting from an earlier event.
-        file = {"file_path": str(root / f"unmatched/{next(calls)}.unmatched")}
-        reply = hook("PreToolUse", tool_name="Read", tool_input=file, session_id="reader")
+        file = {"file_path": str(self._root / f"unmatched/{next(self._calls)}.unmatched")}
+        reply = self.hook("PreToolUse", tool_name="Read", tool_input=file, session_id="reader")
         assert not reply, "the read fired a lesson"
 
-    def is_answered():
-        prompt()
-        return (home.path / "hooks/claude.answered").exists()
-
-    try:
-        wait_until(is_answered, 300)
-        tool()
-        # The first calls may have given up while the lessons loaded.
-        (home.path / "hooks/claude.error").unlink(missing_ok=True)
-        yield tool, prompt, read
-        assert not (home.path / "hooks/claude.error").exists(), "the hook failed"
-    finally:
-        local_server.stop(home)
+    def _is_answered(self):
+        self.prompt()
+        return (self.home.path / "hooks/claude.answered").exists()

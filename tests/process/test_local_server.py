@@ -68,7 +68,7 @@ def test_stale_state_gets_no_token_sent_and_no_process_killed(terminal, home):
     bystander.communicate(b"\n")
 
 
-def test_worker_exits_with_a_killed_parent(terminal, home):
+def test_a_killed_server_is_replaced(terminal, home):
     terminal("projects create --name kept")
     os.kill(home.running_server().pid, signal.SIGKILL)
     wait_until(lambda: not home.server_is_alive())

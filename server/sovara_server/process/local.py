@@ -1,33 +1,35 @@
 """The entry point of the local server, which the first command starts in the background."""
 
+import gc
 import sys
 from functools import partial
 from typing import Any
 
-from sovara_server.process import serving
 from sovara_server.process.local_exit import exit_on_failure
 from sovara_wire.home import Home, take_lock
 
 
-def _application(home: Home, port: int) -> Any:
+def main(home: Home) -> None:
     with exit_on_failure(home):
         # Taken before the slow imports, so that other commands see that a server is starting.
         if take_lock(home.server_lock, timeout=2) is None:
             sys.exit("Another local server is running.")
-        # Imported in the worker alone, which keeps its parent small and quick to start.
-        from sovara_server.process.local_worker import LocalWorker
+        from sovara_server.process import serving
 
-        return LocalWorker(home, port)
-
-
-def main(home: Home) -> None:
-    with exit_on_failure(home):
         host, port = serving.claim_port("127.0.0.1", 0)
         serving.serve(partial(_application, home, port), host, port)
 
 
-# In the parent and the worker alike, the real stdout is kept for `exit_on_failure`.
-sys.stdout = sys.stderr
+def _application(home: Home, port: int) -> Any:
+    # Only now, since `serve` has settings to make before NumPy loads.
+    from sovara_server.process.local_worker import LocalWorker
+
+    return LocalWorker(home, port)
+
 
 if __name__ == "__main__":
+    # `serve` turns it on again, once the imports are done.
+    gc.disable()
+    # The real stdout is kept for `exit_on_failure`.
+    sys.stdout = sys.stderr
     main(Home(sys.argv[1]))

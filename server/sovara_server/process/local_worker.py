@@ -41,7 +41,7 @@ class LocalWorker:
         self._home = home
         settings = ServerSettings.from_file(home.settings)
         self._database = database = open_database(str(home.database))
-        self._state = LocalState(port, tokens.new_secret(), __version__, os.getppid())
+        self._state = LocalState(port, tokens.new_secret(), __version__, os.getpid())
         owner = {tokens.secret_hash(self._state.token): Caller(LOCAL_OWNER, _user_name(), "admin")}
         routes = (
             Route("stop", _STOP, self.stop),
@@ -90,7 +90,7 @@ class LocalWorker:
             self._stop_watching.set()
             # So that SQLite folds its log into the database's one file, which people may copy.
             self._database.close()
-            os.kill(os.getppid(), signal.SIGTERM)
+            os.kill(os.getpid(), signal.SIGTERM)
 
     def _announce(self) -> None:
         # The port is announced only once this very process has answered on it.

@@ -8,12 +8,14 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import partial
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces, SSLProtocols
 from granian.log import LogLevels
+from granian.server import MTServer
 
 from sovara_wire.errors import Invalid
 
@@ -21,6 +23,8 @@ THREADS = 16
 # A sidecar has these too, for requests that wait for its team server.
 RELAY_THREADS = 48
 _SWITCH_SECONDS = 0.0005
+# How long requests that are under way may hold up a stop.
+_STOP_SECONDS = 30
 
 
 class Tls(NamedTuple):
@@ -68,10 +72,14 @@ def serve(
     threads: int = THREADS,
     tls: Tls | None = None,
 ) -> None:
-    """Serve until told to stop. `load` runs in each worker, so it must be picklable."""
+    """Serve until told to stop. One worker runs in this process.
+
+    Each of several workers is a process that runs `load`, which must therefore be picklable.
+    """
     # One product of a matrix and a vector gains nothing from more threads, and they spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    server = Granian(
+    is_alone = workers == 1
+    server = (_OneProcess if is_alone else Granian)(
         "sovara",
         address=host,
         port=port,
@@ -84,22 +92,44 @@ def serve(
         ssl_key=tls.key if tls else None,
         ssl_protocol_min=SSLProtocols.tls12,
         log_level=LogLevels.error,
-        workers_kill_timeout=30,
+        workers_kill_timeout=None if is_alone else _STOP_SECONDS,
     )
     server.serve(target_loader=partial(_load_in_worker, load), wrap_loader=False)
 
 
+class _OneProcess(MTServer):
+    """Granian's server whose workers are threads.
+
+    Its usual one would add a parent and a resource tracker: two more interpreters, and 40 MB.
+    """
+
+    def _check_gil(self) -> None:
+        """Several workers would compete for the interpreter's lock, but there is only one."""
+
+    def shutdown(self, exit_code: int = 0) -> None:
+        # A thread can't be killed, so a request that hangs is ended with the process.
+        deadline = threading.Timer(_STOP_SECONDS, os._exit, [1])
+        deadline.daemon = True
+        deadline.start()
+        super().shutdown(exit_code)  # type: ignore[no-untyped-call]
+
+
 def _load_in_worker(load: Callable[[], Any]) -> Any:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
+    # Imports make many objects and no garbage, so no collection need ever look at them.
+    gc.disable()
+    application = load()
+    gc.freeze()
     # An index is millions of objects with no cycles, and a full collection of them stalls everyone.
     gc.set_threshold(20_000, 20, 50)
+    gc.enable()
     # After each call to the database, a request waits this long for a thread that is computing.
     sys.setswitchinterval(_SWITCH_SECONDS)
-    return load()
+    return application
 
 
-def _exit_with_parent() -> None:
+def _exit_with(parent: BaseProcess) -> None:
     """Otherwise `kill -9` of the parent would leave its workers serving."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    parent.join()
+    os._exit(1)
