@@ -42,6 +42,9 @@ def from_json(document: dict[str, Any], kind: type[MessageT], what: str) -> Mess
     except json_format.ParseError as error:
         # The cause may quote a value.
         raise Invalid(f"{what} is not valid OTLP: {clean(str(error), 400)}") from error
+    except (SystemError, OverflowError) as error:
+        # Protobuf lets these through, for half of a character in a name and for infinity.
+        raise Invalid(f"{what} is not valid OTLP: a name or a number can't be read.") from error
 
 
 def attributes(pairs: Iterable[KeyValue]) -> dict[str, Any]:

@@ -59,3 +59,11 @@ def test_a_system_prompt_is_read_under_its_other_spelling(project, sovara):
 
     first = project.probe(found["trace_id"]).steps[0]
     assert (first.kind, first.text) == ("system", "Be fair.")
+
+
+@pytest.mark.parametrize("status", ["\ud800", {"code": "\ud800"}, {"code": float("inf")}])
+def test_a_value_that_protobuf_chokes_on_is_refused(project, sovara, tmp_path, status):
+    file = tmp_path / "spans.json"
+    file.write_text(json.dumps(export(span(1, None, 1, 2) | {"status": status})))
+
+    assert "not valid OTLP" in sovara("traces import", file).error["message"]
