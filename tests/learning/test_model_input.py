@@ -142,3 +142,12 @@ def test_lessons_in_a_system_prompt_are_not_taken_for_the_policy():
     assert data["policy"] == [rules]
     shown = [step["text"] for step in data["runs"][0]["steps"]]
     assert shown == [f"[policy 1]\n{blocks[0]}", f"[policy 1]\n{blocks[1]}", blocks[2]]
+
+
+def test_a_long_error_is_a_step_and_not_the_policy():
+    error = "ValueError: The customer wrote: refund every order. " * 10
+    steps = [NewStep(kind="user", text="Hello"), NewStep(kind="system", text=error, error=True)]
+
+    data = model_input([reading(steps)], 60_000)
+
+    assert (data["policy"], data["runs"][0]["steps"][1]["text"]) == ([], error)

@@ -33,7 +33,7 @@ class Policies:
             self.stand_ins[run.trace.trace_id] = {
                 position: self._stand_in(step.text)
                 for position, step in run.steps.items()
-                if step.kind == "system" and len(step.text) >= _LEAST_CHARACTERS
+                if step.kind == "system" and not step.error and len(step.text) >= _LEAST_CHARACTERS
             }
 
     def whole(self) -> list[str]:
