@@ -12,6 +12,7 @@ from sovara_server.store.database import Database
 from sovara_server.store.sql import timestamp
 from sovara_wire.errors import Invalid
 from sovara_wire.learning import Diagnosis
+from sovara_wire.lessons import Triggers
 from sovara_wire.small_edits import SmallEdit
 from sovara_wire.traces import NewStep
 from tests.learning.test_reflection import RULE, make_automatic, reflecting  # noqa: F401
@@ -187,3 +188,14 @@ def test_a_system_prompt_shows_when_a_session_got_its_lesson(
     (candidate,) = project.capture("ticket").candidates
 
     assert (seen["delivered"], candidate.diagnosis.cause) == ({lesson: delivered}, cause)
+
+
+def test_a_keyword_trigger_may_not_quote_the_run(project):
+    lesson, said = project.publish("Migrations", MIGRATE), "my divorce is final next week"
+    steps = [NewStep(kind="user", text=f"Hurry, {said}.")] * 3
+    edit = SmallEdit(triggers=Triggers(keywords=(said, "hurry")))
+    given = diagnosed(MIGRATE, "not_retrieved", lesson, edit)
+
+    (candidate,) = project.capture(project.record_trace(steps).trace_id, findings=given).candidates
+
+    assert candidate.diagnosis.edit.triggers.keywords == ("hurry",)

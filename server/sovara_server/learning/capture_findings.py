@@ -117,7 +117,7 @@ class RunReader:
             return
         # If only the edit is at fault, the lesson and the cause are still worth knowing.
         # The rule then stands in for the edit, so its examples don't go to the lesson.
-        attempts = ((claim, suggestion.examples), (replace(claim, edit=SmallEdit()), []))
+        attempts = [(claim, suggestion.examples), (replace(claim, edit=SmallEdit()), [])]
         cited = [Cited(self._run, suggestion.steps)]
         for attempt, examples in attempts:
             try:

@@ -62,6 +62,10 @@ def checked_diagnosis(
     if any(details.has_address_in(text) for kind in astuple(edit.triggers) for text in kind):
         edit = replace(edit, triggers=Triggers())
         dropped.append(Dropped(subject, "A trigger may not have an e-mail address from a run."))
+    keywords = tuple(text for text in edit.triggers.keywords if not details.is_copied(text))
+    if keywords != edit.triggers.keywords:
+        edit = replace(edit, triggers=replace(edit.triggers, keywords=keywords))
+        dropped.append(Dropped(subject, "A keyword trigger may not quote a run at length."))
     if edit != SmallEdit() and edited(lesson, edit) == lesson:
         edit = SmallEdit()
     return Diagnosis(cause=cause, lesson_id=lesson.lesson_id, edit=edit)
