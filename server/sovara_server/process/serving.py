@@ -1,5 +1,6 @@
 """Serving a WSGI application with Granian."""
 
+import atexit
 import gc
 import multiprocessing
 import os
@@ -72,7 +73,7 @@ def serve(
     threads: int = THREADS,
     tls: Tls | None = None,
 ) -> None:
-    """Serve until told to stop. One worker runs in this process.
+    """Serve until told to stop. One worker runs in this process, and ends it.
 
     Each of several workers is a process that runs `load`, which must therefore be picklable.
     """
@@ -108,10 +109,14 @@ class _OneProcess(MTServer):
 
     def shutdown(self, exit_code: int = 0) -> None:
         # A thread can't be killed, so a request that hangs is ended with the process.
-        deadline = threading.Timer(_STOP_SECONDS, os._exit, [1])
-        deadline.daemon = True
-        deadline.start()
-        super().shutdown(exit_code)  # type: ignore[no-untyped-call]
+        threading.Timer(_STOP_SECONDS, os._exit, [1]).start()
+        try:
+            super().shutdown(exit_code)  # type: ignore[no-untyped-call]
+        except SystemExit:
+            exit_code = 1
+        # Python's own exit aborts if it meets a thread that is inside the embedding model.
+        atexit._run_exitfuncs()
+        os._exit(exit_code)
 
 
 def _load_in_worker(load: Callable[[], Any]) -> Any:
