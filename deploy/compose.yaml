@@ -1,4 +1,4 @@
-# A team server, its database and a TLS proxy. docs/deploy.md has the steps.
+# A team server, its database and a TLS proxy. docs/guides/deploy.md has the steps.
 name: sovara
 
 x-service: &service

@@ -4,11 +4,11 @@ from pathlib import Path
 from tests.support.reference import reference
 
 ROOT = Path(__file__).parents[2]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
 def test_the_cli_reference_is_current():
-    assert (ROOT / "docs/cli.md").read_text() == reference(), "run scripts/reference"
+    assert (ROOT / "docs/reference/cli.md").read_text() == reference(), "run scripts/reference"
 
 
 def test_links_lead_somewhere():

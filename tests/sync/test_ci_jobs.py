@@ -1,4 +1,4 @@
-"""The shell steps of the jobs in docs/ci.md, against a real server."""
+"""The shell steps of the jobs in docs/guides/ci.md, against a real server."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from sovara_wire.cases import NewCase
 from tests.support.repository import Repository
 from tests.support.servers import clean_environment
 
-PAGE = (Path(__file__).parents[2] / "docs/ci.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/guides/ci.md").read_text()
 GITHUB, GITLAB = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
 
 

@@ -137,7 +137,7 @@ def test_users_text_stays_text_in_slack(text):
 
 @pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 def test_the_documented_receiver_accepts_only_what_is_signed(hooked, receiver, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs/webhooks.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/webhooks.md").read_text()
     Path("receiver.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     monkeypatch.setenv("WEBHOOK_SECRET", hooked.webhook.secret)
     documented = runpy.run_path("receiver.py")
