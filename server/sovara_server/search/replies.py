@@ -10,7 +10,7 @@ from enum import Enum
 from sovara_server.search import passages
 from sovara_server.search.common_words import COMMON_WORDS
 from sovara_server.search.stopwords import ENGLISH, REPLIES, STOPWORDS
-from sovara_server.search.words import fold, plain_words
+from sovara_server.search.words import CLITIC, fold, plain_words
 
 
 class Kind(Enum):
@@ -67,7 +67,6 @@ _ASKS_FOR_DETAIL = re.compile(
     r"|(?:tell|give|send) me|need (?:your|the|to know)|please (?:confirm|provide|send|share))"
 )
 _ASKS_YES_OR_NO = re.compile(r"\b(?:shall|should|would|can|do|does|did|is|are|want)\b[^.!?]*\?")
-_POSSESSIVE = re.compile(r"['’](?:s|ll|re|ve|d|m)\b|['’](?=t\b)")
 # Scripts without spaces are read a letter at a time, and a word has about this many.
 _LETTERS_A_WORD = 2.5
 _FEW_WORDS = 3
@@ -110,7 +109,7 @@ def names_nothing(text: str) -> bool:
 
 def subject_words(text: str, but_for: frozenset[str] = frozenset()) -> float:
     """How many of its words could name a subject. Numbers don't."""
-    said = plain_words(_UNSPACED_TALK.sub(" ", _POSSESSIVE.sub("", text)))
+    said = plain_words(_UNSPACED_TALK.sub(" ", CLITIC.sub("", text)))
     named = [word for word in said if word not in _NO_SUBJECT and not re.search(r"\d", word)]
     return sum(1 if len(word) > 1 else 1 / _LETTERS_A_WORD for word in named if word not in but_for)
 

@@ -21,7 +21,7 @@ _BETWEEN_PARTS = regex.compile(
     r"[_\-]+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})"
     r"|(?<=\p{L})(?=\p{N})|(?<=\p{N})(?=\p{L})"
 )
-_CLITIC = regex.compile(r"(?<=\p{L})['’](?:s|ll|re|ve|d|m)\b|(?<=n)['’](?=t\b)", regex.I)
+CLITIC = regex.compile(r"(?<=\p{L})['’](?:s|ll|re|ve|d|m)\b|(?<=n)['’](?=t\b)", regex.I)
 # Accents of alphabets only: in Indic scripts and kana, marks make other letters.
 _ACCENTS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670\p{Cf}]")
 # Normalising sorts a run of marks in quadratic time, and no language piles up this many.
@@ -72,7 +72,7 @@ def search_terms(text: str, *, fillers: bool = False) -> list[str]:
 
 def is_bare_reply(text: str) -> bool:
     """Whether it names no subject, as "no" and "don't do that" don't."""
-    said = set(plain_words(_CLITIC.sub("", text)))
+    said = set(plain_words(CLITIC.sub("", text)))
     return bool(said & REPLIES) and said - REPLIES <= ENGLISH and ACRONYMS.isdisjoint(text.split())
 
 
@@ -99,7 +99,7 @@ def _unaccented(text: str) -> str:
 
 def _chunk_terms(chunk: str) -> tuple[list[str], list[str]]:
     """Without fillers, and with them."""
-    chunk = _CLITIC.sub("", _unaccented(chunk))
+    chunk = CLITIC.sub("", _unaccented(chunk))
     # Only their signs tell C++ and C# apart.
     found = [name.lower() for name in _SIGNED_NAME.findall(chunk)]
     for unspaced, compound in _TOKEN.findall(chunk):
