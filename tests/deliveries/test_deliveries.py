@@ -28,6 +28,18 @@ def test_a_lesson_comes_once_until_it_changes_or_the_session_resets(project):
     assert len(project.deliveries(lesson).deliveries) == 5
 
 
+def test_a_changed_lesson_and_a_new_one_in_one_answer_are_each_recorded_once(project):
+    changed = project.publish("Refund window", "30 days.")
+    project.retrieve("refund", session="s")
+    project.land(project.update(changed, content="14 days."))
+    new = project.publish("Refund method", "To the same card.")
+
+    rounds = [sorted(project.titles("refund", session="s", min_score=0)) for _ in range(2)]
+
+    assert rounds == [["Refund method", "Refund window"], []]
+    assert [len(project.deliveries(lesson).deliveries) for lesson in (changed, new)] == [2, 1]
+
+
 def test_a_removed_lesson_is_withdrawn_once_from_those_who_had_it(project, sovara):
     lesson = project.publish("Refund window")
     revision = project.head()

@@ -189,10 +189,9 @@ class AgentSession:
             for lesson, hit in sent
         )
         if claims:
-            deliveries.supersede(connection, self.key, seq, claims, self._kept_for)
-            deliveries.claim(connection, self.key, seq, claims)
-        removed = sorted(lesson.lesson_id for lesson in gone)
-        deliveries.withdraw(connection, self.key, seq, removed, self.request_id)
+            deliveries.claim(connection, self.key, seq, claims, self._kept_for)
+        if removed := sorted(lesson.lesson_id for lesson in gone):
+            deliveries.withdraw(connection, self.key, seq, removed, self.request_id)
         if isinstance(self._call, CopyCall) and (claims or removed):
             forward_queue.add_told(connection, self.key, self.request_id)
 

@@ -84,8 +84,10 @@ class Index:
 
     def slots_of(self, lesson_id: str) -> range:
         """Empty when this revision lacks the lesson."""
-        versions = reversed(self.table.versions.get(lesson_id, []))
-        return next((slots for slots in versions if self.has(slots.start)), range(0))
+        for slots in reversed(self.table.versions.get(lesson_id, ())):
+            if self.has(slots.start):
+                return slots
+        return range(0)
 
     def lesson(self, lesson_id: str) -> Lesson | None:
         slots = self.slots_of(lesson_id)

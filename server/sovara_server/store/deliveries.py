@@ -60,7 +60,7 @@ _HELD = DriverQuery(
         deliveries.c.delivered_at >= bindparam("since"),
     )
 )
-_TOLD = select(deliveries.c.lesson_id).where(_IN_SESSION, _OF_REQUEST)
+_TOLD = DriverQuery(select(deliveries.c.lesson_id).where(_IN_SESSION, _OF_REQUEST))
 _RELEASE = (
     deliveries.update()
     .where(deliveries.c.project_id == bindparam("project"), HELD)
@@ -87,7 +87,7 @@ def held(
 
 def told_by(connection: Connection, key: SessionKey, request_id: str) -> set[str]:
     """The lessons that any attempt of this request delivered or withdrew."""
-    return set(connection.scalars(_TOLD, {**key._asdict(), "request": request_id}))
+    return {row[0] for row in _TOLD.rows(connection, **key._asdict(), request=request_id)}
 
 
 def release_all(connection: Connection, key: SessionKey, request_id: str) -> None:
@@ -121,18 +121,9 @@ def take_back(connection: Connection, key: SessionKey, request_ids: list[str]) -
     return lesson_ids
 
 
-def supersede(
+def claim(
     connection: Connection, key: SessionKey, seq: int, claims: list[Claim], kept_for: timedelta
 ) -> None:
-    """Let go of other versions of these lessons, and of expired rows."""
-    shared = {**_session(key), "as_of": seq, "since": timestamp(-kept_for)}
-    rows = [
-        {**shared, "lesson": claim.lesson_id, "wording_hash": claim.text_mark} for claim in claims
-    ]
-    connection.execute(_SUPERSEDE, rows)
-
-
-def claim(connection: Connection, key: SessionKey, seq: int, claims: list[Claim]) -> None:
     """A unique index lets only one of parallel requests win each lesson."""
     shared = {
         **key._asdict(),
@@ -141,7 +132,23 @@ def claim(connection: Connection, key: SessionKey, seq: int, claims: list[Claim]
         "number": time.time_ns() // 1000,
         "delivered_at": timestamp(),
     }
-    connection.execute(_CLAIM.on(connection), [shared | claim._asdict() for claim in claims])
+    insert, rows = _CLAIM.on(connection), [shared | claim._asdict() for claim in claims]
+    inserted = connection.execute(insert, rows, execution_options={"preserve_rowcount": True})
+    if inserted.rowcount != len(rows):
+        # This is rare: the session holds one of them already, perhaps in an older version.
+        _supersede(connection, key, seq, claims, kept_for)
+        connection.execute(insert, rows)
+
+
+def _supersede(
+    connection: Connection, key: SessionKey, seq: int, claims: list[Claim], kept_for: timedelta
+) -> None:
+    """Let go of other versions of these lessons, and of expired rows."""
+    shared = {**_session(key), "as_of": seq, "since": timestamp(-kept_for)}
+    rows = [
+        {**shared, "lesson": claim.lesson_id, "wording_hash": claim.text_mark} for claim in claims
+    ]
+    connection.execute(_SUPERSEDE, rows)
 
 
 def withdraw(

@@ -101,4 +101,4 @@ class DriverQuery:
 
 def timestamp(offset: timedelta = timedelta()) -> str:
     """UTC, in a form whose text order is its time order."""
-    return (datetime.now(UTC) + offset).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return (datetime.now(UTC) + offset).isoformat(timespec="seconds").replace("+00:00", "Z")
