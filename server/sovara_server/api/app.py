@@ -1,7 +1,7 @@
 """The Falcon application: authenticate, authorise, decode, call one service, encode."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, get_args
@@ -15,7 +15,7 @@ from sovara_server.access.projects import find_project
 from sovara_server.access.receipts import Receipt
 from sovara_server.api import openapi, otlp
 from sovara_server.api.monitoring import Monitor
-from sovara_server.api.routes import Route, all_routes
+from sovara_server.api.routes import ROUTES, Route
 from sovara_server.background.failures import for_caller
 from sovara_server.background.jobs import Jobs
 from sovara_server.corpus import validation
@@ -75,8 +75,7 @@ class Api:
             "sessions": self.sessions,
         }
         self._monitor = Monitor(log=log_requests)
-        self._routes = all_routes() + extra_routes
-        self._routes_by_service = {route.service: route for route in self._routes}
+        self._routes = ROUTES + extra_routes
 
     def wsgi(self) -> falcon.App[falcon.Request, falcon.Response]:
         app = new_app(self._monitor)
@@ -92,13 +91,17 @@ class Api:
             responders[otlp.PATH + signal] = {"on_post": partial(self._receive_otlp, signal)}
         for route in self._routes:
             endpoint = route.endpoint
-            responder = partial(self._respond, route, self.parts_for(route))
+            responder = partial(self._respond, route)
             responders.setdefault(endpoint.path, {})[f"on_{endpoint.method.lower()}"] = responder
         for path, methods in responders.items():
             refuse = partial(_refuse_method, [name[3:].upper() for name in methods])
             others = {f"on_{method.lower()}": refuse for method in falcon.HTTP_METHODS}
             app.add_route(path, SimpleNamespace(**others | methods))
         return app
+
+    @cached_property
+    def _routes_by_service(self) -> dict[Service, Route]:
+        return {route.service: route for route in self._routes}
 
     def route_of(self, service: Service) -> Route:
         return self._routes_by_service[service]
@@ -110,7 +113,6 @@ class Api:
     def _respond(
         self,
         route: Route,
-        parts: dict[str, Any],
         req: falcon.Request,
         resp: falcon.Response,
         **arguments: Any,
@@ -132,7 +134,7 @@ class Api:
             return
         call = self._identify(req, arguments.pop("project", None))
         call.authorise(endpoint)
-        arguments |= parts
+        arguments |= self.parts_for(route)
         body = b"" if req.method == "GET" else read_body(req)
         if endpoint.request is not NoRequest:
             arguments["request"] = _read_request(req, body, endpoint.request)

@@ -9,8 +9,6 @@ from typing import Any, Literal, get_args
 import falcon
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.learning.spans import record_spans
-from sovara_server.learning.waiting_spans import NO_CONTENT
 from sovara_wire import codec, limits
 from sovara_wire.errors import Invalid, SovaraError, TooLarge, over_limit
 from sovara_wire.spans import RecordSpans
@@ -80,6 +78,8 @@ def send_failure(error: SovaraError, req: falcon.Request, resp: falcon.Response)
 def _record(
     call: ProjectCall, signal: Signal, body: bytes, encoding: str
 ) -> tuple[Counter[str], str]:
+    from sovara_server.learning.spans import record_spans
+    from sovara_server.learning.waiting_spans import NO_CONTENT
     from sovara_wire.otlp import conversion, decoding
 
     kind = conversion.EXPORTS[signal]

@@ -1,4 +1,7 @@
-"""Each endpoint, with the service that is bound to it."""
+"""Each endpoint, with the service that is bound to it.
+
+Most services are imported only when a request needs one, since a hook may be waiting for the start.
+"""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -19,11 +22,26 @@ _WITHOUT_SERVICES = ("sovara_server.process", "sovara_server.web", "sovara_serve
 class Route:
     name: str
     endpoint: Endpoint[Any, Any]
-    service: Service
+    own_service: Service | None = None
+    """For an endpoint that is not in the table."""
+
+    @cached_property
+    def service(self) -> Service:
+        if self.own_service:
+            return self.own_service
+        if self.endpoint not in SERVICES:
+            all_routes()
+        service = SERVICES[self.endpoint]
+        # Another thread may be halfway through that module, and this waits for it.
+        import_module(service.__module__)
+        return service
 
     @cached_property
     def parameters(self) -> frozenset[str]:
         return frozenset(signature(self.service).parameters)
+
+
+ROUTES = tuple(Route(name, endpoint) for name, endpoint in ENDPOINTS.items())
 
 
 def _import_services() -> None:
@@ -36,7 +54,8 @@ def _import_services() -> None:
 
 @cache
 def all_routes() -> tuple[Route, ...]:
+    """With every service imported."""
     _import_services()
     if unserved := [name for name, endpoint in ENDPOINTS.items() if endpoint not in SERVICES]:
         raise LookupError(f"No function has @serves for: {', '.join(unserved)}.")
-    return tuple(Route(name, endpoint, SERVICES[endpoint]) for name, endpoint in ENDPOINTS.items())
+    return ROUTES

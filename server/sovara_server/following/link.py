@@ -3,9 +3,9 @@
 from base64 import b64decode
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-import httpx
 import msgspec
 from msgspec.structs import replace
 
@@ -16,6 +16,9 @@ from sovara_wire.errors import SovaraError, Unreachable, error_from_json
 from sovara_wire.feed import Feed, FeedHead, ReadFeed
 from sovara_wire.following import Upstream
 from sovara_wire.lessons import Lesson
+
+if TYPE_CHECKING:
+    import httpx
 
 _TIMEOUT_SECONDS = 15
 _NO_ROUTE = "There is no such route."
@@ -83,6 +86,9 @@ class Link:
                 return
 
     def send(self, endpoint: Endpoint[RequestT, ReplyT], request: RequestT) -> ReplyT:
+        # Here, so that a local server that follows no team server starts without it.
+        import httpx
+
         url, token, environment = self.upstream
         if self._http is None:
             self._http = http_client(url, self._timeout, environment)
@@ -110,7 +116,7 @@ class Link:
             self._http.close()
             self._http = None
 
-    def _refusal(self, response: httpx.Response) -> SovaraError:
+    def _refusal(self, response: "httpx.Response") -> SovaraError:
         try:
             error = error_from_json(msgspec.json.decode(response.content)["error"])
         except (ValueError, LookupError, TypeError, RecursionError):

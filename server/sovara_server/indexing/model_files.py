@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_DEFAULT_SNAPSHOT = f"models--{DEFAULT_MODEL.replace('/', '--')}/snapshots/{_DEFAULT_REVISION}"
 _DEFAULT_CHECKSUMS = {
     "model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
     "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
@@ -62,12 +63,16 @@ def _in_folder(folder: str) -> ModelFiles:
     found = _find(folder, locate)
     if found is None:
         raise ModelUnavailable(f"{folder} has no model.onnx with a tokenizer.json")
-    return _described(*found)
+    return _described(folder, *found)
 
 
 def _in_hub_cache(name: str) -> ModelFiles | None:
     def look_up(file: str) -> object:
         """A path, a sentinel if the hub has no such file, or None if it was never asked."""
+        if name == DEFAULT_MODEL:
+            # The hub's own search takes 0.1 s and 14 MB to import. Its layout is documented.
+            path = Path(_hub().constants.HF_HUB_CACHE, _DEFAULT_SNAPSHOT, file)
+            return str(path) if path.is_file() else None
         return _hub().try_to_load_from_cache(name, file, revision=_revision(name))
 
     def locate(file: str) -> Path | None:
@@ -83,7 +88,7 @@ def _in_hub_cache(name: str) -> ModelFiles | None:
         recorded = path.readlink().name if path.is_symlink() else None
         if not _matches(path, _pinned(name, path) or recorded):
             return None
-    return _described(*found)
+    return _described(name, *found)
 
 
 def download(name: str, on_progress: OnProgress) -> ModelFiles:
@@ -135,7 +140,7 @@ def download(name: str, on_progress: OnProgress) -> ModelFiles:
     found = _find(name, fetch)
     if found is None:
         raise ModelUnavailable("it has no ONNX file with a tokenizer.json")
-    return _described(*found)
+    return _described(name, *found)
 
 
 def _find(name: str, locate: Callable[[str], Path | None]) -> tuple[Path, Path, Path | None] | None:
@@ -152,9 +157,9 @@ def _matches(path: Path, checksum: str | None) -> bool:
     """The hub gives the SHA-256 of a large file, and the git hash of a small one."""
     if checksum is None or not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", checksum):
         return True
-    from huggingface_hub.utils.sha import git_hash
-
     if len(checksum) == 40:
+        from huggingface_hub.utils.sha import git_hash
+
         return checksum == git_hash(path.read_bytes())
     return checksum == _sha256(path)
 
@@ -164,10 +169,12 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _described(network: Path, tokenizer: Path, pooling_file: Path | None) -> ModelFiles:
+def _described(name: str, network: Path, tokenizer: Path, pooling_file: Path | None) -> ModelFiles:
+    """Of files that have been checked."""
     pooling = _read_pooling(pooling_file) if pooling_file else "mean"
     # Stored vectors of mean pooling are filed under the two checksums alone.
-    identity = _sha256(network) + _sha256(tokenizer) + ("" if pooling == "mean" else pooling)
+    checksums = [_pinned(name, path) or _sha256(path) for path in (network, tokenizer)]
+    identity = "".join(checksums) + ("" if pooling == "mean" else pooling)
     model_id = hashlib.sha256(identity.encode()).hexdigest()[:16]
     return ModelFiles(network, tokenizer, pooling, model_id)
 
@@ -200,6 +207,6 @@ def _revision(name: str) -> str | None:
 
 def _hub() -> Any:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    import huggingface_hub
+    import huggingface_hub.constants
 
     return huggingface_hub

@@ -90,7 +90,7 @@ def _application(location: str) -> Any:
     from sovara_server.api.app import Api
     from sovara_server.trials.watching import start_watching
     from sovara_server.web.site import with_pages
-    from sovara_server.webhooks.sending import start_sending
+    from sovara_server.webhooks.polling import start_sending
 
     database = Database(location, VERSIONS[-1])
     start_sending(database)

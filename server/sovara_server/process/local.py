@@ -32,4 +32,6 @@ if __name__ == "__main__":
     gc.disable()
     # The real stdout is kept for `exit_on_failure`.
     sys.stdout = sys.stderr
+    # httpx would load its own command line, and with it Click, Rich and Pygments.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     main(Home(sys.argv[1]))

@@ -8,8 +8,11 @@ import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from http.client import HTTPConnection
 from typing import Any
+
+import falcon
 
 from sovara_server.access import tokens
 from sovara_server.access.call import Call, Caller
@@ -20,8 +23,7 @@ from sovara_server.following.routes import list_copies, remove_copies
 from sovara_server.process.foreground import open_database
 from sovara_server.process.local_exit import exit_on_failure
 from sovara_server.trials.watching import start_watching
-from sovara_server.web.site import with_pages
-from sovara_server.webhooks.sending import start_sending
+from sovara_server.webhooks.polling import start_sending
 from sovara_wire import __version__
 from sovara_wire.copies import LIST_COPIES, REMOVE_COPIES
 from sovara_wire.endpoints import Endpoint, NoRequest
@@ -56,7 +58,8 @@ class LocalWorker:
             copies_folder=home.copies,
             personal_project=home.personal_project,
         )
-        self._app, self._jobs, self._copies = with_pages(api), api.jobs, api.copies
+        self._api, self._jobs, self._copies = api, api.jobs, api.copies
+        self._without_pages = api.wsgi()
         self._serving: set[int] = set()
         self._last_served: float | None = None
         self._stopping = threading.Event()
@@ -67,10 +70,19 @@ class LocalWorker:
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         self._serving.add(threading.get_ident())
         try:
-            return self._app(environ, start_response)
+            is_for_api = environ["PATH_INFO"].startswith(("/v1/", "/healthz"))
+            app = self._without_pages if is_for_api else self._with_pages
+            return app(environ, start_response)
         finally:
             self._last_served = time.monotonic()
             self._serving.discard(threading.get_ident())
+
+    @cached_property
+    def _with_pages(self) -> falcon.App[falcon.Request, falcon.Response]:
+        """Made for the first page, since a hook may be waiting for the start."""
+        from sovara_server.web.site import with_pages
+
+        return with_pages(self._api)
 
     def stop(self, call: Call) -> Health:
         """Stop the local server."""

@@ -22,6 +22,8 @@ from sqlalchemy import (
 
 # A version holds from `from_seq` up to, but not including, `to_seq`.
 LIVE = 2**31 - 1
+# The conditions of partial indexes. The migrations give them to PostgreSQL too, but to say so here
+# would import its dialect into every server.
 ENDED = text(f"to_seq < {LIVE}")
 HELD = text("held = 1")
 # IDs are searched by prefix, which needs byte order.
@@ -103,7 +105,7 @@ lesson_versions = Table(
     Index("lessons_by_text", "project_id", "text_mark", "to_seq"),
     Index("lessons_by_source", "project_id", "source_mark", "to_seq"),
     Index("lessons_by_start", "project_id", "from_seq"),
-    Index("lessons_by_end", "project_id", "to_seq", sqlite_where=ENDED, postgresql_where=ENDED),
+    Index("lessons_by_end", "project_id", "to_seq", sqlite_where=ENDED),
 )
 
 folder_versions = Table(
@@ -119,7 +121,7 @@ folder_versions = Table(
     PrimaryKeyConstraint("project_id", "path_mark", "to_seq"),
     Index("folders_by_place", "project_id", "sort_key"),
     Index("folders_by_start", "project_id", "from_seq"),
-    Index("folders_by_end", "project_id", "to_seq", sqlite_where=ENDED, postgresql_where=ENDED),
+    Index("folders_by_end", "project_id", "to_seq", sqlite_where=ENDED),
 )
 
 proposals = Table(
@@ -365,7 +367,6 @@ deliveries = Table(
         "lesson_id",
         unique=True,
         sqlite_where=HELD,
-        postgresql_where=HELD,
     ),
 )
 
@@ -502,7 +503,7 @@ spans = Table(
     Column("content", Text),
     PrimaryKeyConstraint("project_id", "author_id", "run", "span_id"),
     Index("spans_by_age", "project_id", "received_at"),
-    Index("waiting_spans", "project_id", sqlite_where=WAITING, postgresql_where=WAITING),
+    Index("waiting_spans", "project_id", sqlite_where=WAITING),
 )
 
 candidates = Table(

@@ -1,4 +1,4 @@
-"""Emptying the outbox. Every server process looks for work, and a lease picks one for each webhook.
+"""Emptying the outbox. A lease picks one server process for each webhook.
 
 An event leaves the outbox only after its receiver has accepted it, so a crash can repeat an
 event but can't lose one. No transaction is open while a request waits.
@@ -7,27 +7,25 @@ event but can't lose one. No transaction is open while a request waits.
 import asyncio
 import logging
 import random
-import threading
 import time
 from datetime import timedelta
 from typing import Any
 
 import httpx
 
-from sovara_server.background.failures import for_caller
 from sovara_server.store import webhooks
 from sovara_server.store.database import Database
 from sovara_server.store.sql import timestamp
 from sovara_server.store.webhooks import WaitingEvent, WebhookRow
 from sovara_server.webhooks import messages, posting
+from sovara_server.webhooks.polling import log_unexpected, ms_from_now
 from sovara_server.webhooks.posting import Failure
 from sovara_wire.connecting import client_factory
-from sovara_wire.errors import StorageFull, Unreachable, Usage
+from sovara_wire.errors import Usage
 
 RETRIED_FOR = timedelta(days=3)
 LONGEST_WAIT_SECONDS = 600
 _LONGEST_RETRY_AFTER_SECONDS = 3_600
-_POLL_SECONDS = 0.5
 _LEASE_SECONDS = 5
 _SAVE_SECONDS = 1
 _BATCH = 200
@@ -38,41 +36,18 @@ _TRIES_BEFORE_OTHERS = 5
 logger = logging.getLogger("sovara")
 
 
-def start_sending(database: Database) -> threading.Event:
-    """For the life of the process, or until the returned event is set."""
-    stopped = threading.Event()
-    threading.Thread(target=_poll, args=(database, stopped), daemon=True).start()
-    return stopped
-
-
-def _poll(database: Database, stopped: threading.Event) -> None:
-    # A thread for each webhook, so that one that hangs delays no other.
-    threads: dict[str, threading.Thread] = {}
-    while not stopped.wait(_POLL_SECONDS):
-        threads = {key: thread for key, thread in threads.items() if thread.is_alive()}
-        try:
-            with database.connect() as connection:
-                due = webhooks.due(connection, _ms_from_now(0))
-            for key in set(due) - threads.keys():
-                arguments = (database, key)
-                threads[key] = threading.Thread(target=send_waiting, args=arguments, daemon=True)
-                threads[key].start()
-        except Exception as error:
-            _log_unexpected(error)
-
-
 def send_waiting(database: Database, webhook_id: str) -> None:
     """Send a webhook's events until none is left or one fails, unless it is not yet due."""
     try:
         with database.write(durable=False) as connection:
-            now, until = _ms_from_now(0), _ms_from_now(_LEASE_SECONDS)
+            now, until = ms_from_now(0), ms_from_now(_LEASE_SECONDS)
             webhook = webhooks.take_lease(connection, webhook_id, now, until)
         if webhook is not None:
             asyncio.run(_Lease(database, webhook).send_all())
     except _LeaseLost:
         pass
     except Exception as error:
-        _log_unexpected(error)
+        log_unexpected(error)
 
 
 def wait_after(failures: int, retry_after: int = 0) -> float:
@@ -142,7 +117,7 @@ class _Lease:
         self._save(
             to_back=place if gives_way else None,
             lease_id=None,
-            due_at_ms=_ms_from_now(wait_after(failures, failure.retry_after)),
+            due_at_ms=ms_from_now(wait_after(failures, failure.retry_after)),
             failures=failures,
             last_error=failure.cause,
             paused="gone" if failure.status == httpx.codes.GONE else None,
@@ -150,7 +125,7 @@ class _Lease:
         logger.warning("Webhook %s failed: %s.", self._webhook.webhook_id, failure.cause)
 
     def _renew(self) -> None:
-        self._save(due_at_ms=_ms_from_now(_LEASE_SECONDS))
+        self._save(due_at_ms=ms_from_now(_LEASE_SECONDS))
 
     def _save(self, to_back: int | None = None, **changes: Any) -> None:
         """Not durably, since a power cut could only make events be sent again."""
@@ -164,13 +139,3 @@ class _Lease:
             if to_back is not None:
                 webhooks.move_to_back(connection, key, to_back)
         self._sent, self._expired = [], []
-
-
-def _ms_from_now(seconds: float) -> int:
-    return int((time.time() + seconds) * 1000)
-
-
-def _log_unexpected(error: Exception) -> None:
-    """Requests already report a database that is away or full, and the next poll tries again."""
-    if not isinstance(error, Unreachable | StorageFull):
-        for_caller(error, "the sending of webhooks")
