@@ -20,6 +20,7 @@ PARTS = {
     "trial-serving": ("trial_serving", "run"),
     "files": ("files", "run"),
     "hook": ("hook", "run"),
+    "local-server": ("local_server", "run"),
     "following": ("following", "run"),
     "replay": ("replay", "run"),
     "review": ("review", "run"),
