@@ -17,6 +17,8 @@ from sovara_server.store.backups import back_up
 from sovara_server.store.schema import VERSIONS
 from sovara_wire.cases import NewCase
 from sovara_wire.lessons import Evidence, Triggers
+from sovara_wire.plans import GivenPlan
+from sovara_wire.spans import Part, Span
 from tests.support.corpus import Project
 from tests.support.in_process import InProcessServer
 from tests.support.runs import failed_run, findings
@@ -49,7 +51,12 @@ def fill(client):
     (candidate,) = project.capture(trace, findings=findings("Migrate first.")).candidates
     project.decide("use", [candidate.candidate_id])
     client.revoke_token(client.create_token("old", "reader", project="support").token_id)
+    project.place_candidates(plans=[GivenPlan(candidate_id=candidate.candidate_id, action="add")])
+    asked = [Part(kind="user", text="Hello")]
+    span = Span(run="a" * 32, span_id="1", kind="model", is_root=True, input=asked)
+    project.record_spans([span])
     _fill_for_a_team(project)
+    _run_a_trial(project)
 
 
 def _fill_for_a_team(project):
@@ -72,6 +79,18 @@ def _fill_for_a_team(project):
     project.client.revoke_token(token.token_id)
 
 
+def _run_a_trial(project):
+    """It is stopped, since restoring a backup ends a trial that is running."""
+    tried = project.propose("Vouchers", triggers=Triggers(keywords=("voucher",))).proposal_id
+    project.run_trial(tried, share=50)
+    for number, label in enumerate(["success", "failure", "success", "success"]):
+        with project.trace(f"tried-{number}") as run:
+            run.step("user", "Is my voucher valid?")
+            run.retrieve()
+            run.annotate(label=label)
+    project.stop_trial(tried)
+
+
 def everything(client):
     project = Project(client, "support")
     history, proposals = project.history().publications, project.proposals(status="all").proposals
@@ -83,6 +102,12 @@ def everything(client):
         "settings": project.settings(),
         "cases": project.cases(),
         "learning": (project.probe("run-1"), project.candidates()),
+        "traces": [project.probe(trace.trace_id) for trace in project.traces().traces],
+        "trials": [
+            project.trial_result(entry.proposal_id)
+            for entry in proposals
+            if "Vouchers" in entry.title
+        ],
         "team": (project.policy(), project.policy_log(), project.erasures()),
         "history": history,
         "revisions": past,
