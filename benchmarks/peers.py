@@ -10,6 +10,8 @@ import subprocess
 from benchmarks.sets import new_embedder
 from sovara_server.search.stopwords import ENGLISH
 
+_TUNING = "-c enable_seqscan=off -c jit=off"
+
 
 def mem0_environment(folder):
     return {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(folder / "mem0")}
@@ -69,20 +71,27 @@ class Mem0:
         return self
 
     def search(self, query, **options):
+        found = self.results(query, **options)
+        return [(result.get("metadata") or {}).get("key") for result in found]
+
+    def results(self, query, **options):
         found = self._memory.search(query, top_k=10, filters={"user_id": "team"}, **options)
-        return [(result.get("metadata") or {}).get("key") for result in found["results"]]
+        return found["results"]
 
 
 class Mem0OnPgvector(Mem0):
-    """In process, on PostgreSQL with an HNSW index and a text index. This is the faster store."""
+    """In process, on PostgreSQL with `hnsw: true`, which is faster than its default store.
 
-    def __init__(self, folder, name, cluster):
+    PostgreSQL guesses that mem0's filter on the user keeps one row in 200, so it reads the whole
+    table and leaves the HNSW index unused. `tuned` makes it use the index.
+    """
+
+    def __init__(self, folder, name, programs, url, *, tuned=False):
         from psycopg_pool import ConnectionPool
 
-        self._programs, self._url = cluster.programs, cluster.new_database("")
-        # Left to itself, the planner reads the whole of a small table, which is slower.
-        settings = {"autocommit": True, "options": "-c enable_seqscan=off -c jit=off"}
-        self._pool = ConnectionPool(self._url, min_size=1, max_size=1, open=True, kwargs=settings)
+        self._programs, self._url = programs, url
+        settings = {"autocommit": True, "options": _TUNING} if tuned else {}
+        self._pool = ConnectionPool(url, min_size=1, max_size=1, open=True, kwargs=settings)
         self._open(folder, name, "pgvector", connection_pool=self._pool, hnsw=True)
 
     def fill(self, lessons, dump):
@@ -93,9 +102,7 @@ class Mem0OnPgvector(Mem0):
             self.add(lessons)
             written = subprocess.check_output([self._programs / "pg_dump", "-Fc", self._url])
             dump.write_bytes(written)
-        with self._pool.connection() as connection:
-            connection.execute("VACUUM ANALYZE")
-        return self
+        subprocess.run([self._programs / "vacuumdb", "-qz", self._url], check=True)
 
     def require_indexed(self, searches):
         """Fail unless each of its two indexes has served at least that many searches."""

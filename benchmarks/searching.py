@@ -4,6 +4,7 @@ import os
 import statistics
 import sys
 from contextlib import closing
+from functools import partial
 from itertools import count
 
 from benchmarks.corpora import Writer
@@ -45,19 +46,33 @@ def _against_mem0(report, folder, options, size, bar, search, writer):
     if options.pgvector is None:
         report.note(f"search at {size:,} lessons is not compared with mem0: give --pgvector")
         return
-    with (
-        Cluster(options.pgvector.resolve()) as cluster,
-        closing(Mem0OnPgvector(folder, size, cluster)) as peer,
-    ):
-        peer.fill(Writer(seed=size).lessons(size), options.stock / f"mem0-{size}.dump")
+
+    def compare(peer):
         ours, theirs = medians(search, lambda: peer.search(writer.query()), rounds=_ROUNDS)
-        peer.require_indexed(_ROUNDS)
-    name = f"search at {size:,} lessons, times faster than mem0 on pgvector"
-    detail = f"{ours:.2f} ms over HTTP against {theirs:.2f} ms in process, without spaCy"
-    report.bar(name, theirs / ours, at_least=bar, detail=detail)
+        return theirs / ours, f"{ours:.2f} ms over HTTP against {theirs:.2f} ms in process"
+
+    with Cluster(options.pgvector.resolve()) as cluster:
+        open_peer = partial(Mem0OnPgvector, folder, size, cluster.programs, cluster.new_database())
+        with closing(open_peer()) as untuned, closing(open_peer(tuned=True)) as tuned:
+            untuned.fill(Writer(seed=size).lessons(size), options.stock / f"mem0-{size}.dump")
+            name = f"search at {size:,} lessons, times faster than mem0 on pgvector"
+            ratio, detail = compare(tuned)
+            tuned.require_indexed(_ROUNDS)
+            report.bar(f"{name}, tuned to use HNSW", ratio, at_least=bar, detail=detail)
+            ratio, detail = compare(untuned)
+            report.note(f"{name}, with `hnsw: true` alone: {ratio:.3f}  {detail}")
+            share = statistics.mean(_agreement(tuned, untuned, writer.query()) for _ in range(50))
+    report.note(f"tuned, mem0 finds {share:.0%} of the ten results that it finds untuned")
+    report.note("mem0 runs without spaCy, so it spends no time on entities or lemmas")
     embedder = SameEmbedder()
     (embedding,) = medians(lambda: embedder.embed(writer.query()), rounds=_ROUNDS)
-    report.note(f"both times include embedding the query, which takes {embedding:.2f} ms")
+    report.note(f"every time includes embedding the query, which takes {embedding:.2f} ms")
+
+
+def _agreement(peer, reference, query):
+    """The share of the reference's results that the peer finds too."""
+    found = {result["id"] for result in peer.results(query)}
+    return statistics.mean(result["id"] in found for result in reference.results(query))
 
 
 def _session():
