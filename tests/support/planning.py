@@ -73,6 +73,8 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
+        # As in a server, since many tests run one in this process.
+        gc.set_threshold(20_000, 20, 50)
         gc.enable()
 
 
