@@ -96,6 +96,7 @@ def everything(client):
     history, proposals = project.history().publications, project.proposals(status="all").proposals
     past = [project.ls(recursive=True, at=entry.revision_id) for entry in history]
     lessons = sorted({lesson.lesson_id for listing in past for lesson in listing.lessons})
+    trials = [project.trial_result(x.proposal_id) for x in proposals if "Vouchers" in x.title]
     read = {
         "projects": client.projects(),
         "tokens": client.tokens(project="support"),
@@ -103,11 +104,7 @@ def everything(client):
         "cases": project.cases(),
         "learning": (project.probe("run-1"), project.candidates()),
         "traces": [project.probe(trace.trace_id) for trace in project.traces().traces],
-        "trials": [
-            project.trial_result(entry.proposal_id)
-            for entry in proposals
-            if "Vouchers" in entry.title
-        ],
+        "trials": [(tried.trial, tried.production, tried.proposal) for tried in trials],
         "team": (project.policy(), project.policy_log(), project.erasures()),
         "history": history,
         "revisions": past,
