@@ -1,35 +1,62 @@
 """Every endpoint that needs a token. The routes, OpenAPI, the pages and the client read this."""
 
-from typing import Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from sovara_wire import (
-    cases,
-    changes,
-    edits,
-    erasure,
-    feed,
-    forwarding,
-    jobs,
-    learning,
-    lessons,
-    pages,
-    projects,
-    proposals,
-    protection,
-    retrieval,
-    spans,
-    sync,
-    tightening,
-    tokens,
-    traces,
-    trial_results,
-    trials,
-    upkeep,
-    webhooks,
-)
 from sovara_wire.codec import Request
+from sovara_wire.deferred import DeferredModule, resolved
+
+if TYPE_CHECKING:
+    from sovara_wire import (
+        cases,
+        changes,
+        edits,
+        erasure,
+        feed,
+        forwarding,
+        jobs,
+        learning,
+        lessons,
+        pages,
+        projects,
+        proposals,
+        protection,
+        retrieval,
+        spans,
+        sync,
+        tightening,
+        tokens,
+        traces,
+        trial_results,
+        trials,
+        upkeep,
+        webhooks,
+    )
+else:
+    cases = DeferredModule("sovara_wire.cases")
+    changes = DeferredModule("sovara_wire.changes")
+    edits = DeferredModule("sovara_wire.edits")
+    erasure = DeferredModule("sovara_wire.erasure")
+    feed = DeferredModule("sovara_wire.feed")
+    forwarding = DeferredModule("sovara_wire.forwarding")
+    jobs = DeferredModule("sovara_wire.jobs")
+    learning = DeferredModule("sovara_wire.learning")
+    lessons = DeferredModule("sovara_wire.lessons")
+    pages = DeferredModule("sovara_wire.pages")
+    projects = DeferredModule("sovara_wire.projects")
+    proposals = DeferredModule("sovara_wire.proposals")
+    protection = DeferredModule("sovara_wire.protection")
+    retrieval = DeferredModule("sovara_wire.retrieval")
+    spans = DeferredModule("sovara_wire.spans")
+    sync = DeferredModule("sovara_wire.sync")
+    tightening = DeferredModule("sovara_wire.tightening")
+    tokens = DeferredModule("sovara_wire.tokens")
+    traces = DeferredModule("sovara_wire.traces")
+    trial_results = DeferredModule("sovara_wire.trial_results")
+    trials = DeferredModule("sovara_wire.trials")
+    upkeep = DeferredModule("sovara_wire.upkeep")
+    webhooks = DeferredModule("sovara_wire.webhooks")
 
 RequestT = TypeVar("RequestT", bound=Request)
 ReplyT = TypeVar("ReplyT")
@@ -38,15 +65,23 @@ ReplyT = TypeVar("ReplyT")
 class Endpoint(Struct, Generic[RequestT, ReplyT], frozen=True):
     method: Literal["GET", "POST", "PATCH"]
     path: str
-    role: tokens.Role
+    role: "tokens.Role"
     """The least that may call it."""
-    request: type[RequestT]
-    """Sent as the query of a GET, and otherwise as the body."""
-    reply: type[ReplyT]
+    _request: type[RequestT]
+    _reply: type[ReplyT]
     repeatable: bool = False
     """It is safe to carry out again as it is, so the server keeps no receipt for a retry."""
     works_when_archived: bool | None = None
     """Whether an archived project answers it. By default it answers a GET and nothing else."""
+
+    @property
+    def request(self) -> type[RequestT]:
+        """Sent as the query of a GET, and otherwise as the body."""
+        return resolved(self._request)
+
+    @property
+    def reply(self) -> type[ReplyT]:
+        return resolved(self._reply)
 
 
 class NoRequest(Request):

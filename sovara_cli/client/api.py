@@ -2,36 +2,64 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Coroutine
 from pathlib import Path
-from typing import Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
-from sovara_cli.client import (
-    editing,
-    learning,
-    pulling,
-    reading,
-    reviews,
-    spans,
-    syncing,
-    tightening,
-    trace_cases,
-    tracing,
-    upkeep,
-)
-from sovara_cli.client import erasure as on_erasure
-from sovara_cli.client import projects as on_projects
-from sovara_cli.client import proposals as on_proposals
-from sovara_cli.client import webhooks as on_webhooks
 from sovara_cli.client.destination import Destination
 from sovara_cli.client.methods import HasMethods, TransportT, method
-from sovara_cli.client.outbox import Outbox, wait_for_traces
-from sovara_cli.client.recorder import Recorder, Run
 from sovara_cli.client.sending import DEFAULT_TIMEOUT_SECONDS, Sender, checked_timeout
 from sovara_cli.client.transport import BlockingTransport
+from sovara_wire.deferred import DeferredModule
 from sovara_wire.endpoints import Endpoint, ReplyT, RequestT
 from sovara_wire.home import Home
 from sovara_wire.ids import new_id
+
+if TYPE_CHECKING:
+    from sovara_cli.client import (
+        editing,
+        learning,
+        pulling,
+        reading,
+        reviews,
+        spans,
+        syncing,
+        tightening,
+        trace_cases,
+        tracing,
+        upkeep,
+    )
+    from sovara_cli.client import erasure as on_erasure
+    from sovara_cli.client import projects as on_projects
+    from sovara_cli.client import proposals as on_proposals
+    from sovara_cli.client import webhooks as on_webhooks
+    from sovara_cli.client.outbox import Outbox
+    from sovara_cli.client.recorder import Recorder
+else:
+    editing = DeferredModule("sovara_cli.client.editing")
+    learning = DeferredModule("sovara_cli.client.learning")
+    on_erasure = DeferredModule("sovara_cli.client.erasure")
+    on_projects = DeferredModule("sovara_cli.client.projects")
+    on_proposals = DeferredModule("sovara_cli.client.proposals")
+    on_webhooks = DeferredModule("sovara_cli.client.webhooks")
+    pulling = DeferredModule("sovara_cli.client.pulling")
+    reading = DeferredModule("sovara_cli.client.reading")
+    reviews = DeferredModule("sovara_cli.client.reviews")
+    spans = DeferredModule("sovara_cli.client.spans")
+    syncing = DeferredModule("sovara_cli.client.syncing")
+    tightening = DeferredModule("sovara_cli.client.tightening")
+    trace_cases = DeferredModule("sovara_cli.client.trace_cases")
+    tracing = DeferredModule("sovara_cli.client.tracing")
+    upkeep = DeferredModule("sovara_cli.client.upkeep")
+
+
+async def _wait_for_traces(sender: Sender) -> None:
+    """Until the outbox has been imported, no client in this process has recorded anything."""
+    if "sovara_cli.client.outbox" in sys.modules:
+        from sovara_cli.client.outbox import wait_for_traces
+
+        await wait_for_traces(sender)
 
 
 class BaseClient(HasMethods[TransportT]):
@@ -39,6 +67,7 @@ class BaseClient(HasMethods[TransportT]):
 
     _transport_kind: type[TransportT]
     _subject: Sender
+    _made_outbox: Outbox
 
     def __init__(
         self,
@@ -60,7 +89,7 @@ class BaseClient(HasMethods[TransportT]):
         destination = Destination(url, token, Home(home), allow_http)
         seconds = checked_timeout(timeout) or DEFAULT_TIMEOUT_SECONDS
         self._transport = self._transport_kind(destination.url, seconds)
-        self._subject = Sender(self._transport, destination, timeout, retry, wait_for_traces)
+        self._subject = Sender(self._transport, destination, timeout, retry, _wait_for_traces)
         if isinstance(self._transport, BlockingTransport):
             # It may block, so it reports at once a setting or a token that can't be used.
             self._transport.open()
@@ -68,7 +97,21 @@ class BaseClient(HasMethods[TransportT]):
         else:
             # Traces are sent by threads, so that they outlive the event loop.
             background = BlockingTransport(destination.url, seconds)
-        self._outbox = Outbox(background, Sender(background, destination, timeout, retry))
+        self._background = background, Sender(background, destination, timeout, retry)
+
+    @property
+    def _outbox(self) -> Outbox:
+        """Made for the first trace, since most programs and commands record none."""
+        if "_made_outbox" not in vars(self):
+            from sovara_cli.client.outbox import Outbox
+
+            # If two threads get here together, both use the first one's.
+            vars(self).setdefault("_made_outbox", Outbox(*self._background))
+        return self._made_outbox
+
+    async def _close_outbox(self, timeout: float | None) -> None:
+        if "_made_outbox" in vars(self):
+            await self._made_outbox.close(self._transport, timeout)
 
     @overload
     def call(  # type: ignore[overload-overlap]
@@ -88,6 +131,8 @@ class BaseClient(HasMethods[TransportT]):
 
     def trace(self, project: str, trace_id: str | None = None) -> Recorder[TransportT]:
         """Record a run in a `with` block. An exception becomes its last step, and is raised."""
+        from sovara_cli.client.recorder import Recorder, Run
+
         run = Run(self._subject, self._outbox, project, trace_id or new_id())
         return Recorder(run, self._transport)
 
@@ -212,7 +257,8 @@ class Client(BaseClient[BlockingTransport]):
 
     def close(self, timeout: float | None = None) -> None:
         """Send the traces that still wait, as a trace's `flush` does, and log any that are lost."""
-        self._transport.run(self._outbox.close(self._transport, timeout))
+        self._transport.run(self._close_outbox(timeout))
+        self._transport.close()
 
     def __enter__(self) -> Self:
         return self

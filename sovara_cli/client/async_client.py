@@ -17,7 +17,7 @@ class AsyncClient(BaseClient[AsyncTransport]):
     async def close(self, timeout: float | None = None) -> None:
         """Send the traces that still wait, as a trace's `flush` does, and log any that are lost."""
         try:
-            await self._outbox.close(self._transport, timeout)
+            await self._close_outbox(timeout)
         finally:
             await self._transport.close()
 
