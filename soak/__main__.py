@@ -14,6 +14,7 @@ from soak.deployment import REPLICAS, deployed
 from tests.support import postgres
 
 _SHOWN_OF_A_KIND = 5
+_KILLS_A_LOGGED_LINE = 20
 
 
 def positive(text):
@@ -29,6 +30,9 @@ def parse():
     parser.add_argument("--clients", type=positive, default=32, help="Default: %(default)s.")
     parser.add_argument("--followers", type=positive, default=3, help="Default: %(default)s.")
     parser.add_argument("--seed", type=int, default=1, help="Default: %(default)s.")
+    parser.add_argument(
+        "--warm", action="store_true", help="Restart servers sooner, with their imports done."
+    )
     options = parser.parse_args()
     if options.database != "sqlite" and postgres.programs() is None:
         parser.error("PostgreSQL is not installed; install it, or pass --database sqlite")
@@ -39,7 +43,7 @@ def soak(kind, options):
     """Returns whether it passed. If not, its folder is kept."""
     folder, began = Path(tempfile.mkdtemp(prefix="sovara-soak-")), time.monotonic()
     print(f"\n{kind}: {options.clients} clients, seed {options.seed}, in {folder}", flush=True)
-    with deployed(kind, folder) as deployment:
+    with deployed(kind, folder, warm=options.warm) as deployment:
         result = trial.run(
             deployment,
             seed=options.seed,
@@ -67,6 +71,8 @@ def soak(kind, options):
 def show_progress(killed):
     if sys.stderr.isatty():
         print(f"{killed:>9,}  kills", end="\r", file=sys.stderr, flush=True)
+    elif killed % _KILLS_A_LOGGED_LINE == 0:
+        print(f"{killed:>9,}  kills at {time.strftime('%X')}", file=sys.stderr, flush=True)
 
 
 options = parse()

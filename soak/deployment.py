@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
+from soak.journal import PATIENCE_SECONDS
 from tests.support.postgres import Cluster
 from tests.support.servers import SOVARA, Server, clean_environment
 
@@ -28,7 +29,7 @@ class Deployment(NamedTuple):
             env=clean_environment(SOVARA_HOME=self.servers[0].environment["SOVARA_HOME"]),
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=10 * PATIENCE_SECONDS,
         )
         if done.returncode != 0:
             yield f"`sovara server check` exited {done.returncode}: {done.stdout}{done.stderr}"
@@ -38,7 +39,8 @@ class Deployment(NamedTuple):
 
 
 @contextmanager
-def deployed(kind, folder):
+def deployed(kind, folder, *, warm=False):
+    """`warm` forks each server from a process that has done the imports, to restart sooner."""
     with ExitStack() as stack:
         cluster = None
         if kind == "postgresql":
@@ -50,7 +52,8 @@ def deployed(kind, folder):
         servers = []
         for _ in range(REPLICAS[kind]):
             # A lone server's real restarts are what give its followers time to start and deliver.
-            servers.append(server := Server(folder, database, cold=cluster is None))
+            server = Server(folder, database, cold=cluster is None and not warm, warm=warm)
+            servers.append(server)
             stack.enter_context(_reserved(server.port))
             stack.callback(_end, server)
         start_together(servers)
@@ -61,7 +64,7 @@ def deployed(kind, folder):
 
 def start_together(servers):
     with ThreadPoolExecutor() as pool:
-        list(pool.map(Server.start, servers))
+        list(pool.map(lambda server: server.start(PATIENCE_SECONDS), servers))
 
 
 def _end(server):

@@ -8,18 +8,16 @@ from itertools import count
 
 import httpx
 
-from soak.clients import TIMEOUT_SECONDS
 from soak.deployment import PROJECT
 from soak.final_state import connect
 from soak.follower_checks import Followed
-from soak.journal import Delivery, Read, now
+from soak.journal import PATIENCE_SECONDS, Delivery, Read, now
 from soak.local_server import FollowingServer
 from tests.support.servers import wait_until
 
 _SHARE_TAKEN_BACK = 0.1
 _SHARE_FAILED = 0.1
 _SECONDS_BETWEEN_KILLS = (1, 10)
-_SECONDS_TO_CATCH_UP = 30
 
 
 class Agent:
@@ -64,7 +62,7 @@ class Agent:
 
     def _ask(self, session, call, abandoned=(), **fields):
         """Try until it is answered. Returns the last request's ID, and its answer."""
-        abandoned, deadline = list(abandoned), now() + TIMEOUT_SECONDS
+        abandoned, deadline = list(abandoned), now() + PATIENCE_SECONDS
         while now() < deadline:
             request_id = f"request-{next(self._numbers)}"
             sent = call | {"request_id": request_id, "abandoned": abandoned}
@@ -169,4 +167,4 @@ def _await_catching_up(follower, revision_id):
         return answer.get("revision_id") == revision_id and not follower.queued()
 
     with suppress(AssertionError):
-        wait_until(has_caught_up, _SECONDS_TO_CATCH_UP)
+        wait_until(has_caught_up, PATIENCE_SECONDS)

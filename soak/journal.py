@@ -10,6 +10,13 @@ ANSWERED = "answered"
 REFUSED = "refused"  # Nothing was listening, so nothing was sent.
 CUT_OFF = "cut off"
 NO_DATABASE = "no database"
+NOT_APPROVED = "not approved"
+
+PROTECTED = "protected/"
+APPROVERS = ("first-approver", "second-approver")
+
+# How long nothing may happen before it counts as a hang. A busy machine stays well within it.
+PATIENCE_SECONDS = 300
 
 
 def now():
@@ -34,6 +41,16 @@ class Apply(NamedTuple):
     ended: float
     outcome: str
     revision_id: str | None
+
+
+class Approval(NamedTuple):
+    """One attempt, pinned to the proposal's revision. `plan` is what that revision holds."""
+
+    proposal_id: str
+    approver: str
+    plan: Plan
+    began: float
+    outcome: str
 
 
 class Read(NamedTuple):
@@ -66,6 +83,9 @@ class Delivery(NamedTuple):
 class Journal:
     plans: dict[str, Plan] = field(default_factory=dict)
     applies: list[Apply] = field(default_factory=list)
+    approvals: list[Approval] = field(default_factory=list)
+    edited_at: dict[str, float] = field(default_factory=dict)
+    """For each proposal that was edited after an approval, when the last edit was sent."""
     reads: list[Read] = field(default_factory=list)
     outages: list[Outage] = field(default_factory=list)
     follower_kills: list[int] = field(default_factory=list)

@@ -6,12 +6,11 @@ from collections import Counter
 from itertools import cycle
 
 from soak.deployment import start_together
-from soak.journal import ANSWERED, Outage, now
+from soak.journal import ANSWERED, PATIENCE_SECONDS, Outage, now
 
 _KILLS_PER_DATABASE_STOP = 10
 _STOP_MODES = {"crash": "immediate", "clean stop": "fast"}
 _APPLIES_BETWEEN_OUTAGES = 3
-_TIMEOUT_SECONDS = 60
 
 
 class Stalled(Exception):
@@ -66,20 +65,20 @@ class Disruptor:
             done = Counter(one.replica for one in applies[earlier:] if one.outcome == ANSWERED)
             return all(done[each] >= _APPLIES_BETWEEN_OUTAGES for each in range(len(self._servers)))
 
-        _await(all_publish, "a replica acknowledged too few applies")
+        wait_for(all_publish, "a replica acknowledged too few applies")
 
     def _await_apply(self, replicas):
         # Otherwise every outage would come just after an acknowledgement.
         time.sleep(self._random.uniform(0, 0.2))
-        _await(
+        wait_for(
             lambda: any(author.applying_on in replicas for author in self._authors),
             "no apply was under way",
         )
 
 
-def _await(condition, failure):
-    deadline = now() + _TIMEOUT_SECONDS
+def wait_for(condition, failure):
+    deadline = now() + PATIENCE_SECONDS
     while not condition():
         if now() > deadline:
-            raise Stalled(f"{failure} in {_TIMEOUT_SECONDS} s")
+            raise Stalled(f"{failure} in {PATIENCE_SECONDS} s")
         time.sleep(0.002)

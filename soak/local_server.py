@@ -7,6 +7,7 @@ import sys
 
 import httpx
 
+from soak.journal import PATIENCE_SECONDS
 from sovara_wire import following
 from sovara_wire.home import Home
 from tests.support.servers import clean_environment, wait_until
@@ -21,7 +22,7 @@ class FollowingServer:
         self.home.settings.write_text('embedding_model = "none"\n')
         self._follow = following.encode(following.Upstream(team_url, token, {}))
         self._path = f"/v1/projects/{project}/retrieve"
-        self._http = httpx.Client(trust_env=False, verify=False, timeout=120)
+        self._http = httpx.Client(trust_env=False, verify=False, timeout=PATIENCE_SECONDS)
 
     def start(self):
         self.home.state.unlink(missing_ok=True)
@@ -33,7 +34,7 @@ class FollowingServer:
                 stderr=log,
                 start_new_session=True,
             )
-        wait_until(self._started, 60)
+        wait_until(self._started, PATIENCE_SECONDS)
         return self
 
     def kill(self):

@@ -1,17 +1,18 @@
 """A webhook whose receiver sometimes fails, and the check that it heard of everything."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import closing, contextmanager
 from itertools import count
 from typing import NamedTuple
 
 from soak.checker import Fault
 from soak.final_state import connect
+from soak.journal import ANSWERED, PATIENCE_SECONDS
 from tests.support.receiver import Receiver
 
 _FAILS_ONE_IN = 500
-_DRAIN_SECONDS = 120
+_APPROVED = "proposal.approved"
 
 
 class Message(NamedTuple):
@@ -41,11 +42,14 @@ def listening(deployment, project):
         return 204
 
     def announced():
-        deadline = time.monotonic() + _DRAIN_SECONDS
+        heard, deadline = len(accepted), time.monotonic() + PATIENCE_SECONDS
         with closing(connect(deployment.database)) as database:
             while time.monotonic() < deadline:
                 if not database.execute("SELECT 1 FROM webhook_outbox LIMIT 1").fetchall():
                     break
+                # A long backlog may take any time, for as long as it shrinks.
+                if len(accepted) > heard:
+                    heard, deadline = len(accepted), time.monotonic() + PATIENCE_SECONDS
                 time.sleep(0.05)
             stored = database.execute("SELECT proposal_id FROM proposals").fetchall()
         return Announced(list(accepted), [proposal_id for (proposal_id,) in stored])
@@ -56,10 +60,11 @@ def listening(deployment, project):
         yield announced
 
 
-def check_announced(final, announced):
+def check_announced(journal, final, announced):
     """Each event arrived, under one ID of its own, and nothing arrived that didn't happen."""
     happened = {("proposal.opened", key) for key in announced.proposal_ids}
     happened |= {("proposal.applied", key) for key in final.applied}
+    happened |= {(_APPROVED, approval.proposal_id) for approval in journal.approvals}
     ids, events = defaultdict(set), defaultdict(set)
     for message in announced.messages:
         event = (message.kind, message.proposal_id)
@@ -71,7 +76,16 @@ def check_announced(final, announced):
             yield Fault("event out of order", f"{event} came before the proposal was opened")
         ids[event].add(message.message_id)
         events[message.message_id].add(event)
-    for event in happened - ids.keys():
-        yield Fault("lost event", f"{event} never reached the webhook")
-    if any(len(group) > 1 for group in (*ids.values(), *events.values())):
-        yield Fault("wrong event", "events and their IDs are not one to one")
+
+    # A proposal is approved several times, and an approval that was cut off may have counted.
+    asked = Counter(each.proposal_id for each in journal.approvals)
+    given = Counter(each.proposal_id for each in journal.approvals if each.outcome == ANSWERED)
+    for event in happened:
+        kind, key = event
+        least, most = (given[key], asked[key]) if kind == _APPROVED else (1, 1)
+        if len(ids[event]) < least:
+            yield Fault("lost event", f"{event} never reached the webhook")
+        if len(ids[event]) > most:
+            yield Fault("wrong event", f"{event} has more IDs than it happened times")
+    if any(len(group) > 1 for group in events.values()):
+        yield Fault("wrong event", "two events share an ID")

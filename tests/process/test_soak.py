@@ -9,18 +9,20 @@ from pathlib import Path
 import pytest
 
 from soak import trial
+from soak.approval_checks import check_approvals
 from soak.checker import check
-from soak.clients import Author
+from soak.clients import Author, ProtectedAuthor, protect_folder
 from soak.deployment import PROJECT, Deployment, deployed
 from soak.final_state import LIVE, connect, read_final_state
 from soak.follower_checks import check_followers
-from soak.journal import Journal, now
+from soak.journal import APPROVERS, Journal, now
 from soak.webhooks import check_announced
+from sovara_wire.errors import ApprovalRequired
 from tests.support.servers import Server
 
 
 def kinds(journal, final):
-    return {fault.kind for fault in check(journal, final)}
+    return {fault.kind for fault in [*check(journal, final), *check_approvals(journal, final)]}
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +35,7 @@ def test_sqlite_loses_nothing(soaked):
     assert soaked.faults == []
     assert soaked.figures["kills"] == 4
     assert soaked.figures["applies acknowledged"] >= soaked.figures["applies retried"] > 0
+    assert soaked.figures["approvals acknowledged"] > 0
     assert {read.kind for read in soaked.journal.reads} == {"list", "retrieve"}
 
 
@@ -49,7 +52,7 @@ def test_three_replicas_over_postgresql_lose_nothing(cluster, tmp_path):
 
 def test_the_checker_loads_none_of_the_product():
     script = (
-        "import soak.checker, soak.follower_checks, soak.webhooks, sys;"
+        "import soak.approval_checks, soak.checker, soak.follower_checks, soak.webhooks, sys;"
         " print([m for m in sys.modules if m.startswith('sovara')])"
     )
     root = Path(__file__).parents[2]
@@ -90,7 +93,9 @@ def test_history_in_another_order_than_it_happened_is_caught(soaked):
 def test_a_publication_that_nobody_asked_for_is_caught(soaked):
     newest = soaked.final.revisions[-1].proposal_id
     applies = [one for one in soaked.journal.applies if one.proposal_id != newest]
-    assert kinds(replace(soaked.journal, applies=applies), soaked.final) == {"unasked"}
+    assert kinds(replace(soaked.journal, applies=applies), soaked.final) - {"unapproved"} == {
+        "unasked"
+    }
 
 
 def test_a_replica_that_ends_up_different_is_caught(soaked):
@@ -124,12 +129,15 @@ def test_a_webhook_that_misses_invents_or_renames_an_event_is_caught(soaked):
     last = messages[-1]
 
     def judged(*heard):
-        faults = check_announced(soaked.final, soaked.announced._replace(messages=heard))
+        faults = check_announced(
+            soaked.journal, soaked.final, soaked.announced._replace(messages=heard)
+        )
         return {fault.kind for fault in faults}
 
     assert soaked.figures["events that reached the webhook"] >= 2 * len(soaked.final.applied) > 0
     assert judged(*messages, last) == set()
     assert judged(*(one for one in messages if one != last)) == {"lost event"}
+    assert judged(*(one for one in messages if one.kind != "proposal.approved")) == {"lost event"}
     assert judged(*reversed(messages)) == {"event out of order"}
     for wrong in ({"message_id": "other"}, {"kind": "proposal.closed"}, {"is_signed": False}):
         assert judged(*messages, last._replace(**wrong)) == {"wrong event"}
@@ -201,6 +209,34 @@ def test_a_server_that_drops_one_lesson_of_an_apply_is_caught(bench):
     assert bench.found() == {"half applied", "wrong read"}
     (problem,) = bench.deployment.problems()
     assert "`sovara server check` exited 6" in problem
+
+
+@pytest.mark.parametrize(
+    ("approvers", "edits"),
+    [((), False), (APPROVERS[:1], False), (APPROVERS, True)],
+    ids=["no approval", "too few", "edited since"],
+)
+def test_a_server_that_publishes_without_standing_approvals_is_caught(bench, approvers, edits):
+    servers = bench.deployment.servers
+    with closing(ProtectedAuthor(1, 1, servers, bench.journal, protect_folder(*servers))) as author:
+        approved = author.propose(0)
+        for approver in APPROVERS:
+            author.approve(approved, approver)
+        author.apply(approved, lambda: 0)
+
+        saved = author.propose(0)
+        for approver in approvers:
+            author.approve(saved, approver)
+        if edits:
+            saved = author.edit(saved)
+        with pytest.raises(ApprovalRequired):
+            author.apply(saved, lambda: 0)
+        assert bench.found() == set()
+
+        bench.plant("UPDATE projects SET stored_protection = '[]'")
+        author.apply(saved, lambda: 0)
+
+    assert bench.found() == {"unapproved"}
 
 
 def copying(table, which, changes):

@@ -43,11 +43,12 @@ class Server:
     """`sovara server run`, with an admin token, and with no model unless one is named.
 
     In a test it is forked from a warm process, unless it is `cold`, which is how users start it.
+    Elsewhere it is forked only if it is `warm`.
     One with flags is always cold, since `--workers` changes how metrics are imported.
     """
 
-    def __init__(self, folder, database=None, *, flags=(), cold=False, **environment):
-        self._forks = "PYTEST_CURRENT_TEST" in os.environ and not (cold or flags)
+    def __init__(self, folder, database=None, *, flags=(), cold=False, warm=False, **environment):
+        self._forks = (warm or "PYTEST_CURRENT_TEST" in os.environ) and not (cold or flags)
         self.database = database or f"sqlite:///{folder}/server.db"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -63,11 +64,11 @@ class Server:
     def arguments(self):
         return ["--database", self.database]
 
-    def start(self):
+    def start(self, seconds=60):
         arguments = ["server", "run", "--port", str(self.port), *self.arguments()]
         self.process = self._launch([*arguments, *self.flags])
         with self.http() as http:
-            wait_until(lambda: self._answers(http), 60)
+            wait_until(lambda: self._answers(http), seconds)
         return self
 
     def _launch(self, arguments):
