@@ -4,6 +4,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks.caveats import CAVEATS
 from benchmarks.harness import Report
 
 PARTS = {
@@ -75,6 +76,13 @@ parser.add_argument(
     metavar="DIR",
     help="For searching: the folder of programs, such as initdb, of a PostgreSQL with pgvector.",
 )
+parser.add_argument(
+    "--large", action="store_true", help="For sweep: add 100,000 lessons, and a long history."
+)
+parser.add_argument(
+    "--only", nargs="+", metavar="TEXT", help="For sweep: the rows whose names hold one of these."
+)
+parser.add_argument("--seed", type=int, default=1907, help="For sweep: it picks the inputs.")
 parser.add_argument("--stock", type=Path, metavar="DIR", help="Keep the corpora here, for reuse.")
 options = parser.parse_args()
 unknown = [part for part in options.parts if part not in PARTS]
@@ -86,6 +94,8 @@ with tempfile.TemporaryDirectory(prefix="sovara-bench-") as scratch:
     options.stock = options.stock or Path(scratch, "stock")
     for part in options.parts or PARTS:
         print(f"\n{part}", flush=True)
+        for caveat in CAVEATS.get(part, ()):
+            report.note(caveat)
         module, function = PARTS[part]
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             getattr(import_module(f"benchmarks.{module}"), function)(report, Path(folder), options)

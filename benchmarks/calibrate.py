@@ -53,17 +53,33 @@ def fit(gathered):
 
 
 def fits_without_each(sets, embedder):
-    """By a set's name, a fit to the other sets. A set that is alone gets the fit that ships."""
+    """By a set's name, a fit to the other sets. A set that is alone gets the fit that ships.
+
+    It prints what each fit saw.
+    """
     if len(sets) == 1:
+        print("      one set gets the fit that ships, so it is held out only if that never saw it")
         return dict.fromkeys(sets, calibration.FITTED)
     gathered = {name: gather(labelled, embedder) for name, labelled in sets.items()}
-    return {name: fit([gathered[other] for other in sets if other != name]) for name in sets}
+    fits = {}
+    for name in sets:
+        others = [other for other in sets if other != name]
+        fits[name] = fit([gathered[other] for other in others])
+        print(f"      {name} is scored with a fit to {', '.join(others)} and ordinary.jsonl")
+    difference = np.abs(_flat(fit(gathered.values())) - _flat(calibration.FITTED)).max()
+    print(f"      a fit to these sets alone is within {difference:.3f} of each weight that ships")
+    return fits
+
+
+def _flat(fitted):
+    modes = msgspec.to_builtins(fitted).values()
+    return np.array([each for mode in modes for part in mode.values() for each in part.values()])
 
 
 def measure_each_set(folder, measure):
     """`measure` takes a way to ask and the answerable queries, and gives a figure for each row.
 
-    Returns each row's mean, and each set's own figure as text. No fit has seen the set it scores.
+    Returns each row's mean, and each set's own figure as text.
     """
     sets, embedder = read_sets(folder), load_embedder()
     fits = fits_without_each(sets, embedder)

@@ -55,3 +55,13 @@ class Writer:
 
     def query(self):
         return self.sentence(self._random.randint(6, 16))
+
+
+def lesson_flags(lesson):
+    """The options with which `sovara lessons create` makes that lesson."""
+    flags = [f"--{name.replace('_', '-')}={lesson[name]}" for name in lesson if name != "triggers"]
+    if triggers := lesson.get("triggers"):
+        flags += [f"--trigger-file={each}" for each in triggers.files]
+        flags += [f"--trigger-cmd={each}" for each in triggers.commands]
+        flags += [f"--trigger-kw={each}" for each in triggers.keywords]
+    return flags

@@ -18,6 +18,7 @@ _BATCH = 10
 
 def run(report, folder, options):
     pairs = read_lines(_PAIRS / "held-out.jsonl")
+    _report_what_was_seen(report, pairs)
     with default_server(folder) as server, server.client() as client:
         judged = [(pair, _judge(client, pair)) for pair in pairs]
         precision, recall = _scores(judged)
@@ -30,6 +31,16 @@ def run(report, folder, options):
         false_alarms(report, client, options)
     with Server(folder) as server, server.client() as client:
         _note(report, "keywords alone", [(pair, _judge(client, pair)) for pair in pairs])
+
+
+def _report_what_was_seen(report, held_out):
+    def texts(pairs):
+        return {pair[side]["content"].casefold() for pair in pairs for side in ("first", "second")}
+
+    for file in sorted(_PAIRS.glob("tuning-*.jsonl")):
+        shared = len(texts(held_out) & texts(read_lines(file)))
+        detail = f"of {len(texts(held_out))}"
+        report.bar(f"held-out lessons that are in {file.stem}", shared, at_most=0, detail=detail)
 
 
 def false_alarms(report, client, options):

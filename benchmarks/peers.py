@@ -74,8 +74,8 @@ class Mem0:
         found = self.results(query, **options)
         return [(result.get("metadata") or {}).get("key") for result in found]
 
-    def results(self, query, **options):
-        found = self._memory.search(query, top_k=10, filters={"user_id": "team"}, **options)
+    def results(self, query, top_k=10, **options):
+        found = self._memory.search(query, top_k=top_k, filters={"user_id": "team"}, **options)
         return found["results"]
 
 

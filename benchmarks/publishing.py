@@ -1,33 +1,24 @@
 """Create and apply: against git, and as the corpus and its history grow."""
 
 import json
-import os
 import subprocess
 from contextlib import ExitStack
-from itertools import count
 from pathlib import Path
 
-from benchmarks.corpora import Writer
+from benchmarks.corpora import Writer, lesson_flags
+from benchmarks.git_peer import GitLessons
 from benchmarks.harness import Http, medians, process, server_with_lessons
-from sovara_wire import codec
 from tests.support.servers import clean_environment
 
 
 def run(report, folder, options):
+    against_git(report, folder, options)
     writer = Writer(seed=1)
     with ExitStack() as stack:
 
         def publisher(size):
             http = Http(stack.enter_context(server_with_lessons(folder, size, options)), "bench")
             return lambda: http.publish(writer.lesson())
-
-        middle = publisher(10_000)
-        git = _git_publisher(folder / "git", writer, 10_000)
-        ours, theirs = medians(middle, git, rounds=40)
-        detail = f"{ours:.2f} ms against {theirs:.1f} ms"
-        report.bar(
-            "create + apply, times faster than git", theirs / ours, at_least=8, detail=detail
-        )
 
         large, old, small = map(publisher, (100_000, 1_000, 1_000))
         for _ in range(10_000):
@@ -38,50 +29,55 @@ def run(report, folder, options):
             report.bar(f"create + apply at {name}", took / base, at_most=1.5, detail=detail)
 
 
-def _git_publisher(repository, writer, size):
-    environment = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull}
+def against_git(report, folder, options):
+    writer = Writer(seed=2)
+    git, sovara = GitLessons(folder / "git", writer, 10_000), _plain_programs() / "sovara"
+    with server_with_lessons(folder, 10_000, options) as server:
+        http = Http(server, "bench")
+        environment = clean_environment(
+            SOVARA_SERVER_URL=server.url,
+            SOVARA_API_KEY=server.token,
+            SOVARA_PROJECT="bench",
+            SOVARA_HOME=folder / "home",
+        )
 
-    def git(*arguments):
-        identity = [
-            "-c",
-            "user.name=bench",
-            "-c",
-            "user.email=bench@example.com",
-            "-c",
-            "gc.auto=0",
-        ]
-        command = ["git", "-C", repository, *identity, *arguments]
-        subprocess.run(command, check=True, capture_output=True, env=environment)
+        def through_the_cli():
+            create = [sovara, "lessons", "create", *lesson_flags(writer.lesson())]
+            saved = json.loads(subprocess.check_output(create, env=environment))
+            apply = [sovara, "lessons", "proposals", "apply", saved["proposal_id"]]
+            subprocess.check_output(apply, env=environment)
 
-    numbers = count()
+        over_http, by_cli, by_branch, by_commit = medians(
+            lambda: http.publish(writer.lesson()),
+            through_the_cli,
+            git.through_a_branch,
+            git.straight_to_main,
+            rounds=30,
+        )
+    report.bar(
+        "create + apply over warm HTTP, times faster than git's processes",
+        by_branch / over_http,
+        at_least=8,
+        detail=f"{over_http:.1f} ms against {by_branch:.1f} ms to branch, commit and merge",
+    )
+    report.note(
+        f"whole processes on both sides: the CLI's create + apply takes {by_cli:.0f} ms, "
+        f"which is {by_cli / by_branch:.1f} times as long as git's {by_branch:.1f} ms"
+    )
+    report.note(
+        f"git's commit straight to main, with no branch to review, takes {by_commit:.1f} ms: "
+        f"{by_commit / over_http:.1f} times warm HTTP, and {by_commit / by_cli:.2f} of the CLI"
+    )
 
-    def write():
-        lesson = writer.lesson()
-        file = repository / lesson["path"] / f"{next(numbers)}.json"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(codec.encode(lesson))
-        return file
 
-    def publish():
-        branch = f"proposal-{next(numbers)}"
-        git("switch", "-c", branch)
-        git("add", write())
-        git("commit", "-m", "Add a lesson")
-        git("switch", "main")
-        git("merge", branch)
-
-    for _ in range(size):
-        write()
-    git("init", "-b", "main")
-    git("add", ".")
-    git("commit", "-m", "Start")
-    return publish
+def _plain_programs():
+    """With sovara's own dependencies alone: beside `rich`, httpx is slower to import."""
+    return Path(subprocess.check_output(["scripts/environment", "demo"], text=True).strip())
 
 
 def start_up(report, folder, options):
     environment = clean_environment(SOVARA_HOME=folder / "home", SOVARA_PROJECT="p")
-    # With sovara's own dependencies alone: beside `rich`, httpx is slower to import.
-    plain = Path(subprocess.check_output(["scripts/environment", "demo"], text=True).strip())
+    plain = _plain_programs()
     sovara = plain / "sovara"
 
     def call(*arguments):

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from benchmarks import calibrate
+from benchmarks import calibrate, tuned_mem0
 from benchmarks.harness import Http, Server, project_with_lessons
 from benchmarks.peers import Bm25, Mem0
 from benchmarks.sets import Searcher, load_embedder, read_lines, read_sets
@@ -31,11 +31,11 @@ def run(report, folder, options):
         return
     sets, embedder = read_sets(options.sets), load_embedder()
     fits = calibrate.fits_without_each(sets, embedder)
-    if len(sets) == 1:
-        report.note("one set gets the fit that ships, so it is held out only if that never saw it")
+    _report_overlap_with_fit(report, sets, options)
     if options.model:
         embedder = load_embedder(options.model)
     ours, alone, peer, rankings = [], [], [], []
+    recordings = {}
     for name, labelled in sets.items():
         everyday = everyday_requests(name, options)
         searcher = Searcher(labelled.lessons, embedder, fits[name])
@@ -44,6 +44,7 @@ def run(report, folder, options):
         ours.append(delivered(searcher.ask, labelled, everyday))
         alone.append(delivered(keywords.ask, labelled, everyday))
         peer.append(delivered(mem0.search, labelled, everyday))
+        recordings[name] = tuned_mem0.Recording(mem0, labelled, everyday)
         searches = (
             partial(searcher.ask, min_score=0, compact=True),
             partial(mem0.search, threshold=0),
@@ -58,7 +59,10 @@ def run(report, folder, options):
     _report_delivered(report, "mean", _mean(ours))
     report.note(f"by keywords alone: {_mean(alone)}")
     report.note(f"mem0, with its default threshold: {_mean(peer)}")
+    if len(sets) > 1:
+        _report_tuned_mem0(report, sets, recordings, dict(zip(sets, ours, strict=True)), options)
     _report_calibration(report, sets, embedder, fits)
+    report.note("the rows over HTTP are not held out if the fit that ships saw these sets")
     _report_delivered(
         report, "over HTTP, with the fit that ships:", _over_http(sets, folder, options)
     )
@@ -123,6 +127,28 @@ def _report_delivered(report, name, overall):
 def _report_ranking(report, name, figures, bar):
     detail = "mem0 {:.3f}, BM25 {:.3f}, by keywords alone {:.3f}".format(*figures[1:])
     report.bar(name, figures[0], at_least=round(bar, 3), detail=detail)
+
+
+def _report_overlap_with_fit(report, sets, options):
+    """Every fit reads ordinary.jsonl, so the silence is held out only if they share no request."""
+    everyday = {text for name in sets for text in everyday_requests(name, options)}
+    shared = len(everyday & set(calibrate.ORDINARY))
+    report.bar("everyday requests that a fit saw", shared, at_most=0, detail=f"of {len(everyday)}")
+
+
+def _report_tuned_mem0(report, sets, recordings, ours, options):
+    """For each set, mem0 is tuned on the others to find the right lesson as often as we do."""
+    for label, choices in tuned_mem0.CHOICES.items():
+        estimates = {name: [*map(recordings[name].estimate, choices)] for name in sets}
+        results = []
+        for name, labelled in sets.items():
+            others = [other for other in sets if other != name]
+            least_right = mean(ours[other].right for other in others)
+            chosen = tuned_mem0.choose(choices, [estimates[each] for each in others], least_right)
+            ask = partial(recordings[name].ask, chosen)
+            results.append(delivered(ask, labelled, everyday_requests(name, options)))
+            report.note(f"  {name}: mem0 with {chosen}: {results[-1]}")
+        report.note(f"mem0, with {label} on the other sets to match us: {_mean(results)}")
 
 
 def _report_calibration(report, sets, embedder, fits):
