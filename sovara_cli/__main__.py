@@ -4,6 +4,10 @@ import gc
 import os
 import sys
 
+# httpx imports these if it can, and does without them if it can't. The first is its own command
+# line, which brings in rich and Pygments. The others are for its async client.
+_UNUSED_EXTRAS = ("httpx._main", "anyio", "trio")
+
 
 def main() -> None:
     # Imports make many objects and no garbage; collecting them, even at exit, only costs time.
@@ -18,9 +22,6 @@ def main() -> None:
 def _run_command(arguments: list[str]) -> None:
     import atexit
 
-    # httpx loads its own command line, and rich with it, wherever rich is installed.
-    # It does without them if that import fails, which this makes it do.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     exit_code = None
 
     def skip_teardown() -> None:
@@ -30,8 +31,11 @@ def _run_command(arguments: list[str]) -> None:
             sys.stderr.flush()
             os._exit(exit_code)
 
-    # The `server` commands open databases, which should be closed in the usual way.
+    # The `server` commands open databases and run the server, so they get an ordinary process.
     if "server" not in arguments:
+        for name in _UNUSED_EXTRAS:
+            # None makes its import fail.
+            sys.modules.setdefault(name, None)  # type: ignore[arg-type]
         # The first handler runs last, after threads have ended and traces have been sent.
         atexit.register(skip_teardown)
     from sovara_cli.commands.root import run

@@ -15,6 +15,7 @@ from sovara_wire.errors import Usage
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ssl
+    from concurrent.futures import Future
     from typing import TypeVar
 
     import httpx
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 HEADERS = {"User-Agent": f"sovara/{__version__}", "Content-Type": "application/json"}
 _CONNECT_SECONDS = 10
+_roots_on_their_way: "dict[tuple[str | None, str | None], Future[ssl.SSLContext]]" = {}
 
 
 def is_loopback(url: str) -> bool:
@@ -51,10 +53,29 @@ def proxy_for(url: str, environment: Mapping[str, str] | None = None) -> str | N
 
 def trusted_roots(environment: Mapping[str, str] | None = None) -> "ssl.SSLContext":
     """Those in SSL_CERT_FILE, or else in SSL_CERT_DIR, or else certifi's."""
+    source = _source_of_roots(os.environ if environment is None else environment)
+    loading = _roots_on_their_way.pop(source, None)
+    return loading.result() if loading else _load_roots(*source)
+
+
+def load_roots_meanwhile(url: str) -> None:
+    """For the next client. OpenSSL reads them on another core, while this one imports httpx."""
+    if url.startswith("https:"):
+        import ssl  # noqa: F401 - so that the thread has nothing left to do in Python
+        from concurrent.futures import ThreadPoolExecutor
+
+        source, pool = _source_of_roots(os.environ), ThreadPoolExecutor(1)
+        _roots_on_their_way[source] = pool.submit(_load_roots, *source)
+        pool.shutdown(wait=False)
+
+
+def _source_of_roots(variables: Mapping[str, str]) -> tuple[str | None, str | None]:
+    return variables.get("SSL_CERT_FILE"), variables.get("SSL_CERT_DIR")
+
+
+def _load_roots(file: str | None, folder: str | None) -> "ssl.SSLContext":
     import ssl
 
-    variables = os.environ if environment is None else environment
-    file, folder = variables.get("SSL_CERT_FILE"), variables.get("SSL_CERT_DIR")
     try:
         if folder and not file:
             return ssl.create_default_context(capath=folder)

@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
 
-from sovara_wire import expiry
 from sovara_wire.codec import Request
 from sovara_wire.lessons import (
     EDITABLE_FIELDS,
@@ -39,6 +38,11 @@ class NewLesson(Edit, kw_only=True):
 
     def lesson_fields(self) -> dict[str, Any]:
         fields = {field.name: getattr(self, field.name) for field in EDITABLE_FIELDS}
+        if self.expires_at is None:
+            return fields
+        # Imported here, since few edits set an expiry.
+        from sovara_wire import expiry
+
         return fields | {"expires_at": expiry.counted_from_now(self.expires_at)}
 
 

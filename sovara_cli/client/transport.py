@@ -10,13 +10,15 @@ import os
 import threading
 import time
 from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import Future
 from contextvars import ContextVar, copy_context
-from typing import Any, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 import httpx
 
 from sovara_wire.connecting import http_client, timeouts
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -118,6 +120,8 @@ class BlockingTransport:
 
 def in_thread(function: Callable[[], T]) -> Future[T]:
     """Unlike an executor's, this thread holds up neither other work nor the program's exit."""
+    from concurrent.futures import Future
+
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 

@@ -33,6 +33,11 @@ class App:
 
     @cached_property
     def client(self) -> "Client":
+        from sovara_cli.client.settings import chosen_server
+        from sovara_wire.connecting import load_roots_meanwhile
+
+        if not self.personal and (choice := chosen_server(Home())):
+            load_roots_meanwhile(choice.url)
         from sovara_cli.client.api import Client
         from sovara_cli.client.sending import DEFAULT_TIMEOUT_SECONDS
 

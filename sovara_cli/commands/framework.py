@@ -86,11 +86,17 @@ class Command(click.Command):
             )
 
 
+class UnknownCommand(click.UsageError):
+    def __init__(self, context: click.Context, typed: list[str]) -> None:
+        super().__init__(f"`{context.command_path}` has no command {typed[0][:80]!r}.", context)
+        self.typed = typed
+
+
 class Group(click.Group):
     """Imports a subcommand's module only when that subcommand is wanted.
 
     `lazy` gives the modules of some subcommands, in the order of the help. Any other adds
-    itself with `under=`, from one of those modules or from a module of its own.
+    itself with `under=`, from the group's module or from a module that no group lists.
     """
 
     _listed_modules: ClassVar[set[str]] = set()
@@ -104,7 +110,7 @@ class Group(click.Group):
         self.params += _common_options(self.name, project)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        for module in self._possible_modules():
+        for module in self._unlisted_modules():
             _import(module)
         return [*self.commands, *self.lazy]
 
@@ -115,20 +121,40 @@ class Group(click.Group):
             return next(command for command in commands if command.name == cmd_name)
         if cmd_name not in self.commands:
             # The module of the command's own name goes first, so that it is imported alone.
-            for module in sorted(self._possible_modules(), key=lambda name: name != cmd_name):
+            for module in sorted(self._unlisted_modules(), key=lambda name: name != cmd_name):
                 _import(module)
                 if cmd_name in self.commands:
                     break
         return self.commands.get(cmd_name)
 
-    def _possible_modules(self) -> list[str]:
-        """Those that no group lists, then this group's own."""
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
+            raise UnknownCommand(ctx, args)
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        names = self.list_commands(ctx)
+        # As Click does, it leaves room for the indent and the gaps between the columns.
+        room = formatter.width - 6 - max(map(len, names))
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, self._summary(ctx, name, room)) for name in names])
+
+    def _summary(self, ctx: click.Context, name: str, room: int) -> str:
+        from sovara_cli.commands.docstrings import command_docstrings
+
+        if name in self.lazy and (text := command_docstrings(self.lazy[name]).get(name)):
+            return click.Command(name, help=text).get_short_help_str(room)
+        found = self.get_command(ctx, name)
+        return found.get_short_help_str(room) if found else ""
+
+    def _unlisted_modules(self) -> list[str]:
         # Imported here, since most commands are found without it.
         from pkgutil import iter_modules
 
         every = [module.name for module in iter_modules(sovara_cli.commands.__path__)]
-        unlisted = [name for name in every if name not in self._listed_modules]
-        return [*unlisted, *self.lazy.values()]
+        return [name for name in every if name not in self._listed_modules]
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         _write_example(formatter, self.example)

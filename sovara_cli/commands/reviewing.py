@@ -1,12 +1,12 @@
 """`sovara lessons proposals review`, `test` and `apply`."""
 
+from __future__ import annotations
+
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from sovara_cli.client.agent_command import ask_command
-from sovara_cli.client.reviews import Agent
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, together
@@ -16,9 +16,16 @@ from sovara_wire.errors import CHECK_FOUND_SOMETHING
 from sovara_wire.proposals import Applied
 from sovara_wire.reviews import ProposalTest, Review
 
+if TYPE_CHECKING:
+    from sovara_cli.client.reviews import Agent
+
 
 def _as_agent(_: click.Context, __: click.Parameter, line: str | None) -> Agent | None:
-    return None if line is None else partial(ask_command, line)
+    if line is None:
+        return None
+    from sovara_cli.client.agent_command import ask_command
+
+    return partial(ask_command, line)
 
 
 _run_option = click.option(

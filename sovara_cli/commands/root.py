@@ -3,7 +3,7 @@
 import click
 
 from sovara_cli.commands.app import App
-from sovara_cli.commands.framework import group
+from sovara_cli.commands.framework import UnknownCommand, group
 from sovara_wire import __version__
 from sovara_wire.errors import Invalid, SovaraError, Usage
 
@@ -62,6 +62,7 @@ def sovara() -> None:
         "teach": "traces",
         "capture": "capture",
         **dict.fromkeys(("stats", "validate", "prune", "merge"), "upkeep"),
+        **dict.fromkeys(("rules", "split", "move-out"), "tightening"),
         "proposals": "proposals",
     },
     example='sovara lessons retrieve "refund a gift card" --project-id support',
@@ -85,7 +86,7 @@ def run(arguments: list[str]) -> int:
     except click.UsageError as error:
         # Parsing stopped before --json could be seen.
         app.json = app.json or "--json" in arguments
-        failure = Usage(error.format_message(), hint=_see_help(error))
+        failure = _misuse(error)
     except Exception as error:
         failure = _explained(error)
     app.report(failure)
@@ -102,6 +103,21 @@ def _explained(error: Exception) -> SovaraError:
     if isinstance(error, OSError):
         return Invalid(f"{error.filename or 'A file'} can't be used: {error.strerror or error}.")
     return SovaraError(f"sovara met an unexpected error: {error!r}.", hint="Please report it.")
+
+
+def _misuse(error: click.UsageError) -> Usage:
+    from sovara_cli.commands import guesses
+
+    if error.ctx and isinstance(error, UnknownCommand):
+        hint = guesses.command_hint(error.ctx, error.typed)
+    elif error.ctx and isinstance(error, click.NoSuchOption):
+        hint = guesses.option_hint(error.ctx, error.option_name)
+    else:
+        hint = None
+    # Click's own suggestion, by spelling alone, could contradict the hint.
+    if hint:
+        return Usage(error.message, hint=hint)
+    return Usage(error.format_message(), hint=_see_help(error))
 
 
 def _see_help(error: click.UsageError) -> str:

@@ -2,7 +2,6 @@
 
 from msgspec.structs import asdict
 
-from sovara_cli.assistants import local_copy
 from sovara_cli.client.settings import chosen_server
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
@@ -41,6 +40,8 @@ def _copy(app: App) -> CopyStatus | None:
     choice, project = chosen_server(home), app.optional_project
     if not (choice and project):
         return None
+    from sovara_cli.assistants import local_copy
+
     try:
         return local_copy.status_of(home, choice.url, project)
     except (SovaraError, OSError) as error:

@@ -9,7 +9,6 @@ from sovara_cli.assistants.tightening.moving import Moved, move_back, move_out, 
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
-from sovara_cli.commands.root import lessons
 from sovara_cli.files.text import read_text
 from sovara_cli.terminal import proposals
 from sovara_cli.terminal.text import line, safe, short
@@ -20,7 +19,6 @@ from sovara_wire.tightening import Rule, Split
 
 @command(
     "rules",
-    under=lessons,
     example="sovara lessons rules tests/AGENTS.md",
     output="Text, also in a pipe. With --json, what `ls` prints.",
 )
@@ -42,7 +40,6 @@ def rules(app: App, file: str, every: bool, proposal: str | None) -> None:
 
 @command(
     "split",
-    under=lessons,
     example="sovara lessons split rules.json\n"
     """echo '[{"lesson_id": "3f9a1c07", "lines": "4-5", "title": "No pip",\n"""
     """  "when_to_use": "Installing a package", "triggers": {"commands": ["pip install"]}}]' |\n"""
@@ -69,7 +66,6 @@ def split(app: App, file: str, **flags: Any) -> None:
 
 @command(
     "move-out",
-    under=lessons,
     example="sovara lessons move-out --dry-run\nsovara lessons move-out --undo",
     output=Moved,
 )

@@ -65,10 +65,25 @@ def room(taken: int) -> int:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    from tabulate import tabulate
+    """Each cell is one line. Written out, since importing tabulate is a quarter of a command."""
+    grid = [[dim(header.upper()) + "  " for header in headers]]
+    grid += [[cell.strip() for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*grid, strict=True)]
+    lines = []
+    for row in grid:
+        cells = zip(row, widths, strict=True)
+        lines.append("  ".join(cell + " " * (width - _width(cell)) for cell, width in cells))
+    return "\n".join(text.rstrip() for text in lines)
 
-    heads = [dim(header.upper()) for header in headers]
-    return tabulate(list(rows), heads, tablefmt="plain", disable_numparse=True)
+
+def _width(cell: str) -> int:
+    """In a terminal's columns, of which a Chinese character takes two and an accent none."""
+    plain = click.unstyle(cell).replace("…", ".")
+    if plain.isascii():
+        return len(plain)
+    from wcwidth import wcswidth
+
+    return max(wcswidth(plain), 0)
 
 
 def fields(pairs: Iterable[tuple[str, str | None]]) -> str:

@@ -38,6 +38,19 @@ def test_help_has_an_example_that_parses_and_the_output(terminal, name):
             COMMANDS[name].make_context(name, arguments)
 
 
+@pytest.mark.parametrize("name", ["", "lessons", "lessons proposals", "projects"])
+def test_a_group_lists_each_command_with_its_own_summary(name):
+    group = root.sovara
+    for word in name.split():
+        group = group.get_command(None, word)
+    ours, clicks = click.HelpFormatter(), click.HelpFormatter()
+
+    group.format_commands(click.Context(group), ours)
+    click.Group.format_commands(group, click.Context(group), clicks)
+
+    assert ours.getvalue() == clicks.getvalue()
+
+
 def test_help_names_every_field_that_a_command_prints(sovara, project):
     lesson, draft = project.publish("Refunds"), project.propose("Returns").proposal_id
     actions = ["show", "diff", "review", "conflicts", "timeline", "apply"]
