@@ -4,10 +4,8 @@ import gc
 import os
 import sys
 from contextlib import suppress
-from multiprocessing import current_process
 
 import sqlalchemy.dialects.sqlite  # noqa: F401
-from granian.server.mp import WorkerProcess
 
 import sovara_cli.commands.server  # noqa: F401
 import sovara_server.process.foreground
@@ -21,15 +19,11 @@ with suppress(ImportError):
 
 all_routes()
 list(provider_tokens("This loads the scanner's rules."))
-# Granian's worker would otherwise be a new interpreter, which imports everything again.
-WorkerProcess._spawn_method = "fork"
 gc.freeze()
 
 
 def run_cli(arguments, environment, log):
     os.setsid()
-    # A daemon may not start workers.
-    current_process().daemon = False
     os.environ.clear()
     os.environ.update(environment)
     output = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
