@@ -51,8 +51,7 @@ def deployed(kind, folder, *, warm=False):
         database = cluster.new_database() if cluster else None
         servers = []
         for _ in range(REPLICAS[kind]):
-            # A lone server's real restarts are what give its followers time to start and deliver.
-            server = Server(folder, database, cold=cluster is None and not warm, warm=warm)
+            server = Server(folder, database and not warm, warm=warm)
             servers.append(server)
             stack.enter_context(_reserved(server.port))
             stack.callback(_end, server)
