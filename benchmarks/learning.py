@@ -89,6 +89,7 @@ def _capture(relay, project):
     if not undecided or len(relay.waiting) > waiting:
         return _described(project, None, notes)
     project.decide("use", undecided)
+    project.place_candidates()
     proposed = project.propose_candidates()
     notes += [f"Candidate: {each.action} {each.reason or ''}" for each in proposed.placements]
     return _described(project, proposed.proposal_id, notes)
