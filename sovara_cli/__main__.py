@@ -13,6 +13,9 @@ def main() -> None:
     # Imports make many objects and no garbage; collecting them, even at exit, only costs time.
     gc.disable()
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & {*sys.argv}:
+        from sovara_cli.assistants.hook.quick_imports import import_pathlib
+
+        import_pathlib()
         from sovara_cli.assistants.hook import handling
 
         handling.main(sys.argv[2:])

@@ -5,7 +5,6 @@ The hook imports this, so it uses only light modules of the standard library.
 
 import json
 import os
-from binascii import a2b_base64, b2a_base64
 
 from sovara_wire.errors import Invalid
 from sovara_wire.named_tuple import NamedTuple
@@ -37,12 +36,16 @@ def connection_environment() -> dict[str, str]:
 
 def encode(upstream: Upstream) -> str:
     """The header's value: JSON in URL-safe base64."""
+    from binascii import b2a_base64
+
     fields = {"url": upstream.url, "token": upstream.token, "environment": upstream.environment}
     encoded = b2a_base64(json.dumps(fields).encode(), newline=False).decode()
     return encoded.replace("+", "-").replace("/", "_")
 
 
 def decode(header: str) -> Upstream:
+    from binascii import a2b_base64
+
     try:
         fields = json.loads(a2b_base64(header.replace("-", "+").replace("_", "/") + "=="))
         url, token, environment = fields["url"], fields["token"], fields.get("environment", {})

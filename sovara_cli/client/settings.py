@@ -5,9 +5,7 @@ Only the standard library is imported, and the keyring is never asked.
 
 import os
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from sovara_wire.connecting import is_loopback
 from sovara_wire.errors import Invalid, Usage
 from sovara_wire.home import Home
 from sovara_wire.named_tuple import NamedTuple
@@ -89,7 +87,10 @@ def chosen_server(home: Home, repository: RepositorySettings | None = None) -> C
     elif (url := (repository or repository_settings()).server) is not None:
         if url.strip().lower() == "local":
             return None
-        url, chosen_by = normalise_url(url, f"The server in {REPOSITORY_FILE}"), REPOSITORY_FILE
+        chosen_by = REPOSITORY_FILE
+        # A login's URL is already in normal form, and parsing one is slow for the hook.
+        if url not in _logins(home):
+            url = normalise_url(url, f"The server in {REPOSITORY_FILE}")
     elif known := _logins(home):
         url, chosen_by = next(reversed(known)), "the last login"
     else:
@@ -107,7 +108,11 @@ def saved_choice(home: Home, url: str, chosen_by: str) -> Choice:
 
 def may_send_token(url: str, home: Home) -> bool:
     """Over TLS, within this computer, or where the user opted in for this very URL."""
-    if url.startswith("https:") or is_loopback(url):
+    if url.startswith("https:"):
+        return True
+    from sovara_wire.connecting import is_loopback
+
+    if is_loopback(url):
         return True
     try:
         if normalise_url(os.environ.get("SOVARA_ALLOW_HTTP", "")) == url:
@@ -138,6 +143,8 @@ def _logins(home: Home) -> "dict[str, Login]":
 
 def normalise_url(typed: str, setting: str = "The server's address") -> str:
     """One spelling for each server, since logins and opt-ins are kept by URL."""
+    from urllib.parse import urlsplit
+
     try:
         parts = urlsplit(typed.strip())
         valid = parts.scheme in _DEFAULT_PORTS and parts.hostname and parts.port != 0

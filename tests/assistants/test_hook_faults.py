@@ -242,6 +242,15 @@ def test_a_read_imports_nothing_slow(mock, tmp_path, home):
     assert not second & {"tomllib", "typing", "socket", "hashlib", "dataclasses"}
 
 
+def test_a_read_for_a_team_behind_tls_parses_no_url(mock, tmp_path, home):
+    (tmp_path / ".sovara.toml").write_text('project = "a-b"\nserver = "https://sovara.example"\n')
+    logins.add(home, logins.Login("https://sovara.example", False, None, "token"))
+    read = {"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {"path": "a.py"}}
+
+    assert not imported_for(**read) & {"urllib.parse", "ipaddress"}
+    assert len(mock.requests) == 1
+
+
 def test_it_imports_no_third_party_module(mock, tmp_path, home, monkeypatch):
     (tmp_path / ".sovara.toml").write_text('project = "p"\n')
     monkeypatch.setenv("HTTPS_PROXY", mock.url)

@@ -22,11 +22,12 @@ from sovara_cli.client import local_server, settings
 from sovara_wire import following, limits
 from sovara_wire.errors import CopyLoading, Invalid, NotFound, NotSignedIn, SovaraError, Unreachable
 from sovara_wire.home import Home, LocalState
-from sovara_wire.plurals import counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
+
+    from sovara_cli.assistants.hook.notices import Notices
 
 # Of the two seconds promised, the rest is for the interpreter to start on a busy machine.
 DEADLINE_SECONDS = 1.7
@@ -42,15 +43,6 @@ MOST_CHARACTERS = 9_000
 _SERVER_CHARACTERS = MOST_CHARACTERS - 400
 _LEAST_SERVER_CHARACTERS = 4_000
 _TASK_CHARACTERS = 2_000
-_NOTICE_CHARACTERS = 600
-_ASK_BEFORE_PUBLISHING = (
-    "This command publishes lessons to everyone who uses the sovara project, "
-    "tries them on a share of its agents, or approves that in the user's name."
-)
-_PAUSE_BEFORE_PUBLISHING = (
-    f"Paused: {_ASK_BEFORE_PUBLISHING} If the user has approved this very change, repeat the "
-    "call and it will run. If not, show them the diff and ask first."
-)
 _MORE_TO_COME = "Another project has lessons for this call too. Repeat the call to get them."
 _PROJECT_IS_ELSEWHERE = (
     "A local server's lessons stay on the computer that made them. Run `sovara onboard` to start "
@@ -227,14 +219,10 @@ class _Call:
             os._exit(0)
 
     def _guard_publishing(self, event: Event) -> None:
-        """It needs no server, so a slow one doesn't let a publication through unasked."""
-        if not (event.can_refuse and event.shell and event.shell.publishes) or self._reply.refuses:
-            return
-        if HOSTS[self._host].can_ask:
-            self._reply.question = _ASK_BEFORE_PUBLISHING
-        elif self._session.is_first(f"publish {event.input_hash()}"):
-            self._reply.add(_PAUSE_BEFORE_PUBLISHING)
-            self._reply.refuses = True
+        if event.can_refuse and event.shell and event.shell.publishes and not self._reply.refuses:
+            from sovara_cli.assistants.hook.publishing import ask_first
+
+            ask_first(event, self._session, self._reply, host_can_ask=HOSTS[self._host].can_ask)
 
     def _retrieve(self, event: Event, place: Place, characters: int) -> None:
         self._server, self._is_starting, self._place_key = None, False, place.key
@@ -243,7 +231,7 @@ class _Call:
         if server is None:
             # A session that starts during the back-off has not heard of the failure.
             if last := self._state.last_error(self._host):
-                self._say_lessons_are_off(Unreachable.code, last[1], last[2])
+                self._notices().say_lessons_are_off(Unreachable.code, last[1], last[2])
             return
         self._waiting_for = f"the local server at {server.url}"
         _thread.start_new_thread(self._wait_longer_if_responsive, (server,))
@@ -265,7 +253,7 @@ class _Call:
             raise
         self._unanswered, self._is_answered = None, True
         if self._upstream and question.out_of_touch_seconds >= _LONG_OUTAGE_SECONDS:
-            self._say_lessons_are_old(self._upstream.url, question.out_of_touch_seconds)
+            self._notices().say_lessons_are_old(self._upstream.url, question.out_of_touch_seconds)
         else:
             self._session.note_answer(place.key)
         if len(self._reply.context) + len(text) > _SERVER_CHARACTERS + 1:
@@ -344,28 +332,9 @@ class _Call:
             cause = Unreachable.code if isinstance(error, Unreachable) else error.code
             if error.details.get("copy_deleted"):
                 cause = "copy deleted"
-            self._say_lessons_are_off(cause, error.message, hint)
+            self._notices().say_lessons_are_off(cause, error.message, hint)
 
-    def _say_lessons_are_off(self, cause: str, problem: str, fix: str | None) -> None:
-        fix = fix or "Run `sovara doctor`."
-        self._tell_person(cause, f"sovara's lessons are off. {problem} {fix}")
+    def _notices(self) -> "Notices":
+        from sovara_cli.assistants.hook.notices import Notices
 
-    def _say_lessons_are_old(self, url: str, seconds: int) -> None:
-        self._tell_person(
-            "out of touch",
-            f"sovara's lessons may be out of date. They come from this computer's copy, which has "
-            f"not reached {url} for {counted(seconds // 3_600, 'hour')}. Run `sovara doctor`.",
-        )
-
-    def _tell_person(self, cause: str, notice: str) -> None:
-        """Once for each cause, and again if it comes back after the lessons did."""
-        event = self._event
-        if not (event and event.shown) or self._reply.notice:
-            return
-        # On a busy computer, timeouts come and go too often to mention each.
-        place_key = None if cause == Unreachable.code else self._place_key
-        if self._session.is_first(f"notice {cause}", until_answer_from=place_key) or (
-            # With nowhere to remember that it was said, it is said where a session starts.
-            not self._session.remembers and event.name.lower() == "sessionstart"
-        ):
-            self._reply.notice = " ".join(notice.split())[:_NOTICE_CHARACTERS]
+        return Notices(self._event, self._session, self._reply, self._place_key)

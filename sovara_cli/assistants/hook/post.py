@@ -2,7 +2,6 @@
 
 import _socket
 import json
-from urllib.parse import quote
 
 from sovara_wire import following
 from sovara_wire.errors import Unreachable, error_from_json
@@ -28,7 +27,7 @@ def retrieve(
     timeout: float | None = None,
 ) -> "dict[str, Any]":
     """With an `upstream`, the answer comes from the copy of that team server's project."""
-    head = f"POST /v1/projects/{quote(project, safe='')}/retrieve HTTP/1.0\r\n"
+    head = f"POST /v1/projects/{_in_path(project)}/retrieve HTTP/1.0\r\n"
     body = json.dumps(request, ensure_ascii=False).encode(errors="replace")
     return _ask(server, upstream, head, body, timeout)
 
@@ -36,15 +35,24 @@ def retrieve(
 def get_lesson(
     server: LocalState, upstream: following.Upstream, project: str, lesson_id: str, timeout: float
 ) -> "dict[str, Any]":
-    path = f"/v1/projects/{quote(project, safe='')}/lessons/{quote(lesson_id, safe='')}"
+    path = f"/v1/projects/{_in_path(project)}/lessons/{_in_path(lesson_id)}"
     return _ask(server, upstream, f"GET {path} HTTP/1.0\r\n", b"", timeout)
 
 
 def wants_stop_question(
     server: LocalState, upstream: following.Upstream | None, project: str
 ) -> bool:
-    head = f"GET /v1/projects/{quote(project, safe='')}/stop-question HTTP/1.0\r\n"
+    head = f"GET /v1/projects/{_in_path(project)}/stop-question HTTP/1.0\r\n"
     return _ask(server, upstream, head, b"", None).get("ask") is True
+
+
+def _in_path(name: str) -> str:
+    """Most names need no quoting, and so no slow import."""
+    if name.isascii() and all(each.isalnum() or each in "-_." for each in name):
+        return name
+    from urllib.parse import quote
+
+    return quote(name, safe="")
 
 
 def _ask(
