@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from sovara_wire.lessons import FIELDS, PROSE_FIELDS, TRIGGER_KINDS, Field, Lesson, content_hash
+from sovara_wire.lesson_fields import FIELDS, PROSE_FIELDS, TRIGGER_KINDS, Field
+from sovara_wire.lessons import Lesson, content_hash
 
 CONTEXT_LINES = 2
 _WORD = re.compile(r"\w+|\s+|.")

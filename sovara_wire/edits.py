@@ -6,15 +6,8 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType
 
 from sovara_wire.codec import Request
-from sovara_wire.lessons import (
-    EDITABLE_FIELDS,
-    FIELDS_BY_NAME,
-    Enforce,
-    Evidence,
-    ImportedFrom,
-    Origin,
-    Triggers,
-)
+from sovara_wire.lesson_fields import EDITABLE_FIELDS, FIELDS_BY_NAME
+from sovara_wire.lessons import Enforce, Evidence, ImportedFrom, Origin, Triggers
 
 WHOLE_ID = re.compile("[0-9a-f]{16}")
 

@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from sovara_wire.lessons import TRIGGER_KINDS, Triggers
+from sovara_wire.lesson_fields import TRIGGER_KINDS
+from sovara_wire.lessons import Triggers
 
 
 class SmallEdit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -15,7 +15,8 @@ from sovara_cli.terminal import proposals as render
 from sovara_wire import codec, limits
 from sovara_wire.edits import Saved
 from sovara_wire.errors import NotFound, TooLarge, Usage
-from sovara_wire.lessons import INPUTS, Evidence, Field, fields_from_inputs
+from sovara_wire.lesson_fields import INPUTS, Field, fields_from_inputs
+from sovara_wire.lessons import Evidence
 
 _IDS = re.compile(r"[0-9a-fA-F, ]{4,}")
 _SWITCHES = [field for field in INPUTS if field.kind == "switch"]

@@ -21,7 +21,8 @@ from sovara_wire import limits
 from sovara_wire.edits import Saved
 from sovara_wire.errors import Invalid, SovaraError, Usage
 from sovara_wire.home import Home, write_private
-from sovara_wire.lessons import FIELDS, Lesson
+from sovara_wire.lesson_fields import FIELDS
+from sovara_wire.lessons import Lesson
 
 
 @command("edit", example="sovara lessons edit 3f9a1c07", output=Saved)

@@ -9,7 +9,7 @@ from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, group
 from sovara_cli.terminal import projects as render
 from sovara_cli.terminal import protection
-from sovara_wire.lessons import FIELDS_BY_NAME
+from sovara_wire.lesson_fields import FIELDS_BY_NAME
 from sovara_wire.projects import Project, Projects, Settings
 from sovara_wire.protection import Policy, PolicyLog
 

@@ -20,7 +20,7 @@ from sovara_cli.formats.shared.rule_header import split_globs
 from sovara_wire import expiry, limits
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.errors import Invalid
-from sovara_wire.lessons import INPUTS, Field, TriggerKind, fields_from_inputs
+from sovara_wire.lesson_fields import INPUTS, Field, TriggerKind, fields_from_inputs
 
 # What else people call a column, the best first.
 _OTHER_NAMES = {

@@ -18,7 +18,8 @@ from sovara_cli.formats.shared.format import (
 from sovara_wire import codec
 from sovara_wire.edits import FILE_FIELDS, ImportedLesson
 from sovara_wire.errors import Invalid
-from sovara_wire.lessons import EDITABLE_FIELDS, FIELDS, Field, Lesson
+from sovara_wire.lesson_fields import EDITABLE_FIELDS, FIELDS, Field
+from sovara_wire.lessons import Lesson
 
 _PROSE = (*(field.name for field in FIELDS if field.kind == "prose"), "description")
 # These open the front matter. The others follow in the order of the table of fields.

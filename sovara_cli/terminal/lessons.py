@@ -18,7 +18,8 @@ from sovara_cli.terminal.text import (
     when,
 )
 from sovara_wire.changes import History
-from sovara_wire.lessons import DETAILS, Evidence, Field, Lesson, LessonHead, Lessons, Listing
+from sovara_wire.lesson_fields import DETAILS, Field
+from sovara_wire.lessons import Evidence, Lesson, LessonHead, Lessons, Listing
 from sovara_wire.plurals import counted
 
 

@@ -22,16 +22,8 @@ from sovara_server.web import diffs as page_diffs
 from sovara_wire.changes import LessonChange
 from sovara_wire.edits import ImportedLesson, NewLesson, UpdateLesson
 from sovara_wire.errors import Invalid
-from sovara_wire.lessons import (
-    EDITABLE_FIELDS,
-    FIELDS,
-    FIELDS_BY_NAME,
-    INPUTS,
-    TRIGGER_KINDS,
-    Evidence,
-    Lesson,
-    Triggers,
-)
+from sovara_wire.lesson_fields import EDITABLE_FIELDS, FIELDS, FIELDS_BY_NAME, INPUTS, TRIGGER_KINDS
+from sovara_wire.lessons import Evidence, Lesson, Triggers
 from tests.assistants.test_mcp import call
 from tests.web.conftest import link, visitor  # noqa: F401
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sovara_wire.lessons import INPUTS
+from sovara_wire.lesson_fields import INPUTS
 from tests.web.visitors import hidden_fields
 
 SQLITE = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from sovara_wire.cases import NewCase
-from sovara_wire.lessons import INPUTS
+from sovara_wire.lesson_fields import INPUTS
 from tests.support.corpus import Project, numbered
 from tests.support.credentials import fake_credentials
 from tests.support.runs import failed_run, findings

@@ -10,7 +10,8 @@ from sovara_server.corpus.merge_text import merge_lines
 from sovara_server.corpus.settlement import Settlement
 from sovara_wire.changes import Conflict
 from sovara_wire.errors import Invalid
-from sovara_wire.lessons import FIELDS, Field, Lesson, Triggers
+from sovara_wire.lesson_fields import FIELDS, Field
+from sovara_wire.lessons import Lesson, Triggers
 
 T = TypeVar("T")
 

@@ -10,7 +10,8 @@ from sovara_server.corpus.ids import quoted
 from sovara_wire import codec
 from sovara_wire.changes import Conflict, Side
 from sovara_wire.errors import Invalid
-from sovara_wire.lessons import FIELDS_BY_NAME, Lesson
+from sovara_wire.lesson_fields import FIELDS_BY_NAME
+from sovara_wire.lessons import Lesson
 
 _FIELD_TYPES = get_type_hints(Lesson)
 Resolutions = dict[str, dict[str, Any]]

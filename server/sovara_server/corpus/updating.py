@@ -11,7 +11,8 @@ from sovara_server.corpus.ids import quoted
 from sovara_wire import codec, expiry, limits
 from sovara_wire.edits import UpdateLesson
 from sovara_wire.errors import Invalid, NotFound, over_limit
-from sovara_wire.lessons import EDITABLE_FIELDS, Lesson, Triggers
+from sovara_wire.lesson_fields import EDITABLE_FIELDS
+from sovara_wire.lessons import Lesson, Triggers
 
 _LARGEST_LESSON = 4 * limits.MIB
 

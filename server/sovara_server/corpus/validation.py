@@ -12,16 +12,8 @@ from sovara_server.corpus import paths, patterns
 from sovara_server.corpus.ids import is_whole, quoted
 from sovara_wire import expiry, limits
 from sovara_wire.errors import Invalid, over_limit
-from sovara_wire.lessons import (
-    FIELDS,
-    FIELDS_BY_NAME,
-    TRIGGER_KINDS,
-    Evidence,
-    Field,
-    ImportedFrom,
-    Lesson,
-    Triggers,
-)
+from sovara_wire.lesson_fields import FIELDS, FIELDS_BY_NAME, TRIGGER_KINDS, Field
+from sovara_wire.lessons import Evidence, ImportedFrom, Lesson, Triggers
 
 T = TypeVar("T")
 _STEP = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){0,15}")

@@ -7,7 +7,8 @@ import msgspec
 
 from sovara_server.erasure.matching import REPLACEMENT_PREFIX, Finder, Span
 from sovara_wire import limits
-from sovara_wire.lessons import FIELDS, Lesson
+from sovara_wire.lesson_fields import FIELDS
+from sovara_wire.lessons import Lesson
 from sovara_wire.plans import Planner
 
 # Values that sovara made must stay readable, even if the text is "user" or "2026".

@@ -12,7 +12,8 @@ from sovara_server.store.snapshot import StoredSnapshot
 from sovara_wire import endpoints
 from sovara_wire.edits import Saved, UpdateLesson
 from sovara_wire.errors import Invalid
-from sovara_wire.lessons import EDITABLE_FIELDS, Lesson
+from sovara_wire.lesson_fields import EDITABLE_FIELDS
+from sovara_wire.lessons import Lesson
 from sovara_wire.upkeep import MergeLessons
 
 

@@ -9,7 +9,8 @@ from sovara_server.corpus.overlay import Overlay
 from sovara_wire import codec
 from sovara_wire.credentials import credentials
 from sovara_wire.errors import SecretFound
-from sovara_wire.lessons import FIELDS_BY_NAME, Lesson
+from sovara_wire.lesson_fields import FIELDS_BY_NAME
+from sovara_wire.lessons import Lesson
 
 # Scanning this much takes a fraction of a millisecond. More would keep other writers waiting.
 _MOST_CHARACTERS_UNDER_LOCK = 4_000

@@ -8,7 +8,7 @@ import regex
 from sovara_server.corpus.ids import quoted
 from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_wire.diffing import field_lines
-from sovara_wire.lessons import EDITABLE_FIELDS, PROSE_FIELDS
+from sovara_wire.lesson_fields import EDITABLE_FIELDS, PROSE_FIELDS
 from sovara_wire.reviews import Finding, Severity
 
 _SCRIPTS_WITH_JOINERS = (

@@ -18,7 +18,8 @@ from sovara_server.sync.untracked_rules import already_split, keeping_tuned
 from sovara_wire import limits
 from sovara_wire.edits import Import, ImportedCheckout, ImportedLesson, Skipped
 from sovara_wire.errors import Invalid, TooLarge
-from sovara_wire.lessons import FIELDS, FIELDS_BY_NAME, Lesson, Triggers
+from sovara_wire.lesson_fields import FIELDS, FIELDS_BY_NAME
+from sovara_wire.lessons import Lesson, Triggers
 
 Incoming = tuple[ImportedLesson, Lesson]
 Dropped = Mapping[SourceMark, str]

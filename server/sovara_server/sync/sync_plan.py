@@ -14,7 +14,8 @@ from sovara_server.corpus.synced_files import BaseChanges, File
 from sovara_server.sync.file_matching import match_files
 from sovara_wire.changes import Conflict, Side
 from sovara_wire.errors import Duplicate
-from sovara_wire.lessons import EDITABLE_FIELDS, FIELDS_BY_NAME, Lesson
+from sovara_wire.lesson_fields import EDITABLE_FIELDS, FIELDS_BY_NAME
+from sovara_wire.lessons import Lesson
 from sovara_wire.sync import Drift
 
 Original = Callable[[File], Lesson | None]

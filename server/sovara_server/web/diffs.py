@@ -9,7 +9,8 @@ import msgspec
 from sovara_wire import diffing
 from sovara_wire.changes import Conflict, LessonChange
 from sovara_wire.diffing import CONTEXT_LINES
-from sovara_wire.lessons import PROSE_FIELDS, Lesson
+from sovara_wire.lesson_fields import PROSE_FIELDS
+from sovara_wire.lessons import Lesson
 
 Pieces = list[tuple[bool, str]]
 """Stretches of text, each with whether to mark it as changed."""

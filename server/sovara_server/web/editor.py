@@ -15,16 +15,16 @@ from sovara_server.store.proposals import ProposalRow
 from sovara_server.web import destinations, form_words, line_breaks, pins
 from sovara_server.web.visit import Visit
 from sovara_wire.errors import Invalid, NotFound, StaleRevision
-from sovara_wire.lessons import (
+from sovara_wire.lesson_fields import (
     BLANK_LESSON,
     INPUTS,
     PROSE_FIELDS,
     TRIGGER_KINDS,
     Field,
-    Lesson,
     TriggerKind,
     fields_from_inputs,
 )
+from sovara_wire.lessons import Lesson
 
 # Triggers stand side by side, between the texts and the switches.
 _LAYOUT = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sovara_wire.errors import SovaraError
-from sovara_wire.lessons import FIELDS, TRIGGER_KINDS
+from sovara_wire.lesson_fields import FIELDS, TRIGGER_KINDS
 
 _LESSON_LABELS = {
     **{field.name: field.label for field in FIELDS},

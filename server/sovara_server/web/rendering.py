@@ -10,7 +10,7 @@ from markupsafe import Markup
 from sovara_server.access.browser_sessions import PAGES
 from sovara_server.web import chart, diffs, drafts, layers, line_breaks, text, traces, trials
 from sovara_wire import __version__, expiry
-from sovara_wire.lessons import DETAILS
+from sovara_wire.lesson_fields import DETAILS
 from sovara_wire.plurals import counted
 from sovara_wire.trials import DEFAULT_DAYS, END_REASONS
 

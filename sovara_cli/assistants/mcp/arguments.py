@@ -10,7 +10,7 @@ from msgspec import UNSET, Meta, UnsetType, defstruct, field, json
 
 from sovara_wire.codec import Request
 from sovara_wire.learning import Suggestion
-from sovara_wire.lessons import FIELDS_BY_NAME, INPUTS, TRIGGER_KINDS
+from sovara_wire.lesson_fields import FIELDS_BY_NAME, INPUTS, TRIGGER_KINDS
 from sovara_wire.plans import GivenPlan
 
 T = TypeVar("T", bound="Writing")

@@ -20,7 +20,8 @@ from sovara_cli.files.repository import path_in_repository
 from sovara_wire import codec, limits
 from sovara_wire.edits import Saved
 from sovara_wire.errors import Invalid, Usage
-from sovara_wire.lessons import INPUTS, Evidence, fields_from_inputs
+from sovara_wire.lesson_fields import INPUTS, fields_from_inputs
+from sovara_wire.lessons import Evidence
 from sovara_wire.retrieval import Written
 from sovara_wire.tightening import Rule
 

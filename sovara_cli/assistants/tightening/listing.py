@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from sovara_wire import limits, outline
-from sovara_wire.lessons import DETAILS, ListedLesson, Listing
+from sovara_wire.lesson_fields import DETAILS
+from sovara_wire.lessons import ListedLesson, Listing
 
 
 def chosen(lessons: list[ListedLesson], file: str, *, imported_only: bool) -> list[ListedLesson]:

@@ -12,7 +12,8 @@ from sovara_cli.formats.folders import file_names
 from sovara_cli.formats.folders.rewriting import rewritten
 from sovara_cli.formats.folders.synced_folder import SyncedFolder
 from sovara_wire.errors import Invalid, SyncMoved
-from sovara_wire.lessons import PROSE_FIELDS, Lesson
+from sovara_wire.lesson_fields import PROSE_FIELDS
+from sovara_wire.lessons import Lesson
 from sovara_wire.sync import Drift, PulledFile
 
 _PROSE = {field.name for field in PROSE_FIELDS}

@@ -12,7 +12,7 @@ from sovara_cli.formats import markdown
 from sovara_cli.formats.shared import front_matter
 from sovara_cli.formats.shared.front_matter_editing import with_value
 from sovara_wire.errors import Invalid
-from sovara_wire.lessons import FIELDS_BY_NAME
+from sovara_wire.lesson_fields import FIELDS_BY_NAME
 
 _BOM = "\ufeff"
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|\Z)")

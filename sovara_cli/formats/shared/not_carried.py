@@ -1,6 +1,7 @@
 """What a format couldn't carry of a lesson."""
 
-from sovara_wire.lessons import FIELDS, TRIGGER_KINDS, Lesson
+from sovara_wire.lesson_fields import FIELDS, TRIGGER_KINDS
+from sovara_wire.lessons import Lesson
 
 
 def parts_not_carried(lesson: Lesson, **carried: object) -> list[str]:
