@@ -9,7 +9,7 @@ from benchmarks.harness import Report
 
 PARTS = {
     "publishing": ("publishing", "run"),
-    "start-up": ("publishing", "start_up"),
+    "start-up": ("start_up", "run"),
     "quality": ("quality", "run"),
     "sizes": ("sizes", "run"),
     "paraphrased": ("quality", "paraphrased"),

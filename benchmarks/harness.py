@@ -77,6 +77,11 @@ def process(*arguments, **options):
     return lambda: subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL, **options)
 
 
+def plain_programs():
+    """With sovara's own dependencies alone: beside `rich`, httpx is slower to import."""
+    return Path(subprocess.check_output(["scripts/environment", "demo"], text=True).strip())
+
+
 def project_with_lessons(server, name, lessons):
     project = Project(server.client(), name)
     project.client.create_project(name)

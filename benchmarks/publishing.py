@@ -3,11 +3,10 @@
 import json
 import subprocess
 from contextlib import ExitStack
-from pathlib import Path
 
 from benchmarks.corpora import Writer, lesson_flags
 from benchmarks.git_peer import GitLessons
-from benchmarks.harness import Http, medians, process, server_with_lessons
+from benchmarks.harness import Http, medians, plain_programs, server_with_lessons
 from tests.support.servers import clean_environment
 
 
@@ -31,7 +30,7 @@ def run(report, folder, options):
 
 def against_git(report, folder, options):
     writer = Writer(seed=2)
-    git, sovara = GitLessons(folder / "git", writer, 10_000), _plain_programs() / "sovara"
+    git, sovara = GitLessons(folder / "git", writer, 10_000), plain_programs() / "sovara"
     with server_with_lessons(folder, 10_000, options) as server:
         http = Http(server, "bench")
         environment = clean_environment(
@@ -67,34 +66,4 @@ def against_git(report, folder, options):
     report.note(
         f"git's commit straight to main, with no branch to review, takes {by_commit:.1f} ms: "
         f"{by_commit / over_http:.1f} times warm HTTP, and {by_commit / by_cli:.2f} of the CLI"
-    )
-
-
-def _plain_programs():
-    """With sovara's own dependencies alone: beside `rich`, httpx is slower to import."""
-    return Path(subprocess.check_output(["scripts/environment", "demo"], text=True).strip())
-
-
-def start_up(report, folder, options):
-    environment = clean_environment(SOVARA_HOME=folder / "home", SOVARA_PROJECT="p")
-    plain = _plain_programs()
-    sovara = plain / "sovara"
-
-    def call(*arguments):
-        return json.loads(subprocess.check_output([sovara, *arguments], env=environment))
-
-    try:
-        call("projects", "create", "--name", "p")
-        saved = call("lessons", "create", "--title", "a", "--content", "b", "--when-to-use", "c")
-        call("lessons", "proposals", "apply", saved["proposal_id"])
-        ours, floor = medians(
-            process(sovara, "lessons", "get", saved["lesson_id"], env=environment),
-            process(plain / "python", "-c", "import click, httpx", env=environment),
-            rounds=40,
-        )
-    finally:
-        call("server", "stop")
-    detail = f"{ours:.1f} ms against {floor:.1f} ms"
-    report.bar(
-        "`lessons get` over importing click and httpx", ours / floor, at_most=1.5, detail=detail
     )

@@ -1,0 +1,91 @@
+"""Whole processes of the everyday commands, beside a process that only imports click and httpx."""
+
+import subprocess
+from itertools import cycle
+from pathlib import Path
+
+import certifi
+
+from benchmarks.corpora import Writer
+from benchmarks.harness import behind_tls, medians, plain_programs, process
+from sovara_cli import Client
+from sovara_cli.client import local_server
+from sovara_wire.home import Home
+from tests.support.servers import Server, clean_environment
+
+_BAR = 1.15
+_ROUNDS, _WARM_UP = 20, 2
+
+
+def run(report, folder, options):
+    programs, home = plain_programs(), Home(folder / "home")
+    # Beside rich, `import httpx` takes twice as long, which would flatter every ratio.
+    has_rich = subprocess.run([programs / "python", "-c", "import rich"], capture_output=True)
+    assert has_rich.returncode != 0, f"{programs} has more than sovara's own dependencies"
+    (folder / ".sovara.toml").write_text('project = "p"\n')
+
+    def compare(name, actions, **environment):
+        options = {"cwd": folder, "env": clean_environment(SOVARA_HOME=home.path, **environment)}
+        ours = [_taking_turns(programs / "sovara", lines, options) for lines in actions.values()]
+        imports = process(programs / "python", "-c", "import click, httpx", **options)
+        floor, *times = medians(imports, *ours, rounds=_ROUNDS, warm_up=_WARM_UP)
+        ratios = [f"{line} {took / floor:.2f}" for line, took in zip(actions, times, strict=True)]
+        report.bar(
+            f"{name}, the slowest, over `import click, httpx`",
+            max(times) / floor,
+            at_most=_BAR,
+            detail=f"{max(times):.1f} ms against {floor:.1f} ms; {', '.join(ratios)}",
+        )
+
+    groups = ("--help", "lessons --help", "lessons proposals --help", "lessons create --help")
+    compare("help", {line: [line.split()] for line in groups})
+    try:
+        local_server.change_setting(home, "embedding_model", "none")
+        with Client("local", home=home.path) as client:
+            compare("commands, local server", _everyday(client), SOVARA_OUTPUT="text")
+    finally:
+        local_server.stop(home)
+
+    team = Server(folder)
+    with team, team.client() as client:
+        commands = _everyday(client)
+    # With the usual roots as well as the test's own, since loading them is part of the cost.
+    roots = behind_tls(team, folder)
+    roots.write_bytes(roots.read_bytes() + Path(certifi.where()).read_bytes())
+    with team:
+        access = {"SOVARA_SERVER_URL": team.url, "SOVARA_API_KEY": team.token}
+        compare(
+            "commands, team server behind TLS",
+            commands,
+            SOVARA_OUTPUT="text",
+            SSL_CERT_FILE=roots,
+            **access,
+        )
+    report.note("The output is text, which costs more than JSON. No token comes from a keyring.")
+
+
+def _everyday(client):
+    """Each command's arguments. A command that can't be repeated has some for each round."""
+    writer, rounds = Writer(seed=1), range(_ROUNDS + _WARM_UP)
+    client.create_project("p")
+
+    def propose():
+        return client.create("p", **{**writer.lesson(), "path": ""})
+
+    published, shown = propose(), propose()
+    client.apply("p", published.proposal_id)
+    create = ["lessons", "create", "--when-to-use", "Always.", "--title"]
+    return {
+        "get": [["lessons", "get", published.lesson_id]],
+        "ls": [["lessons", "ls"]],
+        "retrieve": [["lessons", "retrieve", writer.query()]],
+        "create": [[*create, f"Rule {n}", "--content", f"Do {n} things."] for n in rounds],
+        "diff": [["lessons", "proposals", "diff", shown.proposal_id]],
+        "apply": [["lessons", "proposals", "apply", propose().proposal_id] for _ in rounds],
+        "status": [["status"]],
+    }
+
+
+def _taking_turns(program, lines, options):
+    turns = cycle(lines)
+    return lambda: process(program, *next(turns), **options)()
