@@ -20,6 +20,8 @@ _OUTSIDE = re.compile(r"/|~/|~$|[A-Za-z]:/")
 _GLOB_PIECE = re.compile(r"\*+|\?|\[[!^]?\]?(?:\[:[a-z]+:\]|[^\]])*\]|[^*?\[]+|\[")
 _WILDCARD = re.compile(r"[*?\[]")
 _BRACKET = re.compile(r"(\[:[a-z]+:\])|[\[\]]")
+_CHOICES = re.compile(r"[{\[].*[}\]]", re.DOTALL)
+_WORD = re.compile(r"\w+")
 _ROUTE_PARAMETER = re.compile(r"\[+\.*\w{2,}(?:-\w+)+\]")
 _CACHED_GLOB_BYTES = 32 * MIB
 _OBJECT_BYTES = 100
@@ -119,6 +121,11 @@ def check_keyword(phrase: str) -> None:
 
 def glob_expressions(glob: str) -> list[str]:
     return [expression.pattern for expression in read_glob(glob).expressions]
+
+
+def glob_words(glob: str) -> list[str]:
+    """Text that every matching path contains. This is far quicker than to translate the glob."""
+    return _WORD.findall(_CHOICES.sub("*", unicodedata.normalize("NFC", glob)))
 
 
 def _read_glob(glob: str) -> Glob:

@@ -60,6 +60,24 @@ def outline(pattern: str) -> Outline:
     return _any_of(groups[0], anchors_bind) if len(groups) == 1 else Outline()
 
 
+def required_words(pattern: str) -> list[str]:
+    """Plain text that every match contains. It skips groups, so it is far quicker than `outline`."""
+    if "\\Q" in pattern:
+        return []
+    words, depth = [], 0
+    for token in _TOKEN.finditer(pattern):
+        kind = token.lastgroup
+        if kind == "open":
+            depth += 1
+        elif kind == "close":
+            depth -= 1
+        elif depth == 0 and kind == "either":
+            return []
+        elif depth == 0 and kind == "letters":
+            words.append(token[0])
+    return words
+
+
 def _any_of(branches: list[list[Outline]], anchors_bind: bool) -> Outline:
     choices = [_all_of(atoms, anchors_bind) for atoms in branches]
     certain = all(choice.needles for choice in choices)

@@ -1,10 +1,10 @@
 """Triggers that fire on so much that they say nothing about when a lesson applies."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from sovara_server.corpus import patterns
 from sovara_server.corpus.ids import quoted
-from sovara_server.corpus.required_text import outline
+from sovara_server.corpus.required_text import outline, required_words
 from sovara_server.search.stopwords import ENGLISH
 from sovara_server.search.words import plain_words
 from sovara_wire.lessons import Lesson
@@ -80,16 +80,20 @@ def matches_anything(kind: str, pattern: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _matches_most_files(glob: str) -> bool:
+    if not _all_occur(patterns.glob_words(glob), _FILES):
+        return False
     return _matches_most(patterns.glob_expressions(glob), _FILES)
 
 
 @lru_cache(maxsize=4096)
 def _matches_most_commands(pattern: str) -> bool:
-    return _matches_most([pattern], _COMMANDS)
+    return _all_occur(required_words(pattern), _COMMANDS) and _matches_most([pattern], _COMMANDS)
 
 
 @lru_cache(maxsize=4096)
 def _matches_most_text(pattern: str) -> bool:
+    if not _all_occur(required_words(pattern), _WRITTEN):
+        return False
     return _matches_most([patterns.content_expression(pattern)], _WRITTEN)
 
 
@@ -98,14 +102,23 @@ def _matches_most(expressions: list[str], samples: tuple[str, ...]) -> bool:
 
 
 def _matched(expressions: list[str], samples: tuple[str, ...]) -> int:
-    # Nearly every pattern needs a word that no sample has, which is quicker to see than to compile.
-    every = "\n".join(samples).casefold()
     programs = [
         patterns.compiled(expression)
         for expression in expressions
-        if any(needle.casefold() in every for needle in outline(expression).needles or [""])
+        if any(_all_occur([needle], samples) for needle in outline(expression).needles or [""])
     ]
     return sum(any(each.search(sample.encode()) for each in programs) for sample in samples)
+
+
+def _all_occur(words: list[str], samples: tuple[str, ...]) -> bool:
+    """Nearly every pattern needs a word that no sample has, which is quick to see."""
+    every = _folded(samples)
+    return all(word.casefold() in every for word in words)
+
+
+@cache
+def _folded(samples: tuple[str, ...]) -> str:
+    return "\n".join(samples).casefold()
 
 
 def _is_in_most_texts(phrase: str) -> bool:

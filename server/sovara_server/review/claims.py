@@ -69,6 +69,12 @@ def claim(text: str) -> Claim:
     return Claim(tuple(words), frozenset(words), settled, quantities)
 
 
+def subject_terms(text: str) -> set[str]:
+    """The subject of its `claim`, at a fraction of the cost."""
+    plain = _QUANTITY.sub(" ", fold(text[:READ_CHARACTERS]))
+    return set(terms(_NEGATION.sub(" ", _ALWAYS.sub(" ", plain))))
+
+
 def _take_quantities(text: str) -> tuple[Quantities, str]:
     """Of a text in lower case: its values by kind, and what is left of it without them."""
     found: Quantities = {}

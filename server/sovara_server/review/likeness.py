@@ -16,7 +16,7 @@ Relation = Literal["same", "contradicts"]
 # "Shared" is the share of subject terms that two texts have in common, and "meaning" is how close
 # their embeddings are. Both run from 0 to 1. The thresholds of this group were chosen on the
 # model-labelled tuning pairs in benchmarks/pairs. docs/reference/checks.md has the blind figures.
-_SHARED_ENOUGH_ALONE = 0.8
+SHARED_ENOUGH_ALONE = 0.8
 _LEAST_SHARED = 0.15
 _MEANING_WEIGHT = 0.75
 _LEAST_SCORE = 0.59
@@ -49,7 +49,7 @@ def relation(ours: str, theirs: str, embedder: TextEmbedder | None) -> Relation 
     elif _one_frame(first, second):
         # A synonym makes the same rule. Another noun, as in "gold members", makes another.
         alike = _meaning(ours, theirs, embedder) >= _MEANING_OF_SYNONYMS
-    elif shared >= _SHARED_ENOUGH_ALONE:
+    elif shared >= SHARED_ENOUGH_ALONE:
         alike = True
     elif is_long and shared < _LONG_LEAST_SHARED:
         alike = False

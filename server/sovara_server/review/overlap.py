@@ -1,15 +1,17 @@
 """Lessons that repeat or contradict one another."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import compress
 
 import numpy as np
 
 from sovara_server.corpus import paths
 from sovara_server.corpus.ids import quoted, short
 from sovara_server.proposals.merged_proposal import MergedProposal
-from sovara_server.review.claims import claim
-from sovara_server.review.likeness import Relation, relation, resembles
+from sovara_server.review.claims import claim, subject_terms
+from sovara_server.review.likeness import SHARED_ENOUGH_ALONE, Relation, relation, resembles
 from sovara_server.review.neighbours import Neighbours
+from sovara_server.review.term_sets import TermSets
 from sovara_server.search.embeddings import Embeddings, TextEmbedder
 from sovara_server.search.index import Index
 from sovara_server.search.words import plain_words, terms
@@ -98,7 +100,20 @@ def inherited_advice(inherited: Lesson) -> str:
 
 def similar_pairs(index: Index, lessons: Iterable[Lesson]) -> Iterator[tuple[Lesson, Lesson]]:
     """Each of the lessons with any other in the index that has nearly its words; each pair once."""
-    return ((lesson, other) for lesson, other, _ in _related(index, lessons, None))
+    suspects = _may_be_similar(index.lessons())
+    if searched := [lesson for lesson in lessons if lesson.lesson_id in suspects]:
+        for lesson, other, _ in _related(index, searched, None):
+            yield lesson, other
+
+
+def _may_be_similar(lessons: list[Lesson]) -> set[str]:
+    """The IDs of all that `_lesson_relation` could relate to another, when it has no embedder."""
+    subjects = TermSets(subject_terms(lesson.content) for lesson in lessons)
+    suspect = subjects.may_have_a_twin(SHARED_ENOUGH_ALONE)
+    if not subjects.sizes.all():
+        subjects = TermSets(subject_terms(_with_situation(lesson)) for lesson in lessons)
+        suspect |= subjects.may_have_a_twin(SHARED_ENOUGH_ALONE)
+    return {lesson.lesson_id for lesson in compress(lessons, suspect)}
 
 
 def _resembling(
@@ -140,8 +155,7 @@ def _lesson_relation(
     texts = [ours.content, theirs.content]
     subjects = [claim(text).subject for text in texts]
     if not all(subjects):
-        # "30 days" says nothing without its situation.
-        texts = [f"{side.when_to_use}: {side.content}" for side in (ours, theirs)]
+        texts = [_with_situation(ours), _with_situation(theirs)]
     found = relation(texts[0], texts[1], embedder)
     if found is None or (found == "same" and subjects[0] == subjects[1]):
         return found
@@ -150,6 +164,11 @@ def _lesson_relation(
     if found == "contradicts" and _answer_other_situations(ours, theirs):
         return None
     return found
+
+
+def _with_situation(lesson: Lesson) -> str:
+    """A rule with no subject, such as "30 days", says nothing without its situation."""
+    return f"{lesson.when_to_use}: {lesson.content}"
 
 
 def _differ_in_one_name(ours: str, theirs: str) -> bool:

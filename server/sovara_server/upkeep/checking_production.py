@@ -86,7 +86,9 @@ def _ineffective(
     lessons: list[Lesson], tallies: dict[str, dict[bytes, Tally]]
 ) -> Iterator[Finding]:
     for lesson in lessons:
-        tally = tallies.get(lesson.lesson_id, {}).get(wording_hash(lesson), Tally())
+        if lesson.lesson_id not in tallies:
+            continue
+        tally = tallies[lesson.lesson_id].get(wording_hash(lesson), Tally())
         if is_ineffective(tally.deliveries, tally.misses):
             advice = inherited_advice(lesson) if lesson.inherited else "Reword it, or remove it."
             message = (

@@ -6,11 +6,13 @@ A glob that never had a match is not dead: it may be for files to come.
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from posixpath import splitext
 
-from sovara_server.corpus import validation
+from sovara_server.corpus import patterns, validation
 from sovara_server.corpus.ids import quoted
+from sovara_server.search.long_text import LongText
 from sovara_server.search.triggers import TriggerIndex
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Lesson, Triggers
@@ -34,9 +36,9 @@ def dead_globs(lessons: Iterable[Lesson], paths: RepositoryPaths) -> dict[str, G
     return {glob: gone for glob, gone in suspects.items() if glob not in alive}
 
 
-def matches(globs: Iterable[str], paths: Iterable[str]) -> Iterator[tuple[str, str]]:
+def matches(globs: Collection[str], paths: Collection[str]) -> Iterator[tuple[str, str]]:
     """Each glob with each path that it matches, as retrieval would, without trying every pair."""
-    listed, index = list(globs), TriggerIndex("files")
+    listed, index = _with_words_in(globs, paths), TriggerIndex("files")
     for number, glob in enumerate(listed):
         index.add(number, [glob])
     if not listed:
@@ -45,6 +47,14 @@ def matches(globs: Iterable[str], paths: Iterable[str]) -> Iterator[tuple[str, s
         fired = index.fired(["/" + unicodedata.normalize("NFC", path)])
         for number in {number for number, _ in fired}:
             yield listed[number], path
+
+
+def _with_words_in(globs: Collection[str], paths: Collection[str]) -> list[str]:
+    """To translate a glob is slow, and most have a word that none of the paths has."""
+    if not globs or not paths:
+        return []
+    may_occur = cache(LongText(unicodedata.normalize("NFC", "\n".join(paths))).may_contain)
+    return [glob for glob in globs if all(map(may_occur, patterns.glob_words(glob)))]
 
 
 def dead_glob_finding(lesson: Lesson, glob: str, gone: GoneFiles) -> Finding:
@@ -71,7 +81,7 @@ def successors(dead: dict[str, GoneFiles], tracked: list[str]) -> dict[str, list
     }
     matched_files: defaultdict[str, set[str]] = defaultdict(set)
     distinct = {guess for guessed in guesses.values() for guess in guessed.values()}
-    for guess, path in matches(filter(_is_valid, distinct), tracked):
+    for guess, path in matches(list(filter(_is_valid, distinct)), tracked):
         matched_files[guess].add(path)
     return {glob: _choose_globs(guessed, matched_files) for glob, guessed in guesses.items()}
 
