@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.sets import Searcher, load_embedder, read_lines, read_sets
 from sovara_server.search import calibration
 from sovara_server.search.relevance import read_signals
-from sovara_server.search.text_match import match_text
+from sovara_server.search.text_match import Matcher
 from sovara_server.search.words import plain_words
 
 # Model-written requests that need no lesson, from a word to a paragraph.
@@ -152,7 +152,7 @@ def _high_match(searcher):
 
 def _signals(searcher, text):
     index = searcher.index
-    match = match_text(index, text.strip(), searcher.embeddings, index.alive)
+    match = Matcher(index, searcher.embeddings, index.alive).match(text.strip())
     return read_signals(index, match, index.alive)
 
 

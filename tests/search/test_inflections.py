@@ -12,7 +12,7 @@ from sovara_server.search.index import Index
 from sovara_server.search.query import read_query
 from sovara_server.search.ranking import Ranking
 from sovara_server.search.selection import select
-from sovara_server.search.text_match import match_text
+from sovara_server.search.text_match import Matcher
 from sovara_server.search.words import fold
 from sovara_wire.lessons import Lesson
 from sovara_wire.projects import Settings
@@ -86,7 +86,7 @@ def test_a_name_in_capitals_is_no_common_word():
     index = Index.of([*MIXED, lesson("EU rules", "Follow it."), lesson("US rules", "Follow it.")])
 
     assert ask(index, "rules for the EU")[0] == "EU rules"
-    assert "=eu" in match_text(index, "rules for the EU", None, index.alive).focus_terms
+    assert "=eu" in Matcher(index, None, index.alive).match("rules for the EU").focus_terms
 
 
 def test_common_words_alone_find_nothing():
@@ -107,7 +107,7 @@ def test_a_lesson_too_short_to_tell_is_read_in_the_languages_of_the_others():
 
 def test_matches_depend_only_on_the_live_lessons():
     def matches(index, text):
-        total = match_text(index, text, None, index.alive).total
+        total = Matcher(index, None, index.alive).match(text).total
         return {index.table.lessons[slot].title: total[slot] for slot in np.flatnonzero(total)}
 
     chance = random.Random(1)

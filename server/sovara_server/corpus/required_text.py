@@ -61,7 +61,7 @@ def outline(pattern: str) -> Outline:
 
 
 def required_words(pattern: str) -> list[str]:
-    """Plain text that every match contains. It skips groups, so it is far quicker than `outline`."""
+    """Plain text that every match contains. It skips groups, to be quicker than `outline`."""
     if "\\Q" in pattern:
         return []
     words, depth = [], 0

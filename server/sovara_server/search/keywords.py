@@ -4,7 +4,7 @@ import math
 import threading
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ from sovara_server.search.words import AS_WRITTEN, FILLER, is_letter_pair, searc
 
 Mask = NDArray[np.bool_]
 Scores = NDArray[np.float32]
+# By a term and the words as written that it stands for: its weight, its slots, and their gains.
+WeighedTerms = dict[tuple[str, ...], tuple[float, NDArray[np.intp], Scores]]
 # BM25's usual parameters: how soon repeats of a word stop counting, and how much length costs.
 K1, B = 0.9, 0.75
 # A word in the title, `when_to_use` or keywords counts as this many in the content.
@@ -34,6 +36,7 @@ LONGEST = 2
 # A few lessons say little about which words are rare, so count some imagined others too.
 IMAGINED_PASSAGES = 20
 _TERM_BYTES, _ENTRY_BYTES = 170, 9
+_NO_SLOTS, _NO_COUNTS, _NO_GAINS = (np.zeros(0, kind) for kind in (np.intp, np.int32, np.float32))
 
 
 class KeywordMatch(NamedTuple):
@@ -87,14 +90,18 @@ class Postings:
 
     def holders(self, term: str, alive: Mask) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
         """Live slots with the term, and how often each has it."""
-        held = self._entries.get(term) if len(alive) else None
-        entries = np.frombuffer((held or array("i"))[:], np.int32)
+        held = self._entries.get(term)
+        if not held or not len(alive):
+            return _NO_SLOTS, _NO_COUNTS
+        entries = np.frombuffer(held[:], np.int32)
         slots = entries[::2].astype(np.intp)
         live = alive.take(slots, mode="clip")
         if len(self._lengths) > len(alive):
             live &= slots < len(alive)
         counts = entries[1::2]
-        return (slots, counts) if live.all() else (slots[live], counts[live])
+        if np.count_nonzero(live) == len(live):
+            return slots, counts
+        return slots[live], counts[live]
 
 
 class KeywordScorer:
@@ -112,28 +119,28 @@ class KeywordScorer:
         self._rarities: dict[str, float] = {}
         self.inflections = Inflections(postings.vocabulary, alive)
 
-    def match(self, queries: Iterable[str]) -> Iterator[KeywordMatch]:
-        weighed: dict[tuple[str, ...], tuple[float, NDArray[np.intp], Scores]] = {}
+    def match(self, query: str, weighed: WeighedTerms) -> KeywordMatch:
+        """It adds to `weighed`, so that the texts of one request weigh each term only once."""
+        scores, weights, fillers = np.zeros(len(self._alive), np.float32), {}, 0
+        found = dict.fromkeys(self.inflections.query_terms(query))
+        written = _as_written(found) if self.inflections.languages else {}
+        for term in found:
+            if term[0] == FILLER:
+                fillers += 1
+                continue
+            key = (term, *written[term]) if term in written else (term,)
+            if key not in weighed:
+                weighed[key] = self._weigh(*key)
+            weights[term], slots, gains = weighed[key]
+            if len(slots):
+                np.add.at(scores, slots, gains)
+        information = sum(weights.values())
         rare_word = (1 + AS_WRITTEN_WEIGHT) * self._idf(1)
-        for query in queries:
-            scores, weights = np.zeros(len(self._alive), np.float32), {}
-            found = dict.fromkeys(self.inflections.query_terms(query))
-            written = _as_written(found) if self.inflections.languages else {}
-            for term in found:
-                if term[0] == FILLER:
-                    continue
-                key = (term, *written.get(term, ()))
-                if key not in weighed:
-                    weighed[key] = self._weigh(*key)
-                weights[term], slots, gains = weighed[key]
-                scores[slots] += gains
-            information = sum(weights.values())
-            # "Tell me about it" is chatter, where "tell" alone would be a search.
-            fillers = min(sum(term[0] == FILLER for term in found), MOST_FILLERS)
-            possible = information + fillers * FILLER_WORTH * rare_word
-            if possible:
-                scores /= np.float32(possible)
-            yield KeywordMatch(scores, information / rare_word, weights)
+        # "Tell me about it" is chatter, where "tell" alone would be a search.
+        possible = information + min(fillers, MOST_FILLERS) * FILLER_WORTH * rare_word
+        if possible:
+            scores /= np.float32(possible)
+        return KeywordMatch(scores, information / rare_word, weights)
 
     def rarity(self, term: str) -> float:
         """For a lesson's terms alone, since each answer is kept."""
@@ -154,8 +161,8 @@ class KeywordScorer:
             slots = np.flatnonzero(of_forms)
             counts = of_forms[slots]
         weight = self._idf(len(slots)) * (AS_WRITTEN_WEIGHT if term[0] == AS_WRITTEN else 1)
-        if not len(slots) and is_letter_pair(term):
-            weight *= STRAY_PAIR_WEIGHT
+        if not len(slots):
+            return weight * (STRAY_PAIR_WEIGHT if is_letter_pair(term) else 1), slots, _NO_GAINS
         frequency = counts.astype(np.float32)
         gains = weight * frequency / (frequency + self._damping[slots])
         if written and term[0] == AS_WRITTEN:

@@ -15,7 +15,7 @@ from sovara_server.search.keywords import Mask, Scores
 from sovara_server.search.query import Query
 from sovara_server.search.relevance import LEAST_SUBJECT, Estimate, estimate, read_signals
 from sovara_server.search.replies import Kind
-from sovara_server.search.text_match import TextMatch, match_text, trust
+from sovara_server.search.text_match import Matcher, TextMatch
 from sovara_server.search.words import is_bare_reply
 
 # Beside a request as a whole, a part of it or a later turn counts for this much.
@@ -55,9 +55,9 @@ class Reader:
     def __init__(
         self, index: Index, query: Query, embeddings: Embeddings | None, calibration: Calibration
     ) -> None:
-        self.index, self.query = index, query
-        self.embeddings, self.calibration = embeddings, calibration
+        self.index, self.query, self.calibration = index, query, calibration
         self.searched = index.within(query.paths)
+        self._matcher = Matcher(index, embeddings, self.searched)
 
     def read(self) -> tuple[list[str], list[Reading]]:
         """All that was said on the present subject, and its readings. The request's is first."""
@@ -112,15 +112,14 @@ class Reader:
     def _promising(self, parts: list[str], whole: Reading) -> list[str]:
         """By keywords, which are cheap, the few that point to a lesson that is not yet found."""
         promises, found = [], whole.reaching(whole.floor)
-        for part, match in zip(parts, self.index.keywords.match(parts), strict=True):
-            shares = match.shares * self.searched
-            promise = float(shares.max()) * trust(match.information)
-            if promise >= _LEAST_PROMISE and not found[_highest(shares)].all():
-                promises.append((promise, part))
+        for part in parts:
+            strength, best_slots = self._matcher.promise(part)
+            if strength >= _LEAST_PROMISE and not found[best_slots].all():
+                promises.append((strength, part))
         return [part for _, part in heapq.nlargest(_MOST_JUDGED_PARTS, promises)]
 
     def _read(self, text: str) -> Reading:
-        match = match_text(self.index, text, self.embeddings, self.searched)
+        match = self._matcher.match(text)
         signals = read_signals(self.index, match, self.searched)
         subject, scores, floor = 0.0, np.zeros_like(match.keywords), 0.0
         if signals:

@@ -5,14 +5,16 @@ Rank fusion would lose that scale, and with it the means to answer with nothing.
 
 import heapq
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sovara_server.search import passages
 from sovara_server.search.embeddings import Embeddings
 from sovara_server.search.index import Index
-from sovara_server.search.keywords import KeywordMatch, Mask, Scores
+from sovara_server.search.keywords import KeywordMatch, Mask, Scores, WeighedTerms
 
 # Fitted to three of the labelled sets in docs/performance.md. After changing any of these, run
 # `scripts/calibrate`.
@@ -24,7 +26,9 @@ KEYWORDS_ALONE_WEIGHT, KEYWORDS_ALONE_EXPONENT = 0.76, 0.27
 SENTENCE_DISCOUNT = 0.055
 # The matches of a text that says this many rare words are half trusted.
 _HALF_TRUSTED_INFORMATION = 1
-MOST_EMBEDDED_SENTENCES = 24
+# Only the most promising of a long text's sentences count. To embed one is slow, and on the
+# labelled sets, to embed all 24 found no more lessons.
+_MOST_SENTENCES, _MOST_EMBEDDED_SENTENCES = 24, 8
 
 
 class TextMatch(NamedTuple):
@@ -45,29 +49,77 @@ class TextMatch(NamedTuple):
         return self.keywords + self.meaning
 
 
-def match_text(index: Index, text: str, embeddings: Embeddings | None, searched: Mask) -> TextMatch:
-    """A long text is matched whole and by sentence, and each passage keeps its closest match."""
-    whole = _match(text, next(index.keywords.match([text])), embeddings)
-    if len(text) <= passages.SHORT_QUERY_CHARACTERS:
+class Promise(NamedTuple):
+    """What keywords alone, which are cheap, say of a part of a text."""
+
+    strength: float
+    best_slots: NDArray[np.intp]
+
+
+class Matcher:
+    """For the texts of one request, which share most of their words."""
+
+    def __init__(self, index: Index, embeddings: Embeddings | None, searched: Mask) -> None:
+        self._keywords, self._embeddings, self._searched = index.keywords, embeddings, searched
+        self._weighed: WeighedTerms = {}
+        self._promises: dict[str, Promise] = {}
+        self._fluencies: dict[str, float] = {}
+
+    def match(self, text: str) -> TextMatch:
+        """A long text is matched whole and by sentence. Each passage keeps its closest match."""
+        if len(text) <= passages.SHORT_QUERY_CHARACTERS:
+            return next(self._match_each([text]))
+        sentences = passages.sentences(text)
+        # Every sentence is matched by keywords; only the most promising are embedded too.
+        promising = heapq.nlargest(
+            _MOST_SENTENCES, sentences, key=lambda each: self.promise(each).strength
+        )
+        embedded = [each for each in promising if self._fluency(each)]
+        promising = [each for each in promising if each not in embedded[_MOST_EMBEDDED_SENTENCES:]]
+        discount = 1 / (1 + SENTENCE_DISCOUNT * math.log2(len(sentences)))
+        whole, *parts = self._match_each([text, *promising])
+        for part in parts:
+            relative_trust = min(trust(part.information) / trust(whole.information), 1)
+            whole = _closer_of(whole, part, discount * relative_trust, self._searched)
         return whole
-    sentences = passages.sentences(text)
 
-    def promise(pair: tuple[str, KeywordMatch]) -> float:
-        _, match = pair
-        return float((match.shares * searched).max()) * trust(match.information)
+    def promise(self, part: str) -> Promise:
+        part = part.strip()
+        if part not in self._promises:
+            match = self._keywords.match(part, self._weighed)
+            shares = match.shares * self._searched
+            best = float(shares.max())
+            best_slots = np.flatnonzero(shares == best) if best else np.zeros(0, np.intp)
+            self._promises[part] = Promise(best * trust(match.information), best_slots)
+        return self._promises[part]
 
-    # Every sentence is matched by keywords; only the most promising are embedded too.
-    promising = heapq.nlargest(
-        MOST_EMBEDDED_SENTENCES,
-        zip(sentences, index.keywords.match(sentences), strict=True),
-        key=promise,
-    )
-    discount = 1 / (1 + SENTENCE_DISCOUNT * math.log2(len(sentences)))
-    for sentence, keyword_match in promising:
-        relative_trust = min(trust(keyword_match.information) / trust(whole.information), 1)
-        part = _match(sentence, keyword_match, embeddings)
-        whole = _closer_of(whole, part, discount * relative_trust, searched)
-    return whole
+    def _match_each(self, texts: list[str]) -> Iterator[TextMatch]:
+        fluencies = {text: self._fluency(text) for text in texts}
+        meanings = self._meanings({text: each for text, each in fluencies.items() if each})
+        for text in texts:
+            match, fluency = self._keywords.match(text, self._weighed), fluencies[text]
+            weight = fluency * KEYWORD_WEIGHT + (1 - fluency) * _keywords_alone_weight(match)
+            keywords = match.shares * np.float32(weight)
+            meaning = meanings[text] if fluency else np.zeros_like(keywords)
+            yield TextMatch(keywords, meaning, fluency, match.information, text, match.terms)
+
+    def _fluency(self, text: str) -> float:
+        if self._embeddings is None:
+            return 0
+        if text not in self._fluencies:
+            self._fluencies[text] = self._embeddings.embedder.fluency(text)
+        return self._fluencies[text]
+
+    def _meanings(self, fluencies: dict[str, float]) -> dict[str, Scores]:
+        """One product for all the texts, since to read the passages' vectors is the slow part."""
+        if not self._embeddings or not fluencies:
+            return {}
+        embedder, rows = self._embeddings
+        meanings = np.array([embedder.embed(text) for text in fluencies]) @ rows.T
+        meanings -= np.float32(embedder.baseline)
+        for meaning, fluency in zip(meanings, fluencies.values(), strict=True):
+            meaning *= np.float32(fluency * MEANING_WEIGHT / (1 - embedder.baseline))
+        return dict(zip(fluencies, meanings, strict=True))
 
 
 def _closer_of(whole: TextMatch, part: TextMatch, share: float, searched: Mask) -> TextMatch:
@@ -80,18 +132,6 @@ def _closer_of(whole: TextMatch, part: TextMatch, share: float, searched: Mask) 
         keywords=np.where(new > old, part.keywords * scale, whole.keywords),
         meaning=np.where(new > old, part.meaning * scale, whole.meaning),
     )
-
-
-def _match(text: str, match: KeywordMatch, embeddings: Embeddings | None) -> TextMatch:
-    fluency = embeddings.embedder.fluency(text) if embeddings else 0
-    weight = fluency * KEYWORD_WEIGHT + (1 - fluency) * _keywords_alone_weight(match)
-    keywords = match.shares * np.float32(weight)
-    meaning = np.zeros_like(match.shares)
-    if embeddings and fluency:
-        baseline = embeddings.embedder.baseline
-        meaning = embeddings.rows @ embeddings.embedder.embed(text) - np.float32(baseline)
-        meaning *= np.float32(fluency * MEANING_WEIGHT / (1 - baseline))
-    return TextMatch(keywords, meaning, fluency, match.information, text, match.terms)
 
 
 def _keywords_alone_weight(match: KeywordMatch) -> float:
