@@ -16,6 +16,9 @@ PARTS = {
     "examples": ("examples", "run"),
     "conversations": ("conversations", "run"),
     "long-requests": ("long_requests", "run"),
+    "long-request-speed": ("long_requests", "speed"),
+    "upkeep": ("upkeep", "run"),
+    "duplicates": ("upkeep", "duplicates"),
     "searching": ("searching", "run"),
     "layers": ("layers", "run"),
     "trial-serving": ("trial_serving", "run"),
@@ -83,6 +86,9 @@ parser.add_argument(
     "--only", nargs="+", metavar="TEXT", help="For sweep: the rows whose names hold one of these."
 )
 parser.add_argument("--seed", type=int, default=1907, help="For sweep: it picks the inputs.")
+parser.add_argument(
+    "--release", type=Path, metavar="DIR", help="A checkout of the release to compare speed with."
+)
 parser.add_argument("--stock", type=Path, metavar="DIR", help="Keep the corpora here, for reuse.")
 options = parser.parse_args()
 unknown = [part for part in options.parts if part not in PARTS]

@@ -107,7 +107,7 @@ def similar_pairs(index: Index, lessons: Iterable[Lesson]) -> Iterator[tuple[Les
 
 
 def _may_be_similar(lessons: list[Lesson]) -> set[str]:
-    """The IDs of all that `_lesson_relation` could relate to another, when it has no embedder."""
+    """The IDs of all that `lesson_relation` could relate to another, when it has no embedder."""
     subjects = TermSets(subject_terms(lesson.content) for lesson in lessons)
     suspect = subjects.may_have_a_twin(SHARED_ENOUGH_ALONE)
     if not subjects.sizes.all():
@@ -142,16 +142,14 @@ def _related(
                 neighbours.by_meaning(lesson, embeddings), embeddings.embedder
             )
         for other, embedder in embedders.items():
-            found = _lesson_relation(lesson, other, embedder)
+            found = lesson_relation(lesson, other, embedder)
             pair = frozenset((lesson.lesson_id, other.lesson_id)), found
             if found and pair not in reported:
                 reported.add(pair)
                 yield lesson, other, found
 
 
-def _lesson_relation(
-    ours: Lesson, theirs: Lesson, embedder: TextEmbedder | None
-) -> Relation | None:
+def lesson_relation(ours: Lesson, theirs: Lesson, embedder: TextEmbedder | None) -> Relation | None:
     texts = [ours.content, theirs.content]
     subjects = [claim(text).subject for text in texts]
     if not all(subjects):
