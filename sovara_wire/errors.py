@@ -36,118 +36,176 @@ class SovaraError(Exception):
 
 
 class Invalid(SovaraError):
+    """The request or a file is not valid. The message names the cause."""
+
     code, http_status = "invalid", 400
 
 
 class TooLarge(Invalid):
+    """Something is over a stated limit."""
+
     code, http_status = "too_large", 413
 
 
 class SecretFound(Invalid):
+    """The text seems to hold a credential, so it was not saved."""
+
     code, http_status = "secret", 422
 
 
 class Duplicate(Invalid):
+    """The same lesson, or something with the same name, already exists."""
+
     code, http_status = "duplicate", 422
 
 
 class Ambiguous(Invalid):
+    """More than one thing has that name or ID prefix."""
+
     code = "ambiguous"
 
 
 class NotOpen(Invalid):
+    """The proposal has already been applied or closed."""
+
     code, http_status = "not_open", 422
 
 
 class InProduction(Invalid):
+    """The text can't be erased while production or the project's settings still hold it."""
+
     code, http_status = "in_production", 422
 
 
 class Locked(Invalid):
+    """Something else, such as a running capture or trial, has to end first."""
+
     code, http_status = "locked", 423
 
 
 class NotFound(SovaraError):
+    """The project, lesson, proposal or other thing does not exist."""
+
     code, http_status = "not_found", 404
 
 
 class ProjectArchived(SovaraError):
+    """The project is archived, so it can be read but not changed or retrieved from."""
+
     code, http_status = "project_archived", 410
 
 
 class MethodNotAllowed(SovaraError):
+    """The route does not take that HTTP method."""
+
     code, http_status = "method_not_allowed", 405
 
 
 class Usage(SovaraError):
+    """The command or method was called with wrong or missing arguments."""
+
     code, http_status, exit_code = "usage", 400, 2
 
 
 class StaleRevision(SovaraError):
+    """The lesson or proposal has changed since the revision that you expected."""
+
     code, http_status, exit_code = "stale_revision", 409, 3
 
 
 class StaleProduction(SovaraError):
+    """Production has changed since the revision that you expected."""
+
     code, http_status, exit_code = "stale_production", 409, 3
 
 
 class SyncMoved(SovaraError):
+    """Another sync of the same files was published first. Sync again."""
+
     code, http_status, exit_code = "sync_moved", 409, 3
 
 
 class MergeConflict(SovaraError):
+    """The proposal and production have changed the same thing in different ways."""
+
     code, http_status, exit_code = "merge_conflict", 409, 3
 
 
 class NotSignedIn(SovaraError):
+    """The token is missing, unknown, expired or revoked."""
+
     code, http_status, exit_code = "not_signed_in", 401, 4
 
 
 class NotAllowed(SovaraError):
+    """The token's role or project does not allow this."""
+
     code, http_status, exit_code = "not_allowed", 403, 4
 
 
 class ApprovalRequired(NotAllowed):
+    """The change touches a protected folder, and lacks the approvals that it needs."""
+
     code = "approval_required"
 
 
 class Unreachable(SovaraError):
+    """The server, or its database, could not be reached in time."""
+
     code, http_status, exit_code = "unreachable", 503, 5
 
 
 class StorageFull(Unreachable):
+    """The server has no room to store the change."""
+
     code, http_status = "storage_full", 507
 
 
 class CopyLoading(Unreachable):
+    """The local copy is still being fetched for the first time. Try again in a moment."""
+
     code = "copy_loading"
 
 
 class CopyExpired(Unreachable):
+    """The local copy was deleted after too long without contact with the team server."""
+
     code = "copy_expired"
 
 
 class ModelFailed(SovaraError):
+    """The language model could not be reached, or gave no usable reply."""
+
     code, http_status, exit_code = "model_failed", 502, 5
 
 
 class Interrupted(SovaraError):
+    """A restart of the server cut a job off. Run it again."""
+
     code, http_status, exit_code = "interrupted", 503, 5
 
 
 class AlreadyDone(SovaraError):
+    """A retried request was already carried out, but its reply is no longer stored."""
+
     code, http_status, exit_code = "already_done", 410, 5
 
 
 class GateFailed(SovaraError):
+    """The proposal did not pass its test, so it was not published."""
+
     code, http_status, exit_code = "gate_failed", 412, CHECK_FOUND_SOMETHING
 
 
 class GateUntested(GateFailed):
+    """The test could not check the proposal, so it was not published."""
+
     code = "gate_untested"
 
 
 class GateStale(GateFailed):
+    """The proposal has no up-to-date test, so it was not published."""
+
     code = "gate_stale"
 
 

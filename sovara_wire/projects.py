@@ -64,23 +64,36 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """A project's defaults. A null `min_score` is a floor that suits each request."""
 
     limit: Annotated[int, Meta(ge=1, le=limits.MOST_LESSONS)] = limits.DEFAULT_LESSONS
+    """The most lessons that an answer holds, not counting always-on lessons."""
     max_tokens: Annotated[int, Meta(ge=1, le=limits.MOST_TOKENS)] = limits.DEFAULT_TOKENS
+    """The most tokens that those lessons may take together."""
     always_tokens: Annotated[int, Meta(ge=0, le=limits.MOST_ALWAYS_TOKENS)] = (
         limits.DEFAULT_ALWAYS_TOKENS
     )
+    """The most tokens that an answer's always-on lessons may take together."""
     min_score: Score | None = None
+    """The lowest text score that is delivered. If it is null, sovara picks a floor for each
+    request."""
     enforce: Enforce = "pause"
+    """What happens to a tool call that fires a trigger, if the lesson doesn't say."""
     delivery_days: Annotated[int, Meta(ge=1, le=3_650)] = 90
+    """How many days the records of deliveries are kept."""
     outcomes: bool = True
+    """Whether the hook records fingerprints of failed tool calls, for statistics."""
     ask_at_stop: bool = True
     """Whether an assistant that stops after a failure or a pause is asked for a lesson."""
     trace_days: Annotated[int, Meta(ge=1, le=3_650)] = 90
+    """How many days a trace is kept."""
     copy_days: Annotated[int, Meta(ge=1, le=3_650)] = 7
+    """How many days a local copy lasts without contact with the team server."""
     learned_rules: Annotated[int, Meta(ge=0, le=40)] = 40
+    """The most rules that reflection keeps in the folder `learned/`."""
     learned_characters: Annotated[int, Meta(ge=1, le=400)] = 400
+    """The most characters in each of those rules."""
     learning_mode: LearningMode = "off"
+    """Whether reflection is off, proposes its rules for review, or publishes them itself."""
     repository: Annotated[str, Meta(max_length=limits.PATH)] = ""
-    """The first one that `onboard` set up with this project."""
+    """The first repository that `sovara onboard` set up with this project."""
 
 
 class ChangeSettings(Request, kw_only=True):

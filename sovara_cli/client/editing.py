@@ -70,6 +70,7 @@ async def create(
     when_to_use: str,
     **options: Unpack[CreateOptions],
 ) -> Saved:
+    """Propose a new lesson."""
     request = CreateLesson(title=title, content=content, when_to_use=when_to_use, **options)
     return await sender.send(endpoints.CREATE_LESSON, request, project=project)
 
@@ -77,13 +78,15 @@ async def create(
 async def update(
     sender: Sender, project: str, lesson_id: str, **options: Unpack[UpdateOptions]
 ) -> Saved:
-    """Omitted fields are kept. Triggers, examples and provenance add to the lesson's."""
+    """Propose a change to a lesson. Omitted fields are kept, and triggers, examples and
+    provenance are added to those that the lesson has."""
     return await sender.send(
         endpoints.UPDATE_LESSON, UpdateLesson(**options), project=project, lesson=lesson_id
     )
 
 
 async def mkdir(sender: Sender, project: str, path: str, **options: Unpack[EditOptions]) -> Saved:
+    """Propose a folder."""
     request = MakeFolder(path=path, **options)
     return await sender.send(endpoints.MAKE_FOLDER, request, project=project)
 
@@ -113,6 +116,7 @@ async def revert(
     lesson_id: str | None = None,
     **options: Unpack[EditOptions],
 ) -> Saved:
+    """Propose undoing one publication, or its change to one lesson. Later work is kept."""
     request = Revert(revision=revision, lesson_id=lesson_id, **options)
     return await sender.send(endpoints.REVERT, request, project=project)
 
@@ -130,7 +134,7 @@ async def import_lessons(
     on_progress: Callable[[int], None] = lambda sent: None,
     **options: Unpack[EditOptions],
 ) -> Imported:
-    """Any number of lessons into one proposal, whole or not at all."""
+    """Import any number of lessons into one proposal. Either all are saved or none is."""
     allowed = options.get("allow_secret", False)
     upload_id, last = await upload_batches(sender, project, lessons, on_progress, allowed, dry_run)
     request = Import(

@@ -73,6 +73,7 @@ async def candidates(
     state: CandidateState | Literal["all"] | None = None,
     trace: str | None = None,
 ) -> Candidates:
+    """List candidate lessons, those with the most evidence first."""
     request = ListCandidates(state=state, trace=trace)
     return await sender.send(endpoints.LIST_CANDIDATES, request, project=project)
 
@@ -85,6 +86,7 @@ async def decide(
     *,
     path: str = "",
 ) -> Candidates:
+    """Choose or dismiss candidates, or undo that decision."""
     request = Decide(candidate_ids=list(candidate_ids), decision=decision, path=path)
     return await sender.send(endpoints.DECIDE, request, project=project)
 
@@ -117,6 +119,7 @@ async def place_candidates(
 async def propose_candidates(
     sender: Sender, project: str, *, path: str = "captured"
 ) -> ProposedCandidates:
+    """Turn the chosen candidates into one proposal."""
     return await run_job(
         sender,
         endpoints.PROPOSE_CANDIDATES,
@@ -136,16 +139,19 @@ async def learning_mode(
 
 
 async def flagged(sender: Sender, project: str) -> Flagged:
+    """List recent runs that errored, went unresolved or were marked down."""
     return await sender.send(endpoints.LIST_FLAGGED, project=project)
 
 
 async def reflect(
     sender: Sender, project: str, *, on_progress: OnProgress | None = None
 ) -> Reflected:
+    """Have the language model learn rules from the flagged runs, and wait for the result."""
     return await run_job(sender, endpoints.REFLECT, None, Reflected, on_progress, project=project)
 
 
 async def gaps(sender: Sender, project: str) -> Gaps:
+    """List answers that people liked and that no lesson supported."""
     return await sender.send(endpoints.LIST_GAPS, project=project)
 
 
@@ -160,6 +166,7 @@ async def draft_gap(
     when_to_use: str | None = None,
     **options: Unpack[EditOptions],
 ) -> Saved:
+    """Propose a gap's answer as a lesson."""
     request = DraftGap(
         gap_id=gap_id,
         path=path,

@@ -24,12 +24,12 @@ from sovara_wire.tokens import CreateToken, ListTokens, NewToken, Role, Token, T
 
 
 async def projects(sender: Sender, *, archived: bool = False) -> Projects:
-    """With `archived`, the archived projects are listed too."""
+    """List projects. With `archived`, the archived ones are listed too."""
     return await sender.send(endpoints.LIST_PROJECTS, ListProjects(archived=archived))
 
 
 async def create_project(sender: Sender, name: str, *, take_name: bool = False) -> Project:
-    """`take_name` allows a name that is another project's former name."""
+    """Create a project. `take_name` allows a name that is another project's former name."""
     request = CreateProject(name=name, take_name=take_name)
     return await sender.send(endpoints.CREATE_PROJECT, request)
 
@@ -37,7 +37,7 @@ async def create_project(sender: Sender, name: str, *, take_name: bool = False) 
 async def rename_project(
     sender: Sender, project: str, name: str, *, take_name: bool = False
 ) -> Project:
-    """Its former name still selects it."""
+    """Rename a project. Its former name still selects it."""
     request = RenameProject(name=name, take_name=take_name)
     return await sender.send(endpoints.RENAME_PROJECT, request, project=project)
 
@@ -60,7 +60,8 @@ async def protect(
     require_pass: bool | None = None,
     remove: bool = False,
 ) -> Policy:
-    """What is left out keeps its value. With no approver named, any publisher may approve."""
+    """Protect a folder. Omitted options keep their values. With no approver named, any
+    publisher may approve."""
     if isinstance(approvers, str):
         approvers = [approvers]
     request = Protect(
@@ -74,17 +75,17 @@ async def protect(
 
 
 async def policy(sender: Sender, project: str) -> Policy:
-    """The project's protected folders."""
+    """List the project's protected folders."""
     return await sender.send(endpoints.SHOW_POLICY, project=project)
 
 
 async def policy_log(sender: Sender, project: str) -> PolicyLog:
-    """Every change to the project's protected folders, newest first."""
+    """List every change to the project's protected folders, newest first."""
     return await sender.send(endpoints.POLICY_LOG, project=project)
 
 
 async def archive_project(sender: Sender, project: str, *, undo: bool = False) -> Project:
-    """An archived project can be read, but not changed or retrieved from."""
+    """Archive a project, so that it can be read but not changed or retrieved from."""
     return await sender.send(endpoints.ARCHIVE_PROJECT, ArchiveProject(undo=undo), project=project)
 
 
@@ -106,7 +107,7 @@ async def create_token(
     expires: str | None = None,
     user: str | None = None,
 ) -> NewToken:
-    """With `project=None` it holds in every project. `expires` is such as "90d".
+    """Make a token. With `project=None` it works in every project. `expires` is like "90d".
 
     Tokens of one `user` share their work. The user is the name, by default.
     """
@@ -115,15 +116,17 @@ async def create_token(
 
 
 async def derive_token(sender: Sender) -> NewToken:
-    """A reader's token that is revoked along with this client's own."""
+    """Make a reader's token that is revoked along with this client's own."""
     return await sender.send(endpoints.DERIVE_TOKEN)
 
 
 async def tokens(sender: Sender, *, project: str | None = None) -> Tokens:
+    """List tokens, without their secrets."""
     return await sender.send(endpoints.LIST_TOKENS, ListTokens(project=project))
 
 
 async def revoke_token(sender: Sender, token_id: str) -> Token:
+    """Revoke a token. It stops working at once."""
     if token_id.startswith("sovara_"):
         # A URL can end up in a proxy's log.
         raise Usage("That is the token itself, not its ID.", hint="See `sovara tokens list`.")
@@ -131,7 +134,7 @@ async def revoke_token(sender: Sender, token_id: str) -> Token:
 
 
 async def sign_in_link(sender: Sender, project: str | None = None) -> SignInLink:
-    """A link that signs a browser in to the pages as this client, once, within two minutes."""
+    """Make a link that signs a browser in as this client, once, within two minutes."""
     link = await sender.send(endpoints.CREATE_LINK, CreateLink(project=project))
     server = await sender.server()
     return SignInLink(server.url + link.url, link.expires_at)
@@ -143,6 +146,7 @@ async def fetch_model(sender: Sender) -> ModelStatus:
 
 
 async def status(sender: Sender, project: str | None = None) -> Status:
+    """Show the server, who you are and, if you name one, the project."""
     server = await sender.send(endpoints.SERVER_STATUS)
     url = (await sender.server()).url
     found = await sender.send(endpoints.PROJECT_STATUS, project=project) if project else None

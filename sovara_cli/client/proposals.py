@@ -58,7 +58,7 @@ class ResolveOptions(Guards, total=False):
 async def proposals(
     sender: Sender, project: str, *, status: StatusFilter = "open", waiting_for_me: bool = False
 ) -> Proposals:
-    """Newest first, and never cut short."""
+    """List proposals, newest first. The list is complete."""
     request = ListProposals(status=status, waiting_for_me=waiting_for_me)
     return await sender.all_pages(endpoints.LIST_PROPOSALS, request, "proposals", project=project)
 
@@ -66,23 +66,28 @@ async def proposals(
 async def create_proposal(
     sender: Sender, project: str, *, title: str | None = None, allow_secret: bool = False
 ) -> Proposal:
+    """Open an empty proposal."""
     request = CreateProposal(title=title, allow_secret=allow_secret)
     return await sender.send(endpoints.CREATE_PROPOSAL, request, project=project)
 
 
 async def proposal(sender: Sender, project: str, proposal_id: str) -> Proposal:
+    """Read a proposal, with its last review."""
     return await sender.send(endpoints.SHOW_PROPOSAL, project=project, proposal=proposal_id)
 
 
 async def timeline(sender: Sender, project: str, proposal_id: str) -> Timeline:
+    """List what happened to a proposal, oldest first."""
     return await sender.send(endpoints.TIMELINE, project=project, proposal=proposal_id)
 
 
 async def diff(sender: Sender, project: str, proposal_id: str) -> Diff:
+    """Show what applying a proposal would do to production now, or what it did."""
     return await sender.send(endpoints.DIFF, project=project, proposal=proposal_id)
 
 
 async def conflicts(sender: Sender, project: str, proposal_id: str) -> Conflicts:
+    """List a proposal's conflicts with production."""
     return await sender.send(endpoints.CONFLICTS, project=project, proposal=proposal_id)
 
 
@@ -93,7 +98,7 @@ async def preview(
     text: str | None = None,
     **options: Unpack[RetrieveOptions],
 ) -> Answer:
-    """What `retrieve` would answer once the proposal is applied."""
+    """Show what `retrieve` would answer once the proposal is applied."""
     return await sender.send(
         endpoints.PREVIEW, retrieval_request(text, options), project=project, proposal=proposal_id
     )
@@ -116,6 +121,7 @@ async def drop_changes(
 async def rename_proposal(
     sender: Sender, project: str, proposal_id: str, title: str, **options: Unpack[TextOptions]
 ) -> Proposal:
+    """Change a proposal's title."""
     return await sender.send(
         endpoints.RENAME, Rename(title=title, **options), project=project, proposal=proposal_id
     )
@@ -124,6 +130,7 @@ async def rename_proposal(
 async def comment(
     sender: Sender, project: str, proposal_id: str, body: str, **options: Unpack[TextOptions]
 ) -> Proposal:
+    """Add a comment to a proposal's timeline."""
     request = Comment(body=body, **options)
     return await sender.send(endpoints.COMMENT, request, project=project, proposal=proposal_id)
 
@@ -136,6 +143,7 @@ async def close_proposal(
     reason: str | None = None,
     **options: Unpack[TextOptions],
 ) -> Proposal:
+    """Close a proposal without publishing it."""
     return await sender.send(
         endpoints.CLOSE, Close(reason=reason, **options), project=project, proposal=proposal_id
     )
@@ -144,6 +152,7 @@ async def close_proposal(
 async def reopen_proposal(
     sender: Sender, project: str, proposal_id: str, **guard: Unpack[Guard]
 ) -> Proposal:
+    """Reopen a closed proposal."""
     return await sender.send(
         endpoints.REOPEN, Action(**guard), project=project, proposal=proposal_id
     )
@@ -177,14 +186,14 @@ async def run_trial(
 
 
 async def trial_result(sender: Sender, project: str, proposal_id: str) -> TrialResult:
-    """What the proposal's latest trial has found. Reading it often doesn't make it less valid."""
+    """Show what the proposal's latest trial has found. You may read it as often as you like."""
     return await sender.send(endpoints.TRIAL_RESULT, project=project, proposal=proposal_id)
 
 
 async def stop_trial(
     sender: Sender, project: str, proposal_id: str, **guard: Unpack[Guard]
 ) -> Trial:
-    """Give every session production again. A trial that has already ended stays as it is."""
+    """Stop the proposal's trial. A trial that has already ended stays as it is."""
     return await sender.send(
         endpoints.STOP_TRIAL, Action(**guard), project=project, proposal=proposal_id
     )

@@ -77,7 +77,7 @@ async def ls(
     inherited: bool = False,
     **read: Unpack[ReadOptions],
 ) -> Listing:
-    """A folder's lessons and child folders, or all below it. Never cut, and of one revision.
+    """List a folder's lessons and child folders. The list is complete, and from one revision.
 
     A recursive listing leaves content out, unless `with_content` is set. With `inherited` it
     lists the lessons that come from other projects instead, and is always recursive.
@@ -91,12 +91,14 @@ async def ls(
 async def get(
     sender: Sender, project: str, lesson_id: str, **read: Unpack[ReadOptions]
 ) -> LessonAtRevision:
+    """Read one lesson."""
     return await sender.send(endpoints.GET_LESSON, Read(**read), project=project, lesson=lesson_id)
 
 
 async def get_many(
     sender: Sender, project: str, lesson_ids: Sequence[str], **read: Unpack[ReadOptions]
 ) -> Lessons:
+    """Read several lessons, in the order asked."""
     request = LookUp(lesson_ids=list(lesson_ids), **read)
     return await sender.send(endpoints.GET_LESSONS, request, project=project)
 
@@ -110,7 +112,7 @@ async def retrieve(
     required: bool = True,
     **options: Unpack[RetrieveOptions],
 ) -> Answer:
-    """The published lessons that fit what an agent is doing, within `timeout` seconds in all.
+    """Find the published lessons that fit what an agent is doing, within `timeout` seconds.
 
     `messages` is the conversation so far, as OpenAI's or Anthropic's API takes it.
 
@@ -188,7 +190,7 @@ def _note_unanswered(sender: Sender, session: tuple[str, str], keys: list[str]) 
 
 
 async def deliveries(sender: Sender, project: str, lesson_id: str) -> Deliveries:
-    """Every session that received a lesson, newest first."""
+    """List every session that received a lesson, newest first."""
     return await sender.all_pages(
         endpoints.LIST_DELIVERIES, ListDeliveries(), "deliveries", project=project, lesson=lesson_id
     )
@@ -202,7 +204,7 @@ async def history(
     limit: int | None = None,
     before: str | None = None,
 ) -> History:
-    """Publications, newest first: all of them, unless `limit` is given."""
+    """List publications, newest first. All are returned, unless `limit` is given."""
     found = History([], before)
     while True:
         size = PAGE if limit is None else min(PAGE, limit - len(found.publications))

@@ -56,7 +56,7 @@ class Run:
         self._turns: dict[int, list[Message]] = {}
 
     async def step(self, /, kind: StepKind, text: str = "", **fields: Unpack[StepFields]) -> None:
-        """A tool's step also takes `name`, `output` and `error`."""
+        """Record a step. A tool's step also takes `name`, `output` and `error`."""
         # Checked now, since the server would refuse a whole batch for one bad step.
         given = {"kind": kind, "text": text, "depth": self._depth(), **fields}
         step = codec.convert(given, NewStep, "The step")
@@ -71,7 +71,7 @@ class Run:
         required: bool = True,
         **options: Unpack[RetrieveOptions],
     ) -> Answer:
-        """All that fits, on every turn. Pass `repeat=False` for each lesson once in the run.
+        """Retrieve all the lessons that fit. With `repeat=False`, each comes once in the run.
 
         With no `text` or `messages`, it reads the user's and the assistant's steps so far.
         With a `session` of your own, each lesson comes once unless you pass `repeat=True`.
@@ -96,12 +96,12 @@ class Run:
         return answer
 
     async def annotate(self, /, **annotations: Unpack[Annotations]) -> None:
-        """Takes what `Client.annotate` does. Feedback with no step is for the last one."""
+        """Annotate this run, as `Client.annotate` does. Feedback is for the last step by default."""
         given = {"trace": self.trace_id, **annotations}
         await self._record(codec.convert(given, Annotate, "The annotation"))
 
     async def flush(self, timeout: float | None = None) -> bool:
-        """Wait as the client's `flush` does, and say whether all of this run is stored."""
+        """Wait for recorded steps to be sent, and say whether all of this run is stored."""
         is_sent = await self._outbox.flush(self._sender.transport, self._source, timeout)
         return is_sent and self._source.first_lost == inf
 
@@ -154,7 +154,7 @@ class Recorder(HasMethods[TransportT]):
 
     @contextmanager
     def nested(self) -> Iterator[None]:
-        """Steps in here are parts of the one before: 6.1, 6.2 and so on."""
+        """Record the steps in this `with` block as parts of the one before: 6.1, 6.2 and so on."""
         run, outer = self._subject, _nested_in.get()
         # A task inherits its maker's context, but a thread does not, so threads share one depth.
         if self._is_blocking:

@@ -36,6 +36,7 @@ async def review(
     on_progress: OnProgress | None = None,
     **guard: Unpack[Guard],
 ) -> Review:
+    """Run the checks on a proposal, and wait for the result."""
     return await run_job(
         sender,
         endpoints.REVIEW,
@@ -115,16 +116,19 @@ async def apply_if_passed(
 
 
 async def cases(sender: Sender, project: str) -> Cases:
+    """List the project's golden cases, oldest first."""
     return await sender.send(endpoints.LIST_CASES, project=project)
 
 
 async def add_cases(
     sender: Sender, project: str, cases: Sequence[NewCase], *, allow_secret: bool = False
 ) -> AddedCases:
+    """Add golden cases, all of them or none. A case that exists is not added again."""
     request = AddCases(cases=list(cases), allow_secret=allow_secret)
     return await sender.send(endpoints.ADD_CASES, request, project=project)
 
 
 async def remove_cases(sender: Sender, project: str, case_ids: Sequence[str]) -> Cases:
+    """Remove golden cases, and return them."""
     request = RemoveCases(case_ids=list(case_ids))
     return await sender.send(endpoints.REMOVE_CASES, request, project=project)

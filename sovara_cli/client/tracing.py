@@ -92,10 +92,12 @@ async def _require_stored(
 
 
 async def traces(sender: Sender, project: str) -> Traces:
+    """List traces, newest first."""
     return await sender.all_pages(endpoints.LIST_TRACES, ListTraces(), "traces", project=project)
 
 
 async def probe(sender: Sender, project: str, trace: str, *, step: str | None = None) -> Trace:
+    """Read a trace's numbered steps, or one step with the steps inside it."""
     request = Probe(trace=trace, step=step)
     return await sender.all_pages(endpoints.PROBE, request, "steps", project=project)
 
@@ -110,12 +112,14 @@ async def annotate(
     step: str | None = None,
     feedback: Thumb | None = None,
 ) -> TraceHead:
+    """Record how a run went, what was true, or whether one step was good."""
     truth = None if groundtruth is None else clean(groundtruth)
     request = Annotate(trace=trace, label=label, groundtruth=truth, step=step, feedback=feedback)
     return await sender.send(endpoints.ANNOTATE, request, project=project)
 
 
 async def remove_trace(sender: Sender, project: str, trace: str) -> TraceHead:
+    """Delete a trace, with the evidence that it gave to candidates."""
     return await sender.send(endpoints.REMOVE_TRACE, OfTrace(trace=trace), project=project)
 
 

@@ -20,23 +20,25 @@ from sovara_wire.upkeep import (
 
 
 async def stats(sender: Sender, project: str) -> Stats:
+    """Report deliveries, tokens, misses, and repeated failures that no lesson covers."""
     return await sender.send(endpoints.LESSON_STATS, project=project)
 
 
 async def lesson_runs(sender: Sender, project: str, lesson_id: str) -> LessonRuns:
-    """How the runs that received a lesson went, beside the project's other runs."""
+    """Count how the runs that received a lesson went, beside the project's other runs."""
     return await sender.send(endpoints.LESSON_RUNS, project=project, lesson=lesson_id)
 
 
 async def stop_question(sender: Sender, project: str) -> StopQuestion:
-    """Whether the caller's assistant is to be asked for a lesson after a failure or a pause."""
+    """Say whether the caller's assistant is asked for a lesson after a failure or a pause."""
     return await sender.send(endpoints.STOP_QUESTION, project=project)
 
 
 async def validate(
     sender: Sender, project: str, paths: RepositoryPaths | None = None
 ) -> Validation:
-    """Dead globs are found only with `paths`, which `git_paths.repository_paths` gives."""
+    """Look for faults in the published lessons. To find globs that match no file, pass the
+    `paths` that `git_paths.repository_paths` gives."""
     return await sender.send(endpoints.VALIDATE, Validate(paths=paths), project=project)
 
 
@@ -48,6 +50,7 @@ async def prune(
     propose: bool = False,
     **options: Unpack[EditOptions],
 ) -> Pruned:
+    """Report fixes for faulty triggers and expired lessons. `propose` saves them as a proposal."""
     request = Prune(paths=paths, propose=propose, **options)
     return await sender.send(endpoints.PRUNE, request, project=project)
 
@@ -55,6 +58,6 @@ async def prune(
 async def merge(
     sender: Sender, project: str, loser: str, keeper: str, **options: Unpack[EditOptions]
 ) -> Saved:
-    """The keeper gains the loser's triggers, examples and provenance, and the loser is removed."""
+    """Propose removing `loser`, and giving its triggers, examples and provenance to `keeper`."""
     request = MergeLessons(loser=loser, keeper=keeper, **options)
     return await sender.send(endpoints.MERGE_LESSONS, request, project=project)

@@ -18,7 +18,8 @@ async def add_webhook(
     public_url: str | None = None,
     allow_http: bool = False,
 ) -> NewWebhook:
-    """Links start with `public_url`, which by default is this client's address for the server."""
+    """Send a project's events to a URL. Links in them start with `public_url`, which by
+    default is this client's address for the server."""
     if public_url is None:
         public_url = await _address_for_links(sender, url)
     request = AddWebhook(url=url, format=format, public_url=public_url, allow_http=allow_http)
@@ -26,10 +27,12 @@ async def add_webhook(
 
 
 async def webhooks(sender: Sender, project: str) -> Webhooks:
+    """List a project's webhooks and their failures."""
     return await sender.send(endpoints.LIST_WEBHOOKS, project=project)
 
 
 async def remove_webhook(sender: Sender, project: str, webhook_id: str) -> Webhook:
+    """Remove a webhook, with the events that still wait for it."""
     if "/" in webhook_id:
         # It would become part of the request's path, which can end up in a proxy's log.
         raise Usage("Give the webhook's ID, not its URL.", hint="See `sovara webhooks list`.")

@@ -1,14 +1,16 @@
 import re
 from pathlib import Path
 
-from tests.support.reference import reference
+from tests.support.reference import pages
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
-def test_the_cli_reference_is_current():
-    assert (ROOT / "docs/reference/cli.md").read_text() == reference(), "run scripts/reference"
+def test_the_generated_reference_is_current():
+    outdated = [page.name for page, text in pages().items() if page.read_text() != text]
+
+    assert outdated == [], "run scripts/reference"
 
 
 def test_links_lead_somewhere():
