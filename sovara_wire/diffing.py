@@ -48,11 +48,33 @@ def changed_fields(before: Lesson | None, after: Lesson | None) -> list[FieldCha
 
 
 def _compare(before: Lesson, after: Lesson) -> list[FieldChange]:
-    # Slow to import, and most commands show no diff.
-    from deepdiff import DeepDiff
-
     # DeepDiff is slow to walk values that are equal, and a diff may hold thousands of lessons.
     fields = [field for field in _COMPARED if field.value_in(before) != field.value_in(after)]
+    found = _entry_changes([field for field in fields if field.kind != "prose"], before, after)
+    changes = []
+    for field in fields:
+        if field.kind == "prose":
+            # It is one entry, since `runs` aligns its lines much faster.
+            removed, added = [field.value_in(before)], [field.value_in(after)]
+        elif field.name in found:
+            removed = found[field.name]["dictionary_item_removed"]
+            added = found[field.name]["dictionary_item_added"]
+        else:
+            continue
+        old, new = field_lines(field, before), field_lines(field, after)
+        changes.append(FieldChange(field, old, new, removed=removed, added=added))
+    return changes
+
+
+def _entry_changes(
+    fields: list[Field], before: Lesson, after: Lesson
+) -> dict[str, dict[str, list[str]]]:
+    """The entries that differ, by the field's name and DeepDiff's kind of difference."""
+    if not fields:
+        return {}
+    # Slow to import, and most changes are only to prose.
+    from deepdiff import DeepDiff
+
     report = DeepDiff(
         {field.name: _entries(field, before) for field in fields},
         {field.name: _entries(field, after) for field in fields},
@@ -66,24 +88,12 @@ def _compare(before: Lesson, after: Lesson) -> list[FieldChange]:
         for level in levels:
             name, entry = level.path(output_format="list")
             found[name][difference].append(entry)
-    return [
-        FieldChange(
-            field,
-            field_lines(field, before),
-            field_lines(field, after),
-            removed=found[field.name]["dictionary_item_removed"],
-            added=found[field.name]["dictionary_item_added"],
-        )
-        for field in fields
-        if field.name in found
-    ]
+    return found
 
 
 def _entries(field: Field, lesson: Lesson) -> dict[str, int]:
     """Each with its position. As keys they are matched in linear time, which lists are not."""
-    # Prose is one entry, since `runs` aligns its lines much faster.
-    entries = [field.value_in(lesson)] if field.kind == "prose" else field_lines(field, lesson)
-    return {entry: position for position, entry in enumerate(entries)}
+    return {entry: position for position, entry in enumerate(field_lines(field, lesson))}
 
 
 def field_lines(field: Field, lesson: Lesson | None) -> list[str]:
@@ -110,6 +120,11 @@ def field_lines(field: Field, lesson: Lesson | None) -> list[str]:
 
 def runs(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str], list[str]]]:
     """Stretches that differ and stretches that are the same, in order."""
+    if not (old and new):
+        # As for a new lesson. There is nothing to align, so no need for the slow import.
+        if old or new:
+            yield False, old, new
+        return
     from rapidfuzz.distance import Indel
 
     left = right = 0

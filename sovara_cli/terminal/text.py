@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import click
 
 # Controls can move the cursor or repaint the screen, and the rest can reorder or hide text.
-_UNSAFE = re.compile(
+_UNSAFE = (
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff"
     "\U000e0000-\U000e007f]"
 )
@@ -20,7 +20,10 @@ _COLOURS = {
 
 
 def safe(text: str) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    # Most text has none of them, and compiling the pattern takes longer than looking.
+    if text.replace("\n", "").isprintable():
+        return text
+    return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def line(text: str, width: int | None = None) -> str:
@@ -65,25 +68,10 @@ def room(taken: int) -> int:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Each cell is one line. Written out, since importing tabulate is a quarter of a command."""
-    grid = [[dim(header.upper()) + "  " for header in headers]]
-    grid += [[cell.strip() for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*grid, strict=True)]
-    lines = []
-    for row in grid:
-        cells = zip(row, widths, strict=True)
-        lines.append("  ".join(cell + " " * (width - _width(cell)) for cell, width in cells))
-    return "\n".join(text.rstrip() for text in lines)
+    from tabulate import tabulate
 
-
-def _width(cell: str) -> int:
-    """In a terminal's columns, of which a Chinese character takes two and an accent none."""
-    plain = click.unstyle(cell).replace("…", ".")
-    if plain.isascii():
-        return len(plain)
-    from wcwidth import wcswidth
-
-    return max(wcswidth(plain), 0)
+    heads = [dim(header.upper()) for header in headers]
+    return tabulate(list(rows), heads, tablefmt="plain", disable_numparse=True)
 
 
 def fields(pairs: Iterable[tuple[str, str | None]]) -> str:
