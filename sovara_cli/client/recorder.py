@@ -96,7 +96,7 @@ class Run:
         return answer
 
     async def annotate(self, /, **annotations: Unpack[Annotations]) -> None:
-        """Annotate this run, as `Client.annotate` does. Feedback is for the last step by default."""
+        """Annotate this run, as `Client.annotate` does. Feedback defaults to the last step."""
         given = {"trace": self.trace_id, **annotations}
         await self._record(codec.convert(given, Annotate, "The annotation"))
 
