@@ -7,7 +7,7 @@ import threading
 from array import array
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from itertools import pairwise, product
+from itertools import pairwise
 
 import numpy as np
 import Stemmer
@@ -44,8 +44,13 @@ def stems(term: str, language: str) -> set[str]:
         if plain in word:
             spellings |= {word.replace(plain, accented), accented.join(word.rsplit(plain, 1))}
     with _stemming:
-        found = _STEMMERS[language].stemWords(list(spellings))
-    return {word, *(each for each in map(fold, found) if len(each) >= _SHORTEST_STEM)}
+        stemmed = _STEMMERS[language].stemWords(spellings)
+    found = {word}
+    for each in stemmed:
+        # Most stemmers leave a word of another language as it is.
+        if each != word and len(folded := fold(each)) >= _SHORTEST_STEM:
+            found.add(folded)
+    return found
 
 
 class Vocabulary:
@@ -72,7 +77,7 @@ class Vocabulary:
         known = np.frombuffer(self._languages[:slots], np.int64)
         return np.pad(known, (0, slots - len(known)))
 
-    def forms(self, term: str, language: str) -> set[str]:
+    def by_stem(self, language: str) -> dict[str, list[str]]:
         """Terms as written, those of dead slots included."""
         by_stem, end = self._by_stem.setdefault(language, {}), len(self._words)
         # Two searches may file a word twice, which is harmless, and so neither waits.
@@ -80,7 +85,7 @@ class Vocabulary:
             for each in stems(word, language):
                 by_stem.setdefault(each, []).append(word)
         self._filed[language] = end
-        return {form for each in stems(term, language) for form in by_stem.get(each, ())}
+        return by_stem
 
     def memory(self) -> int:
         stem_count = sum(map(len, list(self._by_stem.values())))
@@ -97,6 +102,7 @@ class Inflections:
         told = self.of_slots[alive & (self.of_slots != languages.UNKNOWN)]
         self.languages = languages.named(int(np.bitwise_or.reduce(told)))
         self._common = set().union(*(_COMMON_TERMS[name] for name in self.languages))
+        self._by_stem: dict[str, dict[str, list[str]]] | None = None
 
     def query_terms(self, query: str) -> list[str]:
         """A query's terms, with these languages' common words as fillers.
@@ -118,10 +124,14 @@ class Inflections:
 
     def forms(self, terms: Iterable[str]) -> dict[str, int]:
         """The forms of terms as written, each with the languages in which it is one."""
+        if self._by_stem is None:
+            self._by_stem = {name: self._vocabulary.by_stem(name) for name in self.languages}
         found: dict[str, int] = {}
-        for term, (language, bit) in product(terms, self.languages.items()):
-            for form in self._vocabulary.forms(term, language):
-                found[form] = found.get(form, 0) | bit
+        for term in terms:
+            read = _cached_stems_in_each if len(term) <= LONGEST_CACHED else _stems_in_each
+            for language, each in read(term, tuple(self.languages)):
+                for form in self._by_stem[language].get(each, ()):
+                    found[form] = found.get(form, 0) | self.languages[language]
         return found
 
     def respeller(self, asked: Iterable[str]) -> Callable[[list[str]], list[str]]:
@@ -132,14 +142,14 @@ class Inflections:
         asked_by_stem = {
             key: stem(term)
             for term in filter(_may_inflect, asked)
-            for key in _stems_in_each(term, names)
+            for key in _cached_stems_in_each(term, names)
         }
 
         def respell(terms: list[str]) -> list[str]:
             replaced = {
                 stem(term): asked_by_stem[key]
                 for term in filter(_may_inflect, terms)
-                for key in _stems_in_each(term, names)
+                for key in _cached_stems_in_each(term, names)
                 if key in asked_by_stem
             }
             return [replaced.get(term, term) for term in terms]
@@ -151,6 +161,8 @@ def _may_inflect(term: str) -> bool:
     return term[0] == AS_WRITTEN and len(term) <= LONGEST_CACHED
 
 
-@lru_cache(maxsize=4_096)
 def _stems_in_each(term: str, names: tuple[str, ...]) -> list[tuple[str, str]]:
     return sorted((name, each) for name in names for each in stems(term, name))
+
+
+_cached_stems_in_each = lru_cache(maxsize=4_096)(_stems_in_each)
