@@ -41,6 +41,10 @@ _LESSONS = [
         "content": "Wait for Retry-After, and give up after five tries.",
     },
 ]
+_RULE = (
+    "lessons create --path engineering --title 'Use uv' --when-to-use 'Adding a dependency'"
+    " --content 'Add packages with uv add, never with pip install.' --trigger-cmd 'pip install'"
+)
 
 
 @command(
@@ -50,7 +54,7 @@ _LESSONS = [
     project=False,
 )
 def demo(app: App) -> None:
-    """Watch the whole loop run. Your own lessons are not touched."""
+    """Watch sovara pause a mistake and change a lesson. Your own lessons are not touched."""
     with tempfile.TemporaryDirectory(prefix="sovara-demo-") as folder:
         runner = _Runner(app, Path(folder))
         try:
@@ -79,22 +83,47 @@ class _Runner:
 
     def run(self, about: str, line: str, *, exit_code: int = 0) -> str:
         """Show a command and its output, and return that output without colour."""
+        self._announce(about, line)
+        return self._report(about, line, self._execute(line, exit_code), exit_code)
+
+    def ask_hook(self, about: str, shell_command: str) -> None:
+        """Send the hook what Claude Code sends before it runs a command, and show the answer."""
+        line = "hook claude"
+        event = {
+            "hook_event_name": "PreToolUse",
+            "session_id": "demo",
+            "tool_name": "Bash",
+            "tool_input": {"command": shell_command},
+        }
+        self._announce(about, line)
+        reply = json.loads(self._execute(line, 0, stdin=json.dumps(event)).strip() or "{}")
+        reason = reply.get("hookSpecificOutput", {}).get("permissionDecisionReason")
+        self._report(about, line, reason or "(The hook has no objection, so the command runs.)", 0)
+
+    def _announce(self, about: str, line: str) -> None:
         if not self.app.json:
             self.app.print(click.style(f"\n# {about}", fg="cyan") if about else "")
             self.app.print(click.style(f"$ sovara {line}", bold=True))
+
+    def _execute(self, line: str, exit_code: int, stdin: str = "") -> str:
         done = subprocess.run(
             [sys.executable, "-P", "-m", "sovara_cli", *shlex.split(line)],
             cwd=self.folder,
             env=self.environment,
+            input=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
         )
-        output = click.unstyle(done.stdout)
         if done.returncode != exit_code:
+            output = click.unstyle(done.stdout)
             raise SovaraError(f"The demo's `sovara {line}` exited {done.returncode}: {output}")
+        return done.stdout
+
+    def _report(self, about: str, line: str, printed: str, exit_code: int) -> str:
+        output = click.unstyle(printed)
         if not self.app.json:
-            self.app.print(done.stdout.rstrip() + (f"\n[exit {exit_code}]" if exit_code else ""))
+            self.app.print(printed.rstrip() + (f"\n[exit {exit_code}]" if exit_code else ""))
         self.steps.append(
             {"about": about, "command": f"sovara {line}", "output": output, "exit_code": exit_code}
         )
@@ -108,8 +137,14 @@ def _run_steps(runner: _Runner) -> None:
     proposal, revision = r"proposal (\w{8})", r"revision (\w{8})"
     run, proposals = runner.run, "lessons proposals"
     run("A project holds lessons and their history.", "projects create --name demo")
+    rule = run("Someone proposes a rule, with a trigger for the command that breaks it.", _RULE)
+    run("Applying a proposal publishes it.", f"{proposals} apply {read(proposal, rule)}")
+    mistake, correction = "pip install requests", "uv add requests"
+    runner.ask_hook(f"An assistant is about to run `{mistake}`, so it calls the hook.", mistake)
+    runner.ask_hook(f"It has read the rule, and tries `{correction}` instead.", correction)
+
     imported = run("Every edit goes into a proposal, an import too.", "lessons import rules.jsonl")
-    run("Applying a proposal publishes it.", f"{proposals} apply {read(proposal, imported)}")
+    run("", f"{proposals} apply {read(proposal, imported)}")
     listing = run("", "lessons ls -R")
     lesson, first = read(r"(\w{8}) .*Refund window", listing), read(revision, listing)
 

@@ -213,6 +213,10 @@ def test_a_port_in_use_is_refused(server, home):
 def test_demo_runs_the_loop_and_leaves_the_home_alone(terminal, home):
     steps = terminal("demo")["steps"]
 
+    paused, allowed = (step["output"] for step in steps if "hook claude" in step["command"])
+    assert paused.startswith("Paused")
+    assert "never with pip install" in paused
+    assert "no objection" in allowed
     answers = [step["output"] for step in steps if "money back" in step["command"]]
     assert "14 days" in answers[0]
     assert "30 days" in answers[1]
