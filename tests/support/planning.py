@@ -41,6 +41,7 @@ SQLITE_IS_ENOUGH = (
 LONGEST = (
     "proposals/test_state_machine.py",
     "process/test_soak.py",
+    "tutorials/test_pages.py",
     "web/test_unseen.py",
     "assistants/test_hook_cold_start.py",
     "assistants/test_local_copy.py",
