@@ -3,8 +3,8 @@
 import re
 import string
 import threading
+import time
 from collections.abc import Iterator
-from functools import cache
 
 from kingfisher_sdk import Finding, Rules, Scanner
 
@@ -23,15 +23,13 @@ _WITHOUT_PUNCTUATION = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _WITHOUT_SEPARATORS = bytes.maketrans(b"/.:@", b"    ")
 _WINDOW = 40_000
 _OVERLAP = 8_000
-_loading = threading.Lock()
 
 
 def provider_tokens(text: str) -> Iterator[Span]:
     """The text is ASCII, so that the scanner's offsets in bytes are offsets in it."""
     for token in _OWN_TOKEN.finditer(text):
         yield Span(*token.span(), "sovara-token")
-    with _loading:
-        scanner = _scanner()
+    scanner = RULES.scanner()
     # Some rules take quadratic time, so a long text is scanned in windows that overlap.
     for offset in range(0, max(1, len(text) - _OVERLAP), _WINDOW - _OVERLAP):
         for start, end, kind in _scan(scanner, text[offset : offset + _WINDOW]):
@@ -76,7 +74,30 @@ def _is_secret(finding: Finding) -> bool:
     return finding.confidence == "high" or looks_random(secret)
 
 
-@cache
-def _scanner() -> Scanner:
-    # Some high-confidence rules, AWS's among them, fire only beside a medium helper rule.
-    return Scanner(Rules(confidence="medium"))
+class _LoadedRules:
+    def __init__(self) -> None:
+        self._scanner: Scanner | None = None
+        self._used_at = 0.0
+        self._loading = threading.Lock()
+
+    def scanner(self) -> Scanner:
+        with self._loading:
+            if self._scanner is None:
+                # Some high-confidence rules, AWS's among them, fire only beside a medium one.
+                self._scanner = Scanner(Rules(confidence="medium"))
+            self._used_at = time.monotonic()
+            return self._scanner
+
+    def unload_if_unused_for(self, seconds: float) -> bool:
+        """They take 25 MB, and a quarter of a second to read again from Kingfisher's cache."""
+        with self._loading:
+            if self._scanner is None or time.monotonic() - self._used_at < seconds:
+                return False
+            # With no cache, they would take several seconds to compile again.
+            if self._scanner.rules.cache_status == "bypassed":
+                return False
+            self._scanner = None
+            return True
+
+
+RULES = _LoadedRules()

@@ -63,6 +63,8 @@ class Embedder:
         # Requests run in parallel already, and one short text gains little from more threads.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
+        # The arena would keep all that the longest texts ever needed, and makes nothing faster.
+        options.enable_cpu_mem_arena = False
         self._network = onnxruntime.InferenceSession(
             str(files.network), options, providers=["CPUExecutionProvider"]
         )

@@ -101,6 +101,8 @@ class Engine:
         by_task = rank_task if query.task else None
         if not query.text:
             return Ranking(index, query, None, project.ineffective, by_task), None
+        # The words come first, since a server that has just started is still loading its model.
+        index.keywords  # noqa: B018
         embeddings = self.embeddings(index, query.waits_until)
         cause = None if embeddings else self._why_no_embeddings(index)
         with self._searches.admitted():

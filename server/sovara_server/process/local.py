@@ -14,8 +14,9 @@ def main(home: Home) -> None:
         # Taken before the slow imports, so that other commands see that a server is starting.
         if take_lock(home.server_lock, timeout=2) is None:
             sys.exit("Another local server is running.")
-        from sovara_server.process import serving
+        from sovara_server.process import memory, serving
 
+        memory.share_one_heap()
         host, port = serving.claim_port("127.0.0.1", 0)
         serving.serve(partial(_application, home, port), host, port)
 

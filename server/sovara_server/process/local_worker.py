@@ -20,6 +20,7 @@ from sovara_server.access.users import LOCAL_OWNER
 from sovara_server.api.app import Api
 from sovara_server.api.routes import Route
 from sovara_server.following.routes import list_copies, remove_copies
+from sovara_server.process import memory
 from sovara_server.process.foreground import open_database
 from sovara_server.process.local_exit import exit_on_failure
 from sovara_server.trials.watching import start_watching
@@ -93,8 +94,11 @@ class LocalWorker:
     def _supervise(self) -> None:
         with exit_on_failure(self._home):
             self._announce()
+            tidied_after = None
             while not self._stopping.wait(1) and self._home.state.exists() and not self._is_idle():
-                pass
+                if not (self._serving or self._jobs.busy):
+                    memory.release_unused(has_worked=self._last_served != tidied_after)
+                    tidied_after = self._last_served
             self._home.state.unlink(missing_ok=True)
             if self._copies:
                 self._copies.close()

@@ -122,6 +122,8 @@ class _OneProcess(MTServer):
 def _load_in_worker(load: Callable[[], Any]) -> Any:
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
+    # After each call to the database, a request waits this long for a thread that is computing.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     # Imports make many objects and no garbage, so no collection need ever look at them.
     gc.disable()
     application = load()
@@ -129,8 +131,6 @@ def _load_in_worker(load: Callable[[], Any]) -> Any:
     # An index is millions of objects with no cycles, and a full collection of them stalls everyone.
     gc.set_threshold(20_000, 20, 50)
     gc.enable()
-    # After each call to the database, a request waits this long for a thread that is computing.
-    sys.setswitchinterval(_SWITCH_SECONDS)
     return application
 
 

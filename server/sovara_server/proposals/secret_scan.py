@@ -1,7 +1,6 @@
 """Keeping credentials out of history, which every reader sees."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import NamedTuple
 
 from sovara_server.corpus import ids
@@ -46,7 +45,7 @@ class SecretCheck:
         self._allowed = allowed
         self._passed: set[str] = set()
         if not allowed:
-            # The first scan compiles the scanner's rules, which no lock should be held for.
+            # A scan may first have to load the scanner's rules, which no lock should be held for.
             _load_scanner()
 
     def scan_message(self, message: object) -> None:
@@ -160,6 +159,5 @@ def _locate(found: list[tuple[str, str]], fields: list[tuple[str, str]]) -> tupl
     return fields[0][0], found[0][0]
 
 
-@cache
 def _load_scanner() -> None:
     list(credentials("A text to scan"))

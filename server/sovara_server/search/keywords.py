@@ -1,19 +1,15 @@
 """BM25 over passages in numbered slots."""
 
 import math
-import threading
-from array import array
-from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sovara_server.search import languages
-from sovara_server.search.inflections import Inflections, Vocabulary
-from sovara_server.search.words import AS_WRITTEN, FILLER, is_letter_pair, search_terms, stem
+from sovara_server.search.inflections import Inflections
+from sovara_server.search.postings import Postings
+from sovara_server.search.words import AS_WRITTEN, FILLER, is_letter_pair, stem
 
 Mask = NDArray[np.bool_]
 Scores = NDArray[np.float32]
@@ -21,8 +17,6 @@ Scores = NDArray[np.float32]
 WeighedTerms = dict[tuple[str, ...], tuple[float, NDArray[np.intp], Scores]]
 # BM25's usual parameters: how soon repeats of a word stop counting, and how much length costs.
 K1, B = 0.9, 0.75
-# A word in the title, `when_to_use` or keywords counts as this many in the content.
-HEAD_WEIGHT = 2
 # What a word's exact form adds to its stem.
 AS_WRITTEN_WEIGHT = 0.7
 # Most other languages inflect so much that the exact form is luck, so any form earns most of that.
@@ -35,8 +29,7 @@ STRAY_PAIR_WEIGHT = 0.4
 LONGEST = 2
 # A few lessons say little about which words are rare, so count some imagined others too.
 IMAGINED_PASSAGES = 20
-_TERM_BYTES, _ENTRY_BYTES = 170, 9
-_NO_SLOTS, _NO_COUNTS, _NO_GAINS = (np.zeros(0, kind) for kind in (np.intp, np.int32, np.float32))
+_NO_GAINS = np.zeros(0, np.float32)
 
 
 class KeywordMatch(NamedTuple):
@@ -46,62 +39,6 @@ class KeywordMatch(NamedTuple):
     """How much the query says, counted in rare words."""
     terms: dict[str, float]
     """The weight of each of its terms."""
-
-
-class Postings:
-    """For each term, the slots that hold it. It only grows; a mask says which slots count."""
-
-    def __init__(self) -> None:
-        # Slot and count alternate in one array, so that a reader never sees half an entry.
-        self._entries: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
-        self._lengths = array("i")
-        self._entry_count = 0
-        self.vocabulary = Vocabulary()
-        self._adding = threading.Lock()
-
-    def add(self, slot: int, head: str, passage: str) -> None:
-        """Slots may come in any order, and more than once."""
-        found = search_terms(head) * HEAD_WEIGHT + search_terms(passage)
-        counts, entries = Counter(found), self._entries
-        found_in = languages.detect(head, passage)
-        with self._adding:
-            self._lengths.extend([-1] * (slot + 1 - len(self._lengths)))
-            if self._lengths[slot] < 0:
-                for term, count in counts.items():
-                    entries[term].fromlist([slot, count])
-                self._entry_count += len(counts)
-                self.vocabulary.add(slot, found_in, counts)
-                self._lengths[slot] = len(found)
-
-    def lengths(self, slots: int) -> NDArray[np.int32]:
-        """Zero for a slot that has not been added."""
-        known = np.frombuffer(self._lengths[:slots], np.int32)
-        lengths = np.zeros(slots, np.int32)
-        np.maximum(known, 0, out=lengths[: len(known)])
-        return lengths
-
-    def memory(self) -> int:
-        entries = _TERM_BYTES * len(self._entries) + _ENTRY_BYTES * self._entry_count
-        return entries + self.vocabulary.memory()
-
-    def count(self, term: str) -> int:
-        """Slots with the term, dead ones included."""
-        return len(self._entries.get(term, ())) // 2
-
-    def holders(self, term: str, alive: Mask) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
-        """Live slots with the term, and how often each has it."""
-        held = self._entries.get(term)
-        if not held or not len(alive):
-            return _NO_SLOTS, _NO_COUNTS
-        entries = np.frombuffer(held[:], np.int32)
-        slots = entries[::2].astype(np.intp)
-        live = alive.take(slots, mode="clip")
-        if len(self._lengths) > len(alive):
-            live &= slots < len(alive)
-        counts = entries[1::2]
-        if np.count_nonzero(live) == len(live):
-            return slots, counts
-        return slots[live], counts[live]
 
 
 class KeywordScorer:

@@ -82,11 +82,15 @@ def detect(head: str, passage: str) -> int:
     """The languages that it may be in. `UNKNOWN` has every bit, since it could be in any."""
     start = unicodedata.normalize("NFC", f"{head[:_READ_CHARACTERS]} {passage[:_READ_CHARACTERS]}")
     words = set(start.lower().split())
-    signs = [_BY_WORD[word] for word in words if word in _BY_WORD]
+    signs = [_BY_WORD[word] for word in _BY_WORD.keys() & words]
     if not start.isascii():
         signs += [_BY_LETTER[letter] for letter in {*start, *start.lower()} if letter in _BY_LETTER]
+    english = len(words & ENGLISH)
+    # Each sign counts once for a language, so none could catch up.
+    if english > len(signs):
+        return ONLY_ENGLISH
     scores = Counter(chain.from_iterable(signs))
-    best, english = max(scores.values(), default=0), len(words & ENGLISH)
+    best = max(scores.values(), default=0)
     if best <= english:
         return ONLY_ENGLISH if english > best else UNKNOWN
     return sum(_BITS[name] for name, score in scores.items() if score >= _CLOSE_SECOND * best)

@@ -1,25 +1,28 @@
 """Every passage of every version of a project's lessons, each in a numbered slot. It only grows.
 
 Keywords and triggers are indexed when a search first needs them, by that search and for its own
-slots alone. It never waits for what another request is indexing.
+slots alone. One that lacks only a few never waits while another request reads the rest.
 """
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import nullcontext
 
 import msgspec
 import numpy as np
 
 from sovara_server.search import examples, passages, words
 from sovara_server.search.embeddings import PassageVectors, Vector
-from sovara_server.search.keywords import Mask, Postings
+from sovara_server.search.keywords import Mask
+from sovara_server.search.postings import Passage, Postings
 from sovara_server.search.triggers import KINDS, TriggerIndex
 from sovara_wire import expiry
 from sovara_wire.lessons import Lesson
 
 # What Python's objects take, beside their text.
 _TABLE_BYTES, _LESSON_BYTES, _EXAMPLE_BYTES, _HEAD_BYTES = 10_000, 1_200, 220, 120
+_BATCH, _FEW_SLOTS = 2_000, 100
 
 
 class PassageTable:
@@ -45,6 +48,7 @@ class PassageTable:
         self._indexed = {part: bytearray() for part in ("postings", *self._triggers)}
         self._lesson_bytes = self._head_bytes = 0
         self._adding = threading.Lock()
+        self._reading_many = threading.Lock()
 
     def add(self, lesson: Lesson) -> range:
         """The slots of its passages. A version that is here already keeps those that it has."""
@@ -78,31 +82,41 @@ class PassageTable:
         """With at least the wanted slots in it; by default, all."""
         if wanted is None:
             wanted = np.ones(len(self.lessons), np.bool_)
-        for slot in self._unindexed("postings", wanted):
-            lesson = self.lessons[slot]
-            text = f"{self.passages[slot]}\n{examples.joined(lesson)}"
-            self._postings.add(slot, passages.head(lesson), text)
-            self.head_terms[slot] = " ".join(set(words.terms(examples.with_head(lesson))))
-            self._head_bytes += _HEAD_BYTES + len(self.head_terms[slot])
+        missing = self._unindexed("postings", wanted)
+        # Searches that lack a great many take turns, so that they don't all read the same ones.
+        turn = self._reading_many if len(missing) > _FEW_SLOTS else nullcontext()
+        indexed = self._indexed["postings"]
+        for start in range(0, len(missing), _BATCH):
+            with turn:
+                slots = [slot for slot in missing[start : start + _BATCH] if not indexed[slot]]
+                self._postings.add([self._read(slot) for slot in slots])
+                for slot in slots:
+                    indexed[slot] = True
         return self._postings
+
+    def _read(self, slot: int) -> Passage:
+        lesson = self.lessons[slot]
+        self.head_terms[slot] = " ".join(set(words.terms(examples.with_head(lesson))))
+        self._head_bytes += _HEAD_BYTES + len(self.head_terms[slot])
+        text = f"{self.passages[slot]}\n{examples.joined(lesson)}"
+        return Passage(slot, passages.head(lesson), text)
 
     def triggers(self, kind: str, wanted: Mask) -> TriggerIndex:
         """A lesson's triggers are filed under its first slot."""
+        indexed = self._indexed[kind]
+        field = "files" if kind == "folders" else kind
         for slot in self._unindexed(kind, wanted):
             lesson = self.lessons[slot]
-            if slot == 0 or lesson is not self.lessons[slot - 1]:
-                field = "files" if kind == "folders" else kind
+            # Asked again, so that searches at the same time share the work.
+            if not indexed[slot] and (slot == 0 or lesson is not self.lessons[slot - 1]):
                 self._triggers[kind].add(slot, getattr(lesson.triggers, field))
+            indexed[slot] = True
         return self._triggers[kind]
 
-    def _unindexed(self, part: str, wanted: Mask) -> Iterator[int]:
-        """Each counts as indexed once the caller has dealt with it, so callers share the work."""
-        indexed = self._indexed[part]
-        done = np.frombuffer(indexed[: len(wanted)], np.bool_)
-        for slot in np.flatnonzero(wanted & ~done).tolist():
-            if not indexed[slot]:
-                yield slot
-                indexed[slot] = True
+    def _unindexed(self, part: str, wanted: Mask) -> list[int]:
+        done = np.frombuffer(self._indexed[part][: len(wanted)], np.bool_)
+        slots: list[int] = np.flatnonzero(wanted & ~done).tolist()
+        return slots
 
     def memory(self) -> int:
         """An estimate, in bytes."""

@@ -48,6 +48,7 @@ _STEMMERS = {
 _stemming = threading.Lock()
 # Caches are bounded by their number of entries, so they take no pasted hash or gene sequence.
 LONGEST_CACHED = 80
+_MOST_CACHED = 100_000
 AS_WRITTEN = "="
 FILLER = "~"
 
@@ -62,12 +63,8 @@ def search_terms(text: str, *, fillers: bool = False) -> list[str]:
 
     With `fillers`, stop words are kept too, each with the prefix `FILLER`.
     """
-    found: list[str] = []
-    for chunk in text.split():
-        read = _cached_terms if len(chunk) <= LONGEST_CACHED else _chunk_terms
-        without_fillers, with_fillers = read(chunk)
-        found += with_fillers if fillers else without_fillers
-    return found
+    known = _WITH_FILLERS if fillers else _WITHOUT_FILLERS
+    return list(chain.from_iterable(map(known.__getitem__, text.split())))
 
 
 def is_bare_reply(text: str) -> bool:
@@ -97,8 +94,34 @@ def _unaccented(text: str) -> str:
     return unicodedata.normalize("NFC", PILED_MARKS.sub(r"\1", _ACCENTS.sub("", decomposed)))
 
 
-def _chunk_terms(chunk: str) -> tuple[list[str], list[str]]:
-    """Without fillers, and with them."""
+class _KnownChunks(dict[str, tuple[str, ...]]):
+    """The terms of each run of text between spaces. `lru_cache` would double an index's build."""
+
+    def __init__(self, *, fillers: bool) -> None:
+        self._fillers = fillers
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        found = _chunk_terms(chunk)
+        if not self._fillers:
+            found = tuple([term for term in found if term[0] != FILLER])
+        if len(chunk) <= LONGEST_CACHED:
+            if len(self) >= _MOST_CACHED:
+                self.clear()
+            self[chunk] = found
+        return found
+
+
+_WITH_FILLERS, _WITHOUT_FILLERS = _KnownChunks(fillers=True), _KnownChunks(fillers=False)
+# `search_terms`, for a text with no space in it.
+terms_of_chunk = _WITHOUT_FILLERS.__getitem__
+
+
+def _chunk_terms(chunk: str) -> tuple[str, ...]:
+    """With fillers."""
+    word = chunk.rstrip(".,;:!?")
+    if word.isascii() and word.isalpha() and word[1:].islower():
+        # Most chunks are one plain word, which the patterns below would take long to find.
+        return _word_terms(word)
     chunk = CLITIC.sub("", _unaccented(chunk))
     # Only their signs tell C++ and C# apart.
     found = [name.lower() for name in _SIGNED_NAME.findall(chunk)]
@@ -110,10 +133,7 @@ def _chunk_terms(chunk: str) -> tuple[list[str], list[str]]:
             for word in _wholes_and_parts(compound):
                 read = _cached_word_terms if len(word) <= LONGEST_CACHED else _word_terms
                 found += read(word)
-    return [term for term in found if term[0] != FILLER], found
-
-
-_cached_terms = lru_cache(maxsize=100_000)(_chunk_terms)
+    return tuple(found)
 
 
 def _letter_pairs(run: str) -> list[str]:
@@ -143,14 +163,18 @@ def _word_terms(word: str) -> tuple[str, ...]:
     return stem(folded), AS_WRITTEN + folded
 
 
-_cached_word_terms = lru_cache(maxsize=100_000)(_word_terms)
+_cached_word_terms = lru_cache(maxsize=_MOST_CACHED)(_word_terms)
 
 
 def stem(folded: str) -> str:
     """It may have the prefix `AS_WRITTEN`."""
     word = folded.removeprefix(AS_WRITTEN)
-    stemmer = _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0])
-    if stemmer is None or not _LETTERS.fullmatch(word):
+    if word.isascii():
+        script = "LATIN" if word.isalpha() else ""
+    else:
+        script = unicodedata.name(word[0], "").partition(" ")[0] if _LETTERS.fullmatch(word) else ""
+    stemmer = _STEMMERS.get(script)
+    if stemmer is None:
         return word
     with _stemming:
         return stemmer.stemWord(word) or word
