@@ -25,7 +25,11 @@ def run(report, folder, options):
     (folder / ".sovara.toml").write_text('project = "p"\n')
 
     def compare(name, actions, **environment):
-        options = {"cwd": folder, "env": clean_environment(SOVARA_HOME=home.path, **environment)}
+        options = {
+            "cwd": folder,
+            "stderr": subprocess.DEVNULL,
+            "env": clean_environment(SOVARA_HOME=home.path, **environment),
+        }
         ours = [_taking_turns(programs / "sovara", lines, options) for lines in actions.values()]
         imports = process(programs / "python", "-c", "import click, httpx", **options)
         floor, *times = medians(imports, *ours, rounds=_ROUNDS, warm_up=_WARM_UP)
@@ -42,13 +46,18 @@ def run(report, folder, options):
     try:
         local_server.change_setting(home, "embedding_model", "none")
         with Client("local", home=home.path) as client:
-            compare("commands, local server", _everyday(client), SOVARA_OUTPUT="text")
+            client.create_project("p")
+            compare("commands, local server", _everyday(client, "json"))
+            compare(
+                "commands as text, local server", _everyday(client, "text"), SOVARA_OUTPUT="text"
+            )
     finally:
         local_server.stop(home)
 
     team = Server(folder)
     with team, team.client() as client:
-        commands = _everyday(client)
+        client.create_project("p")
+        commands = _everyday(client, "team")
     # With the usual roots as well as the test's own, since loading them is part of the cost.
     roots = behind_tls(team, folder)
     roots.write_bytes(roots.read_bytes() + Path(certifi.where()).read_bytes())
@@ -57,29 +66,28 @@ def run(report, folder, options):
         compare(
             "commands, team server behind TLS",
             commands,
-            SOVARA_OUTPUT="text",
             SSL_CERT_FILE=roots,
             **access,
         )
-    report.note("The output is text, which costs more than JSON. No token comes from a keyring.")
+    report.note("A token from the system keyring costs a second process, which is not timed here.")
 
 
-def _everyday(client):
+def _everyday(client, label):
     """Each command's arguments. A command that can't be repeated has some for each round."""
-    writer, rounds = Writer(seed=1), range(_ROUNDS + _WARM_UP)
-    client.create_project("p")
+    writer, rounds = Writer(seed=len(client.history("p").publications)), range(_ROUNDS + _WARM_UP)
 
     def propose():
         return client.create("p", **{**writer.lesson(), "path": ""})
 
-    published, shown = propose(), propose()
+    published = propose()
     client.apply("p", published.proposal_id)
+    shown = client.update("p", published.lesson_id, content="Ask before you refund.")
     create = ["lessons", "create", "--when-to-use", "Always.", "--title"]
     return {
         "get": [["lessons", "get", published.lesson_id]],
         "ls": [["lessons", "ls"]],
         "retrieve": [["lessons", "retrieve", writer.query()]],
-        "create": [[*create, f"Rule {n}", "--content", f"Do {n} things."] for n in rounds],
+        "create": [[*create, f"Rule {n}", "--content", f"Say {label} {n} times."] for n in rounds],
         "diff": [["lessons", "proposals", "diff", shown.proposal_id]],
         "apply": [["lessons", "proposals", "apply", propose().proposal_id] for _ in rounds],
         "status": [["status"]],

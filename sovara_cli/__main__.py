@@ -4,9 +4,9 @@ import gc
 import os
 import sys
 
-# httpx imports these if it can, and does without them if it can't. The first is its own command
-# line, which brings in rich and Pygments. The others are for its async client.
-_UNUSED_EXTRAS = ("httpx._main", "anyio", "trio")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def main() -> None:
@@ -36,9 +36,7 @@ def _run_command(arguments: list[str]) -> None:
 
     # The `server` commands open databases and run the server, so they get an ordinary process.
     if "server" not in arguments:
-        for name in _UNUSED_EXTRAS:
-            # None makes its import fail.
-            sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+        _leave_out_optional_imports()
         # The first handler runs last, after threads have ended and traces have been sent.
         atexit.register(skip_teardown)
     from sovara_cli.commands.root import run
@@ -48,6 +46,19 @@ def _run_command(arguments: list[str]) -> None:
     finally:
         gc.freeze()
     sys.exit(exit_code)
+
+
+def _leave_out_optional_imports() -> None:
+    """Libraries try these and do without them. None in `sys.modules` makes an import fail."""
+    modules: dict[str, Any] = sys.modules
+    # httpx's own command line, which brings in rich and Pygments, and what its async client uses.
+    for name in ("httpx._main", "anyio", "trio"):
+        modules.setdefault(name, None)
+    # msgspec finds all that it needs in `typing`. Other libraries do need this one.
+    if modules.setdefault("typing_extensions", None) is None:
+        import msgspec  # noqa: F401
+
+        del modules["typing_extensions"]
 
 
 if __name__ == "__main__":

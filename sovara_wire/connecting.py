@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ssl
     from concurrent.futures import Future
-    from typing import TypeVar
+    from typing import Any, TypeVar
 
     import httpx
 
@@ -102,8 +102,9 @@ def client_factory(
     """Reads the certificates once, so that making each client is quick."""
     import httpx
 
-    # Plain HTTP has no use for root certificates, which take longer to load than a request takes.
-    roots = url.startswith("https:") and trusted_roots(environment)
+    # Plain HTTP needs no TLS context, which takes longer to make than a request takes.
+    # Given None, httpx makes none, and httpcore would make its default if it ever needed one.
+    roots: Any = trusted_roots(environment) if url.startswith("https:") else None
     address = proxy_for(url, environment)
     proxy_roots = trusted_roots(environment) if str(address).startswith("https:") else None
 

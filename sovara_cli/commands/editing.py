@@ -11,7 +11,6 @@ from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, split_ids, together
 from sovara_cli.files.text import read_text, with_plain_newlines
-from sovara_cli.terminal import proposals as render
 from sovara_wire import codec, limits
 from sovara_wire.edits import Saved
 from sovara_wire.errors import NotFound, TooLarge, Usage
@@ -240,4 +239,10 @@ def _adding_hint(hint: str, wanted: bool) -> Iterator[None]:
 
 
 def _show(app: App, result: Saved) -> None:
-    app.show(result, lambda: render.saved(result, app.scope))
+    def as_text() -> str:
+        # Imported here, since it brings in every message of proposals and reviews.
+        from sovara_cli.terminal.proposals import saved
+
+        return saved(result, app.scope)
+
+    app.show(result, as_text)
