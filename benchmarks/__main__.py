@@ -1,4 +1,5 @@
 import argparse
+import signal
 import sys
 import tempfile
 from importlib import import_module
@@ -85,6 +86,9 @@ parser.add_argument(
 parser.add_argument(
     "--only", nargs="+", metavar="TEXT", help="For sweep: the rows whose names hold one of these."
 )
+parser.add_argument(
+    "--rule-files", type=Path, metavar="DIR", help="For sweep: Cursor's and Copilot's rule files."
+)
 parser.add_argument("--seed", type=int, default=1907, help="For sweep: it picks the inputs.")
 parser.add_argument(
     "--release", type=Path, metavar="DIR", help="A checkout of the release to compare speed with."
@@ -95,6 +99,8 @@ unknown = [part for part in options.parts if part not in PARTS]
 if unknown:
     parser.error(f"there is no part {unknown[0]!r}")
 
+# The servers have sessions of their own, so only a tidy exit ends them.
+signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 report = Report()
 with tempfile.TemporaryDirectory(prefix="sovara-bench-") as scratch:
     options.stock = options.stock or Path(scratch, "stock")

@@ -100,14 +100,19 @@ def server_with_lessons(folder, size, options, *, embedded=True):
     One that is not `embedded` has no model, and is built many times faster.
     """
     stock = options.stock / (str(size) if embedded else f"{size}-without-vectors")
+    return stocked_server(folder, stock, lambda: Writer(seed=size).lessons(size), embedded=embedded)
+
+
+def stocked_server(folder, stock, make_lessons, *, embedded=True):
+    """A server on a copy of the database in `stock`, which is first built if need be."""
     new_server = default_server if embedded else Server
     if not (stock / "done").exists():
         stock.mkdir(parents=True)
-        lessons = Writer(seed=size).lessons(size)
+        lessons = make_lessons()
         with new_server(stock) as server:
             took = milliseconds(lambda: project_with_lessons(server, "bench", lessons))
         work = "import, embed and apply" if embedded else "import and apply"
-        print(f"      {work} {size:,} lessons: {took / 1000:.1f} s", flush=True)
+        print(f"      {work} {len(lessons):,} lessons: {took / 1000:.1f} s", flush=True)
         (stock / "done").touch()
     own = Path(tempfile.mkdtemp(dir=folder))
     copy_database(stock, own)

@@ -3,100 +3,113 @@
 import json
 import statistics
 import subprocess
-from contextlib import suppress
+import time
+from contextlib import closing, suppress
+from string import Formatter
 
 from benchmarks.corpora import Writer
-from benchmarks.features import FEATURES, Fixture
-from benchmarks.harness import SOVARA, Http, milliseconds, server_with_lessons
+from benchmarks.features import FEATURES, NOT_SWEPT
+from benchmarks.features.inputs import Inputs
+from benchmarks.features.scene import Scene
+from benchmarks.harness import SOVARA, Http, milliseconds, stocked_server
 from sovara_cli.assistants.local_copy import LocalCopies
 from sovara_cli.client import local_server
 from sovara_cli.client.settings import Choice
 from sovara_wire.errors import CopyLoading
 from sovara_wire.home import Home
-from tests.support.corpus import Project
-from tests.support.servers import clean_environment, wait_until
+from tests.support.servers import wait_until
 from tests.web.visitors import Visitor
 
-STAGES = {"100": (100, 0), "10,000": (10_000, 0), "100,000": (100_000, 0), "old": (1_000, 10_000)}
-SLOW_MILLISECONDS = 300
+# The number of lessons, and of publications after them.
+STAGES = {"100": (100, 0), "10,000": (10_000, 0)}
+LARGE_STAGES = {"100,000": (100_000, 0), "1,000 and 10,000 publications": (1_000, 10_000)}
+COLUMNS = ("Python", "HTTP", "CLI", "MCP", "Hook", "Page")
+_SLOW_MILLISECONDS = 500
+_ROUNDS = 3
+_WORST_SHOWN = 12
 
 
 class Interfaces:
-    """Each method times one call."""
+    """Each method times one call, and gives the milliseconds by column."""
 
-    def __init__(self, server, project, folder):
-        self._project, self._folder = project, folder
-        self._environment = clean_environment(
-            SOVARA_SERVER_URL=server.url,
-            SOVARA_API_KEY=server.token,
-            SOVARA_PROJECT="bench",
-            SOVARA_HOME=folder / "home",
-        )
+    def __init__(self, scene):
+        self._scene, self._home = scene, Home(scene.folder / "home")
         # Or else the first retrievals would time the fetch of the local copy.
-        wait_until(lambda: self._has_copy(server), 600)
+        wait_until(self._has_copy, 600)
         self._mcp = subprocess.Popen(
-            [SOVARA, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self._environment
+            [SOVARA, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=scene.environment
         )
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}}
         self._rpc("initialize", hello | {"clientInfo": {"name": "bench", "version": "1"}})
-        self._visitor = Visitor().enter(project.client.sign_in_link("bench").url)
+        self._visitor = Visitor().enter(scene.client.sign_in_link("bench").url)
+        self._pages = str(self._visitor.base_url).partition("/p/")[0]
 
-    def _has_copy(self, server):
-        home, choice = Home(self._folder / "home"), Choice(server.url, "", True, server.token)
+    def _has_copy(self):
+        choice = Choice(self._scene.server.url, "", True, self._scene.server.token)
         with suppress(CopyLoading):
-            return LocalCopies(home, choice, timeout=600).retrieve("bench", "warm up", command="b")
+            copies = LocalCopies(self._home, choice)
+            return copies.retrieve("bench", "warm up", command="b")
         return False
 
     def close(self):
         self._visitor.close()
         self._mcp.communicate()
-        local_server.stop(Home(self._folder / "home"))
+        local_server.stop(self._home)
 
-    def python(self, calls):
-        return milliseconds(calls.python)
+    def offering(self, feature, calls):
+        offered = {
+            self._python: calls.python,
+            self._cli: feature.command,
+            self._tool: calls.mcp,
+            self._hook: calls.hook,
+            self._page: feature.page,
+        }
+        return [interface for interface, given in offered.items() if given is not None]
 
-    def http(self, calls):
-        """The requests that the Python call makes, from first byte sent to last received."""
-        responses, hooks = [], self._project.client._transport.http.event_hooks
+    def _python(self, feature, calls):
+        """HTTP is the call's own requests, from first byte sent to last received."""
+        responses, hooks = [], self._scene.client._transport.http.event_hooks
         hooks["response"].append(responses.append)
-        calls.python()
-        hooks["response"].clear()
-        is_job = any("/jobs/" in response.url.path for response in responses)
-        return None if is_job else sum(r.elapsed.total_seconds() for r in responses) * 1_000
+        try:
+            figures = {"Python": milliseconds(calls.python)}
+        finally:
+            hooks["response"].remove(responses.append)
+        if responses and not any("/jobs/" in response.url.path for response in responses):
+            figures["HTTP"] = sum(each.elapsed.total_seconds() for each in responses) * 1_000
+        return figures
 
-    def cli(self, calls):
-        if calls.cli is None:
-            return None
-        return milliseconds(lambda: self._run(calls.cli))
+    def _cli(self, feature, calls):
+        def run():
+            self._scene.run(
+                [*feature.command.split(), *calls.arguments],
+                stdin=calls.stdin,
+                folder=calls.folder,
+                environment=calls.environment,
+                exit_codes=calls.exit_codes,
+            )
 
-    def hook(self, calls):
-        if calls.hook is None:
-            return None
-        event = json.dumps(calls.hook | {"session_id": str(id(calls))}).encode()
-        return milliseconds(lambda: self._run(["hook", "claude"], event))
+        return {"CLI": milliseconds(run)}
 
-    def mcp(self, calls):
-        if calls.mcp is None:
-            return None
+    def _hook(self, feature, calls):
+        event = json.dumps(calls.hook | {"session_id": self._scene.name("s")})
+        return {"Hook": milliseconds(lambda: self._scene.run(["hook", "claude"], stdin=event))}
+
+    def _tool(self, feature, calls):
         request = dict(zip(("name", "arguments"), calls.mcp, strict=True))
-        return milliseconds(lambda: self._rpc("tools/call", request))
+        return {"MCP": milliseconds(lambda: self._rpc("tools/call", request))}
 
-    def page(self, calls):
+    def _page(self, feature, calls):
         """Fetching the HTML, without a browser's drawing of it."""
-        if calls.page is None:
-            return None
-        url = f"{self._visitor.base_url}{calls.page}"
-        return milliseconds(lambda: self._visitor.get(url).raise_for_status())
+        names = {name for _, name, _, _ in Formatter().parse(feature.page)}
+        url = self._pages + feature.page.format_map({"project": "bench", **calls.page})
+        query = {name: value for name, value in calls.page.items() if name not in names}
 
-    def _run(self, arguments, stdin=b""):
-        done = subprocess.run(
-            [SOVARA, *arguments],
-            input=stdin,
-            env=self._environment,
-            cwd=self._folder,
-            capture_output=True,
-        )
-        assert done.returncode == 0, done.stderr
+        def fetch():
+            response = self._visitor.get(url, params=query).raise_for_status()
+            if response.history and response.url.path.endswith("/sign-in"):
+                raise RuntimeError("the visitor was signed out")
+
+        return {"Page": milliseconds(fetch)}
 
     def _rpc(self, method, parameters):
         message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters}
@@ -106,52 +119,64 @@ class Interfaces:
         assert not reply["result"].get("isError"), reply
 
 
-INTERFACES = ("python", "http", "cli", "mcp", "hook", "page")
-
-
 def run(report, folder, options):
-    times = {name: {} for name in FEATURES}
-    for stage, (size, publications) in STAGES.items():
-        (folder / stage).mkdir()
-        with server_with_lessons(folder, size, options) as server:
-            http, writer = Http(server, "bench"), Writer(seed="history")
+    stages = STAGES | LARGE_STAGES if options.large else STAGES
+    names = [name for name in FEATURES if any(text in name for text in options.only or [""])]
+    inputs = Inputs(options.seed, options.sets)
+    real = "up to a seventh of the lessons, and the requests," if options.sets else "no lessons"
+    report.note(f"seed {options.seed}; {real} are real")
+    times, failures = {name: {} for name in names}, 0
+    for stage, (size, publications) in stages.items():
+        began, own = time.monotonic(), folder / f"{size}-{publications}"
+        own.mkdir()
+        stock = options.stock / f"{inputs.name}-{size}"
+        with stocked_server(folder, stock, lambda size=size: inputs.corpus(size)) as server:
+            http, writer = Http(server, "bench"), Writer(seed=f"{options.seed} history")
             for _ in range(publications):
                 http.publish(writer.lesson())
-            project = Project(server.client(), "bench")
-            scene = Fixture(project, folder / stage)
-            project.retrieve("warm up", files=["a"], command="b")
-            interfaces = Interfaces(server, project, folder / stage)
-            for name, (prepare, _) in FEATURES.items():
-                times[name][stage] = _measure(interfaces, lambda p=prepare, s=scene: p(s))
-            interfaces.close()
-            if size >= 10_000:
-                _large_move(report, project, size)
-    _print(report, times)
+            # Each stage gets the same requests.
+            scene = Scene(server, own, Inputs(options.seed, options.sets), options.rule_files)
+            scene.project.retrieve("warm up", files=["a"], command="b")
+            with closing(Interfaces(scene)) as interfaces:
+                for name in names:
+                    try:
+                        times[name][stage] = _measure(interfaces, FEATURES[name], scene)
+                    except Exception as error:
+                        report.note(f"{name} failed at {stage}: {error!r}")
+                        failures += 1
+            if size >= 10_000 and not options.only:
+                _large_move(report, scene.project, size)
+        report.note(f"the stage of {stage} took {time.monotonic() - began:.0f} s")
+    _print_table(times, stages)
+    _report_worst(report, times, list(stages)[:3][-2:])
+    for name, reason in NOT_SWEPT.items():
+        report.note(f"not swept: `{name}`. {reason}")
+    report.bar("rows that failed", failures, at_most=0, detail=f"of {len(names)}")
 
 
-def _measure(interfaces, prepare):
-    """Slow features get one round, and no warm-up."""
-    first = interfaces.python(prepare())
-    figures = {}
-    for name in INTERFACES:
-        rounds = 3 if name in ("cli", "hook") else 5
-        if first > SLOW_MILLISECONDS:
-            rounds = 1
-        if first > 10 * SLOW_MILLISECONDS and name != "cli":
-            figures[name] = first if name == "python" else None
-            continue
-        taken = [getattr(interfaces, name)(prepare())]
-        taken += [getattr(interfaces, name)(prepare()) for _ in range(rounds - 1) if taken[0]]
-        figures[name] = taken[0] and statistics.median(filter(None, taken))
-    return figures
+def _measure(interfaces, feature, scene):
+    """Every call gets data of its own. A slow one is made only once."""
+    calls, taken = feature.prepare(scene), {}
+    for interface in interfaces.offering(feature, calls):
+        for _ in range(_ROUNDS):
+            calls = calls or feature.prepare(scene)
+            figures = interface(feature, calls)
+            calls.undo()
+            calls = None
+            for column, took in figures.items():
+                taken.setdefault(column, []).append(took)
+            if max(figures.values()) > _SLOW_MILLISECONDS:
+                break
+    return {column: statistics.median(each) for column, each in taken.items()}
 
 
 def _large_move(report, project, size):
-    """Of 10,000 lessons: everything, or a tenth of the larger corpus."""
+    """Of about 10,000 lessons: all the made-up ones, or a tenth of the larger corpus."""
     gather = project.create_proposal().proposal_id
     for area in range(20 * 10_000 // size):
         project.move(path=f"area-{area}", to=f"large/{area}", proposal=gather)
     project.apply(gather)
+    moved = len(project.ls("large", recursive=True).lessons)
     results, figures = [], []
     for name, step in {
         "mv": lambda: project.move(path="large", to="moved"),
@@ -162,27 +187,39 @@ def _large_move(report, project, size):
         "its apply": lambda: project.apply(results[4].proposal_id),
     }.items():
         figures.append(f"{name} {milliseconds(lambda s=step: results.append(s())):,.0f}")
-    report.note(f"a 10,000-lesson folder among {size:,}, in ms: {', '.join(figures)}")
+    report.note(f"a folder of {moved:,} lessons among {size:,}, in ms: {', '.join(figures)}")
 
 
-def _print(report, times):
-    def shown(took):
-        if not took:
-            return ""
-        return f"{took:.1f}" if took < 10 else f"{took:,.0f}"
+def _shown(took):
+    if took is None:
+        return "–"
+    return f"{took:.1f}" if took < 10 else f"{took:,.0f}"
 
-    print(f"\n| Feature | {' | '.join(INTERFACES)} |\n|{'---|' * (len(INTERFACES) + 1)}")
-    for name, stages in times.items():
-        columns = ([shown(figures[way]) for figures in stages.values()] for way in INTERFACES)
-        cells = (
-            " / ".join(each or "–" for each in column) if any(column) else "" for column in columns
-        )
+
+def _print_table(times, stages):
+    print(f"\nMilliseconds, with these numbers of lessons: {' / '.join(stages)}.\n")
+    print(f"| Feature | {' | '.join(COLUMNS)} |\n|{'---|' * (len(COLUMNS) + 1)}")
+    for name, figures in times.items():
+        cells = []
+        for column in COLUMNS:
+            taken = [figures.get(stage, {}).get(column) for stage in stages]
+            cells.append(" / ".join(map(_shown, taken)) if any(taken) else "")
         print(f"| {name} | {' | '.join(cells)} |")
-    print(f"\nMilliseconds at {' / '.join(STAGES)}; old is after 10,000 publications.\n")
-    growth = {
-        name: stages["100,000"]["python"] / stages["10,000"]["python"]
-        for name, stages in times.items()
-    }
-    for whole, label in ((False, "a fixed job"), (True, "the whole corpus")):
-        worst = max((name for name in growth if FEATURES[name][1] == whole), key=growth.get)
-        report.note(f"steepest from 10,000 to 100,000, for {label}: {worst}, {growth[worst]:.1f}x")
+    print()
+
+
+def _report_worst(report, times, compared):
+    """The rows that a larger corpus slows most, each by the interface that it slows most."""
+    rows = []
+    for name, figures in times.items():
+        small, large = (figures.get(stage, {}) for stage in compared)
+        if columns := small.keys() & large.keys():
+            added, column = max((large[column] - small[column], column) for column in columns)
+            rows.append(
+                (added, name, f"{column} {_shown(small[column])} to {_shown(large[column])}")
+            )
+    for whole, job in ((False, "a fixed job"), (True, "a job on the whole corpus")):
+        report.note(f"the worst rows from {' to '.join(compared)} lessons, for {job}, in ms:")
+        of_kind = [row for row in rows if FEATURES[row[1]].whole == whole]
+        for _, name, change in sorted(of_kind, reverse=True)[:_WORST_SHOWN]:
+            report.note(f"  {name}: {change}")
