@@ -41,7 +41,7 @@ from sovara_wire.traces import OfTrace
 
 
 async def capture_brief(sender: Sender, project: str, trace: str) -> Brief:
-    """What to ask an agent, so that it can hand in findings of its own."""
+    """Say what to ask an agent, so that it can hand in findings of its own."""
     return await sender.send(endpoints.CAPTURE_BRIEF, OfTrace(trace=trace), project=project)
 
 
@@ -94,7 +94,7 @@ async def decide(
 async def placing_brief(
     sender: Sender, project: str, candidate_ids: Sequence[str] = ()
 ) -> PlacingBrief:
-    """Candidates with their related lessons in full, for whoever will make their plans."""
+    """Read candidates with their related lessons in full, for whoever will make their plans."""
     request = ReadRelated(candidates=",".join(candidate_ids))
     return await sender.send(endpoints.PLACING_BRIEF, request, project=project)
 
@@ -107,7 +107,7 @@ async def place_candidates(
     plans: Sequence[GivenPlan] | None = None,
     on_progress: OnProgress | None = None,
 ) -> PlacedCandidates:
-    """Store your own `plans`, or have the server's model make them."""
+    """Store your own `plans` for candidates, or have the server's language model make them."""
     request = PlaceCandidates(
         plans=None if plans is None else list(plans), candidate_ids=list(candidate_ids)
     )
@@ -132,7 +132,7 @@ async def propose_candidates(
 async def learning_mode(
     sender: Sender, project: str, mode: LearningMode | None = None
 ) -> ModeStatus:
-    """Show the mode, or set it."""
+    """Show the project's learning mode, or set it."""
     if mode is None:
         return await sender.send(endpoints.SHOW_MODE, project=project)
     return await sender.send(endpoints.CHANGE_MODE, ChangeMode(mode=mode), project=project)

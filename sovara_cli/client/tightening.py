@@ -12,6 +12,9 @@ from sovara_wire.tightening import Rule, Split, SplitLessons
 async def split(
     sender: Sender, project: str, rules: Sequence[Rule], **options: Unpack[EditOptions]
 ) -> Split:
-    """Each rule is word for word from its lesson. Text that none takes keeps its reach."""
+    """Propose splitting lessons into rules, each of them word for word from its lesson.
+
+    Text that no rule takes is still delivered as it was before.
+    """
     request = SplitLessons(rules=list(rules), **options)
     return await sender.send(endpoints.SPLIT_LESSONS, request, project=project)

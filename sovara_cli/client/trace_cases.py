@@ -19,7 +19,7 @@ async def case_from_trace(
     step: str | None = None,
     case: NewCase | None = None,
 ) -> NewCase:
-    """A case for `add_cases`, with whatever `case` expects. Nothing is saved."""
+    """Make a golden case from a trace, with the expectations of `case`. `add_cases` saves it."""
     run = await probe(sender, project, trace)
     numbers = [each.step for each in run.steps]
     if step is not None and step not in numbers:

@@ -56,7 +56,7 @@ def _formerly_named(connection: Connection, name: str) -> ProjectRow | None:
 
 @serves(endpoints.LIST_PROJECTS)
 def list_projects(call: Call, request: ListProjects) -> Projects:
-    """List the projects that the token holds in."""
+    """List the projects in which the token is valid."""
     with call.database.read() as connection:
         every, former = projects.every(connection), former_names.by_project(connection)
         seen = [project for project in every if call.caller.sees(project.project_id)]

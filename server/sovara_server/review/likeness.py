@@ -15,7 +15,7 @@ Relation = Literal["same", "contradicts"]
 
 # "Shared" is the share of subject terms that two texts have in common, and "meaning" is how close
 # their embeddings are. Both run from 0 to 1. The thresholds of this group were chosen on the
-# model-labelled tuning pairs in benchmarks/pairs. docs/reference/checks.md has the blind figures.
+# model-labelled tuning pairs in benchmarks/pairs. docs/performance.md has the blind figures.
 SHARED_ENOUGH_ALONE = 0.8
 _LEAST_SHARED = 0.15
 _MEANING_WEIGHT = 0.75
@@ -24,7 +24,7 @@ _MEANING_OF_SYNONYMS = 0.9
 _LONGEST_SWAP = 2
 
 # Examples of code, and long texts on one topic, resemble each other whatever they say. These were
-# added after a first run flagged 55% of Clippy's distinct lints (docs/reference/checks.md).
+# added after a first run flagged 55% of Clippy's distinct lints (docs/performance.md).
 _SHARED_WITH_CODE = 0.9
 _SHORT_TERMS = 24
 _LONG_LEAST_SHARED = 0.4

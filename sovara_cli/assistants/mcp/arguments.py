@@ -192,7 +192,7 @@ class Remove(Editing, kw_only=True):
 
 class Drop(Arguments, kw_only=True):
     proposal: ProposalId
-    lesson_ids: list[str]
+    lesson_ids: Annotated[list[str], Meta(description="The lessons whose changes are dropped.")]
     expected_revision: Annotated[str, Meta(description="The revision_id of the diff you read.")]
 
 
