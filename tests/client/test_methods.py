@@ -17,8 +17,9 @@ from sovara_wire.traces import NewStep
 
 
 def test_every_documented_method_is_a_plain_one_with_its_own_signature():
-    manual = (Path(__file__).parents[2] / "docs/guides/api.md").read_text()
-    names = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|.*", manual, re.MULTILINE)))
+    manual = (Path(__file__).parents[2] / "docs/reference/python.md").read_text()
+    methods = manual.partition("## Recording a trace")[0]
+    names = re.findall(r"^#### `(\w+)`", methods, re.MULTILINE)
     assert "retrieve" in names
     with Client("http://127.0.0.1", "token") as client:
         for name in names:
