@@ -77,11 +77,14 @@ class Checkout:
             raise
         # The first calls may have given up while the lessons loaded.
         (self.home.path / "hooks/claude.error").unlink(missing_ok=True)
+        for note in self.home.path.glob("hooks/*loading*"):
+            note.unlink()
         return self
 
     def __exit__(self, *_):
         local_server.stop(self.home)
-        assert not (self.home.path / "hooks/claude.error").exists(), "the hook failed"
+        error = self.home.path / "hooks/claude.error"
+        assert not error.exists(), f"the hook failed: {error.read_text()}"
 
     def hook(self, name, **fields):
         session = f"s{next(self._calls) // 20}"

@@ -76,7 +76,7 @@ def _memory(report, folder, options):
         time.sleep(1.5)
         resident, proportional = memory(server.pid)
     report.bar(
-        "local server's memory at 1,000 lessons, MB",
+        f"local server's memory at 1,000 lessons, {SCANNER_IDLE_SECONDS} s after its last edit, MB",
         resident,
         at_most=200,
         detail=f"RSS; its PSS is {proportional:.0f} MB",

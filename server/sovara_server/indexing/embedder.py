@@ -72,8 +72,10 @@ class Embedder:
         tokenizer = Tokenizer.from_file(str(files.tokenizer))
         tokenizer.padding, tokenizer.truncation = None, Truncation(MOST_TOKENS)
         self._tokenizer = tokenizer.compile()
-        vocabulary = self._tokenizer.get_vocab()
-        self._english_only = sum(map(str.isascii, vocabulary)) > 0.8 * len(vocabulary)
+        # A token at a time, since the whole vocabulary would leave megabytes behind.
+        size = self._tokenizer.get_vocab_size()
+        tokens = filter(None, map(self._tokenizer.id_to_token, range(size)))
+        self._english_only = sum(map(str.isascii, tokens)) > 0.8 * size
         # A search often comes for a lesson just saved, and a review asks each case twice.
         self._cached = lru_cache(maxsize=256)(self._embed)
         probes = np.array([self.embed(text) for text in _UNRELATED])
