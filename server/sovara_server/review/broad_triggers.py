@@ -1,5 +1,6 @@
 """Triggers that fire on so much that they say nothing about when a lesson applies."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from sovara_server.corpus import patterns
@@ -78,30 +79,28 @@ def matches_anything(kind: str, pattern: str) -> bool:
     return kind == "commands" and _matched([pattern], _COMMANDS) == len(_COMMANDS)
 
 
-@lru_cache(maxsize=4096)
 def _matches_most_files(glob: str) -> bool:
     if not _all_occur(patterns.glob_words(glob), _FILES):
         return False
-    return _matches_most(patterns.glob_expressions(glob), _FILES)
+    return _matches_most(tuple(patterns.glob_expressions(glob)), _FILES)
 
 
-@lru_cache(maxsize=4096)
 def _matches_most_commands(pattern: str) -> bool:
-    return _all_occur(required_words(pattern), _COMMANDS) and _matches_most([pattern], _COMMANDS)
+    return _all_occur(required_words(pattern), _COMMANDS) and _matches_most((pattern,), _COMMANDS)
 
 
-@lru_cache(maxsize=4096)
 def _matches_most_text(pattern: str) -> bool:
     if not _all_occur(required_words(pattern), _WRITTEN):
         return False
-    return _matches_most([patterns.content_expression(pattern)], _WRITTEN)
+    return _matches_most((patterns.content_expression(pattern),), _WRITTEN)
 
 
-def _matches_most(expressions: list[str], samples: tuple[str, ...]) -> bool:
+@lru_cache(maxsize=4096)
+def _matches_most(expressions: tuple[str, ...], samples: tuple[str, ...]) -> bool:
     return 2 * _matched(expressions, samples) >= len(samples)
 
 
-def _matched(expressions: list[str], samples: tuple[str, ...]) -> int:
+def _matched(expressions: Sequence[str], samples: tuple[str, ...]) -> int:
     programs = [
         patterns.compiled(expression)
         for expression in expressions

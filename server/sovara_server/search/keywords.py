@@ -1,7 +1,8 @@
 """BM25 over passages in numbered slots."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,11 @@ from sovara_server.search.words import AS_WRITTEN, FILLER, is_letter_pair, stem
 
 Mask = NDArray[np.bool_]
 Scores = NDArray[np.float32]
-# By a term and the words as written that it stands for: its weight, its slots, and their gains.
-WeighedTerms = dict[tuple[str, ...], tuple[float, NDArray[np.intp], Scores]]
+# A term, and the words as written that it stands for.
+TermKey = tuple[str, ...]
+# Its weight, the slots that hold it, and what it adds to the score of each.
+WeighedTerm = tuple[float, NDArray[np.intp], Scores]
+WeighedTerms = dict[TermKey, WeighedTerm]
 # BM25's usual parameters: how soon repeats of a word stop counting, and how much length costs.
 K1, B = 0.9, 0.75
 # What a word's exact form adds to its stem.
@@ -29,7 +33,6 @@ STRAY_PAIR_WEIGHT = 0.4
 LONGEST = 2
 # A few lessons say little about which words are rare, so count some imagined others too.
 IMAGINED_PASSAGES = 20
-_NO_GAINS = np.zeros(0, np.float32)
 
 
 class KeywordMatch(NamedTuple):
@@ -58,19 +61,17 @@ class KeywordScorer:
 
     def match(self, query: str, weighed: WeighedTerms) -> KeywordMatch:
         """It adds to `weighed`, so that the texts of one request weigh each term only once."""
-        scores, weights, fillers = np.zeros(len(self._alive), np.float32), {}, 0
         found = dict.fromkeys(self.inflections.query_terms(query))
         written = _as_written(found) if self.inflections.languages else {}
-        for term in found:
-            if term[0] == FILLER:
-                fillers += 1
-                continue
-            key = (term, *written[term]) if term in written else (term,)
-            if key not in weighed:
-                weighed[key] = self._weigh(*key)
-            weights[term], slots, gains = weighed[key]
+        keys = [(term, *written.get(term, ())) for term in found if term[0] != FILLER]
+        if new := [key for key in keys if key not in weighed]:
+            weighed.update(zip(new, self._weigh(new), strict=True))
+        scores, weights = np.zeros(len(self._alive), np.float32), {}
+        for key in keys:
+            weights[key[0]], slots, gains = weighed[key]
             if len(slots):
                 np.add.at(scores, slots, gains)
+        fillers = len(found) - len(keys)
         information = sum(weights.values())
         rare_word = (1 + AS_WRITTEN_WEIGHT) * self._idf(1)
         # "Tell me about it" is chatter, where "tell" alone would be a search.
@@ -89,22 +90,42 @@ class KeywordScorer:
         # A word that no lesson has counts as much as the rarest one.
         return math.log((self._size + 1) / (max(holders, 1) + 0.5))
 
-    def _weigh(self, term: str, *written: str) -> tuple[float, NDArray[np.intp], Scores]:
-        slots, counts = self._postings.holders(term, self._alive)
-        exact = slots
-        if written:
-            of_forms = self._count_forms(written)
-            of_forms[slots] = np.maximum(of_forms[slots], counts)
-            slots = np.flatnonzero(of_forms)
-            counts = of_forms[slots]
-        weight = self._idf(len(slots)) * (AS_WRITTEN_WEIGHT if term[0] == AS_WRITTEN else 1)
-        if not len(slots):
-            return weight * (STRAY_PAIR_WEIGHT if is_letter_pair(term) else 1), slots, _NO_GAINS
-        frequency = counts.astype(np.float32)
-        gains = weight * frequency / (frequency + self._damping[slots])
-        if written and term[0] == AS_WRITTEN:
+    def _weigh(self, keys: list[TermKey]) -> Iterator[WeighedTerm]:
+        """Together, since a long text has a thousand terms and most have few holders."""
+        slots, counts, ends = self._postings.holders_of_each((key[0] for key in keys), self._alive)
+        sizes = np.diff(ends, prepend=0)
+        weights = [
+            self._weight(key[0], size) for key, size in zip(keys, sizes.tolist(), strict=True)
+        ]
+        gains = self._gains(np.repeat(np.array(weights, np.float32), sizes), slots, counts)
+        for key, weight, (start, end) in zip(keys, weights, pairwise([0, *ends]), strict=True):
+            if len(key) == 1:
+                yield weight, slots[start:end], gains[start:end]
+            else:
+                yield self._weigh_with_forms(key, slots[start:end], counts[start:end])
+
+    def _weigh_with_forms(
+        self, key: TermKey, exact: NDArray[np.intp], exact_counts: NDArray[np.int32]
+    ) -> WeighedTerm:
+        term, *written = key
+        counts = self._count_forms(written)
+        counts[exact] = np.maximum(counts[exact], exact_counts)
+        slots = np.flatnonzero(counts)
+        weight = self._weight(term, len(slots))
+        gains = self._gains(np.float32(weight), slots, counts[slots])
+        if len(slots) > len(exact) and term[0] == AS_WRITTEN:
             gains[~np.isin(slots, exact)] *= OTHER_FORM_SHARE
         return weight, slots, gains
+
+    def _weight(self, term: str, holders: int) -> float:
+        weight = self._idf(holders) * (AS_WRITTEN_WEIGHT if term[0] == AS_WRITTEN else 1)
+        return weight * STRAY_PAIR_WEIGHT if not holders and is_letter_pair(term) else weight
+
+    def _gains(
+        self, weights: Scores | np.float32, slots: NDArray[np.intp], counts: NDArray[np.int32]
+    ) -> Scores:
+        frequency = counts.astype(np.float32)
+        return weights * frequency / (frequency + self._damping.take(slots))
 
     def _count_forms(self, written: Iterable[str]) -> NDArray[np.int32]:
         """How often each slot has any form of these words, by the rules of its own language."""

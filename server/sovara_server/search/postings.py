@@ -18,7 +18,6 @@ Numbers = NDArray[np.int64]
 # A word in the title, `when_to_use` or keywords counts as this many in the content.
 HEAD_WEIGHT = 2
 _TERM_BYTES, _ENTRY_BYTES = 170, 9
-_NO_SLOTS, _NO_COUNTS = np.zeros(0, np.intp), np.zeros(0, np.int32)
 
 
 class Passage(NamedTuple):
@@ -82,18 +81,27 @@ class Postings:
         self, term: str, alive: NDArray[np.bool_]
     ) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
         """Live slots with the term, and how often each has it."""
-        held = self._entries.get(term)
-        if not held or not len(alive):
-            return _NO_SLOTS, _NO_COUNTS
-        entries = np.frombuffer(held[:], np.int32)
-        slots = entries[::2].astype(np.intp)
+        slots, counts, _ = self.holders_of_each([term], alive)
+        return slots, counts
+
+    def holders_of_each(
+        self, terms: Iterable[str], alive: NDArray[np.bool_]
+    ) -> tuple[NDArray[np.intp], NDArray[np.int32], list[int]]:
+        """The `holders` of all the terms, joined, and where those of each term end."""
+        joined, ends = array("i"), []
+        for term in terms:
+            if term in self._entries and len(alive):
+                joined += self._entries[term]
+            ends.append(len(joined) // 2)
+        entries = np.frombuffer(joined, np.int32)
+        slots, counts = entries[::2].astype(np.intp), entries[1::2]
         live = alive.take(slots, mode="clip")
         if len(self._lengths) > len(alive):
             live &= slots < len(alive)
-        counts = entries[1::2]
         if np.count_nonzero(live) == len(live):
-            return slots, counts
-        return slots[live], counts[live]
+            return slots, counts, ends
+        kept = np.flatnonzero(live)
+        return slots[kept], counts[kept], kept.searchsorted(ends).tolist()
 
 
 def _terms_of(passage: Passage) -> Iterator[str]:

@@ -6,6 +6,7 @@ Rank fusion would lose that scale, and with it the means to answer with nothing.
 import heapq
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -64,24 +65,35 @@ class Matcher:
         self._weighed: WeighedTerms = {}
         self._promises: dict[str, Promise] = {}
         self._fluencies: dict[str, float] = {}
+        # Of the last long text, since its best sentences are often judged alone next.
+        self._sentence_matches: dict[str, TextMatch] = {}
 
     def match(self, text: str) -> TextMatch:
         """A long text is matched whole and by sentence. Each passage keeps its closest match."""
         if len(text) <= passages.SHORT_QUERY_CHARACTERS:
-            return next(self._match_each([text]))
+            return self._sentence_matches.get(text) or next(self._match_each([text]))
         sentences = passages.sentences(text)
-        # Every sentence is matched by keywords; only the most promising are embedded too.
-        promising = heapq.nlargest(
-            _MOST_SENTENCES, sentences, key=lambda each: self.promise(each).strength
-        )
-        embedded = [each for each in promising if self._fluency(each)]
-        promising = [each for each in promising if each not in embedded[_MOST_EMBEDDED_SENTENCES:]]
+        with ThreadPoolExecutor(1) as beside:
+            if len(sentences) > _MOST_SENTENCES and self._embeddings and self._fluency(text):
+                # The model takes as long as the keywords do, and needs no interpreter lock.
+                # The embedder remembers the vector.
+                beside.submit(self._embeddings.embedder.embed, text)
+            promising = self._most_promising(sentences)
         discount = 1 / (1 + SENTENCE_DISCOUNT * math.log2(len(sentences)))
         whole, *parts = self._match_each([text, *promising])
+        self._sentence_matches = dict(zip(promising, parts, strict=True))
         for part in parts:
             relative_trust = min(trust(part.information) / trust(whole.information), 1)
             whole = _closer_of(whole, part, discount * relative_trust, self._searched)
         return whole
+
+    def _most_promising(self, sentences: list[str]) -> list[str]:
+        """Every sentence is matched by keywords, and only a few are embedded too."""
+        best = heapq.nlargest(
+            _MOST_SENTENCES, sentences, key=lambda each: self.promise(each).strength
+        )
+        readable = [each for each in best if self._fluency(each)]
+        return [each for each in best if each not in readable[_MOST_EMBEDDED_SENTENCES:]]
 
     def promise(self, part: str) -> Promise:
         part = part.strip()
