@@ -5,6 +5,7 @@ from functools import partial
 from itertools import combinations, pairwise
 from statistics import median
 
+from benchmarks.corpora import Writer
 from benchmarks.harness import Http, milliseconds, server_with_lessons
 from benchmarks.release import released_server_with_lessons
 from benchmarks.sets import Searcher, read_sets
@@ -15,7 +16,7 @@ _COMPARED_SIZE = 10_000
 _TIMES_FASTER = {"validate": 5, "prune": 3}
 _CALLS = ("as a server's first request", "repeated")
 _ROUNDS = 3
-_COPIES = 100
+_DUPLICATES, _COPIES = 10, 100
 # As the CLI sends them from a repository in which some files were deleted.
 _PATHS = {
     "tracked": [f"services/app{number % 50}/module{number}.py" for number in range(2_000)],
@@ -31,6 +32,8 @@ def run(report, folder, options):
         )
     else:
         report.note("not compared with a release: pass --release DIR")
+    for server in servers.values():
+        _add_duplicates(server)
     for route, times_faster in _TIMES_FASTER.items():
         for call, took in _medians(servers, route).items():
             if options.release:
@@ -42,6 +45,16 @@ def run(report, folder, options):
                 name = f"{route} at {large:,} lessons over {small:,}, {call}"
                 detail = f"{took[large]:,.0f} ms against {took[small]:,.0f} ms"
                 report.bar(name, took[large] / took[small], at_most=11, detail=detail)
+
+
+def _add_duplicates(server):
+    """The made-up lessons have none, and `validate` has less to do where there are none."""
+    with server:
+        http = Http(server, "bench")
+        for lesson in Writer(seed="duplicates").lessons(_DUPLICATES):
+            del lesson["triggers"]  # The release knows fewer kinds.
+            http.publish(lesson)
+            http.publish(lesson | {"title": "A copy", "content": f"Note: {lesson['content']}"})
 
 
 def _medians(servers, route):
