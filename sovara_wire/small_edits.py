@@ -14,7 +14,9 @@ class SmallEdit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     new_text: str = ""
     """What takes that passage's place."""
     added_text: str = ""
-    """A sentence for the end of the content."""
+    """A sentence or two for the end of the content."""
+    when_to_use: str = ""
+    """Takes the place of one that misses the situation in which the lesson is needed."""
     examples: tuple[str, ...] = ()
     triggers: Triggers = Triggers()
     pause: bool = False
@@ -23,7 +25,7 @@ class SmallEdit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def described(self) -> list[tuple[str, str]]:
         """Each part with its label, for a person to read."""
         rows = [("Removes", self.old_text), ("Puts in its place", self.new_text)]
-        rows.append(("Adds", self.added_text))
+        rows += [("Adds", self.added_text), ("Changes when to use it to", self.when_to_use)]
         rows += [("Adds the example", example) for example in self.examples]
         for kind in TRIGGER_KINDS:
             label = f"Adds the {kind.singular} trigger"

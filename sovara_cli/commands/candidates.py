@@ -111,8 +111,8 @@ def related(app: App, ids: tuple[str, ...]) -> None:
     "file",
     metavar="FILE",
     help="Your own plans: [{candidate_id, action: add|edit|covered, reason, path, lesson_id, "
-    "quote, expected_revision, edit: {old_text, new_text, added_text, examples, triggers, "
-    "pause}}]. - is stdin.",
+    "quote, expected_revision, edit: {old_text, new_text, added_text, when_to_use, examples, "
+    "triggers, pause}}]. - is stdin.",
 )
 def place(app: App, ids: tuple[str, ...], file: str | None) -> None:
     """Plan whether each candidate is added, edits a lesson, or is covered by one.

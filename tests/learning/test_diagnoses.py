@@ -199,3 +199,28 @@ def test_a_keyword_trigger_may_not_quote_the_run(project):
     (candidate,) = project.capture(project.record_trace(steps).trace_id, findings=given).candidates
 
     assert candidate.diagnosis.edit.triggers.keywords == ("hurry",)
+
+
+@pytest.mark.parametrize(
+    ("delivered_at", "proposed", "result"),
+    [
+        (None, "Before the tests are run", "Before the tests are run"),
+        (None, "My divorce is final next week", "Auditing"),
+        (2, "Before the tests are run", "Auditing"),
+    ],
+)
+def test_when_to_use_is_mended_only_if_it_missed_and_never_from_the_run(
+    project, delivered_at, proposed, result
+):
+    lesson = project.publish("Migrations", MIGRATE, when_to_use="Auditing")
+    steps = [NewStep(kind="user", text="Hurry, my divorce is final next week.")] * 3
+    if delivered_at:
+        steps[delivered_at - 1] = NewStep(kind="retrieval", lesson_ids=[lesson])
+    edit = SmallEdit(when_to_use=proposed, added_text="Use make migrate.")
+    given = diagnosed(MIGRATE, "not_retrieved", lesson, edit)
+
+    (candidate,) = project.capture(project.record_trace(steps).trace_id, findings=given).candidates
+    project.decide("use", [candidate.candidate_id])
+
+    proposal = project.propose_candidates().proposal_id
+    assert project.get(lesson, proposal=proposal).when_to_use == result

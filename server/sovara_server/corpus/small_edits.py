@@ -17,9 +17,10 @@ HOW_TO_EDIT = """\
 An edit has only the parts that are needed, and the others are left empty:
 - `old_text`, a short passage copied exactly from the lesson's content, which has it only once, \
 and `new_text`, which takes its place. At least half of the content's words must stay;
-- `added_text`, a sentence for the end of the content;
+- `added_text`, a sentence or two for the end of the content;
+- `when_to_use`, in place of one that misses a situation in which the lesson is needed;
 - `examples`, made-up requests that should find the lesson;
-- `triggers`: `keywords` (phrases of a request), `files` (globs), `commands` (RE2 patterns) or \
+- `triggers`: `keywords` (the subject's own terms), `files` (globs), `commands` (RE2 patterns) or \
 `content` (RE2 patterns of text about to be written);
 - `pause`: true to stop a call that fires a file, command or content trigger once, and show the \
 lesson."""
@@ -37,8 +38,8 @@ _SENTENCE_END = re.compile(r"""[.?!][*_`"'”’)]*(?=\s)|[。？！]|\n(?![ \t]
 def edited(lesson: Lesson, edit: SmallEdit) -> Lesson:
     """The lesson with the edit made. It is equal to `lesson` if that has it all already.
 
-    Text outside `old_text` stays as it is, no example or trigger is lost, and a lesson that blocks
-    still does. Raises `Invalid`, with a cause that the edit's author can act on.
+    Content outside `old_text` stays as it is, no example or trigger is lost, and a lesson that
+    blocks still does. Raises `Invalid`, with a cause that the edit's author can act on.
     """
     if edit == SmallEdit():
         raise Invalid("The edit is empty.")
@@ -52,9 +53,13 @@ def edited(lesson: Lesson, edit: SmallEdit) -> Lesson:
         if not (triggers.files or triggers.commands or triggers.content):
             raise Invalid("A pause needs a file, command or content trigger, and there is none.")
         enforce = "pause"
-    examples = validation.unite(lesson.examples, edit.examples)
     changed = replace(
-        lesson, content=content, examples=examples, triggers=triggers, enforce=enforce
+        lesson,
+        content=content,
+        when_to_use=edit.when_to_use.strip() or lesson.when_to_use,
+        examples=validation.unite(lesson.examples, edit.examples),
+        triggers=triggers,
+        enforce=enforce,
     )
     return replace(validation.checked(changed), project=lesson.project, inherited=lesson.inherited)
 

@@ -46,7 +46,8 @@ def checked_diagnosis(
             dropped.append(Dropped(subject, "The run didn't have it yet, so it needs no pause."))
     elif cause == "not_retrieved" and all(_came_by(lesson, each, last=False) for each in cited):
         cause = "ignored"
-        edit = replace(edit, examples=(), triggers=edit.triggers if edit.pause else Triggers())
+        triggers = edit.triggers if edit.pause else Triggers()
+        edit = replace(edit, when_to_use="", examples=(), triggers=triggers)
         dropped.append(Dropped(subject, "It was retrieved, so it needs no example or trigger."))
     if cause == "not_retrieved" and _is_newer(known.first_published_at(lesson), cited):
         dropped.append(Dropped(subject, "It was published after the run, so nothing missed it."))
@@ -66,6 +67,9 @@ def checked_diagnosis(
     if keywords != edit.triggers.keywords:
         edit = replace(edit, triggers=replace(edit.triggers, keywords=keywords))
         dropped.append(Dropped(subject, "A keyword trigger may not quote a run at length."))
+    if details.is_copied(edit.when_to_use):
+        edit = replace(edit, when_to_use="")
+        dropped.append(Dropped(subject, "Its when_to_use may not quote a run at length."))
     if edit != SmallEdit() and edited(lesson, edit) == lesson:
         edit = SmallEdit()
     return Diagnosis(cause=cause, lesson_id=lesson.lesson_id, edit=edit)

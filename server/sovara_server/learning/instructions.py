@@ -15,7 +15,7 @@ First find what the agent did wrong, by the policy, `groundtruth` and the user's
 often a call that succeeded. Then give a `diagnosis` with a `cause`:
 - `missing`: no known lesson covers it (the policy is not a lesson). Write a new rule.
 - `not_retrieved`: the lesson `lesson_id` covers it, but had not been delivered. Its `edit` adds \
-`examples` or `triggers` that would have found it, and corrects its text if that is wrong.
+`examples` or `triggers` that would have found it, and corrects its text or `when_to_use` if wrong.
 - `ignored`: it had been delivered, and was not followed or misled. Its `edit` puts `new_text` in \
 place of `old_text` (a short passage, copied exactly) or has `added_text`; or sets `pause`, with a \
 command or file trigger.
@@ -42,10 +42,17 @@ that the policy and the run don't give. Name a tool or a field where that helps.
 - Give one change for each real mistake, and usually there is just one. Add nothing for what went \
 well or for general good practice.
 - Don't write a new rule for what a known lesson covers; edit that lesson, as little as will do. \
-At least half of its words must stay. Examples in an edit are made up, like a rule's, and close to \
-how this user put it. Keyword triggers are specific phrases that the request had. Command triggers \
-(RE2), file triggers (globs) and `pause` work only for a coding assistant's \
-shell commands and files."""
+At least half of its words must stay.
+- A lesson is found by comparing a request with its `when_to_use` and examples. If that \
+`when_to_use` doesn't describe the situation of this mistake, give a new one that does, and that \
+keeps any other situation in which the lesson is needed. Examples in an edit are made up, like a \
+rule's: ordinary ways to ask for that same thing, not this user's wording.
+- A keyword trigger delivers the lesson for every request that has it. So usually add none, and \
+add only a term of the subject itself, such as "chargeback", never one user's turn of phrase. \
+Command triggers (RE2), file triggers (globs) and `pause` work only for a coding assistant's shell \
+commands and files.
+- Saying an ignored lesson again, or more loudly, doesn't help. Give it what the agent lacked: the \
+sign by which to recognise the case, the exact call to make, or the check before answering."""
 
 _CAPTURE = """\
 Draw lessons from this record of an AI agent's run, for other agents of the same team.

@@ -77,10 +77,11 @@ def _store_given(call: ProjectCall, jobs: Jobs, given: list[GivenPlan]) -> Place
 
 def _refuse_copied_evidence(plan: Plan, row: CandidateRow, wording: Suggestion) -> None:
     """An assistant has read the evidence, which the server's model never does."""
-    chosen = "\n".join([wording.rule, *wording.examples])
+    chosen = "\n".join([wording.rule, wording.when_to_use or "", *wording.examples])
     details = PersonalDetails((seen.suggestion.evidence for seen in row.evidence), [])
     edit = plan.edit
-    for text in (edit.new_text, edit.added_text, *edit.examples, *edit.triggers.keywords):
+    texts = (edit.new_text, edit.added_text, edit.when_to_use)
+    for text in (*texts, *edit.examples, *edit.triggers.keywords):
         if text not in chosen and details.is_copied(text):
             raise Invalid(
                 "The edit copies words or an e-mail address from the candidate's evidence.",
