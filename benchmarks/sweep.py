@@ -136,7 +136,7 @@ def run(report, folder, options):
                 http.publish(writer.lesson())
             # Each stage gets the same requests.
             scene = Scene(server, own, Inputs(options.seed, options.sets), options.rule_files)
-            scene.project.retrieve("warm up", files=["a"], command="b")
+            scene.project.retrieve("warm up", files=["a"], command="b", timeout=600)
             with closing(Interfaces(scene)) as interfaces:
                 for name in names:
                     try:
