@@ -171,7 +171,7 @@ def _(s):
 
 @feature("server stop")
 def _(s):
-    home = _new_home(s) | {"SOVARA_SERVER_URL": "", "SOVARA_API_KEY": ""}
+    home = _new_home(s) | {"SOVARA_SERVER_URL": None, "SOVARA_API_KEY": None}
     s.run(["server", "config", "embedding_model", "none"], environment=home)
     s.run(["projects", "list"], environment=home)
     return Calls(environment=home)

@@ -50,10 +50,12 @@ class Scene:
         return Project.new(self.client)
 
     def run(self, arguments, *, stdin="", folder=None, environment=(), exit_codes=(0,)):
+        """A variable that `environment` sets to None is left out."""
+        variables = self.environment | dict(environment)
         done = subprocess.run(
             [SOVARA, *arguments],
             input=stdin,
-            env=self.environment | dict(environment),
+            env={name: value for name, value in variables.items() if value is not None},
             cwd=folder or self.folder,
             capture_output=True,
             text=True,
