@@ -25,7 +25,7 @@ NOT_FOR_A_FIRST_PROMPT = {
 }
 
 
-def test_a_first_prompt_waits_for_no_import_that_it_does_not_need():
+def test_a_first_prompt_waits_for_no_import_that_it_does_not_need(model_folder):
     imported = set(subprocess.check_output([sys.executable, "-c", START], text=True).split())
 
     assert "sovara_server.deliveries.retrieving" in imported

@@ -70,6 +70,8 @@ class Model:
             files = model_files.on_disk(self._name)
             if files is None and download:
                 files = model_files.download(self._name, self._note_progress)
+            elif files is None:
+                model_files.prepare_download()
             self._embedder = Embedder(files) if files else None
             state, reason = "ready" if files else "not_downloaded", None
         except Exception as error:  # The hub, the runtime and the tokenizer each have their own.

@@ -91,6 +91,12 @@ def _in_hub_cache(name: str) -> ModelFiles | None:
     return _described(name, *found)
 
 
+def prepare_download() -> None:
+    """Import the hub's client, so that the time this takes is not mistaken for a silent hub."""
+    _hub()
+    import huggingface_hub.file_download  # noqa: F401
+
+
 def download(name: str, on_progress: OnProgress) -> ModelFiles:
     hub = _hub()
     from huggingface_hub.errors import RemoteEntryNotFoundError
