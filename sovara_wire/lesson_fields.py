@@ -134,7 +134,7 @@ FIELDS = (
         required=True,
         limit=limits.TITLE,
         flags=("--title",),
-        flag_help="A short name for it.",
+        flag_help="A short name for the lesson.",
         mcp_help="A short name for the lesson.",
     ),
     Field(
@@ -167,7 +167,7 @@ FIELDS = (
         label="Folder",
         kind="folder",
         flags=("-p", "--path"),
-        flag_help="Its folder. Missing folders are created.",
+        flag_help="The lesson's folder. Missing folders are created.",
         mcp_help="A folder of lessons, such as support/refunds.",
         form_help="such as billing/refunds",
     ),
@@ -189,7 +189,8 @@ FIELDS = (
         item="An example",
         merge="set",
         flags=("--example",),
-        flag_help="A request that should find it. It is never delivered.",
+        flag_help="A request that should find the lesson. Examples are searched, but never sent to "
+        "an agent.",
         mcp_help="Three or four requests that should find it, each in other words, as a user "
         "would type them. They are never delivered.",
         form_help="requests that should find it, one a line; they are never delivered",
@@ -200,7 +201,7 @@ FIELDS = (
         label="Always on",
         kind="switch",
         flags=("--always",),
-        flag_help="Deliver it with every answer.",
+        flag_help="Deliver the lesson with every answer.",
         mcp_help="Deliver it with every answer. Rarely right.",
         form_help="comes with every answer",
     ),
@@ -210,7 +211,8 @@ FIELDS = (
         kind="choice",
         choices=get_args(Enforce),
         flags=("--enforce",),
-        flag_help="Refuse a call that fires a trigger once, never, or each time.",
+        flag_help="What happens to a tool call that fires a trigger: pause refuses it once, inform "
+        "lets it run, and block refuses it every time.",
         mcp_help="What a call that fires a trigger gets. pause refuses it once, inform never, and "
         "block each time. Leave it out for the project's default.",
         form_help="pause refuses a call once, inform never, and block each time",
@@ -221,7 +223,8 @@ FIELDS = (
         kind="time",
         flags=("--expires",),
         metavar="DATE|90d|never",
-        flag_help="Stop delivering it after this day in UTC, this time, or this long from now.",
+        flag_help="When to stop delivering the lesson. Give its last day in UTC, an exact time, or "
+        "a length of time from now.",
         mcp_help="Only for what is temporary: its last day, such as 2030-03-31, or a span such as "
         "90d. never clears it.",
         form_help="its last day in UTC, such as 2030-03-31, or a span such as 90d; empty for never",
@@ -280,7 +283,7 @@ TRIGGER_KINDS = (
         kind="list",
         flags=("--trigger-file",),
         metavar="GLOB",
-        flag_help="Files that call for it.",
+        flag_help="Deliver the lesson for files that match this glob.",
         mcp_help="Globs of files that call for it, such as db/**/*.sql.",
         form_help="one glob a line",
         rows=3,
@@ -293,7 +296,7 @@ TRIGGER_KINDS = (
         kind="list",
         flags=("--trigger-cmd",),
         metavar="RE",
-        flag_help="Commands that call for it.",
+        flag_help="Deliver the lesson for commands that match this RE2 pattern.",
         mcp_help="RE2 patterns of commands that call for it.",
         form_help="one pattern a line",
         rows=3,
@@ -306,7 +309,7 @@ TRIGGER_KINDS = (
         kind="list",
         flags=("--trigger-kw",),
         metavar="PHRASE",
-        flag_help="Words that call for it.",
+        flag_help="Deliver the lesson when the request contains this phrase.",
         mcp_help="Phrases that call for it.",
         form_help="lines or commas",
         rows=3,
@@ -319,7 +322,8 @@ TRIGGER_KINDS = (
         kind="list",
         flags=("--trigger-content",),
         metavar="RE",
-        flag_help="Text about to be written that calls for it.",
+        flag_help="Deliver the lesson when text that is about to be written matches this RE2 "
+        "pattern.",
         mcp_help="RE2 patterns of text about to be written that calls for it. With file triggers, "
         "only in those files.",
         form_help="one pattern a line",

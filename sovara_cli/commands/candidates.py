@@ -29,7 +29,7 @@ from sovara_wire.learning import (
 )
 @click.pass_context
 def candidates(context: click.Context) -> None:
-    """Decide on the lessons that captures suggest."""
+    """Choose or dismiss the possible lessons that captures have found."""
     if context.invoked_subcommand is None:
         context.invoke(list_candidates, state=None, trace=None)
 
@@ -39,11 +39,12 @@ def candidates(context: click.Context) -> None:
     "--state",
     type=click.Choice([*get_args(CandidateState), "all"]),
     metavar="STATE",
-    help="One state, or all. Default: undecided, chosen and being_applied.",
+    help="List only the candidates in this state, or all of them. Default: undecided, chosen and "
+    "being_applied.",
 )
-@click.option("--trace", help="Only those that this trace taught.")
+@click.option("--trace", help="List only the candidates that came from this trace.")
 def list_candidates(app: App, **flags: Any) -> None:
-    """List candidates, similar ones together, those with the most evidence first."""
+    """List candidates, with similar ones together and the best supported first."""
     found = app.client.candidates(app.project, **flags)
     app.show(found, lambda: render.candidates(found.candidates) or "No candidates.")
 
@@ -67,9 +68,14 @@ _add_decision("part", "Take candidates out of their groups of similar ones.")
 
 @command("dismiss", under=candidates, example="sovara candidates dismiss 52ab", output=Candidates)
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
-@click.option("--group", "whole_group", is_flag=True, help="Also the undecided ones like them.")
+@click.option(
+    "--group",
+    "whole_group",
+    is_flag=True,
+    help="Also dismiss the undecided candidates that are like them.",
+)
 def dismiss(app: App, ids: tuple[str, ...], whole_group: bool) -> None:
-    """Dismiss candidates, so that the same text doesn't come back."""
+    """Dismiss candidates, so that the same text is not suggested again."""
     found = app.client.decide(app.project, "dismiss", split_ids(",".join(ids)))
     if whole_group:
         groups = {candidate.group_id for candidate in found.candidates}
@@ -81,7 +87,12 @@ def dismiss(app: App, ids: tuple[str, ...], whole_group: bool) -> None:
 
 @command("add", under=candidates, example="sovara candidates add 52ab", output=Candidates)
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
-@click.option("-p", "--path", default="", help="Their folder. Default: the one `propose` uses.")
+@click.option(
+    "-p",
+    "--path",
+    default="",
+    help="The folder for the new lessons. Default: the one that `propose` uses.",
+)
 def add(app: App, ids: tuple[str, ...], path: str) -> None:
     """Choose candidates as new lessons, whatever their plans were."""
     found = app.client.decide(app.project, "add", split_ids(",".join(ids)), path=path)
@@ -91,9 +102,10 @@ def add(app: App, ids: tuple[str, ...], path: str) -> None:
 @command("related", under=candidates, example="sovara candidates related 52ab", output=PlacingBrief)
 @click.argument("ids", nargs=-1, metavar="[ID...]")
 def related(app: App, ids: tuple[str, ...]) -> None:
-    """Show candidates with their related lessons in full, to make their plans yourself.
+    """Show candidates beside their related lessons, so that you can plan them yourself.
 
-    By default it shows the chosen and the undecided ones.
+    By default it shows the chosen and the undecided candidates. Hand in your plans with `sovara
+    candidates place --from FILE`.
     """
     found = app.client.placing_brief(app.project, _named(ids))
     app.show(found, lambda: render.brief(found))
@@ -110,15 +122,17 @@ def related(app: App, ids: tuple[str, ...]) -> None:
     "--from",
     "file",
     metavar="FILE",
-    help="Your own plans: [{candidate_id, action: add|edit|covered, reason, path, lesson_id, "
-    "quote, expected_revision, edit: {old_text, new_text, added_text, when_to_use, examples, "
-    "triggers, pause}}]. - is stdin.",
+    help="Read your own plans from this JSON file, or from stdin if it is -. The form is "
+    "[{candidate_id, action: add|edit|covered, reason, path, lesson_id, quote, "
+    "expected_revision, edit: {old_text, new_text, added_text, when_to_use, examples, triggers, "
+    "pause}}].",
 )
 def place(app: App, ids: tuple[str, ...], file: str | None) -> None:
-    """Plan whether each candidate is added, edits a lesson, or is covered by one.
+    """Plan where each candidate belongs.
 
-    By default the server's model plans for the chosen ones that have no plan, and its provider may
-    charge. Nothing is proposed yet.
+    A plan says whether the candidate becomes a new lesson, edits an existing lesson, or is already
+    covered by one. By default the server's language model plans the chosen candidates that have no
+    plan yet, and its provider may charge for that. Nothing is proposed yet.
     """
     if ids and file is not None:
         raise click.UsageError("--from takes no IDs, since each plan names its candidate.")
@@ -146,13 +160,13 @@ def _planned(found: list[Candidate], scope: str) -> str:
     "-p",
     "--path",
     default="captured",
-    help="For new lessons whose plans name no folder. Default: captured.",
+    help="The folder for new lessons whose plans name none. Default: captured.",
 )
 def propose(app: App, path: str) -> None:
     """Turn the chosen candidates into one proposal.
 
-    Each follows its plan, which `place` makes. One without a plan becomes a new lesson. No model
-    is asked.
+    Each candidate follows its plan, which `place` makes. A candidate without a plan becomes a new
+    lesson. No language model is used.
     """
     result = app.client.propose_candidates(app.project, path=path)
     app.show(result, lambda: proposed_candidates(result, app.scope))

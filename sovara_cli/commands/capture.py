@@ -24,20 +24,21 @@ from sovara_wire.learning import Captured
     "--from",
     "file",
     metavar="FILE",
-    help="The agent's own findings: {summary, candidates: [{rule, evidence, steps, title, "
-    "when_to_use, examples}]}. - is stdin.",
+    help="Read candidates that an agent wrote from this JSON file, or from stdin if it is -. The "
+    "form is {summary, candidates: [{rule, evidence, steps, title, when_to_use, examples}]}.",
 )
 @click.option(
     "--ask",
     type=click.Choice(["claude", "codex"]),
-    help="Ask a read-only fork of the imported session, on its own provider, for 4 minutes at "
-    "most. If that fails, the server's model is tried once, unless the provider may be private.",
+    help="Ask the assistant that ran the imported session. It answers from a read-only fork of "
+    "the session, on its own provider, within 4 minutes. If that fails, the server's model "
+    "is tried once, unless the session's provider may be private.",
 )
 def capture(app: App, traces: tuple[str, ...], file: str | None, ask: str | None) -> None:
-    """Draw candidate lessons from traces.
+    """Find possible lessons (candidates) in the traces of agents' runs.
 
-    By default the server's model reads them, and its provider may charge. A trace is captured
-    again only after it has grown.
+    By default the server's language model reads the traces, and its provider may charge for that.
+    A trace is captured again only after it has gained new steps.
     """
     if ask and (file is not None or len(traces) > 1):
         raise click.UsageError("--ask takes one trace, and no --from.")

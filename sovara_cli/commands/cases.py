@@ -16,7 +16,7 @@ from sovara_wire.plurals import counted
 
 @group("cases", example='sovara cases add "Refund my gift card" --must-retrieve 3f9a')
 def cases() -> None:
-    """Keep golden cases, which reviews and tests replay."""
+    """Manage golden cases, which are saved requests that reviews and tests replay."""
 
 
 @command(
@@ -26,26 +26,53 @@ def cases() -> None:
     output=Case,
 )
 @click.argument("text", required=False, metavar="[INPUT]")
-@click.option("--input", "named_input", metavar="TEXT", help="The same as INPUT.")
-@click.option("--file", "files", multiple=True, metavar="PATH", help="A file about to change.")
-@click.option("--cmd", "command", help="A command about to run.")
-@click.option("--must-retrieve", multiple=True, metavar="ID", help="A lesson that it must get.")
-@click.option("--must-not-retrieve", multiple=True, metavar="ID", help="One that it must not.")
-@click.option("--retrieves-nothing", is_flag=True, help="It must get none but always-on ones.")
-@click.option("--contains", multiple=True, help="Text in the answer, in any letter case.")
+@click.option(
+    "--input", "named_input", metavar="TEXT", help="The request, as another way to give INPUT."
+)
+@click.option(
+    "--file",
+    "files",
+    multiple=True,
+    metavar="PATH",
+    help="A file that the agent is about to change.",
+)
+@click.option("--cmd", "command", help="A command that the agent is about to run.")
+@click.option(
+    "--must-retrieve", multiple=True, metavar="ID", help="A lesson that the request must retrieve."
+)
+@click.option(
+    "--must-not-retrieve",
+    multiple=True,
+    metavar="ID",
+    help="A lesson that the request must not retrieve.",
+)
+@click.option(
+    "--retrieves-nothing",
+    is_flag=True,
+    help="The request must retrieve nothing but always-on lessons.",
+)
+@click.option(
+    "--contains",
+    multiple=True,
+    help="Text that the agent's answer must contain, in any letter case.",
+)
 @click.option("--pattern", metavar="RE", help="An RE2 pattern that the answer must match.")
-@click.option("--judge", metavar="TEXT", help="What a model should find true of the answer.")
+@click.option(
+    "--judge",
+    metavar="TEXT",
+    help="A statement about the answer that a language model must judge to be true.",
+)
 @click.option(
     "--from-trace",
     metavar="TRACE",
-    help="Copy its conversation, and its ground truth if that is for the same answer. "
-    "Only publishers see them.",
+    help="Copy the conversation from this trace. Its ground truth is copied too, if that is about "
+    "the same answer. Only publishers can see what was copied.",
 )
 @click.option(
     "--step",
     metavar="S",
-    help="Copy the conversation up to the question at or before this step. "
-    "Default: the first step that is marked down, or else the last answer.",
+    help="Copy the conversation up to the question at or before this step. Default: the first "
+    "step with negative feedback, or else the last answer.",
 )
 @options.allow_secret
 def add(
@@ -57,7 +84,7 @@ def add(
     step: str | None,
     **flags: Any,
 ) -> None:
-    """Add a case: an input, with lessons or an answer that it expects."""
+    """Add a golden case, which is a request with the lessons or answer that it should get."""
     fields: dict[str, Any] = {k: list(v) if isinstance(v, tuple) else v for k, v in flags.items()}
     given = NewCase(input=text or named_input or "", **fields)
     if from_trace is not None:
@@ -89,8 +116,8 @@ def rm(app: App, case_ids: str) -> None:
 def import_cases(app: App, file: str, allow_secret: bool) -> None:
     """Add the cases in a JSON Lines file.
 
-    Each line has the fields that `cases list` prints, and may name lessons by source key.
-    Importing again adds nothing, and one bad line refuses the file.
+    Each line has the fields that `cases list` prints, and may name lessons by their source keys.
+    Importing the same file again adds nothing. If any line is invalid, no case is added.
     """
     result = app.client.add_cases(app.project, read_cases(file), allow_secret=allow_secret)
     known = len(result.cases) - result.added

@@ -14,15 +14,16 @@ from sovara_wire.plurals import counted
 
 
 @command("doctor", example="sovara doctor", output=Diagnosis)
-@click.option("--strict", is_flag=True, help="Exit 6 if there is a problem.")
+@click.option("--strict", is_flag=True, help="Exit with code 6 if there is a problem.")
 def doctor(app: App, strict: bool) -> int:
     """Check that lessons can reach this repository's coding assistants.
 
-    For each: whether sovara is installed in it, when its hook last fired on this computer,
-    and the last error, with the fix. It finds installed files that are out of date, and rule
-    files that differ from their lessons. Run it in the folder where you start the assistant.
-    It shows the local copy of a team's project, counts the proposals that await approval, and
-    works while the server is down.
+    For each assistant, it shows whether sovara is installed, when the hook last ran on this
+    computer, and the last error with its fix. It finds installed files that are out of date, and
+    rule files that differ from their lessons. It also shows the local copy of a team's project,
+    and counts the proposals that are waiting for approval.
+
+    Run it in the folder where you start the assistant. It works even while the server is down.
     """
     found = diagnose(working_root(), Home(), app.project_flag)
     app.show(found, lambda: _report(found))

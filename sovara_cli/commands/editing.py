@@ -22,7 +22,7 @@ _SWITCHES = [field for field in INPUTS if field.kind == "switch"]
 _content_file = click.option(
     "--content-file",
     metavar="FILE",
-    help="Read the content here, with line endings as LF; - is stdin.",
+    help="Read the content from this file, or from stdin if it is -. Line endings become LF.",
 )
 
 
@@ -48,20 +48,25 @@ def _on_or_off(field: Field) -> Callable[[Any], Any]:
         f"{flag}/--no-{flag.removeprefix('--')}",
         field.argument_name,
         default=None,
-        help=f"{field.flag_help.removesuffix('.')}, or stop.",
+        help=f"{field.flag_help.removesuffix('.')}, or stop doing so.",
     )
 
 
 _lesson_options = together(
     *(_option(field) for field in INPUTS if field.kind not in ("list", "switch")),
-    click.option("--trace-id", help="The run that taught this."),
+    click.option("--trace-id", help="The trace of the run that this lesson comes from."),
     click.option("--step", help="The step of that run, such as 3 or 6.3.1."),
     *(_option(field) for field in INPUTS if field.kind == "list"),
 )
 new_lesson_options = together(_lesson_options, *map(_switch, _SWITCHES))
 _transfer_options = together(
     click.argument("places", nargs=-1, required=True, metavar="[SRC] DST"),
-    click.option("-i", "--ids", metavar="ID[,ID]", help="These lessons, in place of a folder."),
+    click.option(
+        "-i",
+        "--ids",
+        metavar="ID[,ID]",
+        help="Act on the lessons with these IDs instead of on a folder.",
+    ),
     options.edit,
 )
 
@@ -94,24 +99,38 @@ def create(app: App, **flags: Any) -> None:
 @click.argument("lesson_id", metavar="ID")
 @_lesson_options
 @click.option(
-    "--remove-trigger", "remove_triggers", multiple=True, metavar="PATTERN", help="Drop a trigger."
+    "--remove-trigger",
+    "remove_triggers",
+    multiple=True,
+    metavar="PATTERN",
+    help="Remove this trigger from the lesson.",
 )
 @click.option(
-    "--remove-example", "remove_examples", multiple=True, metavar="TEXT", help="Drop an example."
+    "--remove-example",
+    "remove_examples",
+    multiple=True,
+    metavar="TEXT",
+    help="Remove this example from the lesson.",
 )
 @together(*map(_on_or_off, _SWITCHES))
-@click.option("--patch", metavar="FILE", help="An RFC 6902 patch of the lesson; - is stdin.")
+@click.option(
+    "--patch",
+    metavar="FILE",
+    help="Change the lesson with the JSON Patch (RFC 6902) in this file, or on stdin if it is -.",
+)
 @click.option(
     "--keep-override",
     is_flag=True,
-    help="Keep a replacement or a switch-off as it is, after the inherited lesson has changed.",
+    help="Confirm that this project still replaces or switches off an inherited lesson, after "
+    "that lesson has changed in its own project.",
 )
 @options.edit
 def update(app: App, lesson_id: str, patch: str | None, keep_override: bool, **flags: Any) -> None:
     """Propose a change to a lesson.
 
-    What you leave out is kept. Triggers, examples and provenance add to those that it has.
-    For an inherited lesson, this proposes a replacement that holds in this project.
+    Fields that you leave out keep their values. Triggers, examples and provenance are added to
+    those that the lesson already has. For an inherited lesson, this proposes a replacement that
+    applies in this project.
     """
     given = {name for name, value in flags.items() if value not in (None, ())}
     is_empty = patch is None and given <= {"proposal", "expected_revision", "allow_secret"}
@@ -133,7 +152,7 @@ def update(app: App, lesson_id: str, patch: str | None, keep_override: bool, **f
 @click.argument("path")
 @options.edit
 def mkdir(app: App, path: str, **flags: Any) -> None:
-    """Propose a folder, and any that are missing above it."""
+    """Propose a new folder, along with any missing folders above it."""
     _show(app, app.client.mkdir(app.project, path, **flags))
 
 
@@ -147,7 +166,7 @@ def mkdir(app: App, path: str, **flags: Any) -> None:
 def mv(app: App, places: tuple[str, ...], ids: str | None, **flags: Any) -> None:
     """Propose moving a folder, or some lessons.
 
-    DST becomes the folder's new path. Where DST exists, SRC's contents join it.
+    DST becomes the folder's new path. If DST already exists, the contents of SRC move into it.
     """
     with _adding_hint("Pass -i to move lessons by ID.", _names_an_id(places, ids)):
         _show(app, app.client.move(app.project, **_transfer(places, ids), **flags))
@@ -158,7 +177,8 @@ def mv(app: App, places: tuple[str, ...], ids: str | None, **flags: Any) -> None
 def cp(app: App, places: tuple[str, ...], ids: str | None, **flags: Any) -> None:
     """Propose copying a folder, or some lessons.
 
-    DST becomes the copy's path. Where DST exists, the copies join it. Copies get new IDs.
+    DST becomes the copy's path. If DST already exists, the copies go into it. The copies get new
+    IDs.
     """
     with _adding_hint("Pass -i to copy lessons by ID.", _names_an_id(places, ids)):
         _show(app, app.client.copy(app.project, **_transfer(places, ids), **flags))
@@ -166,12 +186,15 @@ def cp(app: App, places: tuple[str, ...], ids: str | None, **flags: Any) -> None
 
 @command("rm", example="sovara lessons rm 3f9a1c07\nsovara lessons rm -r archive", output=Saved)
 @click.argument("target", metavar="ID[,ID]|PATH")
-@click.option("-r", "--recursive", is_flag=True, help="Remove the folder PATH and all in it.")
+@click.option(
+    "-r", "--recursive", is_flag=True, help="Remove the folder PATH and everything in it."
+)
 @options.edit
 def rm(app: App, target: str, recursive: bool, **flags: Any) -> None:
     """Propose removing some lessons, or a folder.
 
-    An inherited lesson is switched off in this project, and stays in its own.
+    An inherited lesson is switched off in this project, and stays in the project that it comes
+    from.
     """
     if not recursive and "/" in target:
         raise Usage(f"{target} is a folder's path, not an ID.", hint="Pass -r to remove a folder.")
@@ -183,7 +206,12 @@ def rm(app: App, target: str, recursive: bool, **flags: Any) -> None:
 
 @command("revert", example="sovara lessons revert c41e77d2", output=Saved)
 @click.argument("revision")
-@click.option("--lesson", "lesson_id", metavar="ID", help="Undo only its change to this lesson.")
+@click.option(
+    "--lesson",
+    "lesson_id",
+    metavar="ID",
+    help="Undo only the change that the publication made to this lesson.",
+)
 @options.edit
 def revert(app: App, revision: str, **flags: Any) -> None:
     """Propose undoing one publication, keeping later work."""

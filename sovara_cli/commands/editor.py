@@ -29,10 +29,10 @@ from sovara_wire.lessons import Lesson
 @click.argument("lesson_id", metavar="ID")
 @options.edit
 def edit(app: App, lesson_id: str, **flags: Any) -> None:
-    """Propose a change to a lesson, made in $VISUAL or $EDITOR.
+    """Edit a lesson in $VISUAL or $EDITOR, and propose the change.
 
-    The edit is stale if the lesson, or the proposal, changes while the editor is open. If
-    it is refused for any reason, the error names the file that keeps your text.
+    The edit is refused if the lesson or the proposal changes while the editor is open. Whenever an
+    edit is refused, your text is kept in a file that the error names.
     """
     if not (os.environ.get("VISUAL") or os.environ.get("EDITOR") or sys.stdin.isatty()):
         raise Usage(

@@ -18,15 +18,18 @@ from sovara_wire.limits import MIB
     "--text-file",
     required=True,
     metavar="FILE",
-    help="A file with the one text to erase, which keeps it out of your shell's history.",
+    help="Read the text to erase from this file, which keeps it out of your shell's history.",
 )
-@click.option("--dry-run", is_flag=True, help="Show what it would touch, and change nothing.")
-@click.option("--yes", is_flag=True, help="Don't ask.")
+@click.option(
+    "--dry-run", is_flag=True, help="Show which records would change, and change nothing."
+)
+@click.option("--yes", is_flag=True, help="Don't ask for confirmation.")
 def erase(app: App, text_file: str, dry_run: bool, yes: bool) -> None:
-    """Erase a text, such as a customer's name, from all that the project has stored.
+    """Erase a text, such as a customer's name, from a whole project.
 
-    It needs the admin role and can't be undone, so assistants must leave it to a person. It is
-    refused while the text is in production: propose and apply its removal first.
+    The text is erased from everything that the project has stored, including its history. This
+    needs the admin role and can't be undone, so assistants must leave it to a person. It is
+    refused while the text is in production, so propose and apply its removal first.
     """
     text = read_text(text_file, MIB)
     if not (dry_run or yes):

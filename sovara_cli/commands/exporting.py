@@ -24,19 +24,21 @@ from sovara_cli.terminal import exports as render
     "format_name",
     type=click.Choice(list(EXPORTS)),
     default="markdown",
-    help="Default: markdown.",
+    help="The format of the files. Default: markdown.",
 )
-@click.option("-p", "--path", default="", help="Only this folder, with paths relative to it.")
+@click.option(
+    "-p", "--path", default="", help="Export only this folder, with paths relative to it."
+)
 @options.read
 def export_files(app: App, **flags: Any) -> None:
     """Write lessons to files in DIR.
 
-    markdown and jsonl keep all of a lesson. For the other formats, `not_carried` counts the
-    lessons that had each part left out.
+    The markdown and jsonl formats keep every part of a lesson. Other formats leave some parts out,
+    and `not_carried` in the output counts the lessons that lost each part.
 
-    Export refuses, before it writes anything, to replace a file that it didn't write or one
-    edited since. It removes its own files for lessons that are gone; `kept` names those that
-    stay because they were edited.
+    Export never replaces a file that it didn't write, or one that has been edited since. In that
+    case it stops before writing anything. It deletes the files that it wrote for lessons that no
+    longer exist, unless they were edited. `kept` in the output names those edited files.
     """
     result = export(app.client, app.project, **flags)
     app.show(result, lambda: render.exported(result))

@@ -28,7 +28,7 @@ def _json_option() -> click.Option:
         is_eager=True,
         expose_value=False,
         callback=use_json,
-        help="Print one JSON object, as a pipe gets.",
+        help="Print one JSON object. This is the default when the output is piped.",
     )
 
 

@@ -17,8 +17,11 @@ from sovara_cli.commands.framework import command
 def hook(app: App, arguments: tuple[str, ...]) -> None:
     """Answer a coding assistant's event with the lessons that fit it.
 
-    HOST is claude, codex, cursor, gemini or copilot; `sovara onboard` sets it up. It reads
-    the event on stdin, and always exits 0: within two seconds, or eight while the local
-    server is starting or at work. `sovara doctor` shows its last error.
+    Assistants run this command themselves, once `sovara onboard` has set it up. HOST is the
+    assistant: claude, codex, cursor, gemini or copilot.
+
+    The hook reads the event on stdin, and always exits with code 0. It finishes within two
+    seconds, or within eight while the local server is starting or busy. `sovara doctor` shows its
+    last error.
     """
     handling.main(list(arguments))

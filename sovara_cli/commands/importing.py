@@ -24,32 +24,46 @@ _WORTH_A_PROGRESS_BAR = 100
 )
 @click.argument("files", nargs=-1, required=True, metavar="FILE_OR_DIR...")
 @click.option("-p", "--path", help="Put the lessons under this folder.")
-@click.option("--source", metavar="NAME", help="Default: the file's path in its repository.")
+@click.option(
+    "--source",
+    metavar="NAME",
+    help="The name by which later imports recognise these lessons. Default: the file's path in "
+    "its repository.",
+)
 @click.option(
     "--renamed",
     nargs=2,
     multiple=True,
     metavar="OLD NEW",
-    help="Update the lessons that this file or folder brought under its old name.",
+    help="Give the old name of a file or folder that was renamed, so that the lessons imported "
+    "from it are updated.",
 )
-@click.option("--separate", is_flag=True, help="Go on though a new file resembles an earlier one.")
 @click.option(
-    "--include-dropped", is_flag=True, help="Offer again what was dropped from an earlier import."
+    "--separate",
+    is_flag=True,
+    help="Import a new file as separate lessons, even though it resembles an earlier file.",
+)
+@click.option(
+    "--include-dropped",
+    is_flag=True,
+    help="Propose again the changes that were dropped from an earlier import.",
 )
 @click.option("--dry-run", is_flag=True, help="Say what would change, and save nothing.")
 @options.edit
 def import_files(
     app: App, files: tuple[str, ...], path: str | None, source: str | None, **flags: Any
 ) -> None:
-    """Propose the lessons in files, or in the rule files found in a repository.
+    """Propose lessons from files, or from the rule files found in a repository.
 
     It reads {formats}.
 
-    A CSV row or JSON line has title, content and when_to_use, and may have id, path,
-    triggers and always. One bad JSON line refuses the import. Importing again updates what
-    changed. For a repository's rule files it also proposes renames and removals, and keeps
-    what was changed on the server; other formats remove nothing. `skipped` names all that
-    was left out.
+    Each CSV row or JSON line needs title, content and when_to_use, and may have id, path, triggers
+    and always. If any JSON line is invalid, nothing is imported. `skipped` in the output names
+    everything that was left out.
+
+    Importing again updates the lessons that changed. For a repository's rule files, it also
+    proposes renames and removals, and keeps changes that were made on the server. Importing other
+    formats never removes a lesson.
     """
     project = app.project
     # A terminal is shown all that was skipped, so a notice would say it twice.

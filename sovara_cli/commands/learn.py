@@ -27,9 +27,12 @@ def learn() -> None:
 def mode(app: App, wanted: LearningMode | None) -> None:
     """Show the project's learning mode, or set it.
 
-    off flags nothing. suggest flags runs, and leaves reflections for review. automatic
-    publishes those that pass the test, lose no case and satisfy the model's review. It needs
-    five cases with an expected answer.
+    With off, no run is flagged. With suggest, runs that went wrong are flagged, and what `reflect`
+    proposes waits for a person to review it.
+
+    With automatic, a reflection is published if it passes the test, breaks no golden case and
+    satisfies the language model's review. This mode needs five golden cases that have an expected
+    answer.
     """
     found = app.client.learning_mode(app.project, wanted)
     app.show(found, lambda: f"{found.mode}: {found.message}")
@@ -37,17 +40,18 @@ def mode(app: App, wanted: LearningMode | None) -> None:
 
 @command("flagged", under=learn, example="sovara learn flagged", output=Flagged)
 def flagged(app: App) -> None:
-    """List recent runs that errored, went unresolved or were marked down."""
+    """List recent runs that had an error, went unresolved or got negative feedback."""
     found = app.client.flagged(app.project)
     app.show(found, lambda: render.flagged(found))
 
 
 @command("reflect", under=learn, example="sovara learn reflect", output=Reflected)
 def reflect(app: App) -> None:
-    """Have the model propose rules from the flagged runs.
+    """Have the language model propose rules from the flagged runs.
 
-    It proposes at most five changes: rules under learned/, or small edits of lessons that were
-    ignored or not retrieved. It calls the model at most 21 times, and its provider may charge.
+    It proposes at most five changes. Each is a rule in the folder learned/, or a small edit to a
+    lesson that was ignored or not retrieved. It calls the model at most 21 times, and the model's
+    provider may charge for that.
     """
     with job_bar("Reflecting", hidden=app.json) as advance:
         result = app.client.reflect(app.project, on_progress=advance)
@@ -60,14 +64,20 @@ def reflect(app: App) -> None:
     is_flag=False,
     flag_value="newest",
     metavar="[GAP]",
-    help="Propose this gap's answer, or the newest, as a lesson. The output is then an edit's.",
+    help="Propose the answer of the gap with this ID as a lesson. If you leave out the ID at a "
+    "terminal, it shows the newest gap and asks first. A script must give the ID, unless it "
+    "gives its own text with --content. The output is then that of `lessons create`.",
 )
 @click.option(
     "-p", "--path", default=GAPS_FOLDER, help=f"The folder for that lesson. Default: {GAPS_FOLDER}"
 )
-@click.option("--content", help="Its text, in place of the answer as written.")
-@click.option("--title", help="Its title. Default: the start of its text.")
-@click.option("--when-to-use", help="Its situation. Default: its text, never the question.")
+@click.option("--content", help="The lesson's text. Default: the answer as it was written.")
+@click.option("--title", help="The lesson's title. Default: the start of its text.")
+@click.option(
+    "--when-to-use",
+    help="The situation that the lesson is for. Default: its text. The user's question is never "
+    "copied.",
+)
 @options.edit
 def gaps(app: App, draft: str | None, **flags: Any) -> None:
     """List answers that people liked and that no lesson supported."""

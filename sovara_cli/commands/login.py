@@ -42,14 +42,22 @@ class SignedOut(Struct):
     project=False,
 )
 @click.option("--url", required=True, metavar="URL", help="The team server's address.")
-@click.option("--with-token", is_flag=True, help="Read the token, or its JSON, from stdin.")
-@click.option("--allow-http", is_flag=True, help="Let tokens go to this URL unencrypted.")
+@click.option(
+    "--with-token",
+    is_flag=True,
+    help="Read the token from stdin, either alone or in the JSON that `tokens create` printed.",
+)
+@click.option(
+    "--allow-http",
+    is_flag=True,
+    help="Allow tokens to be sent to this URL over plain, unencrypted HTTP.",
+)
 def login(app: App, url: str, with_token: bool, allow_http: bool) -> None:
     """Sign in to a team server, and make it the default.
 
-    The token is checked with the server, then kept in the system keyring or, with no usable
-    one, in a file that only you can read. CI needs no login: set SOVARA_SERVER_URL and
-    SOVARA_API_KEY.
+    sovara checks the token with the server, and then keeps it in the system keyring. If there is
+    no usable keyring, the token goes in a file that only you can read. A CI job needs no login,
+    because it can set SOVARA_SERVER_URL and SOVARA_API_KEY.
     """
     from sovara_cli.client.api import Client
 
@@ -84,11 +92,16 @@ def login(app: App, url: str, with_token: bool, allow_http: bool) -> None:
 @command(
     "logout", example="sovara logout --url https://sovara.example", output=SignedOut, project=False
 )
-@click.option("--url", metavar="URL", help="Default: the server that commands use here.")
+@click.option(
+    "--url",
+    metavar="URL",
+    help="The server to sign out of. Default: the one that commands use in this folder.",
+)
 def logout(app: App, url: str | None) -> None:
-    """Sign out of a team server, and remove its token and its lessons from this computer.
+    """Sign out of a team server.
 
-    The token itself stays valid until `sovara tokens revoke`.
+    This removes the server's token and the local copy of its lessons from this computer. The token
+    itself stays valid until an admin runs `sovara tokens revoke`.
     """
     home = Home()
     known = logins.read(home)

@@ -12,8 +12,9 @@ from sovara_cli.commands.framework import command
 def mcp(app: App) -> None:
     """Serve lessons to a coding assistant over MCP, on stdio.
 
-    Its tools retrieve, list, read, propose, diff and preview. None publishes. It starts even with
-    no project or server, and each call then says what is missing.
+    Its tools let an assistant retrieve, list and read lessons, propose changes, and preview a
+    proposal or read its diff. No tool publishes anything. It starts even if there is no project or
+    server, and each call then says what is missing.
     """
     from sovara_cli.assistants.mcp.protocol import Connection
 

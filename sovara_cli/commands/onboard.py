@@ -51,11 +51,16 @@ _shared_options = together(
         "names",
         multiple=True,
         type=click.Choice(list(ASSISTANTS)),
-        help="Repeatable. Default: those used in this repository or on this computer, else all.",
+        help="An assistant to set up. Repeat it for several. Default: those used in this "
+        "repository or on this computer, or all of them if none is found.",
     ),
-    click.option("--user", is_flag=True, help="In your home folder, for every repository."),
+    click.option(
+        "--user",
+        is_flag=True,
+        help="Set up the assistants in your home folder, for every repository.",
+    ),
     click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing."),
-    click.option("--remove", is_flag=True, help="Take out what this command put in."),
+    click.option("--remove", is_flag=True, help="Remove what this command installed."),
 )
 
 
@@ -67,21 +72,23 @@ _shared_options = together(
     output=Onboarded,
 )
 @_shared_options
-@click.option("-y", "--yes", is_flag=True, help="Ask nothing, and propose the rule files.")
+@click.option(
+    "-y", "--yes", is_flag=True, help="Ask no questions, and propose an import of the rule files."
+)
 def onboard(
     app: App, names: tuple[str, ...], user: bool, dry_run: bool, remove: bool, yes: bool
 ) -> None:
-    """Have this repository's coding assistants retrieve and propose lessons.
+    """Set up this repository's coding assistants to retrieve and propose lessons.
 
-    It picks or creates the project (by default, named after the folder), writes
-    .sovara.toml, and adds the hook, the MCP server, the skill and a short block of
-    instructions to each assistant's files. All of them can be committed.
+    It picks or creates the project, which by default is named after the folder, and writes
+    .sovara.toml. It then adds the hook, the MCP server, the skill and a short block of
+    instructions to each assistant's files. You can commit all of these files.
 
-    It offers to import existing rule files as a proposal. Without a terminal it asks
-    nothing, and imports only with --yes. Run it again after upgrading sovara.
+    It offers to import existing rule files as a proposal. Without a terminal it asks nothing, and
+    imports only with --yes. Run it again after upgrading sovara.
 
-    With --user it sets up the assistants in your own settings instead. They then work in
-    every repository that has a .sovara.toml, whichever subfolder they start in.
+    With --user it sets up the assistants in your own settings instead. They then work in every
+    repository that has a .sovara.toml, whichever subfolder they start in.
     """
     root = working_root()
     interactive = not (yes or dry_run) and sys.stdin is not None and sys.stdin.isatty()
@@ -111,7 +118,7 @@ def onboard(
 def install_skill(
     app: App, names: tuple[str, ...], dry_run: bool, remove: bool, user: bool
 ) -> None:
-    """Install only the skill that teaches assistants to retrieve and propose lessons."""
+    """Install only the skill, which teaches assistants to use sovara."""
     root = Path.home() if user else working_root()
     if remove and not names:
         names = tuple(ASSISTANTS)

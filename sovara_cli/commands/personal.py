@@ -27,12 +27,17 @@ class Personal(Struct):
     project=False,
 )
 @click.argument("name", required=False)
-@click.option("--remove", is_flag=True, help="Stop adding its lessons. The project is kept.")
+@click.option(
+    "--remove",
+    is_flag=True,
+    help="Stop sending its lessons to your assistants. The project is kept.",
+)
 def personal(app: App, name: str | None, remove: bool) -> None:
-    """Show or choose the project whose lessons join all of your assistants' sessions.
+    """Show or choose your personal project, whose lessons only your assistants get.
 
-    It is a project of the local server, which is created if need be. Its lessons stay on this
-    computer. Pass --personal to any lessons command to work on it, wherever you are.
+    Its lessons are added to all of your assistants' sessions, and stay on this computer. The
+    project is on the local server, and is created if it doesn't exist. To work on it from any
+    folder, pass --personal to a `sovara lessons` command.
     """
     app.personal = True
     home = Home()

@@ -16,7 +16,8 @@ from sovara_wire.protection import Policy, PolicyLog
 _TAKE_NAME = click.option(
     "--take-name",
     is_flag=True,
-    help="Take another project's former name. Whatever still uses it will get this project.",
+    help="Use a name that another project used to have. Anything that still uses that name will "
+    "then get this project.",
 )
 
 
@@ -72,11 +73,12 @@ def rename_project(app: App, name: str, take_name: bool) -> None:
     output=Project,
 )
 @click.argument("parent")
-@click.option("--remove", is_flag=True, help="Stop extending it.")
+@click.option("--remove", is_flag=True, help="Stop inheriting the lessons of PARENT.")
 def extend_project(app: App, parent: str, remove: bool) -> None:
-    """Make a project's answers include the lessons of PARENT, and those that PARENT inherits.
+    """Make a project inherit the lessons of the project PARENT.
 
-    It takes an admin of both. The project's tokens can then read those lessons.
+    The project's answers then include the lessons of PARENT, and those that PARENT inherits. Its
+    tokens can read those lessons too. You must be an admin of both projects.
     """
     project = app.client.extend_project(app.project, parent, remove=remove)
     app.show(project, lambda: render.extended(project))
@@ -107,18 +109,25 @@ def archive_project(app: App, undo: bool) -> None:
     help="A user who may approve. Repeat it to name them all. Default: any publisher.",
 )
 @click.option("--any-publisher", is_flag=True, help="Go back to letting any publisher approve.")
-@click.option("--approvals", type=int, metavar="N", help="How many must approve. Default: 1.")
 @click.option(
-    "--require-pass/--no-require-pass", default=None, help="The proposal's test must pass too."
+    "--approvals",
+    type=int,
+    metavar="N",
+    help="The number of approvals that a change needs. Default: 1.",
+)
+@click.option(
+    "--require-pass/--no-require-pass",
+    default=None,
+    help="Also require the proposal's test to pass.",
 )
 @click.option("--remove", is_flag=True, help="Stop protecting the folder.")
 def protect(
     app: App, path: str, approvers: tuple[str, ...], any_publisher: bool, **flags: Any
 ) -> None:
-    """Make changes in the folder PATH, or below it, wait for approvals.
+    """Require approvals for changes in the folder PATH, or below it.
 
-    The folder need not exist yet, and / is the whole project. For a folder that is protected
-    already, an option that is left out keeps its value.
+    The folder need not exist yet, and / means the whole project. If the folder is already
+    protected, any option that you leave out keeps its value.
     """
     if approvers and any_publisher:
         raise click.UsageError("Give either --approver or --any-publisher.")
@@ -153,29 +162,54 @@ def _show_policy(app: App, found: Policy) -> None:
     example="sovara projects settings --project-id support --max-tokens 2000",
     output=Settings,
 )
-@click.option("--limit", type=int, help="Most matches in an answer, up to 50.")
-@click.option("--max-tokens", type=int, help="Their budget, up to 8000.")
-@click.option("--always-tokens", type=int, help="Always-on lessons' own budget, up to 6000.")
-@click.option("--min-score", type=float, help="The least chance of relevance, such as 0.2.")
+@click.option(
+    "--limit", type=int, help="The most matching lessons that an answer may hold, up to 50."
+)
+@click.option(
+    "--max-tokens", type=int, help="The most tokens that the matching lessons may take, up to 8000."
+)
+@click.option(
+    "--always-tokens", type=int, help="The most tokens that always-on lessons may take, up to 6000."
+)
+@click.option(
+    "--min-score",
+    type=float,
+    help="The lowest text score at which a lesson is delivered, such as 0.2. The score is the "
+    "chance that the lesson is relevant.",
+)
 @click.option(
     "--enforce",
     type=click.Choice(FIELDS_BY_NAME["enforce"].choices),
-    help="For lessons that don't set their own.",
+    help="What happens to a tool call that fires a trigger, if the lesson doesn't say.",
 )
-@click.option("--delivery-days", type=int, help="How long deliveries are kept.")
-@click.option("--outcomes/--no-outcomes", default=None, help="Record failures, as fingerprints.")
+@click.option("--delivery-days", type=int, help="The number of days for which deliveries are kept.")
+@click.option(
+    "--outcomes/--no-outcomes",
+    default=None,
+    help="Whether to record failed tool calls. Only hashes of them are kept.",
+)
 @click.option(
     "--ask-at-stop/--no-ask-at-stop",
     default=None,
-    help="Ask assistants for a lesson after a failure or a pause.",
+    help="Whether to ask an assistant for a lesson after a session with a failure or a pause.",
 )
-@click.option("--trace-days", type=int, help="How long traces are kept.")
-@click.option("--copy-days", type=int, help="How long a local copy lasts without contact.")
-@click.option("--learned-rules", type=int, help="Most rules that reflection keeps, up to 40.")
-@click.option("--learned-characters", type=int, help="Their length, up to 400.")
+@click.option("--trace-days", type=int, help="The number of days for which traces are kept.")
+@click.option(
+    "--copy-days",
+    type=int,
+    help="The number of days for which a local copy is kept without reaching the team server.",
+)
+@click.option(
+    "--learned-rules", type=int, help="The most rules that reflection may keep, up to 40."
+)
+@click.option(
+    "--learned-characters",
+    type=int,
+    help="The most characters that each of those rules may have, up to 400.",
+)
 @click.option("--reset", multiple=True, metavar="NAME", help="Put a setting back to its default.")
 def settings(app: App, reset: tuple[str, ...], **flags: Any) -> None:
-    """Show a project's defaults, or change them."""
+    """Show a project's settings, or change them."""
     changes = {name.replace("-", "_"): None for name in reset}
     changes |= {name: value for name, value in flags.items() if value is not None}
     found = app.client.settings(app.project, **changes)

@@ -48,9 +48,14 @@ def _proposal_command(name: str, output: type, flags: str = "") -> Callable[[Any
     "list", under=proposals, example="sovara lessons proposals list --status all", output=Proposals
 )
 @click.option(
-    "--status", type=click.Choice(get_args(StatusFilter)), default="open", help="Default: open."
+    "--status",
+    type=click.Choice(get_args(StatusFilter)),
+    default="open",
+    help="List only the proposals with this status. Default: open.",
 )
-@click.option("--waiting-for-me", is_flag=True, help="Only those that need your approval.")
+@click.option(
+    "--waiting-for-me", is_flag=True, help="List only the proposals that need your approval."
+)
 def list_proposals(app: App, status: StatusFilter, waiting_for_me: bool) -> None:
     """List proposals, newest first."""
     found = app.client.proposals(app.project, status=status, waiting_for_me=waiting_for_me)
@@ -63,10 +68,10 @@ def list_proposals(app: App, status: StatusFilter, waiting_for_me: bool) -> None
     example='sovara lessons proposals create --title "New refund policy"',
     output=Proposal,
 )
-@click.option("--title", help="Default: taken from its first edit.")
+@click.option("--title", help="The proposal's title. Default: a summary of its first edit.")
 @options.allow_secret
 def create(app: App, **flags: Any) -> None:
-    """Open an empty proposal, for edits that pass --proposal."""
+    """Open an empty proposal, to which you can add edits with --proposal."""
     _show(app, app.client.create_proposal(app.project, **flags))
 
 
@@ -81,12 +86,13 @@ def show(app: App, proposal_id: str) -> None:
     "--format",
     "style",
     type=click.Choice(["text", "patch"]),
-    help="patch is RFC 6902, on {lessons: {ID: lesson}, folders: {PATH: {path}}}.",
+    help="The form of the diff. patch is a JSON Patch (RFC 6902) of the document {lessons: {ID: "
+    "lesson}, folders: {PATH: {path}}}.",
 )
 def diff(app: App, proposal_id: str, style: str | None) -> None:
-    """Show what applying would do to production as it is now.
+    """Show what applying a proposal would change in production as it is now.
 
-    For an applied proposal, it shows what it did.
+    For a proposal that has been applied, it shows what it changed.
     """
     found = app.client.diff(app.project, proposal_id)
     if style == "patch":
@@ -109,17 +115,20 @@ def conflicts(app: App, proposal_id: str) -> None:
 
 
 @_proposal_command("resolve", Proposal, "--take production")
-@click.option("--take", type=click.Choice(get_args(Side)), help="The side that wins each conflict.")
+@click.option(
+    "--take", type=click.Choice(get_args(Side)), help="The side to keep in every conflict."
+)
 @click.option(
     "--resolutions-file",
     metavar="FILE",
-    help='JSON: {"LESSON_ID or FOLDER": {"FIELD": final value}}. For a whole one the field is '
-    'lesson or folder, and the value "production" or "proposal". - is stdin.',
+    help="Read the resolutions from this JSON file, or from stdin if it is -. The form is "
+    '{"LESSON_ID or FOLDER": {"FIELD": final value}}. To choose a whole lesson or folder, '
+    'use lesson or folder as the field, and "production" or "proposal" as the value.',
 )
 @options.expected_revisions
 @options.allow_secret
 def resolve(app: App, proposal_id: str, resolutions_file: str | None, **flags: Any) -> None:
-    """Settle conflicts, and move onto current production.
+    """Settle a proposal's conflicts, and bring it up to date with production.
 
     Changes that didn't conflict are kept, and nothing is published.
     """
@@ -135,9 +144,9 @@ def resolve(app: App, proposal_id: str, resolutions_file: str | None, **flags: A
 @_proposal_command("rebase", Proposal)
 @options.expected_revisions
 def rebase(app: App, proposal_id: str, **guards: Any) -> None:
-    """Move onto current production, so that edits see newer lessons.
+    """Bring a proposal up to date with production, so that its edits see newer lessons.
 
-    With conflicts it exits 3 and changes nothing; use `resolve`.
+    If there are conflicts, it changes nothing and exits with code 3. Use `resolve` then.
     """
     found = app.client.resolve(app.project, proposal_id, **guards)
     app.show(found, lambda: render.resolved(found, app.scope))
@@ -148,7 +157,8 @@ def rebase(app: App, proposal_id: str, **guards: Any) -> None:
 def approve(app: App, proposal_id: str, **guards: Any) -> None:
     """Approve a proposal that changes a protected folder. Nothing is published.
 
-    The approval ends if the proposal is edited. You can't approve what you wrote or edited.
+    The approval stops counting if the proposal is edited. You can't approve a proposal that you
+    wrote or edited.
     """
     found = app.client.approve(app.project, proposal_id, **guards)
     app.show(found, lambda: render.approved(found, app.scope))
@@ -161,14 +171,14 @@ def approve(app: App, proposal_id: str, **guards: Any) -> None:
     required=True,
     multiple=True,
     metavar="ID[,ID]",
-    help="The lessons whose changes to take out, as `diff` shows them.",
+    help="The IDs of the lessons whose changes to take out, as `diff` shows them.",
 )
 @options.expected_revision
 def drop(app: App, proposal_id: str, lessons: tuple[str, ...], **guard: Any) -> None:
     """Take some changes out of a proposal, and keep the rest.
 
-    Production keeps those lessons as they are. A change that came from an import is not
-    offered again until its source changes. The parts of a split or a merge go together.
+    Production keeps those lessons as they are. A change that came from an import is not proposed
+    again until its file changes. The parts of a split or a merge must be dropped together.
     """
     lesson_ids = split_ids(",".join(lessons))
     result = app.client.drop_changes(app.project, proposal_id, lesson_ids, **guard)
@@ -202,7 +212,9 @@ def timeline(app: App, proposal_id: str) -> None:
 
 
 @_proposal_command("close", Proposal, '--reason "Too broad"')
-@click.option("--reason", help="Why. Later reflections take it into account.")
+@click.option(
+    "--reason", help="Why you are closing it. Later reflections take the reason into account."
+)
 @options.allow_secret
 @options.expected_revision
 def close(app: App, proposal_id: str, **guard: Any) -> None:

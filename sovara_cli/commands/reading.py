@@ -16,8 +16,17 @@ _ONE_SCREEN = 20
 
 @command("ls", example="sovara lessons ls support/refunds -R", output=Listing)
 @click.argument("path", default="")
-@click.option("-R", "--recursive", is_flag=True, help="Every lesson below it, without content.")
-@click.option("--inherited", is_flag=True, help="Those below it that come from other projects.")
+@click.option(
+    "-R",
+    "--recursive",
+    is_flag=True,
+    help="List every lesson in the folder and below it, without their content.",
+)
+@click.option(
+    "--inherited",
+    is_flag=True,
+    help="List the lessons in the folder and below it that are inherited from other projects.",
+)
 @options.read
 def ls(app: App, path: str, **flags: Any) -> None:
     """List a folder's lessons and child folders."""
@@ -32,7 +41,8 @@ def ls(app: App, path: str, **flags: Any) -> None:
 def get(app: App, lesson_ids: str, **flags: Any) -> None:
     """Show a lesson.
 
-    With several IDs the output is {revision_id, lessons}, in the order asked.
+    If you give several IDs, the output is {revision_id, lessons}, with the lessons in the order
+    that you gave.
     """
     if "," in lesson_ids:
         found = app.client.get_many(app.project, split_ids(lesson_ids), **flags)
@@ -43,15 +53,28 @@ def get(app: App, lesson_ids: str, **flags: Any) -> None:
 
 
 @command("history", example="sovara lessons history --lesson 3f9a1c07", output=History)
-@click.option("--lesson", "lesson_id", metavar="ID", help="Only this lesson's, with each change.")
 @click.option(
-    "--limit", type=click.IntRange(1), metavar="N", help="Default: all, or 20 on a terminal."
+    "--lesson",
+    "lesson_id",
+    metavar="ID",
+    help="List only the publications that changed this lesson, and show each change.",
 )
-@click.option("--before", metavar="REVISION", help="Only older ones; takes next_cursor.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The most publications to list. Default: 20 on a terminal, and otherwise all.",
+)
+@click.option(
+    "--before",
+    metavar="REVISION",
+    help="List only older publications. Give it the next_cursor of an earlier listing.",
+)
 def history(app: App, limit: int | None, **flags: Any) -> None:
     """List publications, newest first.
 
-    `changes` is how many one made; `proposals diff` on its proposal shows them.
+    `changes` in the output is the number of changes that a publication made. To see them, run
+    `sovara lessons proposals diff` on its proposal.
     """
     found = app.client.history(
         app.project, limit=limit or (None if app.json else _ONE_SCREEN), **flags

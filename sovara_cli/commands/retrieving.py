@@ -24,17 +24,26 @@ _query_options = together(
     click.option(
         "--messages-file",
         metavar="FILE",
-        help='A conversation of {"role", "content"}, as JSON or JSON Lines; - is standard input.',
+        help='Read a conversation from this file, or from stdin if it is -. It holds {"role", '
+        '"content"} messages, as JSON or JSON Lines.',
     ),
     click.option(
         "--file",
         "files",
         multiple=True,
         metavar="PATH",
-        help="A file about to change, for triggers.",
+        help="A file that is about to change. It is matched against file triggers.",
     ),
-    click.option("--cmd", "command", help="A command about to run, for triggers."),
-    click.option("--content", help="Text about to be written to each --file, for triggers."),
+    click.option(
+        "--cmd",
+        "command",
+        help="A command that is about to run. It is matched against command triggers.",
+    ),
+    click.option(
+        "--content",
+        help="Text that is about to be written to each --file. It is matched against content "
+        "triggers.",
+    ),
     click.option(
         "-p",
         "--path",
@@ -44,30 +53,40 @@ _query_options = together(
         help="Search only this folder and those below it. Repeat it for several.",
     ),
     click.option(
-        "--limit", type=click.IntRange(1), metavar="N", help="Most matches. Default 10, at most 50."
+        "--limit",
+        type=click.IntRange(1),
+        metavar="N",
+        help="The most matching lessons to return. The default is 10, and the maximum is 50.",
     ),
     click.option(
         "--max-tokens",
         type=click.IntRange(1),
         metavar="N",
-        help="Their budget. Default 1200, at most 8000.",
+        help="The most tokens that the matching lessons may take. The default is 1200, and the "
+        "maximum is 8000.",
     ),
     click.option(
         "--min-score",
         type=click.FloatRange(0),
         metavar="S",
-        help="The least chance of relevance, such as 0.2; 0 is no floor.",
+        help="The lowest text score to accept, such as 0.2. The score is the chance that a "
+        "lesson is relevant, and 0 accepts any score.",
     ),
-    click.option("--compact", is_flag=True, help="Leave out content, and ignore the budget."),
-    click.option("--explain", is_flag=True, help="Show each score's parts."),
     click.option(
-        "--why-not", metavar="ID", help="Say why this lesson is not returned, and how to mend that."
+        "--compact",
+        is_flag=True,
+        help="Leave out the lessons' content, and ignore the token budget.",
+    ),
+    click.option("--explain", is_flag=True, help="Show how each score was worked out."),
+    click.option(
+        "--why-not", metavar="ID", help="Say why this lesson is not returned, and how to fix that."
     ),
     click.option(
         "--format",
         "style",
         type=click.Choice(["text", "prompt"]),
-        help="prompt is a block for a model's context.",
+        help="The form of the output. prompt is a block of text to put in a language model's "
+        "context.",
     ),
 )
 
@@ -83,10 +102,15 @@ _query_options = together(
     "--at",
     multiple=True,
     metavar="REVISION",
-    help="Answer as of this revision, the same every time. Repeat it for each layer.",
+    help="Answer as production did at this revision, so that the answer is the same every time. "
+    "Repeat it to pin each parent project too.",
 )
-@click.option("--session", help="Deliver each lesson once to the agent's session of this name.")
-@click.option("--reset-session", is_flag=True, help="First forget what the session received.")
+@click.option(
+    "--session", help="The name of the agent's session. A session receives each lesson only once."
+)
+@click.option(
+    "--reset-session", is_flag=True, help="Forget what the session has received before answering."
+)
 @click.option("--repeat", is_flag=True, help="Also return what the session has received before.")
 @click.option("--proposal", hidden=True)
 def retrieve(app: App, proposal: str | None, style: str | None, **flags: Any) -> None:
@@ -112,7 +136,7 @@ def retrieve(app: App, proposal: str | None, style: str | None, **flags: Any) ->
 @click.argument("proposal_id", metavar="ID")
 @_query_options
 def preview(app: App, proposal_id: str, style: str | None, **flags: Any) -> None:
-    """Show what `retrieve` would answer once this is applied."""
+    """Show what `retrieve` would answer if a proposal were applied."""
     answer = app.client.preview(app.project, proposal_id, **_request(app, style, flags))
     if answer.why_not and (offer := answer.why_not.add_example):
         offer.command += f" --proposal {shlex.quote(proposal_id)}"

@@ -33,12 +33,15 @@ _run_option = click.option(
     "agent",
     metavar="CMD",
     callback=_as_agent,
-    help="Your agent, run here for each case: it reads {input, files, command, lessons} as JSON "
-    "on stdin, and prints its answer.",
+    help="A command that runs your agent on this computer, once for each case. It reads {input, "
+    "files, command, lessons} as JSON on stdin, and prints its answer.",
 )
 require_pass_options = together(
     click.option(
-        "--require-pass", is_flag=True, help="Test first if need be; exit 6 unless it passed."
+        "--require-pass",
+        is_flag=True,
+        help="Publish only if the proposal's test passes, and otherwise exit with code 6. The "
+        "test is run first if it has no up-to-date result.",
     ),
     _run_option,
 )
@@ -46,14 +49,15 @@ require_pass_options = together(
 
 @command("review", example="sovara lessons proposals review 7be2", output=Review)
 @click.argument("proposal_id", metavar="ID")
-@click.option("--strict", is_flag=True, help="Exit 6 if the verdict is errors.")
+@click.option("--strict", is_flag=True, help="Exit with code 6 if the review finds errors.")
 @click.option("--no-model", is_flag=True, help="Skip the language model's review.")
 @options.expected_revision
 def review(app: App, proposal_id: str, strict: bool, no_model: bool, **guard: Any) -> int:
     """Check a proposal, and save the findings.
 
-    Findings never block an apply, and go stale when the proposal, production or the cases
-    change. Where the server has a language model configured, its provider may charge.
+    Findings never stop you from applying the proposal. They go out of date when the proposal,
+    production or the golden cases change. If the server has a language model, the review uses it,
+    and its provider may charge for that.
     """
     with job_bar("Reviewing", hidden=app.json) as advance:
         found = app.client.review(
@@ -70,10 +74,10 @@ def review(app: App, proposal_id: str, strict: bool, no_model: bool, **guard: An
 @_run_option
 @options.expected_revision
 def test(app: App, proposal_id: str, **flags: Any) -> int:
-    """Run the project's cases with a proposal and without it.
+    """Run the project's golden cases with a proposal and without it.
 
-    Exits 6 if fewer pass with it. Answers come from --run, or else from the server's model,
-    whose provider may charge.
+    It exits with code 6 if fewer cases pass with the proposal. The answers come from the --run
+    command, or else from the server's language model, whose provider may charge for them.
     """
     with job_bar("Testing", hidden=app.json) as advance:
         found = app.client.test(app.project, proposal_id, on_progress=advance, **flags)
@@ -94,8 +98,10 @@ def apply(
 ) -> None:
     """Publish a proposal to production, whole or not at all.
 
-    Assistants: run this only once the user has approved the diff. Conflicts block it, with
-    exit 3. Applying it again returns the first result, so a CI job can retry.
+    Assistants: run this only once the user has approved the diff.
+
+    If the proposal has conflicts, nothing is published and the exit code is 3. Applying a proposal
+    again returns the first result, so a CI job can safely retry.
     """
     if agent is not None and not require_pass:
         raise click.UsageError("--run needs --require-pass.")

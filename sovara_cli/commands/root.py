@@ -40,12 +40,14 @@ _INTERRUPTED = 130
 def sovara() -> None:
     """Version control and delivery for what a team teaches its AI agents.
 
-    A lesson is a short rule or fact. Every edit goes into a proposal; a person reads its
-    diff and applies it; agents then retrieve the lessons that fit what they are doing.
+    A lesson is a short rule or fact for an agent. Every edit goes into a proposal. A person reads
+    the proposal's diff and applies it, which publishes it to production. Agents then retrieve the
+    published lessons that fit what they are doing.
 
-    A terminal gets text, and a pipe gets JSON. Exit codes: 0 done; 1 invalid or not found;
-    2 usage; 3 stale revision or conflict; 4 not signed in or not allowed; 5 server
-    unreachable; 6 a check found something.
+    Commands print text on a terminal, and JSON when their output is piped. The exit code is 0 for
+    success, 1 if something is invalid or not found, 2 for wrong usage, 3 for a stale revision or a
+    conflict, 4 if you are not signed in or not allowed, 5 if the server can't be reached, and 6 if
+    a check found a problem.
     """
 
 
@@ -68,7 +70,7 @@ def sovara() -> None:
     example='sovara lessons retrieve "refund a gift card" --project-id support',
 )
 def lessons() -> None:
-    """Read, retrieve and edit lessons. No edit touches production."""
+    """Read, retrieve and edit lessons. Every edit goes into a proposal."""
 
 
 def run(arguments: list[str]) -> int:

@@ -30,8 +30,8 @@ _database_option = click.option(
     "--database",
     metavar="URL",
     envvar="SOVARA_DATABASE_URL",
-    help="sqlite:///PATH or postgresql://USER@HOST/NAME. Default: SOVARA_DATABASE_URL, then the "
-    "local server's database.",
+    help="The database, as sqlite:///PATH or postgresql://USER@HOST/NAME. Default: "
+    "SOVARA_DATABASE_URL, or else the local server's database.",
 )
 
 
@@ -49,14 +49,27 @@ def server() -> None:
     project=False,
 )
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8787, help="Default: 8787.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8787,
+    help="The port to listen on. Default: 8787.",
+)
 @_database_option
 @click.option(
-    "--workers", type=click.IntRange(1), metavar="N", default=1, help="Processes. Default: 1."
+    "--workers",
+    type=click.IntRange(1),
+    metavar="N",
+    default=1,
+    help="The number of worker processes. Default: 1.",
 )
 @click.option("--tls-cert", type=_FILE, help="Serve HTTPS with this PEM certificate chain.")
-@click.option("--tls-key", type=_FILE, help="Its private key.")
-@click.option("--follow", metavar="URL", help="Be a sidecar, with a local copy of this server.")
+@click.option("--tls-key", type=_FILE, help="The certificate's private key.")
+@click.option(
+    "--follow",
+    metavar="URL",
+    help="Run as a sidecar, which keeps a local copy of the lessons on this team server.",
+)
 def run(
     app: App,
     database: str | None,
@@ -65,13 +78,14 @@ def run(
     follow: str | None,
     **flags: Any,
 ) -> None:
-    """Serve in the foreground, until SIGTERM or Ctrl-C.
+    """Run a server in the foreground, until SIGTERM or Ctrl-C.
 
-    It migrates the database first. Any number of servers can share one PostgreSQL.
+    It migrates the database first. Any number of servers can share one PostgreSQL database.
 
-    With --follow it has no database. It answers retrievals from a local copy, even while the
-    team server is away, and passes every other request on. Its token is SOVARA_API_KEY or
-    your login's, and it fetches SOVARA_PROJECT at once.
+    With --follow, the server is a sidecar and has no database. It answers retrievals from a local
+    copy, even while the team server is down, and passes every other request on. It uses the token
+    in SOVARA_API_KEY, or else the one from your login. If SOVARA_PROJECT is set, it copies that
+    project as soon as it starts.
     """
     from sovara_server.process import foreground
     from sovara_server.process.serving import Tls
@@ -111,10 +125,14 @@ def _upstream(typed: str, own_port: int) -> Upstream:
 @command(
     "token", under=server, example="sovara server token --name ops", output="{token}", project=False
 )
-@click.option("--name", required=True, help="Its name, and its user's, which history shows.")
+@click.option(
+    "--name",
+    required=True,
+    help="The name of the token and of its user. History shows it as the author.",
+)
 @_database_option
 def token(app: App, name: str, database: str | None) -> None:
-    """Make an admin token, straight in the database. It is shown once."""
+    """Make an admin token directly in the database. The token is shown only once."""
     from sovara_server.access.tokens import issue_admin
     from sovara_server.process.foreground import open_database
 
@@ -132,7 +150,7 @@ def token(app: App, name: str, database: str | None) -> None:
 @click.argument("file", type=_FILE)
 @_database_option
 def backup(app: App, file: Path, database: str | None) -> None:
-    """Save everything to one file, even while serving."""
+    """Back up the whole database to one file. The server can keep running."""
     from sovara_server.process import maintenance
 
     result = maintenance.back_up(_location(app, database), file)
@@ -149,7 +167,7 @@ def backup(app: App, file: Path, database: str | None) -> None:
 @click.argument("file", type=_FILE)
 @_database_option
 def restore(app: App, file: Path, database: str | None) -> None:
-    """Load a backup into an empty database of either kind.
+    """Load a backup into an empty SQLite or PostgreSQL database.
 
     History, IDs and tokens are all kept. Webhooks are paused until they are added again.
     """
@@ -165,7 +183,10 @@ def restore(app: App, file: Path, database: str | None) -> None:
 @command("check", under=server, example="sovara server check", output=Checked, project=False)
 @_database_option
 def check(app: App, database: str | None) -> int:
-    """Verify that history replays to the current state. Exits 6 if not."""
+    """Check that the database's history agrees with its current state.
+
+    It exits with code 6 if it finds a problem.
+    """
     from sovara_cli.terminal.text import safe
     from sovara_server.process import maintenance
 
@@ -195,11 +216,15 @@ def stop(app: App) -> None:
 def config(app: App, name: str | None, value: str | None, unset: bool) -> None:
     """Show or change the local server's settings.
 
-    embedding_model is a Hugging Face model with ONNX files, a folder, or none. model is a
-    language model for reviews and learning, with model_base_url, model_api_key, model_timeout,
-    model_context and model_output_tokens. A VALUE of - is read from stdin. A change restarts
-    the local server.
-    `server run` reads SOVARA_EMBEDDING_MODEL, SOVARA_MODEL and so on instead.
+    embedding_model is the model that search uses. It can be the name of a Hugging Face model with
+    ONNX files, a folder, or none.
+
+    model is the language model for reviews and learning. It is set up with model_base_url,
+    model_api_key, model_timeout, model_context and model_output_tokens.
+
+    If VALUE is -, it is read from stdin. Changing a setting restarts the local server. `sovara
+    server run` doesn't use these settings, and reads SOVARA_EMBEDDING_MODEL, SOVARA_MODEL and so
+    on instead.
     """
     from sovara_cli.terminal.projects import settings as render
 

@@ -20,7 +20,10 @@ class StatusWithCopy(Status):
 
 @command("status", example="sovara status --project-id support", output=StatusWithCopy)
 def status(app: App) -> None:
-    """Show the server, who you are, the project, its local copy and the embedding model."""
+    """Show which server, user and project commands use here.
+
+    It also shows the state of the project's local copy and of the embedding model.
+    """
     app.timeout = _TIMEOUT_SECONDS
     try:
         found = app.client.status(app.optional_project)

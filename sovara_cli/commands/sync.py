@@ -22,29 +22,42 @@ from sovara_wire.sync import Mode, Synced, Take
     output=Synced,
 )
 @click.argument("folder", metavar="DIR")
-@click.option("-p", "--path", default="", help="The folder in production. Default: the root.")
-@click.option("--source", metavar="NAME", help="Default: DIR's path in its repository.")
+@click.option(
+    "-p", "--path", default="", help="The folder in production to sync to. Default: the root."
+)
+@click.option(
+    "--source",
+    metavar="NAME",
+    help="The name by which later syncs recognise these files. Default: DIR's path in its "
+    "repository.",
+)
 @click.option(
     "--replaces",
     metavar="SOURCE",
     multiple=True,
-    help="Take over the lessons of this earlier source, as after renaming DIR.",
+    help="Take over the lessons of this earlier source, for example after renaming DIR.",
 )
-@click.option("--separate", is_flag=True, help="Go on though the files resemble another source's.")
 @click.option(
-    "--check", is_flag=True, help="Save nothing; exit 6 if a sync would change something."
+    "--separate",
+    is_flag=True,
+    help="Sync the files as a separate source, even though they resemble another source's.",
+)
+@click.option(
+    "--check",
+    is_flag=True,
+    help="Save nothing, and exit with code 6 if a sync would change something.",
 )
 @click.option(
     "--review",
     is_flag=True,
-    help="With --check: run the review and the golden cases on the plan, and exit 6 only for "
-    "an error or a failing case. A reader's token is enough.",
+    help="With --check, run the review and the golden cases on the changes, and exit with code 6 "
+    "only for an error or a failing case. A reader's token is enough.",
 )
 @click.option(
     "--model",
     is_flag=True,
-    help="With --review: use the server's language model too. Its provider may charge, so this "
-    "needs a proposer's token.",
+    help="With --review, use the server's language model too. Its provider may charge for that, "
+    "so this needs a proposer's token.",
 )
 @click.option(
     "--pull",
@@ -52,16 +65,27 @@ from sovara_wire.sync import Mode, Synced, Take
     help="Write the server's changes into the files, and change nothing on the server. The "
     "output is then {revision_id, files: [{file, lesson_id, action, fields, moved_to, note}]}.",
 )
-@click.option("--branch", metavar="NAME", help="Default: the branch that git or the CI job names.")
-@click.option("--apply", "publish", is_flag=True, help="Publish at once.")
+@click.option(
+    "--branch",
+    metavar="NAME",
+    help="The branch that the proposal is for. Default: the one that git or the CI job names.",
+)
+@click.option("--apply", "publish", is_flag=True, help="Apply the proposal straight away.")
 @click.option("-m", "--message", help="The proposal's title.")
-@click.option("--take", type=click.Choice(get_args(Take)), help="The side that wins each clash.")
-@click.option("--allow-diverged", is_flag=True, help="Go on though git history was rewritten.")
+@click.option(
+    "--take",
+    type=click.Choice(get_args(Take)),
+    help="The side to keep wherever the files and the server have changed the same thing.",
+)
+@click.option(
+    "--allow-diverged", is_flag=True, help="Sync even though the git history was rewritten."
+)
 @click.option(
     "--format",
     "style",
     type=click.Choice(["text", "markdown"]),
-    help="markdown is for a job's summary or a pull request's comment.",
+    help="The form of the output. markdown suits a CI job's summary or a comment on a pull "
+    "request.",
 )
 @require_pass_options
 @options.allow_secret
@@ -74,11 +98,12 @@ def sync(
     style: str | None,
     **flags: Any,
 ) -> int:
-    """Bring production in step with a folder of Markdown lessons.
+    """Propose the changes that make production match a folder of Markdown lessons.
 
-    It opens one proposal for the branch, or updates the one that it opened before. What was
-    changed on the server survives, and is reported as drift, which --pull writes into the files.
-    It removes only lessons that it brought.
+    It opens one proposal for the branch, or updates the one that it opened before. It removes only
+    lessons that came from these files. Changes that were made on the server are kept and reported
+    as drift, and --pull writes them into the files.
+
     Assistants: pass --apply only once the user has approved.
     """
     if check + publish + pull > 1:

@@ -23,7 +23,7 @@ from sovara_wire.tightening import Rule, Split
     output="Text, also in a pipe. With --json, what `ls` prints.",
 )
 @click.argument("file", default="")
-@click.option("--all", "every", is_flag=True, help="Also the lessons that were not imported.")
+@click.option("--all", "every", is_flag=True, help="Also list the lessons that were not imported.")
 @click.option("--proposal", metavar="ID", help="Read this proposal instead of production.")
 def rules(app: App, file: str, every: bool, proposal: str | None) -> None:
     """List imported lessons with numbered lines, for `split`.
@@ -51,12 +51,13 @@ def rules(app: App, file: str, every: bool, proposal: str | None) -> None:
 def split(app: App, file: str, **flags: Any) -> None:
     """Propose splitting lessons into single rules, word for word.
 
-    FILE holds a JSON list of rules; - is stdin. Each has a lesson_id, a title and a when_to_use,
-    and may have triggers, examples, enforce and always. It names its text by `lines`, as `sovara
-    lessons rules` numbers them, or by `text` (its first words) and `until` (its last).
+    FILE holds a JSON list of rules, and - reads the list from stdin. Each rule has a lesson_id, a
+    title and a when_to_use, and may have triggers, examples, enforce and always. A rule names its
+    text with `lines`, as `sovara lessons rules` numbers them, or with `text` (its first words) and
+    `until` (its last words).
 
-    Text that no rule takes keeps its lesson's reach. With --proposal, a rule replaces the
-    earlier ones whose text it shares.
+    Text that no rule takes is still delivered whenever its lesson was. With --proposal, a rule
+    replaces any earlier rule in that proposal that shares text with it.
     """
     given = codec.decode(read_text(file, limits.REQUEST_BYTES), list[Rule], "The list of rules")
     require_not_moved(given)
@@ -72,10 +73,11 @@ def split(app: App, file: str, **flags: Any) -> None:
 @click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
 @click.option("--undo", is_flag=True, help="Put every moved rule back, keeping later edits.")
 def move_rules_out(app: App, dry_run: bool, undo: bool) -> None:
-    """Take narrowed rules out of this repository's rule files.
+    """Take rules that sovara now delivers on demand out of the rule files.
 
-    A rule is narrowed once production no longer delivers it wherever its file is loaded. It stays
-    in the file unless the two agree word for word. Commit the result, with .sovara-moved and
+    A rule can leave its file once it is narrowed, which means that production delivers it only
+    when it applies, and no longer whenever the file is loaded. It stays in the file unless the
+    file and the lesson agree word for word. Commit the result, together with .sovara-moved and
     .sovara-moved.undo.
     """
     if undo:

@@ -12,7 +12,7 @@ from sovara_wire.tokens import NewToken, Role, Token, Tokens
 
 @group("tokens", example="sovara tokens create --name ci --role publisher --project-id support")
 def tokens() -> None:
-    """Make, list and revoke a team server's tokens. These need an admin."""
+    """Make, list and revoke a team server's tokens. These commands need the admin role."""
 
 
 @command(
@@ -23,21 +23,34 @@ def tokens() -> None:
     output=NewToken,
 )
 @click.option("--name", required=True, help="What the token is called.")
-@click.option("--user", help="Whose it is, and the author that history shows. Default: the name.")
-@click.option("--role", type=click.Choice(get_args(Role)), required=True, help="What it may do.")
-@click.option("--expires", metavar="TIME", help="Such as 12h or 90d. Default: never.")
-@click.option("--all-projects", is_flag=True, help="Let it hold in every project.")
+@click.option(
+    "--user",
+    help="The user that the token belongs to, whom history shows as the author. Default: the "
+    "token's name.",
+)
+@click.option(
+    "--role",
+    type=click.Choice(get_args(Role)),
+    required=True,
+    help="The role, which decides what the token may do.",
+)
+@click.option(
+    "--expires",
+    metavar="TIME",
+    help="How long the token lasts, such as 12h or 90d. By default it never expires.",
+)
+@click.option("--all-projects", is_flag=True, help="Make the token valid in every project.")
 def create(
     app: App, name: str, user: str | None, role: Role, expires: str | None, all_projects: bool
 ) -> None:
-    """Make a token for one project. It is shown once.
+    """Make a token for one project. The token is shown only once.
 
-    A reader reads and retrieves; a proposer also edits its own proposals; a publisher also
-    applies and reverts; an admin also manages tokens and settings. An admin with no project
-    is server-wide.
+    A reader can read and retrieve lessons. A proposer can also edit its own proposals. A publisher
+    can also apply and revert. An admin can also manage tokens and settings. An admin whose token
+    is for every project is a server-wide admin.
 
-    Tokens of one user are one person: they share proposals and traces. So to replace a token,
-    make another for its user.
+    All the tokens of one user count as the same person, and share proposals and traces. To replace
+    a token, make another one for the same user.
     """
     if all_projects and app.project_flag is not None:
         raise click.UsageError("Give --project-id or --all-projects, not both.")
@@ -50,7 +63,7 @@ def create(
 
 @command("list", under=tokens, example="sovara tokens list", output=Tokens)
 def list_tokens(app: App) -> None:
-    """List the tokens that you manage; with --project-id, that project's."""
+    """List the tokens that you manage, or only one project's with --project-id."""
     found = app.client.tokens(project=app.project_flag)
     app.show(found, lambda: render.listing(found))
 

@@ -40,20 +40,24 @@ def list_traces(app: App) -> None:
     output=ImportedTrace,
 )
 @click.argument("file", required=False)
-@click.option("--last", is_flag=True, help="This repository's newest Claude Code or Codex session.")
+@click.option(
+    "--last", is_flag=True, help="Import this repository's newest Claude Code or Codex session."
+)
 @click.option(
     "--trace-id",
     metavar="ID",
-    help="Default: the assistant's session ID. Many runs get ID-1, ID-2 and so on.",
+    help="The ID to give the trace. Default: the assistant's session ID. If the file holds "
+    "several runs, they get ID-1, ID-2 and so on.",
 )
 def import_trace(app: App, file: str | None, last: bool, trace_id: str | None) -> None:
     """Import a Claude Code or Codex transcript, or an agent's messages in JSON.
 
-    It reads OpenAI's, Anthropic's and LangChain's messages, Responses API items, and files of
-    many runs, such as tau-bench's results. It also reads OpenTelemetry's spans in OTLP JSON.
+    It reads messages from OpenAI, Anthropic and LangChain, Responses API items, and files of many
+    runs, such as tau-bench's results. It also reads OpenTelemetry spans in OTLP JSON. If FILE is
+    -, it reads stdin.
 
-    Credentials are redacted before upload. Importing again adds only new steps. Broken lines,
-    and those of unknown types, are counted in `skipped`. - is stdin.
+    Secrets are redacted before the upload. Importing again adds only the new steps. `skipped` in
+    the output counts the lines that are broken or of an unknown type.
     """
     if last == (file is not None):
         raise click.UsageError("Give either FILE or --last.")
@@ -72,7 +76,7 @@ def import_trace(app: App, file: str | None, last: bool, trace_id: str | None) -
 )
 @click.argument("trace")
 @click.option("--label", type=click.Choice(get_args(Label)), help="How the run went.")
-@click.option("--groundtruth", metavar="TEXT", help="What the right outcome was.")
+@click.option("--groundtruth", metavar="TEXT", help="What the right outcome would have been.")
 @click.option("--step", metavar="S", help="The step that --feedback is for.")
 @click.option("--feedback", type=click.Choice(get_args(Thumb)), help="Whether that step was good.")
 def annotate(app: App, trace: str, **flags: Any) -> None:
@@ -109,8 +113,8 @@ def probe(app: App, trace: str, step: str | None) -> None:
 def teach(app: App, trace: str | None, **flags: Any) -> None:
     """Propose a lesson tied to one step of a trace.
 
-    --step and --content are required. A missing --title or --when-to-use comes from the
-    content, and nothing is copied from the trace. No model is used.
+    --step and --content are required. If you leave out --title or --when-to-use, it is taken from
+    the content. Nothing is copied from the trace, and no language model is used.
     """
     trace, step = trace or flags["trace_id"], flags["step"]
     fields = lesson_fields(flags | {"trace_id": None, "step": None})

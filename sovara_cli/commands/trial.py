@@ -27,23 +27,30 @@ def _as_percent(_: click.Context, __: click.Parameter, typed: str | None) -> int
     "--share",
     metavar="PERCENT",
     callback=_as_percent,
-    help="Start a trial with this share of sessions, from 1 to 100, or change its share.",
+    help="The percentage of sessions that get the proposal, from 1 to 100. This starts a trial, "
+    "or changes the share of one that is running.",
 )
 @click.option(
     "--ends",
     metavar="DATE|30d",
-    help=f"When it ends by itself. Default: after {DEFAULT_DAYS} days. At most {MOST_DAYS} days.",
+    help=f"When the trial ends by itself. The default is after {DEFAULT_DAYS} days, and a trial "
+    f"can last at most {MOST_DAYS} days.",
 )
-@click.option("--stop", is_flag=True, help="End it now, so that every session gets production.")
+@click.option(
+    "--stop", is_flag=True, help="End the trial now, so that every session gets production."
+)
 @options.expected_revisions
 def trial(
     app: App, proposal_id: str, share: int | None, ends: str | None, stop: bool, **guards: Any
 ) -> None:
     """Try a proposal on a share of sessions, and compare their outcomes with the rest.
 
-    Without --share, --ends or --stop, it shows the result so far. A trial reaches real agents,
-    so it needs all that applying needs. It keeps serving the revision with which it started.
-    With --share, --ends or --stop, the JSON is what the result has under `trial`.
+    Without --share, --ends or --stop, it shows the result so far. With one of them, the JSON
+    output is only the `trial` part of that result.
+
+    A trial reaches real agents, so it needs the same role, approvals and test as applying the
+    proposal. It keeps serving the revision that it started with, even if the proposal is edited.
+
     Assistants: never start a trial; give the user the command.
     """
     runs = share is not None or ends is not None

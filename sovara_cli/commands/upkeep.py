@@ -20,21 +20,22 @@ from sovara_wire.upkeep import Pruned, Stats, Validation
 def stats(app: App) -> None:
     """Show what was delivered, what it cost, and whether it helped.
 
-    A delivery is missed if its session goes on to fail one of the lesson's triggering actions
-    within half an hour. Only retrievals that name a session are counted, as the hook's do.
+    A delivery counts as a miss if, within half an hour, its session fails an action that fires one
+    of the lesson's triggers. Only retrievals that name a session are counted. The hook always
+    names one.
     """
     found = app.client.stats(app.project)
     app.show(found, lambda: render.stats(found))
 
 
 @command("validate", example="sovara lessons validate", output=Validation)
-@click.option("--strict", is_flag=True, help="Exit 6 on warnings too.")
+@click.option("--strict", is_flag=True, help="Exit with code 6 for warnings too.")
 def validate(app: App, strict: bool) -> int:
-    """Check all published lessons; exit 6 on errors.
+    """Look for faults in the published lessons.
 
-    A glob whose files this git repository once had, and has no more, is an error. Over-broad
-    triggers, near-duplicates, and ineffective or expired lessons are warnings. Lessons that
-    expire within 14 days are listed too.
+    It exits with code 6 if it finds an error. A file trigger is an error if it once matched files
+    in this git repository and now matches none. Triggers that are too broad, near duplicates, and
+    ineffective or expired lessons are warnings. Lessons that expire within 14 days are listed too.
     """
     found = app.client.validate(app.project, repository_paths(Path.cwd(), app.notice))
     app.show(found, lambda: render.validation(found, app.scope))
@@ -46,10 +47,11 @@ def validate(app: App, strict: bool) -> int:
 @click.option("--propose", is_flag=True, help="Save the fixes to a proposal.")
 @options.edit
 def prune(app: App, **flags: Any) -> None:
-    """Report fixes for dead and over-broad triggers, and expired lessons.
+    """Suggest fixes for faulty triggers, and the removal of expired lessons.
 
-    A dead glob follows its files' renames, or is removed if they were deleted. An over-broad
-    trigger is removed if its lesson has a narrower one. A lesson is removed only if it has expired.
+    A file trigger that no longer matches any file is updated if its files were renamed, and
+    removed if they were deleted. A trigger that is too broad is removed if its lesson has a
+    narrower one. A lesson is removed only if it has expired.
     """
     found = app.client.prune(app.project, repository_paths(Path.cwd(), app.notice), **flags)
     app.show(found, lambda: render.pruned(found, app.scope))
@@ -60,10 +62,10 @@ def prune(app: App, **flags: Any) -> None:
 @click.argument("keeper")
 @options.edit
 def merge(app: App, loser: str, keeper: str, **flags: Any) -> None:
-    """Propose folding one lesson into another.
+    """Propose merging one lesson into another.
 
-    KEEPER keeps its text and folder, and gains LOSER's triggers, examples and provenance. It is
-    always-on if either was. LOSER is removed.
+    KEEPER keeps its text and folder, and gains LOSER's triggers, examples and provenance. It
+    becomes always-on if either lesson was. LOSER is removed.
     """
     result = app.client.merge(app.project, loser, keeper, **flags)
     app.show(result, lambda: saved(result, app.scope))

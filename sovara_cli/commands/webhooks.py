@@ -28,22 +28,26 @@ def webhooks() -> None:
     "--format",
     type=click.Choice(get_args(WebhookFormat)),
     default="json",
-    help="The form of its messages. Default: json.",
+    help="The format of the messages. Default: json.",
 )
 @click.option(
     "--public-url",
     metavar="URL",
-    help="Where people reach the server, for links. Default: where you reach it.",
+    help="The address at which people open the server, for the links in messages. Default: the "
+    "address that you use.",
 )
-@click.option("--allow-http", is_flag=True, help="Accept a plain HTTP URL beyond loopback.")
+@click.option(
+    "--allow-http", is_flag=True, help="Accept a plain HTTP URL, even for another computer."
+)
 def add(
     app: App, url: str, format: WebhookFormat, public_url: str | None, allow_http: bool
 ) -> None:
     """Send a message to URL when a proposal is opened, approved, applied or closed.
 
-    It needs a server-wide admin. Messages are signed, and have titles and links but no lesson's
-    content. With - as URL, it is read from standard input, which keeps it out of your shell's
-    history. Adding a URL again changes its options, resumes it if paused, and keeps its secret.
+    This needs a server-wide admin. Messages are signed. They hold titles and links, but never a
+    lesson's content. If URL is -, it is read from stdin, which keeps it out of your shell's
+    history. Adding a URL again changes its options, resumes the webhook if it is paused, and keeps
+    its secret.
     """
     if url == "-":
         url = read_text("-", limits.MIB).strip()
@@ -55,7 +59,7 @@ def add(
 
 @command("list", under=webhooks, example="sovara webhooks list", output=Webhooks)
 def list_webhooks(app: App) -> None:
-    """List the project's webhooks, with what waits for each and why it fails."""
+    """List the project's webhooks, with their unsent events and their last errors."""
     found = app.client.webhooks(app.project)
     app.show(found, lambda: render.listing(found))
 
@@ -63,6 +67,6 @@ def list_webhooks(app: App) -> None:
 @command("rm", under=webhooks, example="sovara webhooks rm 7c1e", output=Webhook)
 @click.argument("webhook_id", metavar="ID")
 def remove(app: App, webhook_id: str) -> None:
-    """Remove a webhook, with the events that still wait for it. It needs a server-wide admin."""
+    """Remove a webhook and its unsent events. This needs a server-wide admin."""
     webhook = app.client.remove_webhook(app.project, webhook_id)
     app.show(webhook, lambda: render.removed(webhook))
