@@ -95,6 +95,7 @@ class Scene:
         child = self.new_project()
         child.extend_project("bench")
         child.publish_all(self.writer.lessons(10))
+        child.retrieve("warm up", timeout=600)
         return child
 
     @cached_property
