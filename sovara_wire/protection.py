@@ -1,5 +1,6 @@
 """The messages about protected folders and approvals."""
 
+import shlex
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -77,6 +78,27 @@ class Requirement(Struct, kw_only=True):
     def name(self) -> str:
         path = self.folder.path or "/"
         return path if self.project is None else f"{path} in {self.project}"
+
+    @property
+    def way_out(self) -> str | None:
+        """What to do if too few of the named approvers are left who didn't edit the proposal."""
+        short = self.folder.approvals - len(self.approved_by)
+        if not self.folder.approvers or len(self.waiting_for) >= short:
+            return None
+        command = ["sovara", "projects", "protect", self.folder.path or "/"]
+        # The option replaces the whole list, so the present approvers are named again.
+        for name in (*self.folder.approvers, "NAME"):
+            command += ["--approver", name]
+        if self.project is not None:
+            command += ["--project-id", self.project]
+        return (
+            "Ask someone who is not an approver to make the same change in a new proposal. "
+            f"Or ask an admin to add another approver with `{shlex.join(command)}`."
+        )
+
+
+def first_way_out(requirements: list[Requirement]) -> str | None:
+    return next((each.way_out for each in requirements if each.way_out), None)
 
 
 def approvals_from(number: int, users: tuple[str, ...] | list[str], *, more: bool = False) -> str:

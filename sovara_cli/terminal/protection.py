@@ -49,6 +49,8 @@ def _requirement(each: Requirement) -> str:
         sentences.append(f"Approved by {', '.join(each.approved_by)}.")
     if each.outdated:
         sentences.append(f"It has changed since {', '.join(each.outdated)} approved.")
+    if each.way_out:
+        sentences.append(each.way_out)
     return " ".join(sentences)
 
 

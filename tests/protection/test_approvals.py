@@ -89,7 +89,36 @@ def test_only_a_named_publisher_who_did_not_write_it_approves(user, author, lead
     own = assistant.update(refunds, content="Never.").proposal_id
     with pytest.raises(NotAllowed, match="wrote or edited"):
         lead.approve(own)
-    assert refusal(lead, own).endswith("but nobody approves what they wrote or edited")
+    assert refusal(lead, own).endswith(
+        "but nobody can approve a proposal that they wrote or edited"
+    )
+
+
+def test_a_sole_approver_who_reverts_is_told_the_way_out(sovara, project, author, lead, refunds):
+    key = author.update(refunds, content="Within 14 days.").proposal_id
+    lead.approve(key)
+    undo = lead.revert(author.apply(key).revision_id).proposal_id
+    way_out = (
+        "Ask someone who is not an approver to make the same change in a new proposal. "
+        "Or ask an admin to add another approver with "
+        "`sovara projects protect shop/billing/ --approver finance-lead --approver NAME`."
+    )
+    for attempt, error in ((lead.approve, NotAllowed), (lead.apply, ApprovalRequired)):
+        with pytest.raises(error) as raised:
+            attempt(undo)
+        assert raised.value.hint == way_out
+    assert way_out in sovara.text("lessons proposals diff", undo)
+
+    project.protect("shop/billing", approvers=["finance-lead", "deputy"])
+    with pytest.raises(NotAllowed) as raised:
+        lead.approve(undo)
+    assert raised.value.hint == "Ask someone else to approve it."
+
+
+def test_a_refused_trial_says_that_no_trial_was_started(author, lead, refunds):
+    key = author.update(refunds, content="Within 14 days.").proposal_id
+    with pytest.raises(ApprovalRequired, match=r"finance-lead; no trial was started\.$"):
+        author.run_trial(key, share=20)
 
 
 def test_a_user_counts_once_and_only_while_they_may_approve(project, user, author, lead, refunds):

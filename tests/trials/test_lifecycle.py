@@ -136,7 +136,7 @@ def test_a_refused_trial_leaves_no_trace(scene):
     project.land(project.update(scene.lesson, content="Within 7 days."))
     with pytest.raises(StaleProduction):
         scene.run(expected_production=head)
-    with pytest.raises(MergeConflict):
+    with pytest.raises(MergeConflict, match="; no trial was started"):
         scene.run()
     project.close_proposal(scene.key)
     with pytest.raises(NotOpen):

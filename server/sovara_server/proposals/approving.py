@@ -13,6 +13,7 @@ from sovara_server.store.protection import Approval
 from sovara_wire import endpoints
 from sovara_wire.errors import NotAllowed
 from sovara_wire.proposals import Pinned, Proposal
+from sovara_wire.protection import first_way_out
 
 
 @serves(endpoints.APPROVE)
@@ -23,17 +24,17 @@ def approve(call: ProjectCall, proposal: str, request: Pinned) -> Proposal:
     with guards.changing(call, proposal, request.expected_revision) as (connection, project, found):
         guards.require_open(found)
         guards.check_production(connection, project, found, request.expected_production)
+        result = merged(connection, project, found)
+        standing = Requirements(connection, project, caller).of(found, result.overlay)
         if caller.user_id in found.editor_ids:
             raise NotAllowed(
                 f"{caller.user} wrote or edited this proposal, and so can't approve it.",
-                hint="Ask someone else to approve it.",
+                hint=first_way_out(standing.requirements) or "Ask someone else to approve it.",
             )
-        result = merged(connection, project, found)
         overlay = publishing.without_conflicts(result, project, found, "nothing was approved")
-        standing = Requirements(connection, project, caller).of(found, overlay)
         if standing.requirements and not standing.is_approver:
             folders = " or ".join(each.name for each in standing.requirements)
-            hint = f"`sovara lessons proposals show {found.proposal_id}` says who is."
+            hint = f"`sovara lessons proposals show {found.proposal_id}` names the approvers."
             if any(each.project for each in standing.requirements):
                 hint += (
                     " For a parent's folder, they need a publisher's token in both projects, and "

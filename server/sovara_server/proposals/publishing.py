@@ -134,7 +134,9 @@ def publish(
     A proposal that would change nothing counts as applied, but gets no revision in history.
     Every refusal comes before the first write.
     """
-    overlay, sync = require_publishable(call, connection, project, proposal)
+    overlay, sync = require_publishable(
+        call, connection, project, proposal, "nothing was published"
+    )
     if sync is not None:
         syncs.record(connection, sync)
         syncs.delete_pending(connection, proposal.proposal_id)
@@ -167,15 +169,20 @@ def publish(
 
 
 def require_publishable(
-    call: ProjectCall, connection: Connection, project: ProjectRow, proposal: ProposalRow
+    call: ProjectCall,
+    connection: Connection,
+    project: ProjectRow,
+    proposal: ProposalRow,
+    outcome: str,
 ) -> tuple[Overlay, syncs.Pending | None]:
     """All that a proposal needs before it reaches agents, in production or in a trial.
 
     Returns what it would change in production, and the sync that it completes, if any.
+    A refusal ends with `outcome`, which says what did not happen.
     """
     call.caller.require("publisher")
     result = merged(connection, project, proposal)
-    overlay = without_conflicts(result, project, proposal, "nothing was published")
+    overlay = without_conflicts(result, project, proposal, outcome)
     sync = syncs.pending_of(connection, proposal.proposal_id)
     if sync is not None and syncs.head(connection, sync.key)[0] != sync.version:
         raise SyncMoved(
@@ -183,7 +190,7 @@ def require_publishable(
             hint="Run `sovara lessons sync` again.",
         )
     require_within_caps(project.snapshot(connection), overlay, project.settings)
-    Requirements(connection, project, call.caller).require_met(proposal, overlay)
+    Requirements(connection, project, call.caller).require_met(proposal, overlay, outcome)
     return overlay, sync
 
 

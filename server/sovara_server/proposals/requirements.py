@@ -21,7 +21,7 @@ from sovara_server.store.protection import Approval
 from sovara_server.store.trials import Approver, Clearance
 from sovara_wire.errors import ApprovalRequired, GateFailed, GateStale
 from sovara_wire.plurals import counted
-from sovara_wire.protection import Requirement, approvals_from
+from sovara_wire.protection import Requirement, approvals_from, first_way_out
 from sovara_wire.reviews import ProposalTest
 
 _MOST_REMEMBERED_CHANGES = 100_000
@@ -72,13 +72,13 @@ class Requirements:
                 waits_for_me |= is_short and caller.user not in requirement.approved_by
         return Standing(requirements, is_approver, waits_for_me and caller.has("publisher"))
 
-    def require_met(self, proposal: ProposalRow, overlay: Overlay) -> None:
+    def require_met(self, proposal: ProposalRow, overlay: Overlay, outcome: str) -> None:
         unmet = [each for each in self.of(proposal, overlay).requirements if each.missing]
         if not unmet:
             return
         needs = ", and ".join(f"{each.name} needs {' and '.join(each.missing)}" for each in unmet)
         raise ApprovalRequired(
-            f"{needs}; nothing was published.",
+            f"{needs}; {outcome}.",
             hint=_next_step(proposal, unmet) + self._tokens_to_make(unmet),
             proposal_id=proposal.proposal_id,
             revision_id=proposal.revision_id,
@@ -136,7 +136,9 @@ class Requirements:
         if (short := folder.approvals - len(approved_by)) > 0:
             if folder.approvers and len(waiting_for) < short:
                 wanted = approvals_from(folder.approvals, folder.approvers)
-                missing.append(f"{wanted}, but nobody approves what they wrote or edited")
+                missing.append(
+                    f"{wanted}, but nobody can approve a proposal that they wrote or edited"
+                )
             else:
                 missing.append(approvals_from(short, waiting_for, more=bool(approved_by)))
         if folder.require_pass and (test := self._missing_test(proposal)):
@@ -180,10 +182,8 @@ class Requirements:
 
 def _next_step(proposal: ProposalRow, unmet: list[Requirement]) -> str:
     command, key = "sovara lessons proposals", proposal.proposal_id
-    for each in unmet:
-        short = each.folder.approvals - len(each.approved_by)
-        if each.folder.approvers and len(each.waiting_for) < short:
-            return "Have someone else propose it, or ask an admin to name another approver."
+    if way_out := first_way_out(unmet):
+        return way_out
     if any(len(each.approved_by) < each.folder.approvals for each in unmet):
         ask = f"Ask them to run `{command} approve {key}`."
         if outdated := sorted({name for each in unmet for name in each.outdated}):

@@ -89,7 +89,7 @@ def _start(
         )
     ends_at = ends_at or timestamp(timedelta(days=DEFAULT_DAYS))
     _require_in_time(timestamp(), ends_at)
-    overlay, clearance = _cleared(call, connection, project, proposal)
+    overlay, clearance = _cleared(call, connection, project, proposal, "no trial was started")
     if not overlay.lessons:
         raise Invalid("The proposal changes no lesson, so a trial would have nothing to compare.")
     user = call.caller.user
@@ -122,7 +122,9 @@ def _change(
         return
     _require_in_time(trial.started_at, ends_at)
     if share > old_share or ends_at > trial.ends_at:
-        overlay, clearance = _cleared(call, connection, project, proposal)
+        overlay, clearance = _cleared(
+            call, connection, project, proposal, "the trial was not changed"
+        )
         # Approvals and tests are of the proposal as it is now, so they must be of what is served.
         if overlay.lessons != trials.pinned(connection, trial.trial_id).lessons:
             raise StaleRevision(
@@ -141,9 +143,13 @@ def _change(
 
 
 def _cleared(
-    call: ProjectCall, connection: Connection, project: ProjectRow, proposal: ProposalRow
+    call: ProjectCall,
+    connection: Connection,
+    project: ProjectRow,
+    proposal: ProposalRow,
+    outcome: str,
 ) -> tuple[Overlay, Clearance]:
-    overlay, _ = require_publishable(call, connection, project, proposal)
+    overlay, _ = require_publishable(call, connection, project, proposal, outcome)
     return overlay, Requirements(connection, project, call.caller).clearance(proposal, overlay)
 
 
