@@ -75,6 +75,12 @@ parser.add_argument(
     "--answers", type=Path, metavar="DIR", help="For learning: the model's requests and answers."
 )
 parser.add_argument(
+    "--runs",
+    choices=["tuning", "held_out"],
+    default="held_out",
+    help="For learning: the set of failed runs (default: held_out).",
+)
+parser.add_argument(
     "--pgvector",
     type=Path,
     metavar="DIR",

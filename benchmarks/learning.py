@@ -10,7 +10,7 @@ import msgspec
 
 from benchmarks.harness import copy_database, default_server, project_with_lessons
 from benchmarks.learning_relay import Relay
-from benchmarks.learning_runs import LESSONS, record, runs
+from benchmarks.learning_runs import read_data_set, record, runs
 from sovara_wire.errors import SovaraError
 from tests.support.corpus import Project
 
@@ -26,8 +26,9 @@ class Outcome:
 def run(report, folder, options):
     exchange = options.answers or folder / "answers"
     exchange.mkdir(parents=True, exist_ok=True)
-    failed = runs()
-    copy_database(_recorded(exchange, failed), folder)
+    data = read_data_set(options.runs)
+    failed = runs(data)
+    copy_database(_recorded(exchange, failed, data.lessons), folder)
     with Relay(exchange) as relay, default_server(folder, **relay.environment()) as server:
         client = server.client()
         captured = [_outcome(relay, _capture, Project(client, each.name)) for each in failed]
@@ -35,7 +36,7 @@ def run(report, folder, options):
         lengths = [trace.step_count for trace in client.traces("together").traces]
     sizes = [sum(len(step.text + step.output) for step in each.steps) for each in failed]
     report.note(
-        f"{len(failed)} runs of {min(lengths)} to {max(lengths)} steps, "
+        f"the {options.runs} set: {len(failed)} runs of {min(lengths)} to {max(lengths)} steps, "
         f"and of {min(sizes):,} to {max(sizes):,} characters"
     )
     _report_shown(report, "capture", failed, [outcome.prompts for outcome in captured])
@@ -52,9 +53,9 @@ def run(report, folder, options):
         _report_labels(report, exchange / "labels.json", failed, version)
 
 
-def _recorded(exchange, failed):
+def _recorded(exchange, failed, lessons):
     """Kept between passes, since new random IDs would reorder the lessons in a request."""
-    version = hashlib.sha256(repr((failed, LESSONS)).encode()).hexdigest()[:12]
+    version = hashlib.sha256(repr((failed, lessons)).encode()).hexdigest()[:12]
     stock = exchange.resolve() / f"recorded-{version}"
     if (stock / "done").exists():
         return stock
@@ -64,7 +65,7 @@ def _recorded(exchange, failed):
     projects = {each.name: [each] for each in failed} | {"together": failed}
     with default_server(stock) as server:
         for name, its_runs in projects.items():
-            project = project_with_lessons(server, name, LESSONS.values())
+            project = project_with_lessons(server, name, lessons.values())
             for each in its_runs:
                 record(project, each)
     (stock / "done").touch()
