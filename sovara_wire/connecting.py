@@ -122,8 +122,9 @@ def client_factory(
             # The error's own text may quote the proxy's password.
             raise Usage(
                 "The proxy settings in the environment can't be used.",
-                hint="HTTPS_PROXY, HTTP_PROXY and ALL_PROXY take an http:// or https:// URL, and "
-                "NO_PROXY a list of hosts. A SOCKS proxy needs the package socksio beside sovara.",
+                hint="HTTPS_PROXY, HTTP_PROXY and ALL_PROXY take an http:// or https:// URL, "
+                "and NO_PROXY a list of hosts. A SOCKS proxy needs the package socksio, "
+                "installed in the same environment as sovara.",
             ) from error
 
     return make

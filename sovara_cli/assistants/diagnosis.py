@@ -92,7 +92,12 @@ def diagnose(root: Path, home: Home, project: str | None) -> Diagnosis:
     if not found.project:
         found.problems.append(Problem("No project is chosen here.", "Run `sovara onboard`."))
     elif not any(state.installed for state in found.assistants):
-        found.problems.append(Problem("No assistant has the hook here.", "Run `sovara onboard`."))
+        found.problems.append(
+            Problem(
+                "No assistant has sovara's hook installed in this repository.",
+                "Run `sovara onboard`.",
+            )
+        )
     found.ok = not found.problems
     return found
 
@@ -136,10 +141,16 @@ def _check_copy(found: Diagnosis, project: str, home: Home, *, fetch: bool) -> N
             local_copy.LocalCopies(home, choice).fetch(project)
         found.copy = local_copy.status_of(home, choice.url, project)
     except (SovaraError, OSError) as error:
-        fix = error.hint if isinstance(error, SovaraError) else "Check the folder SOVARA_HOME."
-        found.problems.append(Problem(f"Assistants get no lessons from the copy. {error}", fix))
+        fix = (
+            error.hint
+            if isinstance(error, SovaraError)
+            else "Check that you can read and write the folder that SOVARA_HOME names."
+        )
+        found.problems.append(
+            Problem(f"Assistants get no lessons from the local copy. {error}", fix)
+        )
     if found.copy and found.copy.last_error and fetch:
-        message = f"The copy is not up to date. {found.copy.last_error}"
+        message = f"The local copy is not up to date. {found.copy.last_error}"
         found.problems.append(Problem(message, "Run `sovara doctor` again in a few seconds."))
 
 
@@ -174,8 +185,8 @@ def _state(assistant: Assistant, root: Path, home: Home, problems: list[Problem]
     state.installed = bool(state.installed_in)
     if state.installed_in == ["repository"] and not _is_found_from_here(assistant, home):
         message = (
-            f"Started in this subfolder, it gets no lessons: it reads {assistant.hook_file} only "
-            f"in the folder where it starts, and sovara's is in {root}."
+            "It gets no lessons when it is started in this subfolder. It reads "
+            f"{assistant.hook_file} only in the folder where it starts, and sovara's is in {root}."
         )
         problems.append(Problem(message, f"Run `sovara onboard --user --assistant {name}`.", name))
     if len(problems) > earlier_problems:
@@ -211,14 +222,16 @@ def _check_instructions(found: Diagnosis, root: Path, home: Home) -> None:
         text, end = file.read_bytes(), BLOCK_END.encode()
         if end in text and end not in text[:CODEX_READS_BYTES]:
             message = f"It reads only the first 32 KiB of {file.name}, and misses sovara's block."
-            found.problems.append(Problem(message, "Move the block to the file's top.", "codex"))
+            found.problems.append(
+                Problem(message, "Move the block to the top of the file.", "codex")
+            )
 
 
 def _out_of_date(plan: Plan, flags: str, assistant: str | None) -> list[Problem]:
     files = ", ".join(change.file for change in plan.changes())
     if not files:
         return []
-    message = f"Missing or out of date: {files}."
+    message = f"These files are missing or out of date: {files}."
     return [Problem(message, f"Run `sovara onboard {flags}`.", assistant)]
 
 

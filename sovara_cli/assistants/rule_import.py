@@ -29,8 +29,8 @@ def propose(client: Client, project: str, found: FileLessons, **options: Any) ->
     if found.empty_folders and not any(set(c.files) & set(c.missing_files) for c in checkouts):
         raise NotFound(
             f"{found.empty_folders[0]} holds no rule file and no lessons.",
-            hint="A Markdown, CSV or JSON Lines file is found by its when_to_use. "
-            "Name any other to import it.",
+            hint="In a folder, a Markdown, CSV or JSON Lines file is imported only if it has "
+            "a when_to_use field. To import any other file, name the file itself.",
         )
     checkouts = [checkout for checkout in checkouts if checkout.files]
     imported = client.import_lessons(project, found.lessons, checkouts=checkouts, **options)

@@ -18,7 +18,7 @@ class Destination:
         if (url is None) != (token is None):
             raise Usage("Give both a URL and a token, or neither.")
         if allow_http and url is None:
-            raise Usage("allow_http needs the URL that it is for.")
+            raise Usage("allow_http can be used only together with a URL.")
         self._given = None if url is None else Remote(normalise_url(url), (token or "").strip())
         self._home, self._allow_http = home, allow_http
         self._finding = threading.Lock()

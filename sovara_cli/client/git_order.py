@@ -51,7 +51,8 @@ class Checkout:
             return
         if self.commit is None:
             raise Invalid(
-                f"This repository has no commit, but its source was synced at {published.id[:8]}.",
+                "This repository has no commit, but a source with the same name was synced at "
+                f"commit {published.id[:8]}.",
                 hint="For another repository, choose another --source. If it takes that one's "
                 "place, pass --allow-diverged once.",
             )

@@ -13,7 +13,7 @@ _DELETED_OR_RENAMED = ("-z", "--name-status", "--find-renames", "-l5000", "--dif
 # A merge counts as one change, so what only ever existed on a side branch was never here.
 _MAIN_LINE = ("--first-parent", "-m", "--format=", "--no-show-signature")
 _MOST_BYTES = limits.REQUEST_BYTES - limits.MIB
-_UNCHECKED = "Dead globs were not looked for"
+_UNCHECKED = "File triggers were not checked against the repository"
 
 
 def repository_paths(folder: Path, notice: Callable[[str], None]) -> RepositoryPaths | None:
@@ -32,11 +32,14 @@ def repository_paths(folder: Path, notice: Callable[[str], None]) -> RepositoryP
         return None
     if shallow:
         notice(
-            "This clone is shallow, so globs that died before its first commit are missed. "
-            "Fetch all history with `git fetch --unshallow`."
+            "This clone is shallow, so triggers for files that were deleted before its first "
+            "commit are not noticed. Fetch all history with `git fetch --unshallow`."
         )
     if len(codec.encode(paths)) > _MOST_BYTES:
-        notice(f"{_UNCHECKED}: the repository's paths pass {_MOST_BYTES // limits.MIB} MiB.")
+        notice(
+            f"{_UNCHECKED}: the repository's paths add up to more than "
+            f"{_MOST_BYTES // limits.MIB} MiB."
+        )
         return None
     return paths
 

@@ -47,7 +47,11 @@ class Outbox:
 
     async def end_run(self, transport: Transport, source: Source, *, wait: bool) -> None:
         if source.unreported:
-            log_loss(source, source.unreported, "Too many were waiting for the server.")
+            log_loss(
+                source,
+                source.unreported,
+                "Too many steps were already waiting to be sent to the server.",
+            )
         number, queue = next(numbers), self._queues.send_now(source)
         if wait and queue:
             await _until(

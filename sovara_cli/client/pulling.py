@@ -53,8 +53,8 @@ async def pull(
         )
     except MergeConflict as error:
         error.hint = (
-            "No file was changed. Write the server's words into the file, or undo your edit "
-            "there, and pull again. To publish your own words instead, sync with --take files."
+            "No file was changed. Write the server's text into the file, or undo your edit there, "
+            "and pull again. To publish your own text instead, sync with --take files."
         )
         raise
     if plan.revision_id is None:
@@ -66,7 +66,10 @@ async def pull(
         endpoints.SYNC_STATE, Scope(source=source, path=path), project=project
     )
     if (root := state.path) is None:
-        raise Invalid("The server is too old for a pull.", hint="Ask its admin to upgrade it.")
+        raise Invalid(
+            "The server runs a release that is too old to support --pull.",
+            hint="Ask its admin to upgrade it.",
+        )
     lessons = await _merged_lessons(sender, project, plan)
     pulled = await work(lambda: Pull(files, root, state.files).carry_out(plan.drift, lessons))
     return Pulled(revision_id=plan.revision_id, files=pulled)

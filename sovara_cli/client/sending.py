@@ -142,7 +142,8 @@ class Sender:
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             kind = Unreachable if isinstance(error, msgspec.ValidationError) else _ReplyLost
             raise kind(
-                f"The reply from {server.url} is cut short or is not sovara's: {error}.",
+                f"The reply from {server.url} was cut short, or did not come from a sovara "
+                f"server: {error}.",
                 hint="Check the URL, and any proxy in between. If the server has a newer release, "
                 "upgrade sovara here.",
             ) from error
@@ -191,7 +192,8 @@ def _unreachable(url: str, error: httpx.HTTPError, method: str) -> Unreachable:
         cause = "it timed out" if isinstance(error, httpx.ConnectTimeout) else error
         return Unreachable(f"Can't connect to {url}: {cause}.", hint="Is the server running?")
     unsure = (
-        "It may have been carried out; check before you repeat an edit. Apply is safe to retry."
+        "The request may have been carried out, so check before you repeat an edit. It is safe to "
+        "repeat an apply."
     )
     hint = "Try again." if method == "GET" else unsure
     if isinstance(error, httpx.TimeoutException):
@@ -208,7 +210,11 @@ def _refusal(url: str, response: httpx.Response) -> SovaraError:
     kind = {401: NotSignedIn, 403: NotSignedIn, 413: TooLarge}.get(status, Unreachable)
     if status in _GATEWAY_FAILURES:
         kind = _ReplyLost
-    what = "a redirect, which is never followed" if response.is_redirect else "a reply not sovara's"
+    what = (
+        "a redirect, which is never followed"
+        if response.is_redirect
+        else "a reply that did not come from a sovara server"
+    )
     return kind(
         f"{url} answered HTTP {status} {response.reason_phrase}: {what}.",
         hint="Check the URL, and any proxy in between.",

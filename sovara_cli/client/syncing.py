@@ -133,7 +133,8 @@ async def _publish_if_passed(
             )
         except (MergeConflict, NotOpen, StaleRevision) as error:
             raise SyncMoved(
-                "Another job or publication overtook this sync during its test.",
+                "Another sync or publication changed the proposal or production while this sync "
+                "was being tested.",
                 hint="Sync again.",
             ) from error
         staged.revision_id, staged.applied = applied.revision_id, True

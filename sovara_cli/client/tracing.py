@@ -85,8 +85,9 @@ async def _require_stored(
     stored = page.steps[0]
     if not _are_alike(stored, cleaned(step)):
         raise Invalid(
-            f"Step {stored.step} is not the one stored under that trace ID.",
-            hint="Give this run its own --trace-id, or `sovara traces rm` the other.",
+            f"Step {stored.step} differs from the step that is already stored under that trace ID.",
+            hint="Give this run its own --trace-id, or remove the stored trace with `sovara "
+            "traces rm`.",
             trace_id=trace,
         )
 

@@ -61,7 +61,7 @@ def _add_decision(decision: Decision, summary: str) -> None:
     register(click.argument("ids", nargs=-1, required=True, metavar="ID...")(decide))
 
 
-_add_decision("use", "Choose candidates, for `place` and the next `propose`.")
+_add_decision("use", "Choose candidates, so that `place` and the next `propose` include them.")
 _add_decision("undo", "Make candidates undecided again.")
 _add_decision("part", "Take candidates out of their groups of similar ones.")
 

@@ -41,7 +41,7 @@ def capture(app: App, traces: tuple[str, ...], file: str | None, ask: str | None
     A trace is captured again only after it has gained new steps.
     """
     if ask and (file is not None or len(traces) > 1):
-        raise click.UsageError("--ask takes one trace, and no --from.")
+        raise click.UsageError("--ask works on one trace at a time, and can't be used with --from.")
     given = None if file is None else findings.read(read_text(file, limits.MIB), file)
     asked = capture_by_asking(app.client, app.project, traces[0], ask, app.notice) if ask else None
     with job_bar("Capturing", hidden=app.json) as advance:

@@ -135,12 +135,15 @@ def update(app: App, lesson_id: str, patch: str | None, keep_override: bool, **f
     given = {name for name, value in flags.items() if value not in (None, ())}
     is_empty = patch is None and given <= {"proposal", "expected_revision", "allow_secret"}
     if is_empty and not keep_override:
-        raise click.UsageError("Nothing to change was given.")
+        raise click.UsageError("You gave no option that changes the lesson.")
     if (
         keep_override
         and not app.client.get(app.project, lesson_id, proposal=flags["proposal"]).overrides
     ):
-        raise click.UsageError("--keep-override needs the ID of a replacement or a switch-off.")
+        raise click.UsageError(
+            "--keep-override needs the ID of a lesson that replaces or switches off an inherited "
+            "one."
+        )
     fields = lesson_fields(flags)
     if patch is not None:
         text = read_text(patch, limits.REQUEST_BYTES)
@@ -246,7 +249,10 @@ def _read_content(file: str) -> str:
 
 def _transfer(places: tuple[str, ...], ids: str | None) -> dict[str, Any]:
     if len(places) != (2 if ids is None else 1):
-        raise click.UsageError("Give SRC DST, or -i ID[,ID] DST.")
+        raise click.UsageError(
+            "Give a folder and its destination (SRC DST), or lessons and their destination (-i "
+            "ID[,ID] DST)."
+        )
     what = {"path": places[0]} if ids is None else {"lesson_ids": split_ids(ids)}
     return {"to": places[-1], **what}
 

@@ -91,10 +91,15 @@ def gaps(app: App, draft: str | None, **flags: Any) -> None:
         if flags["content"] is None:
             if app.json or not sys.stdin.isatty():
                 raise Usage(
-                    "The newest gap's answer would be kept for good, though nobody has read it.",
+                    "--draft needs a gap's ID here, because there is no terminal on which to show "
+                    "you the newest gap and ask.",
                     hint="Read `sovara learn gaps`, then pass a gap's ID to --draft.",
                 )
             app.print(render.gaps(Gaps(found.gaps[:1])))
-            click.confirm("Keep this answer for good, as a lesson?", abort=True, err=True)
+            click.confirm(
+                "Propose this answer as a lesson? It will be kept after its trace is gone.",
+                abort=True,
+                err=True,
+            )
     saved = app.client.draft_gap(app.project, str(draft), **flags)
     return app.show(saved, lambda: proposals.saved(saved, app.scope))

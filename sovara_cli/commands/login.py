@@ -72,7 +72,9 @@ def login(app: App, url: str, with_token: bool, allow_http: bool) -> None:
         try:
             hook_token = client.derive_token().token
         except SovaraError as error:
-            app.notice(f"Assistants' hooks got no token of their own: {error.message}")
+            app.notice(
+                f"A separate token for the assistants' hooks could not be made. {error.message}"
+            )
     try:
         system_keyring.save(url, token)
     except system_keyring.Unusable as error:
@@ -139,8 +141,8 @@ def _remove_copies(app: App, home: Home, url: str) -> int:
         return len(local_copy.remove(home, url))
     except (SovaraError, OSError) as error:
         app.notice(
-            f"This computer may still hold a copy of the lessons. {error} Once that is mended, "
-            f"run `sovara logout --url {shlex.quote(url)}`."
+            f"This computer may still hold a copy of the lessons. {error} Once that is fixed, run "
+            f"`sovara logout --url {shlex.quote(url)}`."
         )
         return 0
 
@@ -153,7 +155,7 @@ def _read_token(url: str, from_stdin: bool) -> str:
     else:
         raise Usage(
             "There is no terminal to ask for the token on.",
-            hint="Pass --with-token, and the token on stdin.",
+            hint="Pass --with-token, and send the token on stdin.",
         )
     typed = _token_from_json(typed)
     if len(typed) > _LONGEST_INPUT or len(typed.split()) != 1:
@@ -188,5 +190,9 @@ def _mention_overrides(app: App, home: Home, url: str) -> None:
 
 
 def _no_login(message: str, known: dict[str, logins.Login]) -> NotSignedIn:
-    hint = f"Pass --url with one of: {', '.join(known)}." if known else "There are no logins."
+    hint = (
+        f"Pass --url with one of: {', '.join(known)}."
+        if known
+        else "You are not signed in to any server."
+    )
     return NotSignedIn(message, hint=hint)

@@ -141,7 +141,7 @@ def _for_user(
 ) -> Onboarded:
     if app.project_flag is not None:
         raise Usage(
-            "--user serves every repository, so it takes no project.",
+            "--user sets up the assistants for every repository, so it can't be given a project.",
             hint="Run `sovara onboard --project-id NAME` in the repository.",
         )
     root = Path.home()
@@ -220,13 +220,13 @@ def _others_installed(plan: Plan, assistants: list[Assistant]) -> list[Assistant
 def _give_hook_a_token(app: App, choice: settings.Choice, home: Home) -> None:
     if choice.url not in logins.read(home):
         app.notice(
-            "Where SOVARA_SERVER_URL and SOVARA_API_KEY don't reach the hook, it needs "
-            f"`sovara login --url {shlex.quote(choice.url)}`."
+            "If an assistant starts without SOVARA_SERVER_URL and SOVARA_API_KEY, its hook has no "
+            f"token. To give it one, run `sovara login --url {shlex.quote(choice.url)}`."
         )
     try:
         server_setup.ensure_hook_token(app.client, choice, home)
     except SovaraError as error:
-        app.notice(f"Assistants' hooks got no token of their own: {error.message}")
+        app.notice(f"A separate token for the assistants' hooks could not be made. {error.message}")
 
 
 def _fetch_copy(app: App, project: str, home: Home) -> None:

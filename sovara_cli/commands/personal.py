@@ -80,7 +80,7 @@ def _as_text(result: Personal) -> str:
     created = f"Created {name} on the local server. " if result.created else ""
     return (
         f"{created}Your personal project is {name}, with "
-        f"{counted(result.project.lessons, 'lesson')}.\n"
-        "Its lessons join all of your assistants' sessions, and stay on this computer.\n"
-        "Add one with `sovara lessons create --personal`."
+        f"{counted(result.project.lessons, 'lesson')}.\nIts lessons are added to all of your "
+        "assistants' sessions, and stay on this computer.\nAdd one with `sovara lessons create "
+        "--personal`."
     )

@@ -122,7 +122,7 @@ def retrieve(app: App, proposal: str | None, style: str | None, **flags: Any) ->
     """
     if proposal is not None:
         raise Usage(
-            "retrieve always reads production.",
+            "`retrieve` always reads production, so it can't be given a proposal.",
             hint=f"Use `sovara lessons proposals preview {proposal} TEXT`.",
         )
     flags["at"] = list(flags["at"]) or None

@@ -98,7 +98,9 @@ def run(
         return
     database_source = click.get_current_context().get_parameter_source("database")
     if database_source is ParameterSource.COMMANDLINE or flags.pop("workers") != 1:
-        raise click.UsageError("--follow takes no --database, and runs one worker.")
+        raise click.UsageError(
+            "--follow can't be used with --database, or with more than one worker."
+        )
     project = os.environ.get("SOVARA_PROJECT") or None
     foreground.follow(_upstream(follow, flags["port"]), project, tls=tls, **flags)
 
@@ -106,7 +108,10 @@ def run(
 def _upstream(typed: str, own_port: int) -> Upstream:
     home, url = Home(), settings.normalise_url(typed, "--follow")
     if is_loopback(url) and urlsplit(url).port == own_port:
-        raise Usage("--follow names this very server.", hint="Choose another --port.")
+        raise Usage(
+            "--follow names the address that this server would listen on.",
+            hint="Choose another --port.",
+        )
     settings.refuse_plain_http(url, home)
     token = os.environ.get("SOVARA_API_KEY", "").strip()
     if not token:
@@ -175,7 +180,9 @@ def restore(app: App, file: Path, database: str | None) -> None:
 
     result = maintenance.restore(_location(app, database), file)
     paused = (
-        " Its webhooks are paused; `sovara webhooks add` resumes one." if result.webhooks else ""
+        " Its webhooks are paused; to resume one, add it again with `sovara webhooks add`."
+        if result.webhooks
+        else ""
     )
     app.show(result, lambda: f"Restored {_contents(result)}.{paused}")
 
@@ -252,7 +259,9 @@ def _location(app: App, database: str | None) -> str:
     if named is None:
         home = Home()
         home.create()
-        app.notice(f"No --database is given, so this is the local server's: {home.database}")
+        app.notice(
+            f"No --database was given, so this uses the local server's database: {home.database}"
+        )
         return str(home.database)
     if not named.strip() or ("://" not in named and _NOT_A_PATH.match(named.lstrip())):
         # Not quoted, since it may hold a password.

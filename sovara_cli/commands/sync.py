@@ -136,7 +136,9 @@ def sync(
 def _pull(app: App, folder: str, style: str | None, flags: dict[str, Any]) -> int:
     used = {name: flags.pop(name) for name in ("path", "source", "allow_secret")}
     if style == "markdown" or any(flags.values()):
-        raise click.UsageError("--pull goes only with --path, --source and --allow-secret.")
+        raise click.UsageError(
+            "--pull can be combined only with --path, --source and --allow-secret."
+        )
     result = app.client.pull(app.project, folder, notice=app.notice, **used)
     if style is None:
         app.show(result, lambda: render.pulled(result))

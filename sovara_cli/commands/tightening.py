@@ -103,7 +103,8 @@ def _as_text(result: Moved) -> str:
     count = counted(len(result.moved), "rule")
     if not result.moved:
         rows.append(
-            "No rule can be moved. Only rules that are narrowed in production leave a file."
+            "No rule can be moved. A rule can leave its file only once production delivers it "
+            "just when it applies, as after you apply a `sovara lessons split`."
         )
     elif result.dry_run:
         rows.append(f"This was a dry run: {count} would move, and nothing was written.")

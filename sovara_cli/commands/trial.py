@@ -55,7 +55,9 @@ def trial(
     """
     runs = share is not None or ends is not None
     if stop and (runs or guards["expected_production"]):
-        raise click.UsageError("--stop can't go with --share, --ends or --expected-production.")
+        raise click.UsageError(
+            "--stop can't be used with --share, --ends or --expected-production."
+        )
     if not (stop or runs):
         if any(guards.values()):
             raise click.UsageError("An expected revision needs --share, --ends or --stop.")

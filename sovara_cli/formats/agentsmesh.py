@@ -111,7 +111,7 @@ def read(file: SourceFile) -> Iterator[ImportedLesson]:
             file.skip(line, f"{key} has no rule")
         else:
             for unknown in sorted(fields.keys() - _KNOWN_FIELDS):
-                file.skip(line, f"the field {unknown!r} of {key} means nothing to a lesson")
+                file.skip(line, f"the field {unknown!r} of {key} matches no field of a lesson")
             yield from split_to_fit(_lesson(file, line, key, entry, graph))
 
 

@@ -89,7 +89,9 @@ def _lessons(file: SourceFile, delimiter: str, header: Row) -> Iterator[Imported
             cells += [""] * (len(names) - len(cells))
             for index in [index for index in unused if cells[index]]:
                 name_or_number = unused.pop(index) or index + 1
-                file.skip(header_line, f"the column {name_or_number!r} means nothing to a lesson")
+                file.skip(
+                    header_line, f"the column {name_or_number!r} matches no field of a lesson"
+                )
             yield from _lesson(file, line, {name: cells[index] for name, index in columns.items()})
 
 

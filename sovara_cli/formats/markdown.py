@@ -88,7 +88,10 @@ def parse(text: str, name: str, on_unknown: OnUnknownField) -> ImportedLesson:
 def _lesson(text: str, name: str, on_unknown: OnUnknownField) -> ImportedLesson:
     document = front_matter.split(text)
     if document.front is None and _LATE_FRONT_MATTER.match(text):
-        raise Invalid("It has text above its front matter.", hint="Start the file with the ---.")
+        raise Invalid(
+            "It has text above its front matter.",
+            hint="Start the file with the --- line that opens the front matter.",
+        )
     fields = _without_empty(front_matter.load(document, _PROSE))
     body = edges(document.body)[1]
     if body and "content" in fields:

@@ -8,7 +8,11 @@ from sovara_wire.retrieval import Answer, Deliveries, Hit, ScoreParts
 
 
 def answer(found: Answer, *, in_session: bool) -> str:
-    nothing = "No lesson fits that this session has not had." if in_session else "No lesson fits."
+    nothing = (
+        "No lesson fits, apart from any that this session has already received."
+        if in_session
+        else "No lesson fits."
+    )
     parts = [f"Withdrawn: {line(gone.title)}  {short(gone.lesson_id)}" for gone in found.withdrawn]
     parts += [_hit(hit) for hit in found.lessons] or [nothing]
     if (why := found.why_not) is not UNSET:

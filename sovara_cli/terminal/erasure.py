@@ -15,9 +15,14 @@ def touched(found: Erased) -> str:
     if found.lesson_ids:
         lines.append(f"Lessons: {_some(found.lesson_ids)}")
     if found.proposal_ids:
-        lines.append(f"Proposals whose approvals and tests lapse: {_some(found.proposal_ids)}")
+        lines.append(
+            f"Proposals whose approvals and tests will no longer count: {_some(found.proposal_ids)}"
+        )
     if found.erasure_id is None:
-        lines.append("Unused vectors, kept replies and SQLite's unused space would be cleared.")
+        lines.append(
+            "Unused vectors, the replies kept for retries, and SQLite's unused space would be "
+            "cleared."
+        )
     else:
         lines.append("Old backups, git and whatever was already sent elsewhere may still hold it.")
     return "\n".join(lines)

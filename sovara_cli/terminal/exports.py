@@ -15,5 +15,8 @@ def exported(result: Exported) -> str:
     ]
     if result.not_carried:
         parts = (f"{part} ({count:,})" for part, count in result.not_carried.items())
-        rows.append(f"The {result.format} format couldn't carry: {', '.join(parts)}.")
+        rows.append(
+            f"The {result.format} format has no place for these parts, so they were left out: "
+            f"{', '.join(parts)}."
+        )
     return "\n".join(rows)

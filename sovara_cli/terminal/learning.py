@@ -41,7 +41,11 @@ def traces(found: Sequence[TraceHead]) -> str:
         for t in found
     ]
     headers = ("Trace", "Updated", "Steps", "Label", "Title")
-    return table(headers, rows) if rows else "No traces. See `sovara traces import -h`."
+    return (
+        table(headers, rows)
+        if rows
+        else "There are no traces. To learn how to import one, run `sovara traces import -h`."
+    )
 
 
 def imported(recorded: list[Recorded], skipped: dict[str, int], scope: str) -> str:

@@ -66,7 +66,10 @@ def listing(found: Listing) -> str:
 
 def inherited(found: Listing) -> str:
     if not found.lessons:
-        return "No inherited lessons. A project inherits by `sovara projects extend PARENT`."
+        return (
+            "There are no inherited lessons. To inherit another project's lessons, run `sovara "
+            "projects extend PARENT`."
+        )
     rows = ((short(entry.lesson_id), place(entry), line(entry.title)) for entry in found.lessons)
     total = dim(counted(len(found.lessons), "inherited lesson"))
     return f"{table(('ID', 'From', 'Title'), rows)}\n{total}"

@@ -69,7 +69,9 @@ def cases(found: Cases) -> str:
         for case in found.cases
     ]
     return (
-        table(("ID", "Input", "Expects"), rows) if rows else "No cases. See `sovara cases add -h`."
+        table(("ID", "Input", "Expects"), rows)
+        if rows
+        else "There are no golden cases. To learn how to add one, run `sovara cases add -h`."
     )
 
 

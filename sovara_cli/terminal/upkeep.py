@@ -23,8 +23,8 @@ from sovara_wire.upkeep import LessonStats, Pruned, Runs, Stats, Validation
 
 _MOST_ROWS = 20
 _ONLY_A_TRIAL = (
-    "These counts don't show that a lesson helped or harmed: the runs had different tasks.\n"
-    "Only a trial shows cause. See `sovara lessons proposals trial`."
+    "These counts don't show that a lesson helped or harmed: the runs had different tasks.\nOnly "
+    "a trial can show that. See `sovara lessons proposals trial`."
 )
 
 
@@ -67,7 +67,8 @@ def stats(found: Stats) -> str:
     parts = [
         f"In the last {counted(found.days, 'day')}: {found.deliveries:,} delivered, "
         f"{found.misses:,} missed, about {counted(found.tokens, 'token')} spent.",
-        "A miss is a triggering action that was reported to fail after the lesson was delivered.",
+        "A miss means that the lesson was delivered, and an action that fires its trigger then "
+        "failed.",
         "" if found.outcomes else "The outcomes setting is off, so failures are not recorded.",
         _section(
             "Delivered",
@@ -116,7 +117,10 @@ def pruned(found: Pruned, scope: str) -> str:
         rows.append("None of these has an automatic fix." if found.unfixed else "Nothing to prune.")
     elif found.proposal_id is None:
         rows.append(
-            next_step("Nothing was saved. To do so", f"sovara lessons prune --propose{scope}")
+            next_step(
+                "Nothing was saved. To propose these fixes",
+                f"sovara lessons prune --propose{scope}",
+            )
         )
     else:
         rows.append(saved(found, scope))

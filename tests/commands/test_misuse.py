@@ -12,7 +12,7 @@ CREATE = "lessons create --title T --content C --when-to-use W"
     [
         ("lessons create --title T --content C", "--when-to-use"),
         (CREATE + " --content-file -", "not both"),
-        ("lessons update 3f9a", "Nothing to change"),
+        ("lessons update 3f9a", "no option that changes the lesson"),
         ("lessons mv support", "SRC DST"),
         ("lessons cp -i 3f9a a b", "SRC DST"),
         ("lessons rm support/", "not an ID"),

@@ -112,7 +112,7 @@ def test_the_label_says_only_what_was_measured(sovara, project):
     text = sovara.text("lessons stats")
     assert re.search(r"11 +- +\d+ +not measured", text)
     assert re.search(r"3 succeeded, 8 failed +0 succeeded, 0 failed", text)
-    assert "Only a trial shows cause" in text
+    assert "Only a trial can show that" in text
 
 
 def test_nothing_is_measured_while_outcomes_are_off(project, run):

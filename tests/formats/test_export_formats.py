@@ -131,7 +131,7 @@ def test_the_result_counts_what_a_format_cannot_carry(sovara, project, name, als
     result = sovara("lessons export out --format", name)
 
     assert result["not_carried"] == {"lesson_id": 2, "origin": 2, **also}
-    assert "carry: " in sovara.text("lessons export out --format", name)
+    assert "left out: " in sovara.text("lessons export out --format", name)
 
 
 def test_agents_md_has_a_section_for_each_lesson(sovara, project):

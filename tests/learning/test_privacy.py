@@ -136,4 +136,4 @@ def test_a_script_cannot_draft_the_newest_gap_unread(sovara, project):
     project.annotate(failed_run(project), step="3", feedback="up")
 
     with nothing_saved(project):
-        refused(sovara("learn gaps --draft"), "usage", "nobody has read it", 2)
+        refused(sovara("learn gaps --draft"), "usage", "needs a gap's ID", 2)

@@ -118,7 +118,7 @@ def test_automatic_needs_five_cases_and_stops_below_them(project, reflecting):
     project.add_cases([NewCase(input="pears", retrieves_nothing=True)])
     with pytest.raises(Invalid, match="the project has 0"):
         project.learning_mode("automatic")
-    with pytest.raises(Invalid, match="check of its own"):
+    with pytest.raises(Invalid, match="not changed like the other settings"):
         project.settings(learning_mode="automatic")
     make_automatic(project)
     project.remove_cases([project.cases().cases[-1].case_id])

@@ -71,10 +71,10 @@ def test_a_bad_path_is_refused_wherever_one_is_taken(sovara, project, path, caus
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("lessons mv support support", "into itself"),
-        ("lessons mv support support/inner", "into itself"),
-        ("lessons cp support /support/inner/", "into itself"),
-        ("lessons mv / support", "into itself"),
+        ("lessons mv support support", "inside itself"),
+        ("lessons mv support support/inner", "inside itself"),
+        ("lessons cp support /support/inner/", "inside itself"),
+        ("lessons mv / support", "inside itself"),
         ("lessons rm -r /", "root folder"),
         ("lessons get ' '", "blank"),
         ("lessons ls --at ''", "blank"),

@@ -178,9 +178,9 @@ def followed(monkeypatch):
         (TEAM, {}, "not signed in"),
         ("team", {}, "not a valid URL"),
         ("http://team.invalid", {"SOVARA_API_KEY": "k"}, "plain HTTP"),
-        ("http://localhost:8787", {"SOVARA_API_KEY": "k"}, "this very server"),
+        ("http://localhost:8787", {"SOVARA_API_KEY": "k"}, "this server would listen on"),
         (f"{TEAM} --workers 2", {"SOVARA_API_KEY": "k"}, "one worker"),
-        (f"{TEAM} --database team.db", {"SOVARA_API_KEY": "k"}, "no --database"),
+        (f"{TEAM} --database team.db", {"SOVARA_API_KEY": "k"}, "be used with --database"),
         (TEAM, {"SOVARA_API_KEY": "k", "SOVARA_SERVER_URL": "https://b.invalid"}, "is not sent"),
     ],
 )

@@ -172,7 +172,7 @@ def test_an_approver_with_only_a_proposers_token_is_told_what_to_get(project, us
     key = author.propose("Refunds").proposal_id
 
     assert policy.notices == [
-        "deputy can't approve yet, since that takes a publisher's token. An admin can make one "
+        "deputy can't approve yet, since they have no publisher's token. An admin can make one "
         f"with `sovara tokens create --name deputy --role publisher --project-id {project.name}`."
     ]
     with pytest.raises(NotAllowed, match="publisher role") as raised:

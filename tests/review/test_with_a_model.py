@@ -105,7 +105,7 @@ def test_a_job_cut_off_by_a_restart_fails_and_can_be_retried(tmp_path, language_
 
         own.restart()
 
-        with pytest.raises(Interrupted, match="cut off by a restart"):
+        with pytest.raises(Interrupted, match="the server restarted"):
             waiting.result()
         language_model.script = lambda *_: FINE
         assert project.review(proposal).verdict == "clean"

@@ -68,7 +68,7 @@ def test_a_revision_that_cant_be_used_is_refused(project):
     for at in ("", [], [first, project.head()]):
         with pytest.raises(Invalid):
             project.retrieve("x", at=at)
-    with pytest.raises(Invalid, match="takes no revision"):
+    with pytest.raises(Invalid, match="be given a revision"):
         project.preview(saved.proposal_id, "x", at=first)
 
 
@@ -98,7 +98,7 @@ def test_it_never_falls_back_to_keywords(project, database, tmp_path):
     without_its_files = Engine(database, str(tmp_path))
 
     assert retrieve(call, without_its_files, Retrieve(text="Refunds")).keywords_only
-    with pytest.raises(Unreachable, match="keywords alone"):
+    with pytest.raises(Unreachable, match="only by keywords"):
         retrieve(call, without_its_files, Retrieve(text="Refunds", at=row.head_revision_id))
 
 

@@ -84,7 +84,7 @@ def test_a_better_lesson_in_another_folder_hides_nothing():
 @pytest.mark.parametrize(
     ("text", "says"),
     [
-        ("no", "a bare reply"),
+        ("no", "only a short reply"),
         ("glaciers", "nothing in common"),
         ("a card that shows glaciers carving valleys over thousands of cold years", "any covers"),
         ("pay a refund within a week", '"Refunds" fits the text better'),

@@ -95,7 +95,7 @@ def test_a_backup_goes_through_a_link_and_never_replaces_a_special_file(terminal
 def test_a_backup_says_when_it_is_of_the_local_database(sovara, home):
     sovara("server token --name a")
 
-    assert f"the local server's: {home.database}" in sovara("server backup saved").stderr
+    assert f"the local server's database: {home.database}" in sovara("server backup saved").stderr
 
 
 def test_check_reports_a_damaged_file_as_a_finding(terminal, tmp_path):

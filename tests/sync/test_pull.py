@@ -149,7 +149,7 @@ def test_a_link_stops_the_whole_pull(project, repo, fix):
     fix("refunds", content="14 days.")
     before = on_disk(repo)
 
-    with pytest.raises(Invalid, match="no link"):
+    with pytest.raises(Invalid, match="never writes through a link"):
         pull(project, repo)
     assert on_disk(repo) == before
 

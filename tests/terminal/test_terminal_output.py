@@ -179,7 +179,9 @@ def test_an_empty_answer_says_what_it_left_out(sovara, project):
     assert "name no session" in sovara.text("lessons deliveries", lesson)
     assert "Refunds" in sovara.text("lessons retrieve refund --session one")
     again = sovara.text("lessons retrieve refund --session one")
-    assert again.startswith("No lesson fits that this session has not had.")
+    assert again.startswith(
+        "No lesson fits, apart from any that this session has already received."
+    )
     assert sovara.text("lessons retrieve kumquats").startswith("No lesson fits.")
     assert sovara.text("lessons proposals list") == "No open proposals.\n"
 

@@ -44,7 +44,9 @@ def find_project(connection: Connection, caller: Caller, selector: str) -> Proje
         create = f"Create it with `sovara projects create --name {shlex.quote(selector)}`."
         raise NotFound(
             f"There is no project {ids.quoted(selector)}.",
-            hint=create if caller.project_id is None else "`sovara projects` shows this token's.",
+            hint=create
+            if caller.project_id is None
+            else "Run `sovara projects` to see the projects that this token can use.",
         )
     return matches[0]
 
@@ -101,7 +103,8 @@ def _clear_name(connection: Connection, request: CreateProject, taker_id: str | 
         raise Duplicate(
             f"{ids.quoted(name)} is a former name of the project {ids.quoted(owner.name)}, and "
             "repositories or CI may still use it.",
-            hint="Choose another name, or pass --take-name to give them this project's lessons.",
+            hint="Choose another name, or pass --take-name to make them get this project's "
+            "lessons instead.",
             project_id=owner.project_id,
         )
     former_names.remove(connection, name)
@@ -175,7 +178,10 @@ def change_settings(call: ProjectCall, request: ChangeSettings) -> Settings:
             hint=f"The settings are {', '.join(Settings.__struct_fields__)}.",
         )
     if "learning_mode" in request.settings:
-        raise Invalid("The learning mode has a check of its own.", hint="Use `sovara learn mode`.")
+        raise Invalid(
+            "The learning mode is not changed like the other settings.",
+            hint="Change it with `sovara learn mode`.",
+        )
     with call.write() as (connection, project):
         return save_settings(connection, project, request.settings)
 

@@ -113,8 +113,9 @@ class Receipt:
         if (reply := self.kept()) is not None:
             return reply
         raise AlreadyDone(
-            "The server has carried this out once already, but its reply was lost.",
-            hint="Don't repeat it. For an edit, `sovara lessons proposals list` has the result.",
+            "The server has already carried out this request, but its reply was lost.",
+            hint="Don't repeat it. If it was an edit, find its proposal with `sovara lessons "
+            "proposals list`.",
         )
 
 

@@ -46,7 +46,8 @@ def identify(connection: Connection, hashed: bytes) -> Caller:
         holder = User(token.user_id, token.user_name)
         return Caller(token.token_id, token.name, token.role, token.project_id, holder)
     raise NotSignedIn(
-        f"The token {cause}.", hint="Give a valid one to `sovara login`, or as SOVARA_API_KEY."
+        f"The token {cause}.",
+        hint="Run `sovara login` with a valid token, or set SOVARA_API_KEY to one.",
     )
 
 
@@ -96,7 +97,7 @@ def derive_token(call: Call) -> NewToken:
         live = [token for token in every if token.revoked_at is None]
         parent = next((token for token in live if token.token_id == call.caller.token_id), None)
         if parent is None or parent.parent_id is not None:
-            raise NotAllowed("No token can be derived from this one.")
+            raise NotAllowed("This token can't be used to make a token for hooks.")
         siblings = [token for token in live if token.parent_id == parent.token_id]
         for oldest in siblings[: 1 - _MOST_DERIVED]:
             tokens.revoke(connection, oldest._replace(revoked_at=timestamp()))

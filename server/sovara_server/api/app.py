@@ -124,7 +124,9 @@ class Api:
         if endpoint is GET_LESSON and (header := req.get_header(following.HEADER)) is not None:
             copies, selector = self._own_copies(req), arguments["project"]
             if req.params:
-                raise Invalid("A local copy holds only current lessons.")
+                raise Invalid(
+                    "A local copy holds only the current lessons, so it can't answer this request."
+                )
             lesson = copies.lesson(following.decode(header), selector, arguments["lesson"])
             resp.data = codec.encode(lesson)
             return
@@ -277,7 +279,10 @@ def read_body(req: falcon.Request, most: int = limits.REQUEST_BYTES) -> bytes:
         raise TooLarge(f"The request is over the limit of {most // limits.MIB} MiB.", limit=most)
     # A connection that broke after the headers must not pass for a request with no guards.
     if len(body) < declared or (not body and req.get_header("Transfer-Encoding")):
-        raise Invalid("The request's body is cut short.", hint="Send {} for an empty one.")
+        raise Invalid(
+            "The request's body is cut short.",
+            hint="If the request has nothing to say, send {} as its body.",
+        )
     req.context.is_read = True
     return body
 

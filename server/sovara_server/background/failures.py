@@ -19,6 +19,7 @@ def for_caller(error: Exception, where: str | None) -> SovaraError:
         logger.error("%s", error.message)
         return Unreachable(
             "The server can't use its database just now.",
-            hint="Retry soon; its log has the cause. An edit may have been saved.",
+            hint="Try again soon. The server's log has the cause. If this was an edit, first "
+            "check whether it was saved.",
         )
     return error

@@ -74,7 +74,10 @@ class Jobs:
         load = Counter(project for project, _ in list(self._running.values()))
         most = _MOST_PER_PROJECT if call.caller.has("proposer") else _MOST_FOR_READERS
         if load[project_id] >= most:
-            raise Unreachable(f"The project has {most} jobs running.", hint="Retry when some end.")
+            raise Unreachable(
+                f"The project has {most} jobs running, which is the limit.",
+                hint="Try again when one of them has finished.",
+            )
         job = JobRow(ids.new_id(), project_id, kind, call.caller.user_id, "running", timestamp())
         with call.transaction(durable=False) as connection:
             jobs.add(connection, job)
@@ -95,7 +98,9 @@ class Jobs:
             return job._replace(done=here[1].done, total=here[1].total)
         if job.beat_at >= timestamp(-HEARTBEAT_TIMEOUT):
             return job
-        cut_off = Interrupted(f"The {job.kind} was cut off by a restart.", hint="Run it again.")
+        cut_off = Interrupted(
+            f"The {job.kind} was interrupted because the server restarted.", hint="Run it again."
+        )
         return job._replace(status="failed", outcome=json.dumps(cut_off.to_json()["error"]))
 
     def is_running(self, connection: Connection, project_id: str, job_id: str | None) -> bool:

@@ -134,7 +134,8 @@ def duplicate_reason(lesson: Lesson, twin: Lesson) -> str:
 def _new_places(corpus: Snapshot, source: str, destination: str) -> dict[str, str]:
     if destination.startswith(source):
         raise Invalid(
-            f"The folder {paths.shown(source)} can't go into itself ({paths.shown(destination)})."
+            f"The folder {paths.shown(source)} can't be put inside itself "
+            f"({paths.shown(destination)})."
         )
     folders = [source, *corpus.folders_under(source)]
     return {old: paths.relocate(old, source, destination) for old in folders}

@@ -50,7 +50,8 @@ def merge_lesson(
             conflict = Conflict(
                 lesson_id=base.lesson_id,
                 field=name,
-                message=f"Both sides changed the {name} of {quoted(production.title)}.",
+                message=f"Production and the proposal both changed the {name} of "
+                f"{quoted(production.title)}.",
                 base=old,
                 production=theirs,
                 proposal=ours,

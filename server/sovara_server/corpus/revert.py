@@ -27,7 +27,7 @@ def inverse(corpus: Snapshot, publication: Overlay, proposed: Collection[str]) -
         )
         if settlement.open and lesson_id in proposed:
             raise MergeConflict(
-                f"The revert clashes with this proposal's own change to lesson {lesson_id}.",
+                f"The revert conflicts with this proposal's own change to lesson {lesson_id}.",
                 hint="Leave out --proposal, so that the revert gets a proposal of its own.",
                 conflicts=settlement.open,
             )

@@ -63,7 +63,8 @@ class Settlement:
                 if field not in fields[key]:
                     raise Invalid(
                         f"{key} has no conflict in {quoted(field)}.",
-                        hint=f"Its resolution can name: {', '.join(sorted(fields[key]))}.",
+                        hint="Its resolution can name these fields: "
+                        f"{', '.join(sorted(fields[key]))}.",
                     )
                 _value(key, field, value)
 
@@ -92,7 +93,7 @@ def _key(typed: str, known: dict[str, set[str]]) -> str:
         return lessons[0]
     raise Invalid(
         f"{quoted(typed)} does not name one conflict.",
-        hint="Use the lesson IDs and folder paths that `proposals conflicts` lists.",
+        hint="Use the lesson IDs and folder paths that `sovara lessons proposals conflicts` lists.",
     )
 
 

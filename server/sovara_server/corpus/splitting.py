@@ -65,7 +65,7 @@ class Splitter:
             raise Invalid("`until` needs `text`, which gives the rule's first words.")
         span = self._trimmed(span)
         if span[0] >= span[1]:
-            raise Invalid("Its lines are blank.")
+            raise Invalid("The lines that it names are blank.")
         for edge in span:
             if not outline.is_edge(edge, self._blocks, self._text):
                 raise Invalid(

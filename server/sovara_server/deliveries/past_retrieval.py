@@ -45,7 +45,7 @@ def retrieve_at(call: ProjectCall, engine: Engine, request: Retrieve) -> Answer:
 def _typed_revisions(request: Retrieve) -> list[str]:
     listed = [request.at] if isinstance(request.at, str) else request.at
     if not listed:
-        raise Invalid("at names no revision.", field="at")
+        raise Invalid("`at` is empty, but must name a revision.", field="at")
     texts = (each.revision_id if isinstance(each, InheritedFrom) else each for each in listed)
     typed = [part for text in texts for part in text.split(",")]
     if len(typed) > limits.PINNED_REVISIONS:
@@ -61,7 +61,7 @@ def _pins(
     for typed in typed_revisions:
         layer, revision = _find(connection, caller, stack, typed)
         if pins.setdefault(layer.project_id, revision) != revision:
-            raise Invalid(f"at names two revisions of {layer.name}.", field="at")
+            raise Invalid(f"`at` names two revisions of {layer.name}.", field="at")
     return pins
 
 
@@ -78,7 +78,8 @@ def _find(
     if not found:
         raise NotFound(
             f"Production has no revision {ids.quoted(typed)}.",
-            hint="`sovara lessons history` lists them. To search a proposal, use `preview`.",
+            hint="`sovara lessons history` lists them. To search a proposal, use `sovara "
+            "lessons proposals preview`.",
         )
     allowed = [
         (layer, revision)
@@ -88,7 +89,7 @@ def _find(
     if not allowed:
         parent = found[0][0].name
         raise NotAllowed(
-            f"That is a past revision of {parent}, and the token doesn't hold there.",
+            f"That is a past revision of {parent}, and your token is not valid in that project.",
             hint=f"Use a server-wide token, or leave {parent} unpinned.",
         )
     ids.require_one([revision.revision_id for _, revision in allowed], typed, "revision")

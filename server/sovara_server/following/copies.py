@@ -46,7 +46,10 @@ class Copies:
     ) -> Answer:
         """`request_id` is the same when a client sends the request again."""
         if request.at is not None:
-            raise Invalid("A local copy holds no past revisions.", hint="Ask the team server.")
+            raise Invalid(
+                "A local copy holds no past revisions.",
+                hint="Send this request to the team server instead.",
+            )
         return self._use(upstream, selector).retrieve(upstream, request, request_id, personal)
 
     def lesson(self, upstream: Upstream, selector: str, typed_id: str) -> LessonAtRevision:

@@ -58,7 +58,7 @@ class Link:
             if page.head is None:
                 if cursor is None and page.position == position:
                     return None
-                raise self._unreachable("its reply is not sovara's")
+                raise self._unreachable("its reply did not come from a sovara server")
             on_page()
             if update is None or page.starts_again:
                 update = Update(page.position, page.head, page.starts_again)
@@ -76,7 +76,7 @@ class Link:
             request = ReadFeed(trial=trial.trial_id, cursor=cursor, model=model)
             page = self.send(endpoints.READ_FEED, request)
             if page.head is None:
-                raise self._unreachable("its reply is not sovara's")
+                raise self._unreachable("its reply did not come from a sovara server")
             if page.head.trial is None or page.head.trial.trial_id != trial.trial_id:
                 update.head, update.trial_lessons = replace(update.head, trial=None), {}
                 return
@@ -109,7 +109,9 @@ class Link:
         try:
             return codec.decode_reply(response.content, endpoint.reply)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
-            raise self._unreachable("its reply is cut short, or is not sovara's") from None
+            raise self._unreachable(
+                "its reply was cut short, or did not come from a sovara server"
+            ) from None
 
     def close(self) -> None:
         if self._http is not None:
@@ -121,10 +123,13 @@ class Link:
             error = error_from_json(msgspec.json.decode(response.content)["error"])
         except (ValueError, LookupError, TypeError, RecursionError):
             # A proxy's 401 or 404 says nothing of the token or the project.
-            return self._unreachable(f"its reply is not sovara's (HTTP {response.status_code})")
+            return self._unreachable(
+                f"its reply did not come from a sovara server (HTTP {response.status_code})"
+            )
         if error.message == _NO_ROUTE:
             return Unreachable(
-                f"The server at {self.upstream.url} is too old to keep a local copy of.",
+                f"The server at {self.upstream.url} runs a release that is too old to support "
+                "local copies.",
                 hint="Upgrade the team server.",
             )
         return error

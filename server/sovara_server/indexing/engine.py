@@ -129,7 +129,8 @@ class Engine:
         self.await_vectors(index)
         if self.model.status().state != "off" and self.embeddings(index) is None:
             raise Unreachable(
-                f"The answer would be by keywords alone: {self._why_no_embeddings(index)}.",
+                "The search could match only by keywords, because "
+                f"{self._why_no_embeddings(index)}.",
                 hint="Try again once `sovara status` says that the model is ready.",
             )
 

@@ -123,7 +123,9 @@ class Gateway:
                 hint="Raise the server's model_output_tokens, or the model's context.",
             )
         if answer.ending == "refused":
-            raise ModelFailed("The model refused to reply.", hint="Try again, or another model.")
+            raise ModelFailed(
+                "The model refused to reply.", hint="Try again, or use another model."
+            )
 
     @property
     def _is_self_hosted(self) -> bool:
@@ -167,13 +169,14 @@ class Gateway:
         connect, default_url, key_variable = _PROVIDERS[kind]
         if find_spec(kind) is None:
             raise ModelFailed(
-                f"The server lacks the {kind} package.",
+                f"The {kind} package is not installed on the server.",
                 hint="Install sovara with its extra: `uv tool install '.[llm]'`.",
             )
         key = self._settings.model_api_key or os.environ.get(key_variable)
         if not key and not base_url:
             raise ModelFailed(
-                f"The server has no key for {kind}.", hint=f"Set {key_variable} or model_api_key."
+                f"The server has no API key for {kind}.",
+                hint=f"Set {key_variable} or model_api_key.",
             )
         return connect(
             ModelSettings(model, base_url or default_url, key or "none", self._output_tokens)

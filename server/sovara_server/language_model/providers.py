@@ -151,4 +151,7 @@ def _failure(error: Exception) -> ModelFailed | TimeoutError:
         if getattr(error, "code", None) == "insufficient_quota":
             hint = _HINTS[402]
         return ModelFailed(f"The model's provider answered HTTP {status}.", hint=hint)
-    return ModelFailed("The model's provider can't be reached.", hint="Check it, then try again.")
+    return ModelFailed(
+        "The model's provider can't be reached.",
+        hint="Check that the provider is running and that the server can reach it, then try again.",
+    )

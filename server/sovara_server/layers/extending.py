@@ -20,7 +20,9 @@ MOST_ANCESTORS = 20
 def extend_project(call: ProjectCall, request: ExtendProject) -> Project:
     """Make a project's answers include another project's lessons, or stop that."""
     # A token holds in one project or in all, so no other admin is an admin of both.
-    call.caller.require_server_wide("change what a project extends, which takes an admin of both")
+    call.caller.require_server_wide(
+        "change what a project extends, since that needs an admin of both projects"
+    )
     # These take turns, so two of them can't each add half of a cycle.
     with call.transaction(WHOLE_DATABASE) as connection:
         child = projects.get(connection, call.project.project_id)
@@ -46,7 +48,10 @@ def _remove(connection: Connection, child: ProjectRow, parent: ProjectRow) -> No
 def _add(connection: Connection, child: ProjectRow, parent: ProjectRow) -> None:
     require_live(parent)
     if parent.project_id == child.project_id:
-        raise Invalid("A project can't extend itself.", hint="Name the child with --project-id.")
+        raise Invalid(
+            "A project can't extend itself.",
+            hint="Use --project-id to name the project that should inherit the lessons.",
+        )
     if child in Stack.read(connection, parent).ancestors:
         raise Invalid(
             f"{quoted(parent.name)} already inherits from {quoted(child.name)}, "

@@ -106,7 +106,9 @@ def to_decide(
     }
     found = [_find(rows, typed) for typed in typed_ids]
     if not all(may_decide(call.caller, row) for row in found):
-        raise NotAllowed("Others' runs taught this too, so a publisher decides on it.")
+        raise NotAllowed(
+            "This candidate also came from other users' runs, so only a publisher can decide on it."
+        )
     return found
 
 
@@ -140,7 +142,7 @@ def require_open(connection: Connection, call: ProjectCall, jobs: Jobs, row: Can
     """That a decision on it can be changed now."""
     if row.state == "applied":
         raise Locked(
-            f"Candidate {row.candidate_id} is applied.",
+            f"Candidate {row.candidate_id} has already been applied.",
             hint=f"Revert proposal {row.proposal_id} instead.",
         )
     if row.state == "being_applied":
@@ -152,7 +154,8 @@ def require_open(connection: Connection, call: ProjectCall, jobs: Jobs, row: Can
     running = {each.capture_job for each in row.evidence}
     if any(jobs.is_running(connection, call.project.project_id, job) for job in running):
         raise Locked(
-            "One of the candidate's traces is being captured.", hint="Wait for that to end."
+            "One of the candidate's traces is being captured.",
+            hint="Try again when that capture has finished.",
         )
 
 

@@ -115,7 +115,10 @@ def _lock_traces(call: ProjectCall, jobs: Jobs, request: Capture, job_id: str) -
             if not trace.step_count:
                 raise Invalid(f"The trace {ids.quoted(trace.trace_id)} has no steps.")
             if jobs.is_running(connection, project.project_id, trace.capture_job):
-                raise Locked("The trace is being captured.", hint="Wait for that to end.")
+                raise Locked(
+                    "The trace is already being captured.",
+                    hint="Try again when that capture has finished.",
+                )
             if request.step_count not in (None, trace.step_count):
                 raise _grew_error()
             trace.capture_job = job_id
@@ -208,5 +211,6 @@ def _combine_evidence(first: Suggestion, second: Suggestion) -> Suggestion:
 
 def _grew_error() -> StaleRevision:
     return StaleRevision(
-        "The trace grew during the capture, so the result was discarded.", hint="Capture it again."
+        "The trace gained new steps during the capture, so the result was discarded.",
+        hint="Capture it again.",
     )

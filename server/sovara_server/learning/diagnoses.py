@@ -43,18 +43,32 @@ def checked_diagnosis(
         # A rewording stays: it may correct the lesson, and is then all that was learnt.
         if edit.pause:
             edit = replace(edit, pause=False)
-            dropped.append(Dropped(subject, "The run didn't have it yet, so it needs no pause."))
+            dropped.append(
+                Dropped(
+                    subject,
+                    "The run had not received the lesson yet, so the lesson needs no pause.",
+                )
+            )
     elif cause == "not_retrieved" and all(_came_by(lesson, each, last=False) for each in cited):
         cause = "ignored"
         triggers = edit.triggers if edit.pause else Triggers()
         edit = replace(edit, when_to_use="", examples=(), triggers=triggers)
-        dropped.append(Dropped(subject, "It was retrieved, so it needs no example or trigger."))
+        dropped.append(
+            Dropped(subject, "The lesson was retrieved, so it needs no example or trigger.")
+        )
     if cause == "not_retrieved" and _is_newer(known.first_published_at(lesson), cited):
-        dropped.append(Dropped(subject, "It was published after the run, so nothing missed it."))
+        dropped.append(
+            Dropped(
+                subject,
+                "The lesson was published after the run, so the run could not have retrieved it.",
+            )
+        )
         return Diagnosis(cause="missing", lesson_id=lesson.lesson_id)
     if cause == "not_retrieved" and lesson.always:
         edit = SmallEdit()
-        dropped.append(Dropped(subject, "It is always on by now, so every retrieval gives it."))
+        dropped.append(
+            Dropped(subject, "The lesson is now always-on, so every retrieval returns it.")
+        )
     elif cause == claim.cause == "not_retrieved" and edit == SmallEdit():
         edit = SmallEdit(examples=tuple(rule_examples))
     examples, bad = usable_examples(list(edit.examples), lesson.title, details)

@@ -74,7 +74,10 @@ def _propose(
         for row in chosen:
             current = now.get(row.candidate_id)
             if current is None or (current.state, current.plan) != ("chosen", row.plan):
-                raise StaleRevision("A decision changed meanwhile.", hint="Propose them again.")
+                raise StaleRevision(
+                    "Someone changed a candidate while the proposal was being made.",
+                    hint="Run `sovara candidates propose` again.",
+                )
             shown.require_open(connection, call, jobs, current)
 
         def record_placements(proposal_id: str | None) -> None:

@@ -117,7 +117,10 @@ class ReflectedChanges:
             self._check(new)
         change = LessonEdit(old, new)
         if mark_of(change) in self._rejected:
-            raise Invalid("A person rejected this very change before. `lessons teach` can add it.")
+            raise Invalid(
+                "A person rejected this very change before. To add it yourself, use `sovara "
+                "lessons teach`."
+            )
 
         key = change.lesson.lesson_id
         self.overlay.lessons[key] = change
@@ -148,7 +151,7 @@ class ReflectedChanges:
         if not (suggested.is_edit or _is_learned(old)):
             raise Invalid(f"Outside {limits.LEARNED_FOLDER}, it can propose only a small edit.")
         if old.inherited or old.overrides:
-            raise Invalid("An inherited lesson, and what replaces one, is for a person to change.")
+            raise Invalid("Only a person can change an inherited lesson or its replacement.")
         return replace(old, project=UNSET, inherited=UNSET)
 
     def _diagnosis(self, suggested: Suggested, old: Lesson, cited: list[Cited]) -> Diagnosis:
@@ -191,7 +194,10 @@ class ReflectedChanges:
     def _check(self, new: Lesson) -> None:
         # Even a proposal that is closed can be read for good, by every reader.
         if self._details.has_address(new):
-            raise Invalid("It has an e-mail address from a run. `lessons teach` can add it.")
+            raise Invalid(
+                "It has an e-mail address from a run. To add it yourself, use `sovara lessons "
+                "teach`."
+            )
         old = self._lessons.get(new.lesson_id)
         others = [lesson for lesson in self._lessons.values() if lesson is not old]
         is_new_text = old is None or old.content != new.content
@@ -205,7 +211,9 @@ class ReflectedChanges:
             validation.check_text("The rule", new.content, self._settings.learned_characters)
         rules = list(filter(_is_learned, others))
         if old is None and sum(not r.inherited for r in rules) >= self._settings.learned_rules:
-            raise Invalid(f"The folder has its most, {self._settings.learned_rules} rules.")
+            raise Invalid(
+                f"The folder already has its limit of {self._settings.learned_rules} rules."
+            )
         if learned_tokens([new, *rules]) > limits.LEARNED_TOKENS:
             raise Invalid("The folder's rules would no longer all fit the always-on budget.")
 

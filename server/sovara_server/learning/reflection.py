@@ -177,7 +177,7 @@ def _apply_if_passed(
         guards.require_open(proposal)
         status = mode_status(connection, project, project.settings.learning_mode)
         if status.mode != "automatic" or not status.automatic_allowed:
-            raise Invalid("Automatic learning has been stopped meanwhile.")
+            raise Invalid("Automatic learning was switched off while the reflection ran.")
         if saved_results.saved(connection, project, proposal, ProposalTest) != result.test:
             raise Invalid("Production or the cases changed during its test.")
         saved_results.require_pass(connection, project, proposal)
@@ -192,19 +192,23 @@ def _require_only_its_own_rules(overlay: Overlay) -> None:
             continue
         title = quoted(old.title)
         if new is None:
-            raise Invalid(f"It retires {title}, which is for a person to decide.")
+            raise Invalid(f"It removes {title}, which is for a person to decide.")
         if not old.path.startswith(limits.LEARNED_FOLDER):
             raise Invalid(f"It edits {title}, which is outside {limits.LEARNED_FOLDER}.")
         if old.origin != "reflected":
             raise Invalid(f"It rewords {title}, which a person wrote.")
         if (old.triggers, old.enforce) != (new.triggers, new.enforce):
-            raise Invalid(f"It gives {title} a trigger or a pause, so a person decides.")
+            raise Invalid(
+                f"It gives {title} a trigger or a pause, which is for a person to decide."
+            )
 
 
 def _require_nothing_personal(overlay: Overlay, details: PersonalDetails) -> None:
     for lesson in overlay.results():
         if found := details.possible(lesson):
-            raise Invalid(f"A rule repeats what may be personal from a run: {', '.join(found)}.")
+            raise Invalid(
+                f"A rule repeats details from a run that may be personal: {', '.join(found)}."
+            )
 
 
 def _require_strict_pass(test: ProposalTest) -> None:

@@ -49,7 +49,7 @@ def record_trace(call: ProjectCall, request: RecordTrace) -> Recorded:
             source = request.source and clean(request.source, limits.NAME)
             trace = TraceRow(project.project_id, key, caller.user_id, caller.user, True, source)
         elif not caller.owns(trace.author_id):
-            raise NotAllowed("That trace ID is taken.", hint="Choose another.")
+            raise NotAllowed("Another trace already has that ID.", hint="Choose another.")
         start = trace.step_count if request.start is None else request.start
         if start > trace.step_count:
             raise Invalid(
@@ -95,7 +95,7 @@ def annotate(call: ProjectCall, request: Annotate) -> TraceHead:
     """Say how a run went, what was true, or whether one step was good."""
     if (request.step is None) != (request.feedback is None):
         raise Invalid(
-            "Feedback needs a step, and a step needs feedback.",
+            "Feedback is about one step, so give both the step and the feedback.",
             hint="`sovara probe` numbers the steps. To judge the whole run, give it a label.",
         )
     if (request.label, request.groundtruth, request.feedback) == (None, None, None):

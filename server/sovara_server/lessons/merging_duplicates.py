@@ -24,7 +24,9 @@ def merge_lessons(call: ProjectCall, request: MergeLessons) -> Saved:
     def produce(corpus: StoredSnapshot) -> Draft:
         loser, keeper = lookup.find_lessons(corpus, [request.loser, request.keeper])
         if loser.lesson_id == keeper.lesson_id:
-            raise Invalid("A lesson can't be merged into itself.", hint="Name two lessons.")
+            raise Invalid(
+                "A lesson can't be merged into itself.", hint="Name two different lessons."
+            )
         if loser.overrides or keeper.switches_off:
             # Its removal would bring the inherited lesson back, and a switch-off reaches no agent.
             raise Invalid(

@@ -47,7 +47,10 @@ class _Faults:
             shown = self._found[:_MOST_FAULTS_SHOWN]
             if more := len(self._found) - len(shown):
                 shown.append(f"There are {more:,} more.")
-            raise Invalid("\n".join(shown), hint="Nothing was saved. Mend these and send it again.")
+            raise Invalid(
+                "\n".join(shown),
+                hint="Nothing was saved. Fix these problems, and send the rules again.",
+            )
 
 
 @serves(endpoints.SPLIT_LESSONS)
@@ -120,7 +123,7 @@ class _Splitting:
                 return self._already_split[matches[0]]
         lesson = lookup.find_lesson(self._corpus, typed)
         if lesson.overrides:
-            raise Invalid("It stands in for an inherited lesson, so it has to stay one lesson.")
+            raise Invalid("It overrides an inherited lesson, so it has to stay one lesson.")
         return lesson
 
     def _split(self, splitter: Splitter, rules: list[Rule]) -> None:

@@ -69,7 +69,8 @@ def _announce(host: str, port: int, tls: Tls | None) -> tuple[str, int]:
     host, port = serving.claim_port(host, port)
     if tls is None and not ip_address(host).is_loopback:
         _say(
-            "This is plain HTTP beyond loopback: put a proxy with TLS in front, or pass --tls-cert."
+            "Other computers can reach this server over unencrypted HTTP. Put a proxy with TLS in "
+            "front, or pass --tls-cert."
         )
     shown = f"[{host}]" if ":" in host else host
     _say(f"sovara is serving at {'https' if tls else 'http'}://{shown}:{port}")

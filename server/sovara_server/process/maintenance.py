@@ -47,7 +47,9 @@ def _require_current(database: Database) -> None:
 def _existing(location: str) -> Database:
     database = Database(location)
     if not database.backend.exists():
-        raise NotFound(f"There is no database at {location}.", hint="Name one with --database.")
+        raise NotFound(
+            f"There is no database at {location}.", hint="Name the database with --database."
+        )
     return database
 
 

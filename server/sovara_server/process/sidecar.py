@@ -76,13 +76,19 @@ class Sidecar:
 
     def _send_metrics(self, req: falcon.Request, resp: falcon.Response) -> None:
         if not self._has_our_token(req):
-            raise NotSignedIn("A sidecar's metrics need the token that it follows with.")
+            raise NotSignedIn(
+                "To read a sidecar's metrics, send the token that the sidecar uses for the team "
+                "server."
+            )
         resp.data, resp.content_type = self._monitor.exposition()
 
     def _readiness(self) -> Health:
         if not self._can_answer:
             # The cause names the project and the team server, and this route takes no token.
-            raise Unreachable("There is no copy to answer from.", hint="The log says why.")
+            raise Unreachable(
+                "The sidecar has no local copy to answer from.",
+                hint="The sidecar's log gives the cause.",
+            )
         return Health("ready")
 
     def _keep_ready(self, project: str) -> None:

@@ -113,8 +113,8 @@ def _refuse_halves(
     together = [*dropped, *others]
     raise Invalid(
         f"Nothing was dropped, since that is only part of one change: {_listed(reasons, '; ')}.",
-        hint=f"Drop them together, with --lesson {','.join(map(ids.short, together))}. To do "
-        f"without that text, use `sovara lessons rm` or `update` with --proposal "
+        hint=f"Drop them together, with --lesson {','.join(map(ids.short, together))}. To "
+        "remove that text, use `sovara lessons rm` or `update` with --proposal "
         f"{ids.short(proposal.proposal_id)}.",
         lesson_ids=together,
     )

@@ -15,9 +15,11 @@ from sovara_wire.retrieval import Answer, Retrieve
 def preview(call: ProjectCall, engine: Engine, proposal: str, request: Retrieve) -> Answer:
     """Answer as `retrieve` would once a proposal is applied."""
     if request.session is not None:
-        raise Invalid("A preview delivers nothing, so it takes no session.")
+        raise Invalid("A preview delivers nothing, so it can't be given a session.")
     if request.at is not None:
-        raise Invalid("A preview is of production as it is now, so it takes no revision.")
+        raise Invalid(
+            "A preview always builds on current production, so it can't be given a revision."
+        )
     query = read_query(request, call.project.settings)
     merged = merge_into_production(call, engine, proposal)
     outcome = "there is nothing to preview yet"

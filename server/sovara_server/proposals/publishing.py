@@ -186,7 +186,7 @@ def require_publishable(
     sync = syncs.pending_of(connection, proposal.proposal_id)
     if sync is not None and syncs.head(connection, sync.key)[0] != sync.version:
         raise SyncMoved(
-            "A later sync of these files has landed, which this proposal would undo.",
+            "A later sync of these files has been published, and this proposal would undo it.",
             hint="Run `sovara lessons sync` again.",
         )
     require_within_caps(project.snapshot(connection), overlay, project.settings)

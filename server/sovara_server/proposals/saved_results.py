@@ -60,7 +60,7 @@ def require_pass(connection: Connection, project: ProjectRow, proposal: Proposal
     outdated = test is not None and test.verdict == "passed" and not test.passed_with
     if test is None or test.stale or outdated or test.answered_by == "proposer":
         raise GateStale(
-            "The proposal has no fresh test; nothing was published.", hint=f"Run {run}."
+            "The proposal has no up-to-date test; nothing was published.", hint=f"Run {run}."
         )
     if test.verdict != "passed":
         error = GateFailed if test.verdict == "failed" else GateUntested

@@ -135,8 +135,8 @@ def _refuse(new: NewText) -> None:
         what, placeholder = "a payment card number", "CARD_NUMBER"
     raise SecretFound(
         f"{field} seems to hold {what}; nothing was saved.",
-        hint=f"History would keep it, so write a placeholder such as {placeholder}. "
-        "If this is a false alarm, pass --allow-secret.",
+        hint="It would stay in the project's history, so write a placeholder such as "
+        f"{placeholder}. If this is a false alarm, pass --allow-secret.",
         field=field,
     )
 

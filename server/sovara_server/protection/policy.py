@@ -83,7 +83,10 @@ def _ended_notice(project: ProjectRow, holder: ProjectRow, proposal_id: str) -> 
     # This project's admin may have no access to the projects that extend it.
     is_own = holder.project_id == project.project_id
     trial = f"the trial of proposal {proposal_id}" if is_own else "a child project's trial"
-    return f"This ended {trial}, which lacks what the protection asks for."
+    return (
+        f"This ended {trial}, which doesn't have the approvals or the test that the folder now "
+        "needs."
+    )
 
 
 def follow_moves(connection: Connection, project: ProjectRow, overlay: Overlay, user: str) -> None:
@@ -108,8 +111,8 @@ def require_may_remove_cases(caller: Caller, project: ProjectRow) -> None:
     tested = [folder for folder in project.protected_folders if folder.require_pass]
     if tested and not caller.has("admin"):
         raise NotAllowed(
-            f"Only an admin can remove cases, since {paths.shown(tested[0].path)} is protected "
-            "by their test.",
+            f"Only an admin can remove cases, since {paths.shown(tested[0].path)} is a protected "
+            "folder that requires them to pass.",
             hint="Ask an admin to run `sovara cases rm`.",
         )
 
@@ -160,7 +163,7 @@ def _shown(connection: Connection, caller: Caller, project: ProjectRow) -> Polic
         ]
         named = {name for folder in folders for name in folder.approvers}
         notices += [
-            f"{name} can't approve yet, since that takes a publisher's token. An admin can make "
+            f"{name} can't approve yet, since they have no publisher's token. An admin can make "
             f"one with `sovara tokens create --name {shlex.quote(name)} --role publisher "
             f"--project-id {shlex.quote(project.name)}`."
             for name in Approvers(connection, caller).unable(project.project_id, named)

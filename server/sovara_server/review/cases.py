@@ -145,7 +145,9 @@ def _checked(case: NewCase, finder: _LessonFinder, project: ProjectRow) -> Case:
         for typed in (case.must_retrieve, case.must_not_retrieve)
     )
     if set(must) & set(must_not) or (must and case.retrieves_nothing):
-        raise Invalid("The case both must and must not retrieve a lesson.")
+        raise Invalid(
+            "The case names the same lesson as one that it must retrieve and one that it must not."
+        )
     fields: dict[str, Any] = structs.asdict(case) | {
         "must_retrieve": must,
         "must_not_retrieve": must_not,

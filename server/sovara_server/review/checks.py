@@ -89,8 +89,8 @@ def always_on_budget(merged: MergedProposal) -> Iterator[Finding]:
         message = (
             f"Always-on lessons need about {sum(map(budget.tokens, hits)):,} tokens and have "
             f"{room:,}, so {len(left_out):,} would be left out of answers other than the hook's. "
-            "Give some triggers instead, or raise always_tokens with "
-            "`sovara projects settings`."
+            "Give some of them triggers instead, or raise always_tokens with `sovara projects "
+            "settings`."
         )
         yield Finding("always_on_budget", "warning", [hit.lesson_id for hit in left_out], message)
 

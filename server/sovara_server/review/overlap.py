@@ -31,7 +31,11 @@ _FROM_RUNS = ("taught", "captured", "reflected")
 _WORDING = {
     "same": ("near_duplicate", "reads much like", "Keep one, or correct one if they disagree."),
     "contradicts": ("contradiction", "may contradict", "Correct one, or say when each applies."),
-    "resembles": ("related_lesson", "resembles", "If it replaces that rule, edit or remove that."),
+    "resembles": (
+        "related_lesson",
+        "resembles",
+        "If it replaces that rule, edit or remove the older lesson.",
+    ),
 }
 
 

@@ -59,7 +59,7 @@ def run_review(
     if result.model_review.status == "failed":
         raise ModelFailed(
             result.model_review.message,
-            hint="The other checks are saved; --no-model runs them alone.",
+            hint="The results of the other checks were saved. Pass --no-model to run only those.",
         )
     return result
 

@@ -37,8 +37,8 @@ def example_offer(lesson: Lesson, request: str) -> ExampleOffer | None:
         )
     if lesson.inherited_from:
         message += (
-            " The lesson is inherited, so this proposes a replacement in this project. To mend "
-            f"it for all, add the example in {ids.quoted(lesson.inherited_from)} instead."
+            " The lesson is inherited, so this proposes a replacement in this project. To fix it "
+            f"for every project, add the example in {ids.quoted(lesson.inherited_from)} instead."
         )
     return ExampleOffer(message, example, replaces, shlex.join(words), bool(lesson.personal))
 

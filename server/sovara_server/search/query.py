@@ -71,7 +71,7 @@ def read_query(request: Retrieve, settings: Settings) -> Query:
     def clamped(name: str, most: int) -> int:
         wanted: int = getattr(request, name) or getattr(settings, name)
         if wanted > most:
-            notices.append(f"{name} was lowered from {wanted:,} to its most, {most:,}.")
+            notices.append(f"{name} was lowered from {wanted:,} to its maximum, {most:,}.")
         return min(wanted, most)
 
     return Query(

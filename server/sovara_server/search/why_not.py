@@ -43,8 +43,9 @@ def find_lesson(index: Index, typed: str) -> Lesson:
     if not found:
         raise NotFound(
             f"There is no lesson {ids.quoted(typed)} to retrieve.",
-            hint="It was removed, replaced or switched off, or its proposal is not applied yet; "
-            "`proposals preview` searches with a proposal.",
+            hint="It was removed, replaced or switched off, or its proposal has not been "
+            "applied yet. To search with a proposal, use `sovara lessons proposals "
+            "preview`.",
         )
     return found[0]
 
@@ -76,7 +77,7 @@ def _why_below_floor(lesson: Lesson, ranking: Ranking) -> str:
     if not is_automatic and parts.floor > 1:
         return f"min_score is {parts.floor:g}, which no text reaches: a score is at most 1."
     if is_automatic and is_bare_reply(ranking.request):
-        return "the text is a bare reply, which names no subject."
+        return "the text is only a short reply that names no subject."
     if not parts.relevance:
         return f"it has nothing in common with the text. {advice}"
     if is_automatic and parts.subject < LEAST_SUBJECT:

@@ -78,7 +78,9 @@ class Database:
     def drop_deleted_data(self) -> None:
         with self.connect() as connection:
             if not self.backend.drop_deleted_data(connection):
-                raise Unreachable("A long read keeps the database's log from being emptied.")
+                raise Unreachable(
+                    "The database's log can't be emptied while a long read is running."
+                )
 
     def close(self) -> None:
         self.backend.engine.dispose()

@@ -161,4 +161,4 @@ def _differences(
         yield f"the folder {path} has contents but doesn't exist"
     marks = Counter(mark for lesson in lessons for mark in validation.marks(lesson))
     if any(count > 1 for count in marks.values()):
-        yield "two of its lessons are twins"
+        yield "two of its lessons are duplicates of each other"

@@ -36,8 +36,8 @@ def require_small_enough(caller: Caller, overlay: Overlay) -> None:
     """A review embeds and indexes the plan, and a reader must not be able to fill the server."""
     if not caller.has("proposer") and len(codec.encode(overlay.results())) > _MOST_FOR_A_READER:
         raise NotAllowed(
-            f"A reader can have {_MOST_FOR_A_READER // limits.MIB} MiB of changed lessons "
-            "reviewed, and this plan has more.",
+            f"With a reader's token, you can have at most {_MOST_FOR_A_READER // limits.MIB} MiB "
+            "of changed lessons reviewed, and this sync changes more.",
             hint="Use a proposer's token, or leave out --review.",
         )
 

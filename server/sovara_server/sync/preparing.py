@@ -37,7 +37,9 @@ def checked_plan(
     base, sent = syncs.files(connection, key), {file.name for file in incoming}
     kept = {file.name for file in base if request.files.get(file.name) == file.hash} - sent
     if syncs.head(connection, key)[0] != request.version or request.files.keys() - kept - sent:
-        raise SyncMoved("Another sync of this source landed meanwhile.", hint="Sync again.")
+        raise SyncMoved(
+            "Another sync of these files was published while this one ran.", hint="Sync again."
+        )
     if len(sent) != len(incoming):
         raise Invalid("A file was sent twice.")
     root = paths.normalise(request.path)
@@ -77,8 +79,8 @@ def checked_plan(
         raise MergeConflict(
             f"The files and the server clash in {counted(len(plan.conflicts), 'place')}; nothing "
             f"was saved.{''.join(map(_clash, plan.conflicts[:10]))}",
-            hint="Make the files agree, or pass --take files or --take server. To start from the "
-            "server's words, undo the edit in the file and run the sync with --pull.",
+            hint="Make the files agree, or pass --take files or --take server. To start from "
+            "the server's text, undo the edit in the file and run the sync with --pull.",
             conflicts=plan.conflicts,
         )
     return plan

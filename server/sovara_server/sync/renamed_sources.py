@@ -122,8 +122,8 @@ class OtherSources:
             f"leave {counted(len(left), 'lesson')} of that one in place, such as the one from "
             f"{ids.quoted(left[0].name)}. Nothing was saved.",
             hint=f"If they take its place, pass --replaces {shlex.quote(selector)} once: its "
-            "lessons are then updated, and removed where they no longer have a file. If both "
-            "sources go on, pass --separate once.",
+            "lessons are then updated, and removed where they no longer have a file. If "
+            "you want to keep both sources, pass --separate once.",
             earlier_source=selector,
         )
 
@@ -139,7 +139,8 @@ class OtherSources:
         if not found:
             raise NotFound(
                 f"No other source named {ids.quoted(name)} has been synced to this project.",
-                hint="Sync without --replaces. If it is needed, the refusal gives the name.",
+                hint="Sync without --replaces. If the option is needed, the error will tell "
+                "you which name to pass.",
             )
         return (in_use or found)[0]
 

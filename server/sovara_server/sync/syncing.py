@@ -67,7 +67,9 @@ def sync(call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, reques
     """
     call.caller.require(_ROLES[request.mode])
     if (request.review and not request.dry_run) or (request.model and not request.review):
-        raise Invalid("model needs review, which needs the mode check.")
+        raise Invalid(
+            "`model` can be used only with `review`, and `review` only in the mode `check`."
+        )
     if request.model:
         # The model's provider may charge.
         call.caller.require("proposer")

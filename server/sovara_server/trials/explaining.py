@@ -38,9 +38,12 @@ def notes(result: TrialFinding, *, hook_counts: bool) -> list[str]:
     found = _sources(result.sources)
     if waiting := result.production.waiting + result.proposal.waiting:
         of_the_hook = (
-            "A session of the hook gets one when it has been quiet for 30 minutes."
+            "A coding assistant's session gets an outcome once it has been quiet for 30 minutes."
             if hook_counts
-            else "Sessions of the hook get none while the project's setting `outcomes` is off."
+            else (
+                "Coding assistants' sessions get no outcome while the project's setting "
+                "`outcomes` is off."
+            )
         )
         found.append(
             f"The rates leave out {counted(waiting, 'session')} with no outcome yet. An outcome is "

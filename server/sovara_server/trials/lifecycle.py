@@ -129,7 +129,8 @@ def _change(
         if overlay.lessons != trials.pinned(connection, trial.trial_id).lessons:
             raise StaleRevision(
                 f"The trial serves revision {trial.revision_id}, and the proposal has been edited "
-                "since, so the trial can't be widened or lengthened; nothing was changed.",
+                "since, so the trial can't be given a larger share or a later end; nothing was "
+                "changed.",
                 hint=f"To try the edits, run `{_COMMAND} {proposal.proposal_id} --stop`, and "
                 "start a new trial.",
                 **guards.current_revisions(project, proposal),
@@ -158,7 +159,7 @@ def _end_date(typed: str) -> str:
     if ends_at is None:
         raise Invalid(
             "A trial must have an end date.",
-            hint="Give a date or a span such as 30d.",
+            hint="Give a date or a length of time, such as 30d.",
             field="ends",
         )
     if ends_at <= timestamp():

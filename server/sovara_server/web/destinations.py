@@ -36,7 +36,10 @@ def may_edit(visit: Visit, proposal_id: str) -> bool:
 
 def require_editable(visit: Visit, proposal_id: str) -> None:
     if not may_edit(visit, proposal_id):
-        raise Invalid("That proposal can't be edited: it is not open, not yours, or a sync's.")
+        raise Invalid(
+            "That proposal can't be edited, because it is no longer open, belongs to another user "
+            "or came from a sync."
+        )
 
 
 def offered(visit: Visit, lesson_id: str | None = None) -> list[ProposalRow]:

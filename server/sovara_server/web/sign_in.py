@@ -28,7 +28,9 @@ def show(visit: Visit, wanted: str | None = None) -> None:
 
 def with_token(visit: Visit) -> None:
     if visit.sessions.is_local:
-        raise NotAllowed("The local server takes only the link from `sovara ui`.")
+        raise NotAllowed(
+            "To sign in to the local server, open the link that `sovara ui` gives you."
+        )
     _begin(visit, visit.sessions.start_with_token(visit.field("token")))
     wanted = visit.query("next")
     visit.go(visit.sessions.root + (_with_draft(visit, wanted) if _is_page(wanted) else ""))

@@ -109,9 +109,9 @@ class RuleFiles:
         # With nothing else to offer, no import follows that would list them.
         if drift.dropped_before and not count:
             self._notice(
-                f"Not offered again: {counted(drift.dropped_before, 'change')} dropped from an "
-                "earlier import. `sovara lessons import . --include-dropped` proposes what was "
-                "dropped."
+                f"The import leaves out {counted(drift.dropped_before, 'change')} that someone "
+                "dropped from an earlier import. `sovara lessons import . --include-dropped` "
+                "proposes what was dropped."
             )
         return count
 

@@ -146,7 +146,10 @@ class _Checkout:
     def __init__(self, folder: Path = Path()) -> None:
         root = repository_root(folder.resolve())
         if root is None:
-            raise Usage("This folder is in no repository.", hint="Run it where the rule files are.")
+            raise Usage(
+                "This folder is not in a repository.",
+                hint="Run the command in the repository that holds the rule files.",
+            )
         self.root = root
 
     def place(self, name: str) -> Path:

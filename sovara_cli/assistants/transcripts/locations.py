@@ -21,7 +21,7 @@ def newest_in_repository(here: Path) -> Path:
             return file
     raise NotFound(
         f"There is no Claude Code or Codex transcript of a session in {root}.",
-        hint="Name one: `sovara traces import FILE`.",
+        hint="Name the transcript's file with `sovara traces import FILE`.",
     )
 
 

@@ -96,6 +96,6 @@ def _require_short(document: bytes, what: str) -> None:
     if len(document) > _LONGEST:
         raise TooLarge(
             f"{what} is one JSON document of over {_LONGEST // limits.MIB} MiB.",
-            hint="Write smaller batches, one a line, as the Collector's file exporter does.",
+            hint="Write smaller batches, one on each line, as the Collector's file exporter does.",
             limit=_LONGEST,
         )

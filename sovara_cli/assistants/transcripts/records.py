@@ -17,11 +17,10 @@ LONGEST_RECORD = 16 * limits.MIB
 _OPENING, _COMMA = re.compile(r"\s*\[\s*"), re.compile(r"\s*,\s*")
 _CLOSING = re.compile(r"\s*(\[\s*)?\]\s*")
 FORMAT_HINT = (
-    "Give a Claude Code or Codex transcript, or chat messages such as "
-    '{"role": "user", "content": "..."}: in a list, under "messages", or one a line. '
-    "For many runs, give a list of such objects, or one a line. "
-    "OpenTelemetry's spans must be in OTLP's JSON. "
-    "It must be UTF-8, and not compressed."
+    'Give a Claude Code or Codex transcript, or chat messages such as {"role": "user", "content": '
+    '"..."}: in a list, under "messages", or one on each line. For many runs, give a list of such '
+    "objects, or one on each line. OpenTelemetry's spans must be in OTLP's JSON. It must be "
+    "UTF-8, and not compressed."
 )
 
 
@@ -93,7 +92,8 @@ def _array_items(start: bytes, file: IO[bytes], name: str) -> Iterator[Any]:
 def _too_large(name: str, what: str, limit: int) -> TooLarge:
     return TooLarge(
         f"{name} {what} of over {limit // limits.MIB} MiB.",
-        hint="Write a list of runs or of messages, or one a line. Those may be of any length.",
+        hint="Write a list of runs or of messages, or one on each line. Those may be of any "
+        "length.",
         limit=limit,
     )
 

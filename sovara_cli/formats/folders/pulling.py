@@ -59,7 +59,8 @@ class Pull:
         # The server names the file, so the name is trusted only if it was found in the folder.
         if name not in self._files.hashes or self._disk.digest_of(name) == NOT_A_FILE:
             raise Invalid(
-                f"{name} is not a plain file in the folder, and a pull writes through no link.",
+                f"{name} is not a plain file in the folder, and a pull never writes through a "
+                "link.",
                 hint="No file was changed. Copy the server's change by hand.",
             )
         text = (self._disk.root / name).read_bytes().decode(errors="replace")

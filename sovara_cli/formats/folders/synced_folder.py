@@ -36,7 +36,8 @@ class SyncedFolder:
         }
         if not self.texts:
             raise Invalid(
-                f"{folder} holds no .md lesson, so syncing it would remove all that it brought.",
+                f"{folder} holds no .md lesson, so syncing it would remove every lesson that came "
+                "from it.",
                 hint="Check the path. To remove lessons, use `sovara lessons rm`.",
             )
         self.hashes = {

@@ -84,7 +84,7 @@ def read(file: SourceFile, settings: tuple[str, ...] = ()) -> RuleHeader:
         elif name in ("name", "title") and not header.title:
             header.title = text
         else:
-            file.skip(line, f"`{key}: {text[:60]}` means nothing to a lesson")
+            file.skip(line, f"`{key}: {text[:60]}` matches no field of a lesson")
     return header
 
 

@@ -58,7 +58,7 @@ def test_python_opts_in_by_keyword_for_the_url_that_it_names(hosts, with_key):
         assert client.status().server == PLAIN
     assert hosts.asked == [(f"{PLAIN}/v1/status", TOKEN)]
     with_key(PLAIN)
-    with pytest.raises(Usage, match="needs the URL"):
+    with pytest.raises(Usage, match="only together with a URL"):
         Client(allow_http=True)
 
 
