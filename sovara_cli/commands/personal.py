@@ -33,7 +33,7 @@ class Personal(Struct):
     help="Stop sending its lessons to your assistants. The project is kept.",
 )
 def personal(app: App, name: str | None, remove: bool) -> None:
-    """Show or choose your personal project, whose lessons only your assistants get.
+    """Show or choose your personal project, whose lessons are for you alone.
 
     Its lessons are added to all of your assistants' sessions, and stay on this computer. The
     project is on the local server, and is created if it doesn't exist. To work on it from any
