@@ -69,6 +69,7 @@ class Diagnosis(Struct):
 
 def diagnose(root: Path, home: Home, project: str | None) -> Diagnosis:
     found = Diagnosis(False, None, project, None, [], [])
+    errors: list[SovaraError] = []
     if not shutil.which("sovara"):
         fix = "Add its folder to the PATH that assistants start with."
         found.problems.append(Problem("sovara is not on PATH, so no hook can run.", fix))
@@ -81,11 +82,12 @@ def diagnose(root: Path, home: Home, project: str | None) -> Diagnosis:
                     Problem(*each) for each in differences(client, found.project, root)
                 ]
     except SovaraError as error:
+        errors.append(error)
         is_elsewhere = isinstance(error, NotFound) and found.server == "local"
         hint = _NOT_ON_THIS_COMPUTER if is_elsewhere else error.hint
         found.problems.append(Problem(error.message, hint))
     if found.project and found.server not in (None, "local"):
-        _check_copy(found, found.project, home, fetch=found.open_proposals is not None)
+        _check_copy(found, found.project, home, errors, fetch=found.open_proposals is not None)
     found.assistants = [_state(each, root, home, found.problems) for each in ASSISTANTS.values()]
     with _unusable_file_as_problem(found.problems, None):
         _check_instructions(found, root, home)
@@ -98,8 +100,16 @@ def diagnose(root: Path, home: Home, project: str | None) -> Diagnosis:
                 "Run `sovara onboard`.",
             )
         )
+    for cause in errors:
+        found.problems = _with_one_mention(cause, found.problems)
     found.ok = not found.problems
     return found
+
+
+def _with_one_mention(error: SovaraError, problems: list[Problem]) -> list[Problem]:
+    """The server, the copy and each hook can all meet one error, as with an archived project."""
+    repeats = [problem for problem in problems if error.message in problem.message][1:]
+    return [problem for problem in problems if not any(problem is each for each in repeats)]
 
 
 def _check_server(found: Diagnosis, home: Home) -> None:
@@ -132,7 +142,9 @@ def _check_server(found: Diagnosis, home: Home) -> None:
         raise errors[0]
 
 
-def _check_copy(found: Diagnosis, project: str, home: Home, *, fetch: bool) -> None:
+def _check_copy(
+    found: Diagnosis, project: str, home: Home, errors: list[SovaraError], *, fetch: bool
+) -> None:
     """With `fetch`, it asks as the hook does. That is pointless if the team server has failed."""
     try:
         choice = settings.chosen_server(home)
@@ -141,6 +153,8 @@ def _check_copy(found: Diagnosis, project: str, home: Home, *, fetch: bool) -> N
             local_copy.LocalCopies(home, choice).fetch(project)
         found.copy = local_copy.status_of(home, choice.url, project)
     except (SovaraError, OSError) as error:
+        if isinstance(error, SovaraError):
+            errors.append(error)
         fix = (
             error.hint
             if isinstance(error, SovaraError)

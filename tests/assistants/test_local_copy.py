@@ -141,6 +141,30 @@ def test_a_session_is_told_again_when_its_lessons_go_off_a_second_time(
         project.client.archive_project(project.name, undo=True)
 
 
+@pytest.mark.parametrize("has_rule_file", [True, False])
+def test_doctor_says_once_that_a_project_is_archived(
+    terminal, team, project, shop, home, monkeypatch, has_rule_file
+):
+    environment = signed_in_as(team.token, team, project)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    hook = Hook(shop.root, SOVARA_HOME=without_a_model(home).path, **environment)
+    if has_rule_file:
+        shop.write({"AGENTS.md": "## Installing\nUse npm.\n"})
+    if imported := terminal("onboard --assistant claude --yes")["imported"]:
+        project.apply(imported["proposal_id"])
+    project.client.archive_project(project.name)
+    local_server.stop(home)
+    wait_until(lambda: hook.prompt("refunds") == "" and hook.notice)
+
+    found = terminal("doctor").json
+
+    messages = [problem["message"] for problem in found["problems"]]
+    assert len(messages) == 1, messages
+    assert "is archived" in messages[0]
+    assert not found["ok"]
+
+
 def test_a_copy_that_has_been_out_of_touch_too_long_is_deleted_and_the_person_told(
     terminal, team, project, tmp_path, home, monkeypatch
 ):
