@@ -7,43 +7,24 @@ from contextlib import chdir, suppress
 from pathlib import Path
 
 import click
-from msgspec import Struct
 
 from sovara_cli.assistants.local_copy import LocalCopies
-from sovara_cli.assistants.setup import server_setup, supported, user_settings
+from sovara_cli.assistants.setup import report, server_setup, supported, user_settings
 from sovara_cli.assistants.setup.drift import missing_moved_rules
 from sovara_cli.assistants.setup.instructions import block_parts
 from sovara_cli.assistants.setup.parts import FileParts, Instructions, NoInstructions, ProjectChoice
-from sovara_cli.assistants.setup.plan import FileChange, Plan, working_root
+from sovara_cli.assistants.setup.plan import Plan, working_root
+from sovara_cli.assistants.setup.report import Installed, Onboarded
 from sovara_cli.assistants.setup.supported import ASSISTANTS, Assistant
-from sovara_cli.assistants.setup.teammates import Teammates, what_teammates_get
+from sovara_cli.assistants.setup.teammates import what_teammates_get
 from sovara_cli.client import logins, settings
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, together
 from sovara_cli.files.identity import repository_identity
-from sovara_cli.terminal import proposals
-from sovara_cli.terminal.text import bold, line, next_step, safe
-from sovara_wire.edits import Imported
+from sovara_cli.terminal.text import line
 from sovara_wire.errors import Invalid, SovaraError, Usage
 from sovara_wire.home import Home
 from sovara_wire.plurals import counted
-
-
-class Installed(Struct):
-    root: str
-    assistants: list[str]
-    changes: list[FileChange]
-    dry_run: bool
-
-
-class Onboarded(Installed):
-    project: str | None = None
-    server: str | None = None
-    new_project: bool = False
-    importable_lessons: int = 0
-    imported: Imported | None = None
-    teammates: Teammates | None = None
-
 
 _shared_options = together(
     click.option(
@@ -104,8 +85,8 @@ def onboard(
     is_installed = not (remove or dry_run)
     if is_installed and not shutil.which("sovara"):
         app.notice("sovara is not on PATH, so assistants can't run it yet.")
-    next_steps = _next_steps(result, user=user) if is_installed and result.changes else []
-    app.show(result, lambda: "\n".join([_onboarded(result, listed=interactive), *next_steps]))
+    next_steps = report.next_steps(result, user=user) if is_installed and result.changes else []
+    app.show(result, lambda: "\n".join([report.onboarded(result, listed=interactive), *next_steps]))
 
 
 @command(
@@ -133,7 +114,7 @@ def install_skill(
     result = Installed(str(root), [each.name for each in assistants], plan.changes(), dry_run)
     if not dry_run:
         plan.write()
-    app.show(result, lambda: _changes(result, done=not dry_run))
+    app.show(result, lambda: report.changes(result, done=not dry_run))
 
 
 def _for_user(
@@ -294,53 +275,6 @@ def _carry_out(app: App, plan: Plan, result: Onboarded, interactive: bool) -> On
 
 def _confirm(app: App, result: Onboarded) -> None:
     if result.changes or result.new_project:
-        app.print("\n".join([*_project(result), _changes(result, done=False)]), err=True)
+        app.print(report.planned(result), err=True)
         if not click.confirm("Go ahead?", default=True, err=True):
             raise Invalid("Nothing was changed.")
-
-
-def _project(result: Onboarded) -> list[str]:
-    if result.project is None:
-        return []
-    server = "the local server" if result.server == "local" else result.server
-    new = " (new)" if result.new_project else ""
-    return [f"Project {bold(line(result.project))}{new}, on {server}."]
-
-
-def _changes(result: Installed, *, done: bool) -> str:
-    if not result.changes:
-        return f"Nothing to change in {line(result.root)}."
-    past_tense = "d" if done else ""
-    rows = [f"  {change.action}{past_tense} {line(change.file)}" for change in result.changes]
-    heading = f"{'In' if done else 'To change in'} {line(result.root)}"
-    return "\n".join([f"{heading}, for {', '.join(result.assistants)}:", *rows])
-
-
-def _onboarded(result: Onboarded, *, listed: bool) -> str:
-    rows = [*_project(result), _changes(result, done=not result.dry_run)]
-    if listed and result.changes:
-        rows = [f"Changed {counted(len(result.changes), 'file')}."]
-    if result.imported:
-        rows += ["", proposals.imported(result.imported, "")]
-    elif result.importable_lessons:
-        lessons = counted(result.importable_lessons, "lesson")
-        label = f"The rule files here would add or change {lessons}"
-        rows.append(next_step(label, "sovara lessons import ."))
-    if result.teammates:
-        rows += ["", *map(safe, result.teammates.notes)]
-    if result.dry_run:
-        rows.append("This was a dry run; nothing was changed.")
-    return "\n".join(rows)
-
-
-def _next_steps(result: Onboarded, *, user: bool) -> list[str]:
-    if user:
-        rows = ["New sessions get lessons in every repository that has a .sovara.toml."]
-        if "codex" in result.assistants:
-            rows.append("In Codex, trust sovara's hooks in /hooks.")
-    else:
-        rows = [ASSISTANTS[name].first_use for name in result.assistants]
-        if lost := [name for name in result.assistants if not ASSISTANTS[name].finds_root]:
-            label = f"For sessions of {', '.join(lost)} that start in a subfolder, also run"
-            rows.append(next_step(label, "sovara onboard --user"))
-    return ["", *rows, next_step("Then check", "sovara doctor")]
