@@ -6,8 +6,9 @@ import msgspec
 from sqlalchemy import Connection, func, select
 
 from sovara_server.corpus.ids import new_id
+from sovara_server.store import projects
 from sovara_server.store.sql import chunks, execute_many
-from sovara_server.store.tables import cases, projects
+from sovara_server.store.tables import cases
 from sovara_wire.cases import Case
 
 _case_from = msgspec.json.Decoder(Case).decode
@@ -38,5 +39,4 @@ def remove(connection: Connection, project_id: str, case_ids: Collection[str]) -
 
 
 def _renew_version(connection: Connection, project_id: str) -> None:
-    chosen = projects.update().where(projects.c.project_id == project_id)
-    connection.execute(chosen.values(cases_version=new_id()))
+    projects.set_columns(connection, project_id, cases_version=new_id())

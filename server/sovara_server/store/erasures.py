@@ -3,8 +3,9 @@
 import msgspec
 from sqlalchemy import Connection, func, select
 
+from sovara_server.store import projects
 from sovara_server.store.sql import timestamp
-from sovara_server.store.tables import erasures, projects
+from sovara_server.store.tables import erasures
 from sovara_wire.erasure import Erased, Erasure
 
 
@@ -23,8 +24,7 @@ def add(
         reply=msgspec.json.encode(reply).decode(),
     )
     connection.execute(row)
-    chosen = projects.update().where(projects.c.project_id == project_id)
-    connection.execute(chosen.values(last_erasure_id=reply.erasure_id))
+    projects.set_columns(connection, project_id, last_erasure_id=reply.erasure_id)
 
 
 def every(connection: Connection, project_id: str) -> list[Erasure]:

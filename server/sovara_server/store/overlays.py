@@ -34,13 +34,13 @@ _ADD_LESSON, _ADD_FOLDER = proposal_lessons.insert(), proposal_folders.insert()
 
 def load(connection: Connection, proposal_id: str) -> Overlay:
     found = connection.execute(_LESSONS, {"proposal_id": proposal_id})
-    return Overlay(_edits(found), _folders(connection, proposal_id))
+    return Overlay(rows.edits_from(found), _folders(connection, proposal_id))
 
 
 def touched(
     connection: Connection, proposal_id: str, lesson_ids: Iterable[str]
 ) -> dict[str, LessonEdit]:
-    return _edits(
+    return rows.edits_from(
         row
         for chunk in chunks(lesson_ids)
         for row in connection.execute(_SOME_LESSONS, {"proposal_id": proposal_id, "keys": chunk})
@@ -127,13 +127,6 @@ def _open_with(
         .order_by(proposals.c.number.desc())
     )
     return connection.execute(statement.limit(1), parameters).scalar()
-
-
-def _edits(found: Iterable[Iterable[str]]) -> dict[str, LessonEdit]:
-    return {
-        key: LessonEdit(rows.optional_lesson_from(before), rows.optional_lesson_from(after))
-        for key, before, after in found
-    }
 
 
 def _folders(connection: Connection, proposal_id: str) -> dict[str, FolderEdit]:

@@ -98,31 +98,29 @@ def create(connection: Connection, name: str, author: str) -> ProjectRow:
     return project
 
 
+def set_columns(connection: Connection, project_id: str, **values: str | None) -> None:
+    connection.execute(projects.update().where(projects.c.project_id == project_id).values(values))
+
+
 def save_settings(connection: Connection, project_id: str, stored: str) -> None:
-    chosen = projects.update().where(projects.c.project_id == project_id)
-    connection.execute(chosen.values(stored_settings=stored))
+    set_columns(connection, project_id, stored_settings=stored)
 
 
 def save_ineffective(connection: Connection, project_id: str, listed: dict[str, bytes]) -> None:
-    chosen = projects.update().where(projects.c.project_id == project_id)
-    connection.execute(
-        chosen.values(stored_ineffective_lessons=msgspec.json.encode(listed).decode())
-    )
+    stored = msgspec.json.encode(listed).decode()
+    set_columns(connection, project_id, stored_ineffective_lessons=stored)
 
 
 def save_parents(connection: Connection, project_id: str, parent_ids: list[str]) -> None:
-    chosen = projects.update().where(projects.c.project_id == project_id)
-    connection.execute(chosen.values(stored_parents=msgspec.json.encode(parent_ids).decode()))
+    set_columns(connection, project_id, stored_parents=msgspec.json.encode(parent_ids).decode())
 
 
 def rename(connection: Connection, project_id: str, name: str) -> None:
-    chosen = projects.update().where(projects.c.project_id == project_id)
-    connection.execute(chosen.values(name=name))
+    set_columns(connection, project_id, name=name)
 
 
 def save_archived_at(connection: Connection, project_id: str, archived_at: str | None) -> None:
-    chosen = projects.update().where(projects.c.project_id == project_id)
-    connection.execute(chosen.values(archived_at=archived_at))
+    set_columns(connection, project_id, archived_at=archived_at)
 
 
 def every(connection: Connection) -> list[ProjectRow]:

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, fields
 
-from sqlalchemy import Connection, and_, bindparam, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, or_, select
 
 from sovara_server.corpus.ids import new_id
 from sovara_server.store import webhooks
@@ -150,24 +150,26 @@ def page(
     return [ProposalRow(*row) for row in connection.execute(statement, {"project_id": project_id})]
 
 
+def _has_event(kind: str) -> ColumnElement[bool]:
+    events = proposal_events.c
+    return exists().where(events.proposal_id == proposals.c.proposal_id, events.kind == kind)
+
+
 def unapplied_with_event(
     connection: Connection, project_id: str, kind: str, limit: int
 ) -> list[ProposalRow]:
     """Newest first."""
-    events = proposal_events.c
-    has_it = exists().where(events.proposal_id == proposals.c.proposal_id, events.kind == kind)
-    statement = _ALL.where(proposals.c.status.in_(("open", "closed")), has_it)
+    statement = _ALL.where(proposals.c.status.in_(("open", "closed")), _has_event(kind))
     newest = statement.order_by(proposals.c.number.desc()).limit(limit)
     return [ProposalRow(*row) for row in connection.execute(newest, {"project_id": project_id})]
 
 
 def drops_from(connection: Connection, project_id: str, kind: str, limit: int) -> list[str]:
     """What each drop says, of the proposals that have an event of this kind. Newest first."""
-    events, drop = proposal_events.c, proposal_events.alias().c
-    has_it = exists().where(events.proposal_id == proposals.c.proposal_id, events.kind == kind)
+    drop = proposal_events.alias().c
     statement = select(drop.body).where(
         proposals.c.project_id == project_id,
-        has_it,
+        _has_event(kind),
         drop.proposal_id == proposals.c.proposal_id,
         drop.kind == "dropped",
     )

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import Connection, func, select
 
+from sovara_server.store import projects
 from sovara_server.store.sql import equal
-from sovara_server.store.tables import approvals, policy_changes, projects, proposals
+from sovara_server.store.tables import approvals, policy_changes, proposals
 from sovara_wire.protection import PolicyChange, ProtectedFolder
 
 _MARK_BYTES = 16
@@ -35,8 +36,7 @@ def save_policy(
     change: PolicyChange,
 ) -> None:
     stored = msgspec.json.encode(sorted(folders, key=lambda folder: folder.path)).decode()
-    chosen = projects.update().where(projects.c.project_id == project_id)
-    connection.execute(chosen.values(stored_protection=stored))
+    projects.set_columns(connection, project_id, stored_protection=stored)
     logged = select(func.count()).where(policy_changes.c.project_id == project_id)
     connection.execute(
         policy_changes.insert().values(

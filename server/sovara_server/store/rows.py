@@ -1,10 +1,12 @@
 """How lessons and folders are laid out in rows."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
 from sovara_server.corpus import paths, validation
+from sovara_server.corpus.overlay import LessonEdit
 from sovara_wire.lessons import Lesson
 
 # PostgreSQL can't index long values, so sort keys are cut, and queries check the path too.
@@ -22,6 +24,14 @@ def document(lesson: Lesson | None) -> str | None:
 
 def optional_lesson_from(stored: str | None) -> Lesson | None:
     return None if stored is None else lesson_from(stored)
+
+
+def edits_from(found: Iterable[Iterable[str]]) -> dict[str, LessonEdit]:
+    """Each row has a lesson's ID, and its documents before and after."""
+    return {
+        key: LessonEdit(optional_lesson_from(before), optional_lesson_from(after))
+        for key, before, after in found
+    }
 
 
 def lesson_columns(lesson: Lesson | None) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.sql.compiler import SQLCompiler
 
 T = TypeVar("T")
+_CHUNK_SIZE = 500
 
 
 def equal(table: Table, *names: str) -> ColumnElement[bool]:
@@ -31,9 +32,9 @@ def prefix_range(prefix: str) -> dict[str, str]:
     return {"low": prefix, "high": prefix + "g"}
 
 
-def chunks(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+def chunks(items: Iterable[T]) -> Iterator[list[T]]:
     remaining = iter(items)
-    while chunk := list(islice(remaining, size)):
+    while chunk := list(islice(remaining, _CHUNK_SIZE)):
         yield chunk
 
 

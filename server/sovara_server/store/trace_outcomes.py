@@ -1,8 +1,9 @@
 """Whether a trace went well. Trials and statistics share this one definition."""
 
-from sqlalchemy import ColumnElement, and_, case, exists
+from sqlalchemy import ColumnElement, case, exists
 
 from sovara_server.store.tables import trace_steps, traces
+from sovara_server.store.traces import its_steps
 
 
 def trace_success() -> ColumnElement[int]:
@@ -20,6 +21,4 @@ def trace_success() -> ColumnElement[int]:
 
 
 def _has_feedback(thumb: str) -> ColumnElement[bool]:
-    steps = trace_steps.c
-    its_steps = and_(steps.project_id == traces.c.project_id, steps.trace_id == traces.c.trace_id)
-    return exists().where(its_steps, steps.feedback == thumb).correlate(traces)
+    return exists().where(its_steps(), trace_steps.c.feedback == thumb).correlate(traces)

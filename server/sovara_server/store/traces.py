@@ -93,12 +93,12 @@ def troubled(
     """Newest first, each with its last step that was marked down and its last that failed."""
 
     def last(condition: ColumnElement[bool]) -> Any:
-        found = select(trace_steps.c.step).where(_its_steps(), condition)
+        found = select(trace_steps.c.step).where(its_steps(), condition)
         return found.order_by(trace_steps.c.position.desc()).limit(1).scalar_subquery()
 
     down = trace_steps.c.feedback == "down"
     errored = and_(traces.c.errors > 0, traces.c.label.is_(None))
-    unhappy = or_(errored, traces.c.label != "success", exists().where(_its_steps(), down))
+    unhappy = or_(errored, traces.c.label != "success", exists().where(its_steps(), down))
     statement = _rows(project_id, within, author_id).add_columns(
         last(down), last(trace_steps.c.error)
     )
@@ -114,7 +114,7 @@ def liked(
     statement = (
         _rows(project_id, kept_for, author_id)
         .add_columns(steps.position)
-        .where(_its_steps(), steps.feedback == "up", steps.kind == "assistant", ~steps.drafted)
+        .where(its_steps(), steps.feedback == "up", steps.kind == "assistant", ~steps.drafted)
         .order_by(traces.c.number.desc(), steps.position)
     )
     return [(TraceRow(*stored), at) for *stored, at in map(list, connection.execute(statement))]
@@ -212,6 +212,7 @@ def _same(table: Any, trace: TraceRow) -> ColumnElement[bool]:
     return and_(table.c.project_id == trace.project_id, table.c.trace_id == trace.trace_id)
 
 
-def _its_steps() -> ColumnElement[bool]:
+def its_steps() -> ColumnElement[bool]:
+    """Joins a row of `traces` to its rows of `trace_steps`."""
     steps = trace_steps.c
     return and_(steps.project_id == traces.c.project_id, steps.trace_id == traces.c.trace_id)

@@ -7,11 +7,11 @@ import msgspec
 from sqlalchemy import Connection, select
 
 from sovara_server.corpus.ids import new_id
-from sovara_server.corpus.overlay import LessonEdit, Overlay
-from sovara_server.store import proposals, rows
+from sovara_server.corpus.overlay import Overlay
+from sovara_server.store import projects, proposals, rows
 from sovara_server.store.proposals import ProposalRow
 from sovara_server.store.sql import equal, execute_many, timestamp
-from sovara_server.store.tables import projects, trial_lessons, trials
+from sovara_server.store.tables import trial_lessons, trials
 from sovara_wire.trials import END_REASONS, EndReason, RunningTrial, Share, Trial
 
 SERVER = "sovara"
@@ -163,8 +163,7 @@ def _note_on_project(connection: Connection, trial: TrialRow) -> None:
     if trial.ended_at is None:
         running = msgspec.convert(msgspec.to_builtins(trial.shown()), RunningTrial)
         stored = msgspec.json.encode(running).decode()
-    chosen = projects.update().where(projects.c.project_id == trial.project_id)
-    connection.execute(chosen.values(stored_trial=stored))
+    projects.set_columns(connection, trial.project_id, stored_trial=stored)
 
 
 def get(connection: Connection, project_id: str, trial_id: str) -> TrialRow | None:
@@ -202,9 +201,4 @@ def pinned(connection: Connection, trial_id: str) -> Overlay:
     """Its changes of lessons. While it runs, each `before` is what production holds."""
     statement = select(*trial_lessons.c["lesson_id", "before", "document"])
     found = connection.execute(statement.where(trial_lessons.c.trial_id == trial_id))
-    return Overlay(
-        {
-            key: LessonEdit(rows.optional_lesson_from(before), rows.optional_lesson_from(after))
-            for key, before, after in found
-        }
-    )
+    return Overlay(rows.edits_from(found))
