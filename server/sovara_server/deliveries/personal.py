@@ -14,7 +14,6 @@ from msgspec.structs import replace
 
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.hashes import wording_hash
-from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.deliveries import retention
 from sovara_server.deliveries.sessions import AgentSession
 from sovara_server.indexing.engine import Engine
@@ -51,8 +50,8 @@ class PersonalProject:
             lessons = self.index.lessons()
             if project.project_id != self.project.project_id:
                 lessons = _new_to(index, lessons)
-            edits = {each.lesson_id: LessonEdit(None, self._marked(each)) for each in lessons}
-            known = _joined[index] = _Joined(made_from, index.changed(edits))
+            marked = {each.lesson_id: self._marked(each) for each in lessons}
+            known = _joined[index] = _Joined(made_from, index.with_lessons(marked))
         return known.joined
 
     def session(self, call: ProjectCall, name: str, request: Retrieve) -> AgentSession:
@@ -89,14 +88,15 @@ class _JoinedSession(AgentSession):
     ) -> None:
         self._personal_project, self._personal_index = personal.project, personal.index
         self._personal = AgentSession(personal.call, name, request)
-        self._shares_database = personal.call.database is call.database
+        self._personal_database = personal.call.database
+        self._shares_database = self._personal_database is call.database
         super().__init__(call, name, request)
 
     def lock(self, connection: Connection) -> None:
         super().lock(connection)
-        database = self._personal._call.database
+        database = self._personal_database
         with nullcontext(connection) if self._shares_database else database.connect() as own:
-            self._personal._read_held(own)
+            self._personal.read_held(own)
 
     def reassess_taken_back(self, index: Index) -> None:
         super().reassess_taken_back(index)
@@ -114,10 +114,10 @@ class _JoinedSession(AgentSession):
         return super().withdrawn(index, seq) + own
 
     def record_failure(self, ranking: Ranking) -> None:
-        self._record_failure(ranking, lambda lesson: not lesson.personal)
-        if self._agent.failed and any(match.lesson.personal for match in ranking.triggered()):
+        self.record_failure_among(ranking, lambda lesson: not lesson.personal)
+        if self.call_failed and any(match.lesson.personal for match in ranking.triggered()):
             self._personal.memory = self.memory
-            self._personal._record_failure(ranking, lambda lesson: bool(lesson.personal))
+            self._personal.record_failure_among(ranking, lambda lesson: bool(lesson.personal))
 
     def deliver(
         self,
@@ -160,5 +160,5 @@ class _JoinedSession(AgentSession):
 
     def _parted(self, gone: Sequence[Withdrawn]) -> tuple[list[Withdrawn], list[Withdrawn]]:
         """The personal lessons, and the others."""
-        own = [lesson for lesson in gone if lesson.lesson_id not in self._held]
-        return own, [lesson for lesson in gone if lesson.lesson_id in self._held]
+        own = [lesson for lesson in gone if not self.has_received(lesson.lesson_id)]
+        return own, [lesson for lesson in gone if self.has_received(lesson.lesson_id)]

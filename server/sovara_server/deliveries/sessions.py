@@ -40,6 +40,7 @@ class AgentSession:
         self.key = SessionKey(call.project.project_id, name)
         self._kept_for = call.project.deliveries_kept_for
         self._scope = f"sessions-{hash(name) % _QUEUES}"
+        self.call_failed = agent.failed
         self.memory = Memory()
         self.trial_of: Mapping[str, str] = {}
         """For each lesson that it gets from a trial and not from production, the trial's ID."""
@@ -56,7 +57,7 @@ class AgentSession:
                 if reset:
                     deliveries.release_all(connection, self.key, self.request_id)
         with call.database.connect() as connection:
-            self._read_held(connection)
+            self.read_held(connection)
             self._held_on_arrival = self._held
             if request.is_from_hook:
                 self.memory = _memory_from(session_memory.read(connection, self.key))
@@ -67,12 +68,12 @@ class AgentSession:
     def lock(self, connection: Connection) -> None:
         """Wait for the session's parallel requests, and catch up with what they recorded."""
         self.memory = _memory_from(session_memory.lock(connection, self.key))
-        self._read_held(connection)
+        self.read_held(connection)
 
     def save(self, connection: Connection, memory: Memory) -> None:
         session_memory.save(connection, self.key, msgspec.json.encode(memory).decode())
 
-    def _read_held(self, connection: Connection) -> None:
+    def read_held(self, connection: Connection) -> None:
         self._held = deliveries.held(connection, self.key, self._kept_for, self.request_id)
 
     def reassess_taken_back(self, index: Index) -> None:
@@ -84,6 +85,10 @@ class AgentSession:
 
     def withholds(self, lesson: Lesson) -> bool:
         return not self._repeats and self._has(lesson)
+
+    def has_received(self, lesson_id: str) -> bool:
+        """In any wording."""
+        return lesson_id in self._held
 
     def _has(self, lesson: Lesson) -> bool:
         held = self._held.get(lesson.lesson_id)
@@ -111,10 +116,11 @@ class AgentSession:
 
     def record_failure(self, ranking: Ranking) -> None:
         """If the agent's call failed, record that, and the misses of lessons that it had."""
-        self._record_failure(ranking, lambda _: True)
+        self.record_failure_among(ranking, lambda _: True)
 
-    def _record_failure(self, ranking: Ranking, counts: Callable[[Lesson], bool]) -> None:
-        if not (self._agent.failed and self._call.project.settings.outcomes):
+    def record_failure_among(self, ranking: Ranking, counts: Callable[[Lesson], bool]) -> None:
+        """Only the lessons that `counts` accepts can cover the failure, or miss."""
+        if not (self.call_failed and self._call.project.settings.outcomes):
             return
         name = effectiveness.call_name(ranking.query, self._agent.call_id)
         # Some hosts report a refused call as a failure. Where they don't name their calls, a
@@ -133,7 +139,7 @@ class AgentSession:
 
     def call_name(self, query: Query) -> str | None:
         """A failure's own call is over, so the next failure of that action is a miss."""
-        return None if self._agent.failed else effectiveness.call_name(query, self._agent.call_id)
+        return None if self.call_failed else effectiveness.call_name(query, self._agent.call_id)
 
     def deliver(
         self,

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
-from sovara_server.corpus.overlay import LessonEdit
 from sovara_server.indexing.embedding_model import Model
 from sovara_server.indexing.index_cache import MOST_BYTES, IndexCache
 from sovara_server.indexing.search_queue import SearchQueue
@@ -190,7 +189,5 @@ class Engine:
                 return index.compacted() if index.table.memory() > MOST_BYTES else index
             changes = stack.changes_since(connection, old.position)
             if changes is not None:
-                return index.changed(
-                    {key: LessonEdit(None, new) for key, new in changes.items()}
-                ).compacted()
+                return index.with_lessons(changes).compacted()
         return Index.of(stack.lessons(connection))

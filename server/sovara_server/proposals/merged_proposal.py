@@ -1,7 +1,6 @@
 """A proposal merged into production, which is what a preview, a review and a test read."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +9,7 @@ from sovara_server.access.call import ProjectCall
 from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.merge import Merged
 from sovara_server.corpus.merge import merge as merge_overlay
-from sovara_server.corpus.overlay import LessonEdit, Overlay
+from sovara_server.corpus.overlay import Overlay
 from sovara_server.indexing.engine import Engine
 from sovara_server.layers.stack import Stack
 from sovara_server.proposals import guards, lookup, saved_results
@@ -98,7 +97,7 @@ def merge_into_production(
                 merge = merged(connection, project, proposal)
                 changes = stack.changes_with(connection, project.project_id, merge.overlay.lessons)
                 break
-    return MergedProposal(call, engine, stack, proposal, merge, index, _with(index, changes))
+    return MergedProposal(call, engine, stack, proposal, merge, index, index.with_lessons(changes))
 
 
 def merge_unsaved(
@@ -111,11 +110,7 @@ def merge_unsaved(
         base = project.snapshot(connection, proposal.base_seq)
         merge = merge_overlay(overlay, base=base, production=project.snapshot(connection))
         changes = stack.changes_with(connection, project.project_id, merge.overlay.lessons)
-    return MergedProposal(call, engine, stack, proposal, merge, index, _with(index, changes))
-
-
-def _with(index: Index, changes: Mapping[str, Lesson | None]) -> Index:
-    return index.changed({key: LessonEdit(None, new) for key, new in changes.items()})
+    return MergedProposal(call, engine, stack, proposal, merge, index, index.with_lessons(changes))
 
 
 def _unapplied(

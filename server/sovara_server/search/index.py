@@ -44,8 +44,12 @@ class Index:
         return cls(table, np.ones(len(table.lessons), np.bool_))
 
     def changed(self, edits: Mapping[str, LessonEdit]) -> "Index":
-        leaving = [slot for lesson_id in edits for slot in self.slots_of(lesson_id)]
-        arriving = [slot for _, new in edits.values() if new for slot in self.table.add(new)]
+        return self.with_lessons({lesson_id: edit.after for lesson_id, edit in edits.items()})
+
+    def with_lessons(self, lessons: Mapping[str, Lesson | None]) -> "Index":
+        """Each takes the place of the lesson with its ID. None removes that lesson."""
+        leaving = [slot for lesson_id in lessons for slot in self.slots_of(lesson_id)]
+        arriving = [slot for new in lessons.values() if new for slot in self.table.add(new)]
         alive = np.zeros(max(len(self.alive), max(arriving, default=-1) + 1), np.bool_)
         alive[: len(self.alive)] = self.alive
         alive[leaving] = False
@@ -67,7 +71,7 @@ class Index:
         if index is None or len(index.expired) != count:
             lessons = (self.table.lessons[slot] for _, slot in self.expiring[:count])
             expired = {lesson.lesson_id: lesson for lesson in lessons}
-            index = self.changed({key: LessonEdit(old, None) for key, old in expired.items()})
+            index = self.with_lessons(dict.fromkeys(expired))
             index.expired = expired
             self._unexpired = index
         return index
