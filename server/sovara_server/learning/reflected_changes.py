@@ -21,9 +21,13 @@ from sovara_server.learning.known_lessons import KnownLessons
 from sovara_server.learning.personal_details import PersonalDetails
 from sovara_server.learning.resemblance import renewal_advice, with_text
 from sovara_server.learning.suggested_examples import usable_examples
-from sovara_server.proposals.learned_caps import learned_tokens
+from sovara_server.proposals.learned_caps import (
+    is_in_learned_folder,
+    learned_tokens,
+    reaches_agents,
+)
 from sovara_server.store.drops import SourceMark
-from sovara_wire import expiry, limits
+from sovara_wire import limits
 from sovara_wire.errors import Invalid
 from sovara_wire.learning import Diagnosis, Dropped
 from sovara_wire.lessons import Evidence, Lesson
@@ -86,7 +90,7 @@ class ReflectedChanges:
         self._expired: dict[bytes, Lesson] = {}
         now = time.time()
         for key, lesson in every.items():
-            if expiry.state(lesson.expires_at, now) != "expired" and not lesson.switches_off:
+            if reaches_agents(lesson, now):
                 self._lessons[key] = lesson
             elif not lesson.inherited and not lesson.switches_off:
                 self._expired[validation.text_mark(lesson)] = lesson
@@ -148,7 +152,7 @@ class ReflectedChanges:
             raise Invalid("It names no lesson that agents get.")
         if old.lesson_id in self.overlay.lessons:
             raise Invalid("Another of the changes is to the same lesson.")
-        if not (suggested.is_edit or _is_learned(old)):
+        if not (suggested.is_edit or is_in_learned_folder(old)):
             raise Invalid(f"Outside {limits.LEARNED_FOLDER}, it can propose only a small edit.")
         if old.inherited or old.overrides:
             raise Invalid("Only a person can change an inherited lesson or its replacement.")
@@ -205,21 +209,19 @@ class ReflectedChanges:
             raise Invalid(f"The lesson {ids.quoted(same[0].title)} has that text already.")
         if expired := self._expired.get(validation.text_mark(new)):
             raise Invalid(renewal_advice(expired))
-        if not _is_learned(new):
+        if not is_in_learned_folder(new):
             return
+        # Stricter than `require_within_caps`, which lets a folder stay over a cap that it has
+        # passed, and doesn't count the tokens of inherited rules.
         if is_new_text:
             validation.check_text("The rule", new.content, self._settings.learned_characters)
-        rules = list(filter(_is_learned, others))
+        rules = list(filter(is_in_learned_folder, others))
         if old is None and sum(not r.inherited for r in rules) >= self._settings.learned_rules:
             raise Invalid(
                 f"The folder already has its limit of {self._settings.learned_rules} rules."
             )
         if learned_tokens([new, *rules]) > limits.LEARNED_TOKENS:
             raise Invalid("The folder's rules would no longer all fit the always-on budget.")
-
-
-def _is_learned(lesson: Lesson) -> bool:
-    return lesson.path.startswith(limits.LEARNED_FOLDER)
 
 
 def _kept(text: str, asked: int) -> str:

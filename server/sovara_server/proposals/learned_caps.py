@@ -55,13 +55,19 @@ def learned_tokens(rules: Iterable[Lesson]) -> int:
     return sum(budget.tokens(hit) for hit in hits if budget.is_learned(hit))
 
 
+def is_in_learned_folder(lesson: Lesson) -> bool:
+    return lesson.path.startswith(LEARNED_FOLDER)
+
+
+def reaches_agents(lesson: Lesson, now: float) -> bool:
+    return not lesson.switches_off and expiry.state(lesson.expires_at, now) != "expired"
+
+
 def _rules(lessons: Iterable[Lesson]) -> dict[str, Lesson]:
-    """Those in the folder that agents get."""
+    """Those that count towards the caps."""
     now = time.time()
     return {
         lesson.lesson_id: lesson
         for lesson in lessons
-        if lesson.path.startswith(LEARNED_FOLDER)
-        and not lesson.switches_off
-        and expiry.state(lesson.expires_at, now) != "expired"
+        if is_in_learned_folder(lesson) and reaches_agents(lesson, now)
     }
