@@ -95,14 +95,15 @@ def resolve(call: ProjectCall, engine: Engine, proposal: str, request: Resolve) 
         guards.check_proposal(connection, project, found, request.expected_revision)
         guards.require_open(found)
         guards.check_production(connection, project, found, request.expected_production)
-        result = merged(connection, project, found)
+        stored = overlays.load(connection, found.proposal_id)
+        result = merged(connection, project, found, stored=stored)
         summary = f"Settled {counted(len(result.conflicts), 'conflict')}"
         listed, settlement = result.conflicts, Settlement(request.take, request.resolutions)
         if listed:
-            result = merged(connection, project, found, settlement)
+            result = merged(connection, project, found, settlement, stored=stored)
         settlement.check_names(listed)
         overlay = without_conflicts(result, project, found, "nothing was changed")
-        saving.rewrite(call, connection, project, found, overlay, check)
+        saving.rewrite(call, connection, project, found, overlay, check, stored=stored)
         proposals.record(connection, found, "resolved", call.caller.user, summary)
         return lifecycle.shown(call, connection, project, found)
 

@@ -112,22 +112,28 @@ def rewrite(
     proposal: ProposalRow,
     changes: Overlay,
     check: SecretCheck,
+    *,
+    stored: Overlay,
 ) -> None:
-    """Replace all of a proposal's changes with ones on production's head, `in_transaction`."""
-    check.require_clean(changes, overlays.load(connection, proposal.proposal_id))
+    """Replace a proposal's `stored` changes with ones on production's head, `in_transaction`."""
+    check.require_clean(changes, stored)
     require_within_caps(project.snapshot(connection), changes, project.settings)
-    overlays.clear(connection, proposal.proposal_id)
-    overlays.insert(connection, proposal.proposal_id, changes)
     proposal.base_seq = project.head_seq
-    proposal.revise(call.caller.user_id)
+    _replace_changes(call, connection, proposal, changes)
 
 
 def keep_only(
     call: ProjectCall, connection: Connection, proposal: ProposalRow, part: Overlay
 ) -> None:
     """Replace a proposal's changes with some of them, on the same base. No text is new."""
+    _replace_changes(call, connection, proposal, part)
+
+
+def _replace_changes(
+    call: ProjectCall, connection: Connection, proposal: ProposalRow, changes: Overlay
+) -> None:
     overlays.clear(connection, proposal.proposal_id)
-    overlays.insert(connection, proposal.proposal_id, part)
+    overlays.insert(connection, proposal.proposal_id, changes)
     proposal.revise(call.caller.user_id)
 
 

@@ -110,9 +110,10 @@ def sync(call: ProjectCall, engine: Engine, gateway: Gateway, jobs: Jobs, reques
                 sync_closing.close_merged(call, connection, project, key)
             return result
         proposal = proposal or proposals.draft(project, call.caller.user, call.caller.user_id)
-        is_changed = overlays.load(connection, proposal.proposal_id) != plan.overlay
+        stored = overlays.load(connection, proposal.proposal_id)
+        is_changed = stored != plan.overlay
         if is_changed:
-            saving.rewrite(call, connection, project, proposal, plan.overlay, check)
+            saving.rewrite(call, connection, project, proposal, plan.overlay, check, stored=stored)
         if is_changed or proposal.title != title:
             proposal.title = title
             proposals.record(connection, proposal, "synced", call.caller.user, title)
