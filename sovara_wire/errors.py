@@ -23,6 +23,10 @@ class SovaraError(Exception):
         self.hint = hint
         self.details = details
 
+    @classmethod
+    def unexpected(cls, error: Exception) -> Self:
+        return cls(f"sovara met an unexpected error: {error!r}.", hint="Please report it.")
+
     def at(self, location: str | None) -> Self:
         """The same error, naming the file and line that caused it."""
         if location is None:

@@ -104,7 +104,7 @@ def _explained(error: Exception) -> SovaraError:
         return error
     if isinstance(error, OSError):
         return Invalid(f"{error.filename or 'A file'} can't be used: {error.strerror or error}.")
-    return SovaraError(f"sovara met an unexpected error: {error!r}.", hint="Please report it.")
+    return SovaraError.unexpected(error)
 
 
 def _misuse(error: click.UsageError) -> Usage:

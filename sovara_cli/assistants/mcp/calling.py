@@ -50,9 +50,7 @@ def call(tool: Tool, typed: dict[str, Any], project: str | None) -> types.CallTo
     except SovaraError as error:
         failure = error
     except Exception as error:
-        failure = SovaraError(
-            f"sovara met an unexpected error: {error!r}.", hint="Please report it."
-        )
+        failure = SovaraError.unexpected(error)
     return _result(_explained(failure), failed=True)
 
 

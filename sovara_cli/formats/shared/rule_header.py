@@ -12,7 +12,6 @@ from sovara_cli.formats.shared.format import SourceFile
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Triggers
 
-_PROSE = ("description", "name", "title")
 _GLOBS = ("globs", "apply_to", "applyto", "paths", "file_match_pattern")
 _ALWAYS = ("always_apply", "alwaysapply")
 _EVERY_FILE = ("**", "**/*", "./**", "./**/*")
