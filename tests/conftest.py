@@ -1,5 +1,6 @@
 import os
 from collections import Counter
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,6 +14,7 @@ from sovara_wire.copies import LIST_COPIES, REMOVE_COPIES, RemoveCopies
 from sovara_wire.home import Home
 from tests.support import postgres
 from tests.support.corpus import Project
+from tests.support.in_process import InProcessServer
 from tests.support.language_model import ScriptedModel
 from tests.support.local_servers import borrowing, without_a_model
 from tests.support.servers import Server
@@ -93,6 +95,13 @@ def model_server(tmp_path_factory, model_folder, new_database):
     ) as running:
         yield running
     assert "Traceback" not in running.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    """A team's server without sockets, on SQLite."""
+    with closing(InProcessServer(str(tmp_path_factory.mktemp("team") / "team.db"))) as server:
+        yield server
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import threading
 import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,6 +14,7 @@ from sovara_cli.client import logins
 from sovara_wire.errors import CopyExpired, CopyLoading, NotAllowed, NotSignedIn
 from tests.assistants.hooks import Hook
 from tests.support.servers import SOVARA, clean_environment
+from tests.support.serving import in_background
 
 
 class Listener(BaseHTTPRequestHandler):
@@ -39,15 +39,13 @@ def drip(out, request):
 
 @pytest.fixture
 def mock(tmp_path, home, borrow):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Listener) as listener:
+    with in_background(ThreadingHTTPServer(("127.0.0.1", 0), Listener)) as listener:
         listener.requests = []
         listener.answer = lambda out, _: out.write(b'HTTP/1.0 200 OK\r\n\r\n{"prompt": ""}')
         listener.url = f"http://127.0.0.1:{listener.server_port}"
         borrow(listener.server_port, "token")
         listener.hook = Hook(tmp_path, SOVARA_HOME=home.path, SOVARA_PROJECT="p")
-        threading.Thread(target=listener.serve_forever, args=[0.02], daemon=True).start()
         yield listener
-        listener.shutdown()
 
 
 def test_what_goes_into_a_file_is_sent_only_as_written_text(mock, tmp_path):

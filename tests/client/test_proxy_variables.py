@@ -1,10 +1,10 @@
 """The proxy that the environment names is used for a remote server, and never for loopback."""
 
-import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.support.serving import in_background
 from tests.support.terminal import spawn
 
 
@@ -23,14 +23,12 @@ def proxied(monkeypatch):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as proxy:
-        threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
+    with in_background(ThreadingHTTPServer(("127.0.0.1", 0), Refusing)) as proxy:
         for spell in (str.upper, str.lower):
             monkeypatch.delenv(spell("NO_PROXY"), raising=False)
             for name in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):
                 monkeypatch.setenv(spell(name), f"http://127.0.0.1:{proxy.server_port}")
         yield asked
-        proxy.shutdown()
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])

@@ -6,18 +6,7 @@ import click
 import pytest
 
 from sovara_cli.commands import root
-from tests.support.terminal import spawn
-
-
-def commands(group=root.sovara, above=""):
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        found = group.get_command(context, name)
-        if isinstance(found, click.Group):
-            yield from commands(found, f"{above}{name} ")
-        else:
-            yield above + name, found
-
+from tests.support.terminal import commands, spawn
 
 COMMANDS = dict(commands())
 

@@ -1,7 +1,6 @@
 """Each session gets its side of a trial, and is counted once the two sides would differ."""
 
 import random
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -16,16 +15,9 @@ from sovara_wire.endpoints import RETRIEVE
 from sovara_wire.lessons import ImportedFrom, Triggers, content_hash
 from sovara_wire.retrieval import AgentCall, Checkout, Retrieve
 from tests.support.corpus import Project
-from tests.support.in_process import InProcessServer
 from tests.support.trial_sessions import counted, pair, session_on
 
 PUSH, DEPLOY = Triggers(commands=("git push",)), Triggers(commands=("deploy",))
-
-
-@pytest.fixture(scope="module")
-def team(tmp_path_factory):
-    with closing(InProcessServer(str(tmp_path_factory.mktemp("team") / "team.db"))) as server:
-        yield server
 
 
 @pytest.fixture

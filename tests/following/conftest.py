@@ -1,7 +1,6 @@
 """A real team server and real copies in one process, with a clock that a test moves by hand."""
 
 import math
-from contextlib import closing
 
 import httpx
 import pytest
@@ -14,7 +13,6 @@ from sovara_server.indexing.embedding_model import Model
 from sovara_wire.following import Upstream
 from sovara_wire.retrieval import Retrieve
 from tests.support.corpus import Project
-from tests.support.in_process import InProcessServer
 
 URL = "https://team.example"
 DAY = 86_400
@@ -64,12 +62,6 @@ def connected(request, send):
 
 def disconnected(request, send):
     raise httpx.ConnectError("Connection refused")
-
-
-@pytest.fixture(scope="module")
-def team(tmp_path_factory):
-    with closing(InProcessServer(str(tmp_path_factory.mktemp("team") / "team.db"))) as server:
-        yield server
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -23,6 +22,7 @@ from sovara_server.store.database import Database
 from sovara_server.store.tables import vectors
 from tests.support.corpus import Project, numbered
 from tests.support.servers import Server, clean_environment, wait_until
+from tests.support.serving import in_background
 from tests.support.terminal import spawn
 
 REFUNDS = ("Refund window", "Refunds close after 30 days.", "A customer asks for a refund")
@@ -55,14 +55,12 @@ class Hub(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def hub(model_folder):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as mock:
+    with in_background(ThreadingHTTPServer(("127.0.0.1", 0), Hub)) as mock:
         names = ("tokenizer.json", "onnx/model_quantized.onnx")
         mock.files = {name: (model_folder / name).read_bytes() for name in names}
         mock.checksums = {k: hashlib.sha256(data).hexdigest() for k, data in mock.files.items()}
         mock.agents, mock.pause = [], 0
-        threading.Thread(target=mock.serve_forever, daemon=True).start()
         yield mock
-        mock.shutdown()
 
 
 def hub_environment(folder, port):

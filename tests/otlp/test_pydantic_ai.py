@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import pytest
 
 from tests.support.otlp import steps
 from tests.support.servers import clean_environment
+from tests.support.serving import in_background
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "pydantic_ai_agent.py"
 
@@ -40,10 +40,8 @@ class RefundingModel(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def model_url():
-    with HTTPServer(("127.0.0.1", 0), RefundingModel) as model:
-        threading.Thread(target=model.serve_forever, args=[0.02], daemon=True).start()
+    with in_background(HTTPServer(("127.0.0.1", 0), RefundingModel)) as model:
         yield f"http://127.0.0.1:{model.server_port}"
-        model.shutdown()
 
 
 @pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)

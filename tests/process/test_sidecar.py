@@ -2,7 +2,6 @@
 
 import signal
 import socket
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from wsgiref.simple_server import make_server
@@ -16,6 +15,7 @@ from sovara_server.process import foreground, passing_on
 from sovara_wire.errors import NotAllowed, NotSignedIn, Unreachable
 from tests.support.corpus import Project
 from tests.support.servers import Server, free_port, wait_until
+from tests.support.serving import in_background
 
 
 class Sidecar(Server):
@@ -123,8 +123,7 @@ def test_a_request_goes_on_unchanged_and_gains_no_other_callers_cookie():
         start_response("409 Conflict", [("Set-Cookie", "a=1"), ("Set-Cookie", "b=2")])
         return [b"no"]
 
-    with make_server("127.0.0.1", 0, record) as team:
-        threading.Thread(target=team.serve_forever, args=(0.01,), daemon=True).start()
+    with in_background(make_server("127.0.0.1", 0, record)) as team:
         relay = relayed_to(f"http://127.0.0.1:{team.server_port}/base")
         headers = {"Authorization": "Bearer t", "Idempotency-Key": "k", "Sovara-Follow": "x"}
         reply = relay.post(
@@ -135,7 +134,6 @@ def test_a_request_goes_on_unchanged_and_gains_no_other_callers_cookie():
             passing_on.Relay("http://127.0.0.1:1/base").pass_on(
                 falcon.testing.create_req(path="/v1/../../other"), falcon.Response()
             )
-        team.shutdown()
 
     first, second = seen
     assert (reply.status_code, reply.text, set(reply.cookies)) == (409, "no", {"a", "b"})

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from tests.support import provider_rules
+from tests.support.serving import ServesInBackground
 
 
 class Raw(NamedTuple):
@@ -76,7 +77,7 @@ def _anthropic(raw):
     }
 
 
-class ScriptedModel(ThreadingHTTPServer):
+class ScriptedModel(ServesInBackground, ThreadingHTTPServer):
     """`script(instructions, data)` returns the reply's object, a `Raw`, or `HANG`."""
 
     def __init__(self):
@@ -96,11 +97,6 @@ class ScriptedModel(ThreadingHTTPServer):
             f"{provider.upper()}_API_KEY": provider_rules.KEY,
         }
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
-        return self
-
     def __exit__(self, *_):
         self.released.set()
-        self.shutdown()
-        self.server_close()
+        super().__exit__()

@@ -1,12 +1,13 @@
 """A proxy on loopback that passes each request on, and loses the replies that a test chooses."""
 
-import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
+from tests.support.serving import ServesInBackground
 
-class LossyProxy:
+
+class LossyProxy(ServesInBackground, ThreadingHTTPServer):
     """`loses(method, path, key)` says whether to drop a reply. `lost` lists those dropped."""
 
     def __init__(self, upstream, loses):
@@ -23,8 +24,8 @@ class LossyProxy:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
 
     def _pass_on(self, request):
         body = request.rfile.read(int(request.headers.get("Content-Length", 0)))
@@ -38,13 +39,8 @@ class LossyProxy:
         request.end_headers()
         request.wfile.write(reply.content)
 
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
     def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__exit__()
         self._upstream.close()
 
 

@@ -9,6 +9,8 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+from tests.support.serving import ServesInBackground
+
 
 class Received(NamedTuple):
     path: str
@@ -29,15 +31,14 @@ class Received(NamedTuple):
         return self.headers["webhook-signature"] == f"v1,{b64encode(digest).decode()}"
 
 
-class Receiver:
+class Receiver(ServesInBackground, ThreadingHTTPServer):
     """`answer(request)` gives a status, a status and headers, or pieces of a raw reply."""
 
     def __init__(self, answer=lambda request: 204):
+        super().__init__(("127.0.0.1", 0), _Handler)
         self.answer, self.requests = answer, []
         self.released = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.receiver = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/services/T0/B0/hush-hush"
+        self.url = f"http://127.0.0.1:{self.server_port}/services/T0/B0/hush-hush"
 
     def hang(self, request):
         """An answer that comes only once `released` is set."""
@@ -47,14 +48,9 @@ class Receiver:
     def events(self):
         return [(one.json["type"], one.json["data"]["proposal_id"]) for one in self.requests]
 
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
     def __exit__(self, *_):
         self.released.set()
-        self._server.shutdown()
-        self._server.server_close()
+        super().__exit__()
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -71,8 +67,8 @@ class _Handler(BaseHTTPRequestHandler):
         request = Received(self.path, headers, self.rfile.read(length))
         if len(request.body) < length:
             return
-        self.server.receiver.requests.append(request)
-        answer = self.server.receiver.answer(request)
+        self.server.requests.append(request)
+        answer = self.server.answer(request)
         if isinstance(answer, int):
             answer = (answer, {})
         if not isinstance(answer, tuple):

@@ -1,10 +1,11 @@
 """A relay on loopback that keeps every byte that is sent to a server."""
 
 import socket
-import threading
 from contextlib import suppress
 from select import select
 from socketserver import BaseRequestHandler, ThreadingTCPServer
+
+from tests.support.serving import ServesInBackground
 
 
 class _Relay(BaseRequestHandler):
@@ -18,18 +19,10 @@ class _Relay(BaseRequestHandler):
                 other[source].sendall(data)
 
 
-class RecordingProxy(ThreadingTCPServer):
+class RecordingProxy(ServesInBackground, ThreadingTCPServer):
     daemon_threads = True
 
     def __init__(self, upstream_port):
         super().__init__(("127.0.0.1", 0), _Relay)
         self.upstream_port, self.sent = upstream_port, bytearray()
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()

@@ -1,6 +1,5 @@
 """A loopback stand-in for any team server: asked directly, over TLS, or as a proxy."""
 
-import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import msgspec
@@ -10,6 +9,7 @@ from sovara_wire.feed import Feed, FeedHead
 from sovara_wire.lessons import Lesson
 from sovara_wire.projects import Identity, ServerStatus, Settings
 from sovara_wire.retrieval import ModelStatus
+from tests.support.serving import ServesInBackground
 
 TOKEN = "a-good-token"
 LESSON = "Refund within 30 days."
@@ -60,7 +60,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class RemoteHosts(ThreadingHTTPServer):
+class RemoteHosts(ServesInBackground, ThreadingHTTPServer):
     """Forwards nothing. `asked` lists each request's target and token."""
 
     request_queue_size = 32
@@ -88,11 +88,3 @@ class RemoteHosts(ThreadingHTTPServer):
             monkeypatch.delenv(spell("NO_PROXY"), raising=False)
             for name in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):
                 monkeypatch.setenv(spell(name), self.url)
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()

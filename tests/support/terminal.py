@@ -6,6 +6,9 @@ import shlex
 import subprocess
 from dataclasses import dataclass
 
+import click
+
+from sovara_cli.commands import root
 from sovara_cli.commands.root import run
 from tests.support.servers import SOVARA, clean_environment
 
@@ -28,6 +31,17 @@ class Outcome:
 
     def __getitem__(self, field):
         return self.json[field]
+
+
+def commands(group=root.sovara, above=""):
+    """Every command that is not a group, after its full name."""
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        found = group.get_command(context, name)
+        if isinstance(found, click.Group):
+            yield from commands(found, f"{above}{name} ")
+        else:
+            yield above + name, found
 
 
 def _arguments(line, extra):

@@ -4,7 +4,6 @@ import html
 import json
 import re
 import runpy
-import threading
 from pathlib import Path
 
 import httpx
@@ -18,6 +17,7 @@ from sovara_server.store import proposals
 from sovara_server.store.webhooks import WaitingEvent
 from sovara_server.webhooks import messages
 from tests.support.corpus import Project
+from tests.support.serving import in_background
 
 
 def test_each_turn_of_a_proposals_life_is_sent_in_order_and_signed(idle_server, hooked, receiver):
@@ -147,8 +147,8 @@ def test_the_documented_receiver_accepts_only_what_is_signed(hooked, receiver, m
     signing = {name: value for name, value in real.headers.items() if name.startswith("webhook-")}
     old = messages.signed_headers(hooked.webhook.secret, "msg_old", 1614265330, real.body)
 
-    with documented["HTTPServer"](("127.0.0.1", 0), documented["Receiver"]) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    server = documented["HTTPServer"](("127.0.0.1", 0), documented["Receiver"])
+    with in_background(server):
         url = f"http://127.0.0.1:{server.server_port}"
         tries = [
             (signing, real.body),
@@ -159,7 +159,6 @@ def test_the_documented_receiver_accepts_only_what_is_signed(hooked, receiver, m
         ]
         with httpx.Client(trust_env=False, verify=False) as http:
             found = [http.post(url, headers=one, content=body).status_code for one, body in tries]
-        server.shutdown()
 
     assert found == [204, 204, 401, 401, 401]
     assert capsys.readouterr().out.count("Refunds") == 1
