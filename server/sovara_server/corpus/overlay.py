@@ -61,6 +61,9 @@ class Overlay:
     def results(self) -> list[Lesson]:
         return [edit.after for edit in self.lessons.values() if edit.after is not None]
 
+    def added(self) -> list[Lesson]:
+        return [after for before, after in self.lessons.values() if after and before is None]
+
     def created_folders(self) -> list[str]:
         return [path for path, edit in self.folders.items() if edit.after]
 

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 from sovara_server.corpus import validation
 from sovara_server.corpus.ids import new_id, quoted
+from sovara_server.corpus.overlay import Overlay
 from sovara_wire import limits, outline
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Evidence, Lesson, Triggers, content_hash
@@ -34,6 +36,15 @@ def split_from(lesson: Lesson) -> list[str]:
     """The IDs of the lessons that this one is a piece of."""
     notes = (evidence.note or "" for evidence in lesson.provenance)
     return [note.removeprefix(_NOTE) for note in notes if note.startswith(_NOTE)]
+
+
+def pieces_by_parent(overlay: Overlay) -> defaultdict[str, list[Lesson]]:
+    """The lessons that it adds, by the ID of each lesson that they were split from."""
+    pieces: defaultdict[str, list[Lesson]] = defaultdict(list)
+    for lesson in overlay.added():
+        for parent in split_from(lesson):
+            pieces[parent].append(lesson)
+    return pieces
 
 
 def locate(pieces: Iterable[Lesson], text: str) -> dict[str, Span]:

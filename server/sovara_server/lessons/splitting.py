@@ -8,7 +8,7 @@ from functools import cache
 from sovara_server.access.call import ProjectCall
 from sovara_server.corpus import edits, ids, validation
 from sovara_server.corpus.overlay import LessonEdit, Overlay
-from sovara_server.corpus.splitting import Piece, Splitter, locate, overlap, split_from
+from sovara_server.corpus.splitting import Piece, Splitter, locate, overlap, pieces_by_parent
 from sovara_server.indexing.engine import Engine
 from sovara_server.proposals import lookup
 from sovara_server.proposals.saving import Draft, save
@@ -87,11 +87,7 @@ class _Splitting:
         self._corpus, self._rules, self._faults = corpus, rules, _Faults(rules)
         self._overlay = Overlay()
         proposed = overlays.load(corpus.connection, corpus.proposal_id or "")
-        self._earlier: defaultdict[str, list[Lesson]] = defaultdict(list)
-        for before, after in proposed.lessons.values():
-            if after is not None and before is None:
-                for parent in split_from(after):
-                    self._earlier[parent].append(after)
+        self._earlier = pieces_by_parent(proposed)
         self._already_split = {
             key: before
             for key, (before, after) in proposed.lessons.items()

@@ -1,10 +1,9 @@
 """Text that a proposal drops from lessons that it splits, or that came from a rule file."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from sovara_server.corpus.ids import quoted
-from sovara_server.corpus.splitting import locate, split_from
+from sovara_server.corpus.splitting import locate, pieces_by_parent
 from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_wire.lessons import Lesson
 from sovara_wire.plurals import counted
@@ -15,11 +14,7 @@ _MOST_CHARACTERS_SHOWN = 2_000
 
 def lost_text(merged: MergedProposal) -> Iterator[Finding]:
     overlay = merged.merge.overlay
-    pieces: defaultdict[str, list[Lesson]] = defaultdict(list)
-    for before, after in overlay.lessons.values():
-        if after is not None and before is None:
-            for parent in split_from(after):
-                pieces[parent].append(after)
+    pieces = pieces_by_parent(overlay)
     # Elsewhere, dropping a rule is more likely to be the point of the proposal.
     severity: Severity = "warning" if pieces else "info"
     kept = {_words(line) for new in overlay.results() for line in new.content.splitlines()}
