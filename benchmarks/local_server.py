@@ -81,7 +81,7 @@ def _memory(report, folder, options):
         at_most=200,
         detail=f"RSS; its PSS is {proportional:.0f} MB",
     )
-    report.note(f"for {SCANNER_IDLE_SECONDS} s after an edit, its RSS is {with_scanner:.0f} MB")
+    report.bar("  the same, just after an edit", with_scanner, at_most=200, detail="RSS")
 
 
 def _work(checkout, client):
