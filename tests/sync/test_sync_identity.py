@@ -52,6 +52,22 @@ def test_a_file_brought_back_restores_its_lesson(project, repo, sovara):
     assert publish(project, repo, source="another").changes == []
 
 
+def test_a_file_without_an_id_restores_its_lesson_too(project, repo):
+    repo.write("kept.md", "Keep this.")
+    repo.write("deleted.md", "Refund within 30 days.")
+    repo.commit()
+    publish(project, repo)
+    before = ids(project)
+    (repo.lessons / "deleted.md").unlink()
+    repo.commit()
+    publish(project, repo)
+    assert len(ids(project)) == 1
+    repo.git("revert", "--no-edit", "HEAD")
+
+    assert (publish(project, repo).drift, ids(project)) == ([], before)
+    assert publish(project, repo).changes == []
+
+
 @pytest.mark.parametrize("synced_before", [True, False])
 def test_a_copy_does_not_take_the_id_of_its_original(project, repo, sovara, synced_before):
     key = project.publish("Refunds")

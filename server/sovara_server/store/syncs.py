@@ -152,6 +152,20 @@ def removed_by_a_sync(connection: Connection, project_id: str, keys: Iterable[st
     return found
 
 
+def removed_with_text(
+    connection: Connection, project_id: str, marks: Iterable[bytes]
+) -> dict[bytes, str]:
+    """For each text, the last lesson that had it, of those that went with their files."""
+    table = lesson_versions
+    statement = select(*table.c["text_mark", "lesson_id"]).where(table.c.project_id == project_id)
+    found: list[tuple[bytes, str]] = []
+    for chunk in chunks(marks):
+        chosen = statement.where(table.c.text_mark.in_(chunk)).order_by(table.c.to_seq)
+        found += ((row[0], row[1]) for row in connection.execute(chosen))
+    removed = removed_by_a_sync(connection, project_id, {key for _, key in found})
+    return {mark: key for mark, key in found if key in removed}
+
+
 def record(connection: Connection, pending: Pending) -> None:
     """A lesson has one file, so a scope that adopts it takes it from any other."""
     key = pending.key._asdict()

@@ -4,7 +4,7 @@ from functools import partial
 
 from rapidfuzz.distance import Prefix
 
-from sovara_server.corpus import ids, paths
+from sovara_server.corpus import ids, paths, validation
 from sovara_server.corpus.synced_files import File
 from sovara_server.proposals import lookup
 from sovara_server.store import history, syncs
@@ -59,7 +59,7 @@ def checked_plan(
         untouched=[file for file in base if file.name in kept],
         incoming=incoming,
         original=partial(_original, as_exported, past, root),
-        restorable=syncs.removed_by_a_sync(connection, project.project_id, past),
+        restorable=_restorable(connection, project.project_id, incoming, past),
         take=_SIDES.get(request.take),
     )
     plan = planned(replaced=replaced)
@@ -84,6 +84,18 @@ def checked_plan(
             conflicts=plan.conflicts,
         )
     return plan
+
+
+def _restorable(
+    connection: Connection, project_id: str, incoming: list[File], past: dict[str, list[Lesson]]
+) -> dict[str, str]:
+    """The removed lesson that each file brings back: the one that it names, or else repeats."""
+    named = syncs.removed_by_a_sync(connection, project_id, past)
+    found = {file.name: key for file in incoming if (key := file.given_id or "") in named}
+    unnamed = (file for file in incoming if file.given_id not in past)
+    marks = {file.name: validation.text_mark(file.lesson) for file in unnamed}
+    repeated = syncs.removed_with_text(connection, project_id, set(marks.values()))
+    return found | {name: repeated[mark] for name, mark in marks.items() if mark in repeated}
 
 
 def _original(

@@ -39,13 +39,14 @@ def plan_sync(
     replaced: list[File],
     incoming: list[File],
     original: Original,
-    restorable: set[str],
+    restorable: dict[str, str],
     take: Side | None,
 ) -> SyncPlan:
     """`untouched` and `replaced` are the base's files; `incoming` are new or changed ones.
 
     Only a lesson that the base has is ever removed, and one whose file is untouched is
-    left as the server has it. `restorable` lessons went with their files, and return with them.
+    left as the server has it. `restorable` has, by file name, the lessons that went with their
+    files and return with them.
     """
     plan = SyncPlan()
     steps = _steps(production, untouched, replaced, incoming, original, restorable)
@@ -74,7 +75,7 @@ def _steps(
     replaced: list[File],
     incoming: list[File],
     original: Original,
-    restorable: set[str],
+    restorable: dict[str, str],
 ) -> dict[str, tuple[str, Lesson | None, File | None]]:
     """For each lesson whose file changed: the file's name, its base, and the file now."""
     steps: dict[str, tuple[str, Lesson | None, File | None]] = {
@@ -93,7 +94,7 @@ def _steps(
         twin = twins.get(validation.text_mark(file.lesson))
         if file.name in continued:
             base = continued[file.name].lesson
-        elif (key := file.given_id) in restorable and key not in claimed and not twin:
+        elif (key := restorable.get(file.name)) and key not in claimed and not twin:
             base, file = None, file._replace(lesson=replace(file.lesson, lesson_id=key))
         else:
             base = originals.get(file.name) or (twin and _as_plain_file(twin))
