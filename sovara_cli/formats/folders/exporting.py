@@ -1,7 +1,7 @@
 """Exporting: from one revision's lessons to files in a folder."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Unpack
@@ -11,13 +11,14 @@ from msgspec.structs import replace
 
 from sovara_cli.client.api import Client
 from sovara_cli.client.reading import ReadOptions
-from sovara_cli.files.disk import Disk, folder_of
+from sovara_cli.files.disk import Disk, digest, folder_of
 from sovara_cli.formats import markdown, registry
 from sovara_cli.formats.folders import file_names, manifest, updating
 from sovara_cli.formats.shared.format import FilePerLesson, NotCarried, OneFile
 from sovara_wire import expiry
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Lesson, Listing
+from sovara_wire.plurals import counted
 
 
 class Exported(Struct, kw_only=True):
@@ -59,7 +60,19 @@ def export(
     earlier = [name for name in before.files if is_own(name)]
     files = {name: text.encode() for name, text in _render(layout, lessons, earlier, not_carried)}
     update = updating.plan(disk, before, files, is_own)
+    origin = manifest.Origin(project_id, listing.path)
+    previous = before.origins.get(format_name, origin)
+    if previous != origin and (lost := _lost(disk, layout, files, update.remove)):
+        other = f"the folder {previous.path or '/'}"
+        if previous.project_id != project_id:
+            other = "another project"
+        raise Invalid(
+            f"{directory} holds an export of {other}, and would lose "
+            f"{counted(len(lost), 'file')} of it, such as {min(lost)}. Nothing was written.",
+            hint="Export to another folder, or delete the earlier export's files first.",
+        )
     after, written = updating.carry_out(disk, before, files, update, is_own)
+    after = replace(after, origins={**before.origins, format_name: origin})
     # Sync reads Markdown alone, and needs to know which revision the files show.
     if format_name == markdown.FORMAT.name:
         after = replace(
@@ -77,6 +90,16 @@ def export(
         kept=sorted(update.keep),
         not_carried={part: count for part, count in sorted(not_carried.items()) if count},
     )
+
+
+def _lost(
+    disk: Disk, layout: FilePerLesson | OneFile, files: dict[str, bytes], removed: Iterable[str]
+) -> list[str]:
+    """The files that an export removes, or the one file of all lessons if it gets other text."""
+    if isinstance(layout, OneFile):
+        is_kept = disk.digest_of(layout.name) in (None, digest(files[layout.name]))
+        return [] if is_kept else [layout.name]
+    return [name for name in removed if disk.digest_of(name) is not None]
 
 
 def could_write(layout: FilePerLesson | OneFile, name: str) -> bool:

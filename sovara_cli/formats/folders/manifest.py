@@ -11,6 +11,13 @@ from sovara_wire.errors import Invalid
 _REMEDY = "Restore it or delete it. Without it, export replaces no file that is already there."
 
 
+class Origin(msgspec.Struct):
+    """The project and the folder that an export was made from."""
+
+    project_id: str
+    path: str
+
+
 class Manifest(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The project, revision and path are those of the last Markdown export."""
 
@@ -20,6 +27,8 @@ class Manifest(msgspec.Struct, kw_only=True, omit_defaults=True):
     files: dict[str, str]
     pending: dict[str, str] = {}
     """What an export that has not finished may have written."""
+    origins: dict[str, Origin] = {}
+    """That of the last export in each format."""
 
 
 def load(disk: Disk) -> Manifest:
