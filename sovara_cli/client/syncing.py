@@ -50,7 +50,12 @@ async def sync(
     from sovara_cli.files.repository import source_name
     from sovara_cli.formats.folders.synced_folder import SyncedFolder
 
-    if (require_pass and mode != "apply") or (agent and not require_pass):
+    if require_pass and mode != "apply":
+        raise Usage(
+            "--require-pass needs --apply.",
+            hint="To run the golden cases without publishing, pass --check --review.",
+        )
+    if agent and not require_pass:
         raise Usage("--run needs --require-pass, which needs --apply.")
     if (review and mode != "check") or (model and not review):
         raise Usage("--model needs --review, which needs --check.")

@@ -186,3 +186,10 @@ def test_a_lists_unchanged_items_are_not_shown_as_changes(project, repo):
     assert "  - Ask why." in rows
     signed = [row for row in rows if row.startswith(("+", "-"))]
     assert signed == ["- - Refund all.", "+ - Refund half."]
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_a_check_with_require_pass_is_pointed_at_review(repo, sovara):
+    error = sovara("lessons sync repo/lessons --check --require-pass").error
+    assert error["message"] == "--require-pass needs --apply."
+    assert "--check --review" in error["hint"]
