@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
-from functools import cached_property, wraps
+from functools import wraps
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, cast, overload
 
@@ -36,23 +36,26 @@ class Method(Protocol[P, ResultT]):
 
 
 class _DeferredMethod:
-    """Imports its operation when it is first looked up, to be called or to be inspected."""
+    """When it is first looked up, it imports its operation and gives way to a plain function.
+
+    Tools such as `unittest.mock.create_autospec` take nothing else for a method.
+    """
 
     def __init__(self, operation: Callable[..., Any]) -> None:
         self._operation = operation
 
-    @cached_property
-    def _function(self) -> Callable[..., Any]:
+    def __set_name__(self, defined_in: type, name: str) -> None:
+        self._defined_in, self._name = defined_in, name
+
+    def __get__(self, owner: object, kind: type | None = None) -> Callable[..., Any]:
         operation = resolved(self._operation)
 
         @wraps(operation)
         def run(self: HasMethods[Any], /, *arguments: Any, **options: Any) -> Any:
             return self._transport.run(operation(self._subject, *arguments, **options))
 
-        return run
-
-    def __get__(self, owner: object, kind: type | None = None) -> Callable[..., Any]:
-        return self._function if owner is None else MethodType(self._function, owner)
+        setattr(self._defined_in, self._name, run)
+        return run if owner is None else MethodType(run, owner)
 
 
 def method(operation: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> Method[P, T]:

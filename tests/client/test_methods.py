@@ -5,6 +5,7 @@ import inspect
 import re
 import threading
 from pathlib import Path
+from unittest.mock import create_autospec
 
 import pytest
 
@@ -26,6 +27,16 @@ def test_every_documented_method_is_a_plain_one_with_its_own_signature():
             method = getattr(client, name)
             assert not inspect.iscoroutinefunction(method)
             assert not {"sender", "arguments"} & inspect.signature(method).parameters.keys()
+
+
+def test_a_mock_of_the_client_takes_the_same_arguments():
+    client = create_autospec(Client, instance=True)
+
+    client.get("support", "a1b2")
+
+    client.get.assert_called_once_with(project="support", lesson_id="a1b2")
+    with pytest.raises(TypeError, match="lesson_id"):
+        client.get("support")
 
 
 def test_it_works_inside_a_running_event_loop(project):
