@@ -6,6 +6,7 @@ import socket
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
@@ -142,6 +143,9 @@ def test_shutdown_finishes_the_requests_under_way(tmp_path, new_database):
 
             assert b"200 OK" in connection.recv(1_000)
         assert server.process.wait(30) == 0
+    # Someone who copies an SQLite database's one file gets every change.
+    if server.database.startswith("sqlite"):
+        assert not Path(server.database.removeprefix("sqlite:///") + "-wal").exists()
 
 
 @pytest.mark.parametrize("length", ["Content-Length: 40", "Transfer-Encoding: chunked"])

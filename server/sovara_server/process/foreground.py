@@ -1,5 +1,6 @@
 """`sovara server run`."""
 
+import atexit
 import os
 import sys
 import tempfile
@@ -94,6 +95,8 @@ def _application(location: str) -> Any:
     from sovara_server.webhooks.polling import start_sending
 
     database = Database(location, VERSIONS[-1])
-    start_sending(database)
-    start_watching(database)
+    # So that SQLite folds its log into the database's one file. The handlers run last to first.
+    atexit.register(database.close)
+    atexit.register(start_sending(database).set)
+    atexit.register(start_watching(database).set)
     return with_pages(Api(database, ServerSettings.from_environment(), log_requests=True))
