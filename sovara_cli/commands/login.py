@@ -151,7 +151,8 @@ def _read_token(url: str, from_stdin: bool) -> str:
     if sys.stdin is not None and sys.stdin.isatty():
         typed: str = click.prompt(f"Token for {url}", hide_input=True, err=True)
     elif sys.stdin is not None and from_stdin:
-        typed = sys.stdin.buffer.read(_LONGEST_INPUT + 1).decode("utf-8-sig", "replace")
+        data = sys.stdin.buffer.read(_LONGEST_INPUT + 1)
+        typed = data.decode(json.detect_encoding(data), "replace")
     else:
         raise Usage(
             "There is no terminal to ask for the token on.",

@@ -1,5 +1,6 @@
 """Reading a user's file as text."""
 
+import json
 import re
 import sys
 from functools import lru_cache
@@ -11,8 +12,8 @@ from sovara_wire.limits import MIB
 _START_BYTES = MIB // 2
 
 
-def read_text(name: str | Path, most_bytes: int) -> str:
-    """UTF-8, with or without a BOM; `-` is standard input. Line endings are left alone."""
+def read_text(name: str | Path, most_bytes: int, *, only_utf8: bool = False) -> str:
+    """UTF-8, or UTF-16 as PowerShell writes it. `-` is stdin. Line endings are left alone."""
     if name == "":
         raise Invalid("The name of a file is blank.")
     try:
@@ -30,7 +31,7 @@ def read_text(name: str | Path, most_bytes: int) -> str:
     if len(data) > most_bytes:
         raise _too_large(name, most_bytes)
     try:
-        return data.decode("utf-8-sig")
+        return data.decode("utf-8-sig" if only_utf8 else json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Invalid(
@@ -44,7 +45,8 @@ def read_start(file: Path) -> str:
         # Looking into a pipe would use it up.
         if file.is_file():
             with file.open("rb") as opened:
-                return opened.read(_START_BYTES).decode("utf-8-sig", errors="replace")
+                start = opened.read(_START_BYTES)
+            return start.decode(json.detect_encoding(start), errors="replace")
     except OSError:
         pass
     return ""

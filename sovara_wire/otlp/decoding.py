@@ -28,7 +28,7 @@ def from_protobuf(data: bytes, kind: type[MessageT], what: str) -> MessageT:
 def parse_json(data: bytes | str, what: str) -> dict[str, Any]:
     """A document in protobuf's own JSON mapping, for `from_json`."""
     try:
-        document = json.loads(data, object_hook=_as_protobuf_maps_it)
+        document = json.loads(data, object_hook=as_protobuf_maps_it)
     except (ValueError, RecursionError) as error:
         raise Invalid(f"{what} is not valid JSON: {error}.") from error
     if not isinstance(document, dict):
@@ -64,7 +64,7 @@ def plain(value: AnyValue) -> Any:
             return getattr(value, field)
 
 
-def _as_protobuf_maps_it(fields: dict[str, Any]) -> dict[str, Any]:
+def as_protobuf_maps_it(fields: dict[str, Any]) -> dict[str, Any]:
     # OTLP writes IDs in hex, where protobuf expects base64.
     for name in _ID_FIELDS.intersection(fields):
         if isinstance(fields[name], str) and _HEX_ID.fullmatch(fields[name]):

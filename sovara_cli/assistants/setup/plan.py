@@ -148,6 +148,8 @@ def _text_of(file: Path) -> str | None:
         return file.read_bytes().decode()
     except FileNotFoundError:
         return None
+    except UnicodeDecodeError as error:
+        raise ValueError("it is not saved as UTF-8") from error
 
 
 def _edited(text: str, edit: Callable[[str], str]) -> str:

@@ -1,22 +1,17 @@
 """From a file to a trace for each run in it."""
 
-import shutil
-import sys
 from collections import Counter, deque
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from msgspec.structs import asdict
 
 from sovara_cli.assistants.transcripts import otlp
+from sovara_cli.assistants.transcripts.opening import open_transcript
 from sovara_cli.assistants.transcripts.runs import Run, runs_in
 from sovara_cli.assistants.transcripts.transcript import Transcript, no_steps, rewound_records
 from sovara_cli.client.api import Client
 from sovara_wire.errors import Invalid, NotFound
-from sovara_wire.limits import MIB
 from sovara_wire.traces import Recorded
 
 
@@ -35,7 +30,7 @@ def import_transcript(
     """`-` is standard input."""
     if not name or (name != "-" and not Path(name).exists()):
         raise NotFound(f"There is no file {name!r}.")
-    with _rereadable(name) as file:
+    with open_transcript(name) as file:
         importer = _import_spans if otlp.is_otlp(file) else _import_runs
         return importer(client, project, file, name, trace_id)
 
@@ -121,15 +116,3 @@ def _imported(name: str, recorded: list[Recorded], skipped: Counter[str]) -> Imp
         skipped=skipped.total(),
         skipped_by_cause=dict(skipped),
     )
-
-
-@contextmanager
-def _rereadable(name: str) -> Iterator[IO[bytes]]:
-    with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file:
-        if file.seekable():
-            yield file
-            return
-        with SpooledTemporaryFile(max_size=16 * MIB) as copy:
-            shutil.copyfileobj(file, copy)
-            copy.seek(0)
-            yield copy

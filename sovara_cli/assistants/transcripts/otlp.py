@@ -1,4 +1,4 @@
-"""Files of OTLP in JSON: one document, or a line for each batch, as the Collector writes them."""
+"""Files of OTLP in JSON: one batch, a list of them, or one a line as the Collector writes them."""
 
 import codecs
 import re
@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import IO, Any
 
+from sovara_cli.assistants.transcripts.records import array_items
 from sovara_wire import limits
 from sovara_wire.errors import Invalid, TooLarge
 from sovara_wire.spans import Span, cleaned_span
 from sovara_wire.traces import clean
 
-_OPENING = re.compile(rb'\s*\{\s*"resource_?(Spans|Logs|Metrics)"\s*:', re.IGNORECASE)
+_OPENING = re.compile(rb'\s*(?P<list>\[\s*)?\{\s*"resource_?(Spans|Logs|Metrics)"\s*:', re.IGNORECASE)
 _SIGNALS = {
     "resourceSpans": "traces",
     "resourceLogs": "logs",
@@ -25,10 +26,7 @@ _REMEMBERED_TEXTS = 10_000
 
 
 def is_otlp(file: IO[bytes]) -> bool:
-    start = file.tell()
-    opening = file.read(4096).removeprefix(codecs.BOM_UTF8)
-    file.seek(start)
-    return bool(_OPENING.match(opening))
+    return _opening(file) is not None
 
 
 def read_spans(file: IO[bytes], name: str, skipped: Counter[str]) -> list[Span]:
@@ -37,7 +35,9 @@ def read_spans(file: IO[bytes], name: str, skipped: Counter[str]) -> list[Span]:
 
     clean_once = lru_cache(_REMEMBERED_TEXTS)(clean)
     found: list[Span] = []
-    for what, document in _documents(file, name, skipped):
+    opening = _opening(file)
+    is_list = opening is not None and opening["list"]
+    for what, document in _listed(file, name) if is_list else _documents(file, name, skipped):
         for signal in sorted({_SIGNALS[key] for key in document if key in _SIGNALS}):
             export = decoding.from_json(document, conversion.EXPORTS[signal], what)
             spans, invalid = conversion.convert(export)
@@ -65,6 +65,24 @@ def rename_conversations(spans: list[Span], trace_id: str) -> None:
     for span in spans:
         number = numbers[names[span.run] or span.run]
         span.conversation = trace_id if len(numbers) == 1 else f"{trace_id}-{number}"
+
+
+def _opening(file: IO[bytes]) -> re.Match[bytes] | None:
+    start = file.tell()
+    opening = file.read(4096).removeprefix(codecs.BOM_UTF8)
+    file.seek(start)
+    return _OPENING.match(opening)
+
+
+def _listed(file: IO[bytes], name: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    from sovara_wire.otlp.decoding import as_protobuf_maps_it
+
+    start = file.read(4096).removeprefix(codecs.BOM_UTF8)
+    for number, document in enumerate(array_items(start, file, name, as_protobuf_maps_it), 1):
+        what = f"Item {number:,} of {name}"
+        if not isinstance(document, dict):
+            raise Invalid(f"{what} is not valid OTLP: it must be a JSON object.")
+        yield what, document
 
 
 def _documents(

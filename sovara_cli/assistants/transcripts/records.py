@@ -4,7 +4,7 @@ import codecs
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import IO, Any
 
@@ -19,8 +19,8 @@ _CLOSING = re.compile(r"\s*(\[\s*)?\]\s*")
 FORMAT_HINT = (
     'Give a Claude Code or Codex transcript, or chat messages such as {"role": "user", "content": '
     '"..."}: in a list, under "messages", or one on each line. For many runs, give a list of such '
-    "objects, or one on each line. OpenTelemetry's spans must be in OTLP's JSON. It must be "
-    "UTF-8, and not compressed."
+    "objects, or one on each line. OpenTelemetry's spans must be in OTLP's JSON. The file "
+    "must not be compressed."
 )
 
 
@@ -30,7 +30,7 @@ def records(file: IO[bytes], name: str, skipped: Counter[str]) -> Iterator[Any]:
         first = file.readline(LONGEST_RECORD)
     if first.lstrip().startswith((b"[", b"{")) and parsed(first) is None:
         if first.lstrip().startswith(b"["):
-            yield from _array_items(first, file, name)
+            yield from array_items(first, file, name)
         else:
             yield _document(first, file, name)
         return
@@ -60,10 +60,13 @@ def _document(start: bytes, file: IO[bytes], name: str) -> Any:
         raise _not_json(name, error) from error
 
 
-def _array_items(start: bytes, file: IO[bytes], name: str) -> Iterator[Any]:
+def array_items(
+    start: bytes, file: IO[bytes], name: str, object_hook: Callable[[Any], Any] | None = None
+) -> Iterator[Any]:
     """One at a time, since a list of many runs is often larger than any record may be."""
     chunks = chain([start], iter(lambda: file.read(LONGEST_RECORD), b""))
-    pieces, decode = codecs.iterdecode(chunks, "utf-8"), json.JSONDecoder().raw_decode
+    pieces = codecs.iterdecode(chunks, "utf-8")
+    decode = json.JSONDecoder(object_hook=object_hook).raw_decode
     text, at, separator, lines_before = "", 0, _OPENING, 0
     try:
         while True:
