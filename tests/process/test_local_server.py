@@ -129,6 +129,9 @@ def test_a_full_disk_is_named_and_freeing_it_is_enough(small_home, is_new, free)
         if not is_new:
             client.create_project("kept")
             local_server.stop(small_home)
+            # The next start would empty the log, and so free whatever room it took.
+            small_home.log.unlink()
+            assert list(small_home.path.glob("sovara.db*")) == [small_home.database]
         spare = disks.fill(small_home.path, leaving=free)
 
         with pytest.raises(StorageFull, match="disk"):

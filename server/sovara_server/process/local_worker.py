@@ -102,8 +102,8 @@ class LocalWorker:
             self._home.state.unlink(missing_ok=True)
             if self._copies:
                 self._copies.close()
-            self._stop_sending.set()
-            self._stop_watching.set()
+            self._stop_sending()
+            self._stop_watching()
             # So that SQLite folds its log into the database's one file, which people may copy.
             self._database.close()
             os.kill(os.getpid(), signal.SIGTERM)

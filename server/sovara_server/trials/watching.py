@@ -5,9 +5,11 @@ A process looks once as it starts, and from then on only while it knows of a tri
 """
 
 import threading
+from collections.abc import Callable
 
 from sovara_server.access.call import Caller
 from sovara_server.background.failures import for_caller
+from sovara_server.background.repeating import start_loop
 from sovara_server.protection.trial_clearance import end_uncleared_trial, is_cleared
 from sovara_server.store import projects, trials
 from sovara_server.store.database import Database
@@ -23,12 +25,10 @@ def notice_trial() -> None:
     _may_be_running.set()
 
 
-def start_watching(database: Database) -> threading.Event:
-    """For the life of the process, or until the returned event is set."""
-    stopped = threading.Event()
+def start_watching(database: Database) -> Callable[[], None]:
+    """For the life of the process, or until the returned function is called."""
     _may_be_running.set()
-    threading.Thread(target=_watch, args=(database, stopped), daemon=True).start()
-    return stopped
+    return start_loop(_watch, database)
 
 
 def _watch(database: Database, stopped: threading.Event) -> None:

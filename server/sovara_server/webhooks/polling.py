@@ -2,8 +2,10 @@
 
 import threading
 import time
+from collections.abc import Callable
 
 from sovara_server.background.failures import for_caller
+from sovara_server.background.repeating import start_loop
 from sovara_server.store import webhooks
 from sovara_server.store.database import Database
 from sovara_wire.errors import StorageFull, Unreachable
@@ -11,11 +13,9 @@ from sovara_wire.errors import StorageFull, Unreachable
 _POLL_SECONDS = 0.5
 
 
-def start_sending(database: Database) -> threading.Event:
-    """For the life of the process, or until the returned event is set."""
-    stopped = threading.Event()
-    threading.Thread(target=_poll, args=(database, stopped), daemon=True).start()
-    return stopped
+def start_sending(database: Database) -> Callable[[], None]:
+    """For the life of the process, or until the returned function is called."""
+    return start_loop(_poll, database)
 
 
 def _poll(database: Database, stopped: threading.Event) -> None:
