@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from sovara_cli.client.api import Client
+from sovara_cli.files.identity import identities
+from sovara_cli.files.repository import repository_root
 from sovara_cli.formats.folders.importing import FileLessons, read_files
-from sovara_wire.edits import Imported
+from sovara_wire.edits import Imported, ImportedCheckout
 from sovara_wire.errors import NotFound
 
 
@@ -33,9 +35,25 @@ def propose(client: Client, project: str, found: FileLessons, **options: Any) ->
             "a when_to_use field. To import any other file, name the file itself.",
         )
     checkouts = [checkout for checkout in checkouts if checkout.files]
+    checkouts += _naming_this_repository(found, checkouts)
     imported = client.import_lessons(project, found.lessons, checkouts=checkouts, **options)
     imported.skipped[:0] = found.skipped
     return imported
+
+
+def _naming_this_repository(
+    found: FileLessons, checkouts: list[ImportedCheckout]
+) -> list[ImportedCheckout]:
+    """For an export that knows it by an earlier identity, so that its rules are still matched."""
+    sources = {
+        x.imported_from.repository for x in found.lessons if x.exported_id and x.imported_from
+    }
+    if not sources or (root := repository_root(Path.cwd().resolve())) is None:
+        return []
+    current, *earlier = identities(root)
+    if sources.isdisjoint(earlier) or any(each.repository == current for each in checkouts):
+        return []
+    return [ImportedCheckout(repository=current, earlier_identities=tuple(earlier))]
 
 
 def drift(client: Client, project: str, root: Path) -> Imported:

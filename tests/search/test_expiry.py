@@ -175,8 +175,12 @@ def test_a_file_sets_it_once_and_can_clear_it(sovara, project, name):
     def imported(value):
         text = json.dumps(value) if name == "a.jsonl" else value or ""
         Path(name).write_text(FILES[name].format(text))
-        return sovara("lessons import", name)["proposal_id"]
+        result = sovara("lessons import", name)
+        assert result["skipped"] == []
+        return result["proposal_id"]
 
+    # A file's source is its path in the nearest repository, which must not be one above the test.
+    Path(".git").mkdir()
     project.apply(imported("2130-03-31"))
     assert project.ls().lessons[0].expires_at == END_OF_MARCH
     assert imported("2130-03-31") is None

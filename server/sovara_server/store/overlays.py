@@ -91,12 +91,25 @@ def in_other_proposals(
 
 def proposed_with_evidence(connection: Connection, project_id: str) -> list[tuple[str, Lesson]]:
     """The open proposals' lessons that may cite a trace, each after its proposal's ID."""
+    cites = proposal_lessons.c.document.contains('"trace_id"', autoescape=True)
+    return _proposed(connection, project_id, cites)
+
+
+def added_from_rule_files(connection: Connection, project_id: str) -> list[tuple[str, Lesson]]:
+    """The open proposals' new lessons that may be from rule files, each after its proposal's ID."""
+    is_imported = proposal_lessons.c.document.contains('"imported_from":{', autoescape=True)
+    return _proposed(connection, project_id, is_imported & proposal_lessons.c.before.is_(None))
+
+
+def _proposed(
+    connection: Connection, project_id: str, wanted: ColumnElement[bool]
+) -> list[tuple[str, Lesson]]:
     table = proposal_lessons.c
     statement = select(table.proposal_id, table.document).where(
         proposals.c.project_id == project_id,
         proposals.c.status == "open",
         table.proposal_id == proposals.c.proposal_id,
-        table.document.contains('"trace_id"', autoescape=True),
+        wanted,
     )
     return [(key, rows.lesson_from(document)) for key, document in connection.execute(statement)]
 

@@ -13,6 +13,8 @@ from sovara_server.corpus.ids import new_id, quoted, short
 from sovara_server.corpus.overlay import LessonEdit, Overlay, Snapshot
 from sovara_server.store.drops import SourceMark
 from sovara_server.sync import renamed_files, source_marks
+from sovara_server.sync.exported_rules import Checkouts, find_doubles
+from sovara_server.sync.rule_fields import origin
 from sovara_server.sync.rule_plan import RulePlan, Versions
 from sovara_server.sync.untracked_rules import already_split, keeping_tuned
 from sovara_wire import limits
@@ -39,6 +41,17 @@ class ImportPlan:
     """The marks of the files and keys that were read."""
     withheld: dict[SourceMark, LessonEdit] = field(default_factory=dict)
     """What is skipped because it was dropped before."""
+
+    def added(self) -> list[Lesson]:
+        return [after for before, after in self.overlay.lessons.values() if after and not before]
+
+    def exported_rules(self, exported_ids: set[str]) -> list[Lesson]:
+        """The new lessons that came from rule files by way of an export."""
+        return [x for x in self.added() if x.imported_from and x.lesson_id in exported_ids]
+
+
+def ids_in_export(incoming: list[Incoming]) -> set[str]:
+    return {key for item, _ in incoming if (key := item.exported_id)}
 
 
 def as_new_lesson(item: ImportedLesson) -> Lesson:
@@ -89,11 +102,11 @@ def plan_import(
         plan.unchanged += rules.unchanged
         plan.skipped += rules.skipped
         plan.clashes += rules.clashes
-    added = [after for before, after in plan.overlay.lessons.values() if after and not before]
-    for lesson in already_split(added, lessons, versions):
+    for lesson in already_split(plan.added(), lessons, versions):
         del plan.overlay.lessons[lesson.lesson_id]
         reason = f"{quoted(lesson.title)} was split into rules, which hold its text"
         plan.skipped.append(Skipped(plan.locations[lesson.lesson_id], reason))
+    _keep_each_rule_once(corpus, plan, ids_in_export(incoming), request.checkouts)
     _skip_duplicates(corpus, plan)
     if not request.include_dropped:
         _skip_dropped(corpus, plan, dropped)
@@ -164,6 +177,34 @@ def _earlier_marks(
         yield from filter(None, [validation.source_mark(replace(lesson, source_key=key))])
 
 
+def _keep_each_rule_once(
+    corpus: Snapshot, plan: ImportPlan, exported_ids: set[str], checkouts: Checkouts
+) -> None:
+    if not (arriving := plan.exported_rules(exported_ids)):
+        return
+    changes = plan.overlay.lessons
+    untouched = [lesson for lesson in corpus.lessons_under("") if lesson.lesson_id not in changes]
+    others = (x for x in (*untouched, *plan.overlay.results()) if x.lesson_id not in exported_ids)
+    doubles = find_doubles(arriving, others, checkouts)
+    for lesson in doubles.replaced:
+        key, source = lesson.lesson_id, origin(lesson)
+        if stored := changes.pop(key, LessonEdit(lesson, None)).before:
+            changes[key], plan.locations[key] = LessonEdit(stored, None), source.file
+            plan.marks[key] = source_marks.of_removal(source.repository, lesson)
+    for lesson, kept in doubles.needless:
+        del changes[lesson.lesson_id]
+        reason = f"{quoted(lesson.title)} was already imported as lesson {kept.lesson_id}"
+        plan.skipped.append(Skipped(plan.locations[lesson.lesson_id], reason, kept.lesson_id))
+    for lesson, kept in doubles.clashing:
+        del changes[lesson.lesson_id]
+        reason = (
+            f"{quoted(lesson.title)} and lesson {kept.lesson_id} are two changed versions of one "
+            f"rule in {origin(kept).file}, so that lesson is kept. To take the exported one, "
+            "remove that lesson and import again"
+        )
+        plan.clashes.append(Skipped(plan.locations[lesson.lesson_id], reason, kept.lesson_id))
+
+
 def _skip_duplicates(corpus: Snapshot, plan: ImportPlan) -> None:
     # A skipped update keeps its old text, which may make a twin of another lesson.
     while pairs := edits.duplicates(corpus, plan.overlay):
@@ -211,11 +252,12 @@ def refuse_renamed_files(
     """Rule files are left out, since those of several assistants often repeat each other."""
     own_files = [(item, lesson) for item, lesson in incoming if not item.from_rule_file]
     plan = _plan_by_key(corpus, own_files, renamed, versions=lambda _: {})
+    retuned = renamed_files.changed_outside_text(own_files, edits.duplicates(corpus, plan.overlay))
     _skip_duplicates(corpus, plan)
     _skip_dropped(corpus, plan, dropped)
-    added = [after for before, after in plan.overlay.lessons.values() if after and not before]
+    added = plan.added()
     imported = [_identified(item, lesson) for item, lesson in incoming]
-    renamed_files.refuse_second_versions(corpus, added, imported)
+    renamed_files.refuse_second_versions(corpus, added + retuned, imported)
     renamed_files.refuse_edited_lines(corpus, added, imported)
 
 

@@ -9,13 +9,15 @@ from sovara_server.indexing.engine import Engine
 from sovara_server.proposals.saving import Draft, save
 from sovara_server.proposals.secret_scan import SecretCheck
 from sovara_server.services import serves
-from sovara_server.store import drops, history
+from sovara_server.store import drops, history, overlays
 from sovara_server.store.snapshot import StoredSnapshot
 from sovara_server.sync import uploading
+from sovara_server.sync.exported_rules import Checkouts, refuse_waiting_import
 from sovara_server.sync.import_plan import (
     Dropped,
     ImportPlan,
     dropped_triggers,
+    ids_in_export,
     plan_import,
     refuse_renamed_files,
 )
@@ -35,6 +37,7 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
         versions = partial(history.versions, corpus.connection, corpus.project_id)
         dropped = drops.dropped(corpus.connection, corpus.project_id)
         plan = plan_import(corpus, incoming, request, versions, dropped)
+        _refuse_rules_that_wait(corpus, plan, ids_in_export(incoming), request.checkouts)
         sources = {item.source for item, _ in incoming}
         source = f" from {sources.pop()}" if len(sources) == 1 and None not in sources else ""
         summary = f"Import {counted(len(plan.overlay.lessons), 'lesson')}{source}"
@@ -66,6 +69,19 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
         dropped_before=len(plan.withheld),
         kept_by_drop=[old.lesson_id for old, _ in plan.withheld.values() if old],
     )
+
+
+def _refuse_rules_that_wait(
+    corpus: StoredSnapshot, plan: ImportPlan, exported: set[str], checkouts: Checkouts
+) -> None:
+    if arriving := plan.exported_rules(exported):
+        added = overlays.added_from_rule_files(corpus.connection, corpus.project_id)
+        others = (
+            (proposal_id, lesson)
+            for proposal_id, lesson in added
+            if proposal_id != corpus.proposal_id and lesson.lesson_id not in exported
+        )
+        refuse_waiting_import(arriving, others, checkouts)
 
 
 def _record_sources(

@@ -47,8 +47,7 @@ def what_teammates_get(root: Path, files: list[str], server: str, home: Home) ->
 def _how_to_share(server: str, home: Home) -> str:
     steps = (
         f"set `server` in {settings.REPOSITORY_FILE} to that URL, run `sovara onboard` again, and "
-        "`sovara lessons import` what you exported. The export already has your imported rules, "
-        "so decline the offer to import the rule files again."
+        "`sovara lessons import` what you exported."
     )
     if others := [url for url in logins.read(home) if url != server]:
         return (

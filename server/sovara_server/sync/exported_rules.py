@@ -1,0 +1,96 @@
+"""An export's rules, in a project that has imported the same rule files by itself.
+
+A repository that moves to another server brings each section twice: from its file, and in the
+export, under other IDs and perhaps split into rules. The version that someone worked on is kept.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from sovara_server.corpus import validation
+from sovara_server.corpus.ids import quoted, short
+from sovara_server.sync.rule_fields import field_hashes, origin
+from sovara_wire.edits import ImportedCheckout
+from sovara_wire.errors import Invalid
+from sovara_wire.imported_fields import is_whole_section
+from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.rule_text import RuleText
+
+Section = tuple[str, str, str]
+Checkouts = Sequence[ImportedCheckout]
+
+
+@dataclass
+class Doubles:
+    replaced: list[Lesson] = field(default_factory=list)
+    """Sections as their file gave them, of which the export has a better version."""
+    needless: list[tuple[Lesson, Lesson]] = field(default_factory=list)
+    """Each exported lesson that says no more than its file, with the lesson that is kept."""
+    clashing: list[tuple[Lesson, Lesson]] = field(default_factory=list)
+    """The same, where both were worked on."""
+
+
+def find_doubles(arriving: list[Lesson], others: Iterable[Lesson], checkouts: Checkouts) -> Doubles:
+    """`arriving` are the export's new lessons, and `others` those that it doesn't name."""
+    doubles, present = Doubles(), _by_section(others, checkouts)
+    for section, exported in _by_section(arriving, checkouts).items():
+        if not (found := present.get(section)):
+            continue
+        if len(exported) == 1 and _is_as_imported(exported[0]):
+            doubles.needless.append((exported[0], found[0]))
+        elif len(found) == 1 and _is_as_imported(found[0]):
+            doubles.replaced.append(found[0])
+        else:
+            for lesson in exported:
+                if twin := next((each for each in found if _overlap(lesson, each)), None):
+                    is_same = validation.text_mark(lesson) == validation.text_mark(twin)
+                    (doubles.needless if is_same else doubles.clashing).append((lesson, twin))
+    return doubles
+
+
+def refuse_waiting_import(
+    arriving: list[Lesson], added: Iterable[tuple[str, Lesson]], checkouts: Checkouts
+) -> None:
+    """`added` are other open proposals' new lessons. Applying both would double their rules."""
+    sections = _by_section(arriving, checkouts)
+    for proposal_id, lesson in added:
+        if lesson.imported_from and _section_of(lesson, checkouts) in sections:
+            proposal = short(proposal_id)
+            raise Invalid(
+                f"Proposal {proposal} also imports {quoted(lesson.title)} from "
+                f"{origin(lesson).file}, so applying both would give you that rule twice. "
+                "Nothing was saved.",
+                hint=f"Pass --proposal {proposal} to add to it, or apply or close it first.",
+                proposal_id=proposal_id,
+            )
+
+
+def _section_of(lesson: Lesson, checkouts: Checkouts) -> Section:
+    """A repository often gains a remote, and so a new identity, just as it moves to a team."""
+    source = origin(lesson)
+    renamed = (x.repository for x in checkouts if source.repository in x.earlier_identities)
+    return next(renamed, source.repository), source.file, source.section
+
+
+def _by_section(lessons: Iterable[Lesson], checkouts: Checkouts) -> dict[Section, list[Lesson]]:
+    found = defaultdict(list)
+    for lesson in lessons:
+        if lesson.imported_from:
+            found[_section_of(lesson, checkouts)].append(lesson)
+    return found
+
+
+def _is_as_imported(lesson: Lesson) -> bool:
+    """Whether it holds nothing that importing its file again wouldn't bring back."""
+    return (
+        field_hashes(lesson) == origin(lesson).field_hashes
+        and lesson.triggers == Triggers(files=lesson.triggers.files)
+        and not (lesson.examples or lesson.enforce or lesson.expires_at or lesson.provenance)
+    )
+
+
+def _overlap(one: Lesson, other: Lesson) -> bool:
+    if is_whole_section(one) or is_whole_section(other):
+        return True
+    return RuleText(one.content).holds(other.content) or RuleText(other.content).holds(one.content)
