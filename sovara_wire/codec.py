@@ -1,5 +1,6 @@
 """JSON in and out, with failures that name their cause."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -30,7 +31,7 @@ def encode(value: object) -> bytes:
 def decode(data: bytes | str, kind: type[T], what: str) -> T:
     if not data or data.isspace():
         raise Invalid(f"{what} is empty.")
-    with _explained(what):
+    with _explained(what, data):
         return msgspec.json.decode(data, type=kind)
 
 
@@ -66,14 +67,24 @@ def strings(message: Any) -> Iterator[tuple[str, str]]:
             waiting += ((f"{prefix}{key}", item) for key, item in reversed(fields.items()))
 
 
+def _with_line(cause: str, data: bytes | str) -> str:
+    """msgspec counts bytes, which is of no use to someone who has the file in an editor."""
+    raw = data.encode(errors="replace") if isinstance(data, str) else data
+    offset = re.search(r"\(byte (\d+)\)", cause)
+    if offset is None or b"\n" not in raw:
+        return cause
+    line = raw.count(b"\n", 0, int(offset[1])) + 1
+    return cause.replace(offset[0], f"(line {line:,})")
+
+
 @contextmanager
-def _explained(what: str) -> Iterator[None]:
+def _explained(what: str, data: bytes | str = "") -> Iterator[None]:
     try:
         yield
     except msgspec.ValidationError as error:
         raise Invalid(f"{what} is not valid: {str(error)[:300]}.") from error
     except msgspec.DecodeError as error:
-        cause = str(error).removeprefix("JSON is malformed: ")
+        cause = _with_line(str(error).removeprefix("JSON is malformed: "), data)
         if "surrogate" in cause or "escape" in cause or "truncated" in cause:
             cause += "; look for a cut-off text or a lone surrogate such as \\ud800"
         raise Invalid(f"{what} is not valid JSON: {cause}.") from error

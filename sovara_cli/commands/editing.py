@@ -10,8 +10,9 @@ import click
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, split_ids, together
+from sovara_cli.files.json_text import read_json
 from sovara_cli.files.text import read_text, with_plain_newlines
-from sovara_wire import codec, limits
+from sovara_wire import limits
 from sovara_wire.edits import Saved
 from sovara_wire.errors import NotFound, TooLarge, Usage
 from sovara_wire.lesson_fields import INPUTS, Field, fields_from_inputs
@@ -146,8 +147,7 @@ def update(app: App, lesson_id: str, patch: str | None, keep_override: bool, **f
         )
     fields = lesson_fields(flags)
     if patch is not None:
-        text = read_text(patch, limits.REQUEST_BYTES)
-        fields["patch"] = codec.decode(text, list[dict[str, Any]], f"The patch in {patch}")
+        fields["patch"] = read_json(patch, list[dict[str, Any]], f"The patch in {patch}")
     _show(app, app.client.update(app.project, lesson_id, **fields))
 
 

@@ -8,9 +8,8 @@ import click
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, group, split_ids, together
-from sovara_cli.files.text import read_text
+from sovara_cli.files.json_text import read_json
 from sovara_cli.terminal import proposals as render
-from sovara_wire import codec, limits
 from sovara_wire.changes import Side
 from sovara_wire.edits import Saved
 from sovara_wire.proposals import (
@@ -135,8 +134,9 @@ def resolve(app: App, proposal_id: str, resolutions_file: str | None, **flags: A
     if (resolutions_file is None) == (flags["take"] is None):
         raise click.UsageError("Give either --take or --resolutions-file.")
     if resolutions_file is not None:
-        text = read_text(resolutions_file, limits.REQUEST_BYTES)
-        flags["resolutions"] = codec.decode(text, dict[str, dict[str, Any]], resolutions_file)
+        flags["resolutions"] = read_json(
+            resolutions_file, dict[str, dict[str, Any]], resolutions_file
+        )
     found = app.client.resolve(app.project, proposal_id, **flags)
     app.show(found, lambda: render.resolved(found, app.scope))
 

@@ -9,12 +9,11 @@ from sovara_cli.assistants.tightening.moving import Moved, move_back, move_out, 
 from sovara_cli.commands import options
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
-from sovara_cli.files.text import read_text
+from sovara_cli.files.rules import read_rules
 from sovara_cli.terminal import proposals
 from sovara_cli.terminal.text import line, safe, short
-from sovara_wire import codec, limits
 from sovara_wire.plurals import counted
-from sovara_wire.tightening import Rule, Split
+from sovara_wire.tightening import Split
 
 
 @command(
@@ -59,7 +58,7 @@ def split(app: App, file: str, **flags: Any) -> None:
     Text that no rule takes is still delivered whenever its lesson was. With --proposal, a rule
     replaces any earlier rule in that proposal that shares text with it.
     """
-    given = codec.decode(read_text(file, limits.REQUEST_BYTES), list[Rule], "The list of rules")
+    given = read_rules(file)
     require_not_moved(given)
     result = app.client.split(app.project, given, **flags)
     app.show(result, lambda: proposals.saved(result, app.scope))

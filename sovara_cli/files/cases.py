@@ -1,6 +1,9 @@
-"""Golden cases as JSON Lines."""
+"""Golden cases as JSON Lines, or as a JSON list."""
 
-from sovara_cli.files.text import field_name, read_text, with_plain_newlines
+from typing import Any
+
+from sovara_cli.files.json_text import objects
+from sovara_cli.files.text import field_name, read_text
 from sovara_wire import codec, limits
 from sovara_wire.cases import NewCase
 from sovara_wire.errors import Invalid
@@ -9,16 +12,15 @@ _LISTS = ("files", "must_retrieve", "must_not_retrieve", "contains")
 
 
 def read_cases(name: str) -> list[NewCase]:
-    lines = with_plain_newlines(read_text(name, limits.REQUEST_BYTES)).split("\n")
-    cases = [_case(line, f"{name}, line {n}") for n, line in enumerate(lines, 1) if line.strip()]
+    text = read_text(name, limits.REQUEST_BYTES)
+    cases = [_case(record, location) for location, record in objects(text, name, "The case")]
     if not cases:
         raise Invalid(f"{name} holds no case.")
     return cases
 
 
-def _case(line: str, location: str) -> NewCase:
+def _case(record: dict[str, Any], location: str) -> NewCase:
     try:
-        record = codec.decode(line, dict[str, object], "The case")
         fields = {field_name(key): value for key, value in record.items() if value is not None}
         fields.pop("case_id", None)
         # The names that retrieval benchmarks use.

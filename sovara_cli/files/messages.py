@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from sovara_cli.files.text import read_text, with_plain_newlines
+from sovara_cli.files.json_text import unfenced
+from sovara_cli.files.text import read_text
 from sovara_wire import codec, limits
 from sovara_wire.errors import Invalid
 
 
 def read_messages(name: str) -> list[Any]:
     """A list, an object that has one as `messages` or `input`, or one message a line."""
-    text = with_plain_newlines(read_text(name, limits.REQUEST_BYTES))
+    text = unfenced(read_text(name, limits.REQUEST_BYTES))
     source = "Standard input" if name == "-" else name
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if len(lines) > 1 and _is_an_object(lines[0][1]):

@@ -1,10 +1,11 @@
-"""JSON Lines: one lesson a line."""
+"""JSON Lines: one lesson a line. A JSON list of the same objects is read too."""
 
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from sovara_cli.files.json_text import objects
 from sovara_cli.files.text import field_name, read_start
 from sovara_cli.formats.shared.format import (
     Format,
@@ -20,7 +21,7 @@ from sovara_wire.lessons import Lesson
 _FIELDS = {*FILE_FIELDS, "id"}
 _OUR_KEY = re.compile(r'" *when[ _-]?to[ _-]?use *"\s*:', re.IGNORECASE)
 _SHAPE = (
-    "JSON Lines has one whole object on each line, with no list around them and no comments: "
+    "JSON Lines has one whole object on each line, and no comments: "
     '{"title": "...", "content": "...", "when_to_use": "..."}'
 )
 # Valid inside a JSON string, but many readers of lines would break the line there.
@@ -37,12 +38,8 @@ def holds_lessons(file: Path) -> bool:
 
 def read(file: SourceFile) -> Iterator[ImportedLesson]:
     ignored: set[str] = set()
-    for number, line in enumerate(file.text.split("\n"), 1):
-        if not line.strip():
-            continue
-        location = file.at(number)
-        try:
-            record = codec.decode(line, dict[str, Any], "The lesson")
+    try:
+        for location, record in objects(file.text, file.name, "The lesson"):
             fields = {
                 field_name(key): value
                 for key, value in record.items()
@@ -52,10 +49,10 @@ def read(file: SourceFile) -> Iterator[ImportedLesson]:
             for unknown in sorted(fields.keys() - _FIELDS - ignored):
                 ignored.add(unknown)
                 file.ignore_field(location, unknown)
-            yield _lesson({key: fields[key] for key in fields.keys() & _FIELDS}, location)
-        except Invalid as error:
-            error.hint = error.hint or _SHAPE
-            raise error.at(location) from error
+            yield _lesson({key: fields[key] for key in fields if key in _FIELDS}, location)
+    except Invalid as error:
+        error.hint = error.hint or _SHAPE
+        raise
 
 
 def render(lessons: Sequence[Lesson], not_carried: NotCarried) -> str:
@@ -66,11 +63,14 @@ def render(lessons: Sequence[Lesson], not_carried: NotCarried) -> str:
 
 
 def _lesson(fields: dict[str, Any], location: str) -> ImportedLesson:
-    if (key := fields.pop("id", None)) is not None:
-        if type(key) not in (int, str):
-            raise Invalid("id must be text or a whole number.", field="id")
-        fields["source_key"] = str(key)
-    return codec.convert({**fields, "location": location}, ImportedLesson, "The lesson")
+    try:
+        if (key := fields.pop("id", None)) is not None:
+            if type(key) not in (int, str):
+                raise Invalid("id must be text or a whole number.", field="id")
+            fields["source_key"] = str(key)
+        return codec.convert({**fields, "location": location}, ImportedLesson, "The lesson")
+    except Invalid as error:
+        raise error.at(location) from error
 
 
 FORMAT = Format(

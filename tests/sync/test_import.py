@@ -120,9 +120,24 @@ def test_one_bad_line_refuses_the_file_and_is_named(sovara, project, line, cause
     assert error["message"].startswith("rules.jsonl, line 3: ")
 
 
-def test_a_json_list_is_told_what_json_lines_is(sovara):
-    outcome = sovara("lessons import -", stdin=json.dumps([RULE], indent=2))
+def test_an_object_on_several_lines_is_told_what_json_lines_is(sovara):
+    outcome = sovara("lessons import -", stdin=json.dumps(RULE, indent=2))
     assert "one whole object on each line" in outcome.error["hint"]
+
+
+def test_a_change_outside_the_text_is_not_lost_when_the_source_has_a_new_name(sovara, project):
+    write("rules.jsonl", [RULE | {"expires_at": "2130-03-31"}])
+    project.apply(sovara("lessons import rules.jsonl")["proposal_id"])
+    # Within a repository, a source is named from its root.
+    Path(".git").mkdir()
+    assert sovara("lessons import rules.jsonl")["proposal_id"] is None
+    write("rules.jsonl", [RULE | {"expires_at": None}])
+
+    hint = sovara("lessons import rules.jsonl").error["hint"]
+
+    flags = hint.partition("pass ")[2].partition(" once")[0]
+    project.apply(sovara(f"lessons import rules.jsonl {flags}")["proposal_id"])
+    assert [lesson.expires_at for lesson in project.ls().lessons] == [None]
 
 
 def test_several_batches_make_one_proposal_or_none(sovara, project):

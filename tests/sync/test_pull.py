@@ -187,3 +187,15 @@ def test_after_a_move_it_says_to_add_the_new_file(fix, sovara):
     pulled = sovara("lessons sync repo/lessons --path team --pull --format text")
 
     assert "`git add`" in pulled.stdout
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_keeps_its_encoding(project, repo, fix, encoding):
+    file = repo.lessons / "api/retries.md"
+    text = file.read_text().replace("\n", "\r\n")
+    file.write_bytes(text.encode(encoding))
+    fix("retries", content="Trois essais, déjà.")
+
+    pull(project, repo)
+
+    assert file.read_bytes() == text.replace("Five tries.", "Trois essais, déjà.").encode(encoding)

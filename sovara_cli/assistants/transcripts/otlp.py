@@ -13,7 +13,9 @@ from sovara_wire.errors import Invalid, TooLarge
 from sovara_wire.spans import Span, cleaned_span
 from sovara_wire.traces import clean
 
-_OPENING = re.compile(rb'\s*(?P<list>\[\s*)?\{\s*"resource_?(Spans|Logs|Metrics)"\s*:', re.IGNORECASE)
+_OPENING = re.compile(
+    rb'\s*(?P<list>\[\s*)?\{\s*"resource_?(Spans|Logs|Metrics)"\s*:', re.IGNORECASE
+)
 _SIGNALS = {
     "resourceSpans": "traces",
     "resourceLogs": "logs",

@@ -1,5 +1,6 @@
 """The runs in a file. Either its records are the messages of one run, or they hold whole runs."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -94,9 +95,13 @@ def _label(record: dict[str, Any]) -> Label | None:
     nested = details.get("reward") if isinstance(details, dict) else None
     reward: Any = record.get("reward", nested)
     try:
-        return "success" if float(reward) >= _FULL_REWARD else "failure"
+        reward = float(reward)
     except (TypeError, ValueError, OverflowError):
         return None
+    # Data frames write NaN for a run that was never scored.
+    if math.isnan(reward):
+        return None
+    return "success" if reward >= _FULL_REWARD else "failure"
 
 
 def _groundtruth(record: dict[str, Any]) -> str | None:
