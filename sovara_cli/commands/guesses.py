@@ -29,6 +29,7 @@ _OUR_COMMANDS = {
     "import-md": ["lessons import"],
     "init setup install": ["onboard", "projects create"],
     "auth signin": ["login"],
+    "rotate renew": ["tokens create"],
     "whoami": ["status"],
     "config": ["projects settings", "server config"],
     "serve start": ["server run"],
@@ -38,6 +39,7 @@ _OUR_COMMANDS = {
 OUR_COMMANDS = {word: ours for words, ours in _OUR_COMMANDS.items() for word in words.split()}
 OUR_OPTIONS = {
     "--apply": "--propose",
+    "--dry-run": "--check",
     "--project": "--project-id",
     "--topic": "--path",
     "--rule": "--content",
@@ -76,6 +78,8 @@ def option_hint(context: click.Context, typed: str) -> str | None:
         return f"{first}, and `sovara lessons proposals apply` publishes the change."
     if has_ours:
         return f"Did you mean {_quoted((*place, ours))}?"
+    if typed == "--dry-run" and place[:1] == ("lessons",):
+        return "Edits are proposed, and `sovara lessons proposals diff` shows what they change."
     if ours == "--project-id" and isinstance(context.command, click.Group):
         return "Put --project-id after the command, as in `sovara lessons ls --project-id NAME`."
     return None
