@@ -26,6 +26,10 @@ def _run_command(arguments: list[str]) -> None:
     import atexit
 
     exit_code = None
+    # Python gives None for a stream that the caller closed.
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
 
     def skip_teardown() -> None:
         """Freeing each module and object takes longer than most requests do."""
