@@ -149,6 +149,37 @@ def test_a_stopped_server_leaves_its_database_in_one_file(terminal, home):
     assert list(home.path.glob("sovara.db*")) == [home.database]
 
 
+def test_a_server_that_the_system_ends_tidies_up_too(terminal, home):
+    terminal("projects create --name kept")
+
+    os.kill(home.running_server().pid, signal.SIGTERM)
+    wait_until(lambda: not home.server_is_alive())
+
+    assert list(home.path.glob("sovara.db*")) == [home.database]
+    assert not home.state.exists()
+
+
+def test_a_hang_up_leaves_the_same_server_running(terminal, home):
+    terminal("projects create --name kept")
+    before = home.running_server()
+
+    os.kill(before.pid, signal.SIGHUP)
+
+    with pytest.raises(AssertionError, match="never held"):
+        wait_until(lambda: home.running_server() != before, seconds=1)
+    assert len(terminal("projects")["projects"]) == 1
+
+
+@pytest.mark.parametrize("closing", [">&-", "2>&-"])
+def test_a_command_works_with_a_closed_stream(terminal, home, closing):
+    line = ["sh", "-c", f'"$@" {closing}', "sh", *SOVARA, "projects", "create", "--name", "kept"]
+
+    ran = subprocess.run(line, env=clean_environment(SOVARA_HOME=home.path), capture_output=True)
+
+    assert (ran.returncode, ran.stderr) == (0, b"")
+    assert len(terminal("projects")["projects"]) == 1
+
+
 def test_a_server_with_no_room_to_announce_itself_exits(small_home):
     location = str(small_home.database)
     # Kept open, so that the server needs no more room for the database.

@@ -18,7 +18,7 @@ from sovara_server.store.database import Database
 from sovara_wire.errors import StorageFull, Unreachable
 from tests.support import disks, postgres, sample
 from tests.support.corpus import Project
-from tests.support.servers import Server, wait_until
+from tests.support.servers import SOVARA, Server, clean_environment, wait_until
 from tests.support.terminal import spawn
 
 
@@ -181,7 +181,20 @@ def test_tls(tmp_path, home):
 def test_it_listens_on_loopback_alone_by_default(own_server):
     # Another address on loopback could not be bound if the server had taken them all.
     socket.create_server(("127.0.0.2", own_server.port)).close()
-    assert f"serving at http://127.0.0.1:{own_server.port}" in own_server.log.read_text()
+    said = f"serving at http://127.0.0.1:{own_server.port}"
+    wait_until(lambda: said in own_server.log.read_text())
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_it_answers_as_soon_as_it_says_that_it_is_serving(tmp_path, workers):
+    line = [*SOVARA, "server", "run", "--port", "0", "--workers", workers, "--database", "a.db"]
+    environment = clean_environment(SOVARA_HOME=tmp_path, SOVARA_EMBEDDING_MODEL="none")
+    with subprocess.Popen(line, env=environment, cwd=tmp_path, stderr=subprocess.PIPE) as server:
+        try:
+            url = server.stderr.readline().decode().split()[-1]
+            assert httpx.get(f"{url}/healthz", trust_env=False, timeout=60).is_success
+        finally:
+            server.terminate()
 
 
 @pytest.fixture

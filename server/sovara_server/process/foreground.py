@@ -2,9 +2,12 @@
 
 import atexit
 import os
+import socket
 import sys
 import tempfile
-from contextlib import ExitStack, closing
+import threading
+import time
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from ipaddress import ip_address
 from typing import Any
@@ -22,6 +25,7 @@ from sovara_wire.server_settings import ServerSettings
 
 # A sidecar that was just killed may take a moment to go.
 _LOCK_SECONDS = 2
+_PROBE_SECONDS = 0.02
 
 
 def open_database(location: str) -> Database:
@@ -61,7 +65,7 @@ def follow(upstream: Upstream, project: str | None, host: str, port: int, tls: T
             hint="Give each one a SOVARA_HOME of its own.",
         )
     host, port = _announce(host, port, tls)
-    _say(f"It follows {upstream.url}, and keeps its copies in {home.sidecar_copies}")
+    _say(f"This sidecar follows {upstream.url}, and keeps its copies in {home.sidecar_copies}")
     threads = serving.THREADS + serving.RELAY_THREADS
     serving.serve(partial(_sidecar, home, upstream, project), host, port, threads=threads, tls=tls)
 
@@ -73,9 +77,19 @@ def _announce(host: str, port: int, tls: Tls | None) -> tuple[str, int]:
             "Other computers can reach this server over unencrypted HTTP. Put a proxy with TLS in "
             "front, or pass --tls-cert."
         )
+    threading.Thread(target=_say_once_listening, args=(host, port, tls), daemon=True).start()
+    return host, port
+
+
+def _say_once_listening(host: str, port: int, tls: Tls | None) -> None:
+    """A script may send its first request as soon as it reads this line."""
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    while True:
+        with suppress(OSError), socket.create_connection((reachable, port), timeout=1):
+            break
+        time.sleep(_PROBE_SECONDS)
     shown = f"[{host}]" if ":" in host else host
     _say(f"sovara is serving at {'https' if tls else 'http'}://{shown}:{port}")
-    return host, port
 
 
 def _say(message: str) -> None:
@@ -97,6 +111,6 @@ def _application(location: str) -> Any:
     database = Database(location, VERSIONS[-1])
     # So that SQLite folds its log into the database's one file. The handlers run last to first.
     atexit.register(database.close)
-    atexit.register(start_sending(database).set)
-    atexit.register(start_watching(database).set)
+    atexit.register(start_sending(database))
+    atexit.register(start_watching(database))
     return with_pages(Api(database, ServerSettings.from_environment(), log_requests=True))

@@ -1,5 +1,6 @@
 """The local server's one worker, which announces itself once it answers, and stops when idle."""
 
+import atexit
 import getpass
 import json
 import os
@@ -64,8 +65,10 @@ class LocalWorker:
         self._serving: set[int] = set()
         self._last_served: float | None = None
         self._stopping = threading.Event()
+        self._closing, self._is_closed = threading.Lock(), False
         self._stop_sending = start_sending(database)
         self._stop_watching = start_watching(database)
+        atexit.register(self._close)
         threading.Thread(target=self._supervise, daemon=True).start()
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
@@ -99,6 +102,15 @@ class LocalWorker:
                 if not (self._serving or self._jobs.busy):
                     memory.release_unused(has_worked=self._last_served != tidied_after)
                     tidied_after = self._last_served
+            # Not left to the exit, since on Windows this signal ends the process at once.
+            self._close()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    def _close(self) -> None:
+        with self._closing:
+            if self._is_closed:
+                return
+            self._is_closed = True
             self._home.state.unlink(missing_ok=True)
             if self._copies:
                 self._copies.close()
@@ -106,7 +118,6 @@ class LocalWorker:
             self._stop_watching()
             # So that SQLite folds its log into the database's one file, which people may copy.
             self._database.close()
-            os.kill(os.getpid(), signal.SIGTERM)
 
     def _announce(self) -> None:
         # The port is announced only once this very process has answered on it.

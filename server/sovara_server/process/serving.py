@@ -107,6 +107,9 @@ class _OneProcess(MTServer):
     def _check_gil(self) -> None:
         """Several workers would compete for the interpreter's lock, but there is only one."""
 
+    def signal_handler_reload(self, *_: Any, **__: Any) -> None:
+        """SIGHUP would start a second application beside the first, in the same process."""
+
     def shutdown(self, exit_code: int = 0) -> None:
         # A thread can't be killed, so a request that hangs is ended with the process.
         threading.Timer(_STOP_SECONDS, os._exit, [1]).start()
