@@ -26,6 +26,7 @@ from sovara_wire import codec, limits
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Evidence, Lesson, Triggers
+from sovara_wire.short_text import one_line
 
 _FILE_NAME = "lessons.json"
 _NEWEST_VERSION = 2
@@ -165,7 +166,7 @@ def render(lessons: Sequence[Lesson], not_carried: NotCarried) -> str:
         topic, patterns = _topic_id(lesson), _patterns(lesson)
         evidence = tuple(map(_evidence_text, lesson.provenance))
         # It refuses two lessons with the same rule, so they become one.
-        same = " ".join(lesson.content.lower().split())
+        same = one_line(lesson.content.lower())
         if same not in rules:
             entry = {"rule": lesson.content, "status": "active", "createdAt": _NO_DATE}
             rules[same] = graph["lessons"][key] = entry

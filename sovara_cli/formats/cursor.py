@@ -15,6 +15,7 @@ from sovara_cli.formats.shared.format import (
 from sovara_cli.formats.shared.not_carried import parts_not_carried
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.lessons import Lesson
+from sovara_wire.short_text import one_line
 
 _MISREAD_WHEN_BARE = re.compile(r"""^["'\[{|>&*!#%@`~]| #""")
 
@@ -30,7 +31,7 @@ def read(file: SourceFile) -> Iterator[ImportedLesson]:
 
 
 def render(lesson: Lesson, folder: str, not_carried: NotCarried) -> str:
-    title, when_to_use = map(rule_files.one_line, (lesson.title, lesson.when_to_use))
+    title, when_to_use = map(one_line, (lesson.title, lesson.when_to_use))
     text, globs = rule_files.plain_content(lesson), rule_files.listable_globs(lesson)
     carried = {"title": title, "when_to_use": when_to_use, "path": folder, "file_triggers": globs}
     not_carried.update(parts_not_carried(lesson, always=True, **carried))

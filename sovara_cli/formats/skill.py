@@ -10,6 +10,7 @@ from sovara_cli.formats.shared.format import (
 )
 from sovara_cli.formats.shared.not_carried import parts_not_carried
 from sovara_wire.lessons import Lesson
+from sovara_wire.short_text import cut, one_line
 
 # A skill's name must be that of its folder.
 _NAME = "team-lessons"
@@ -23,13 +24,12 @@ def render(lessons: Sequence[Lesson], not_carried: NotCarried) -> str:
     sections = []
     for lesson in lessons:
         title, text = rule_files.as_section(lesson)
-        when_to_use = rule_files.one_line(lesson.when_to_use)
+        when_to_use = one_line(lesson.when_to_use)
         not_carried.update(parts_not_carried(lesson, title=title, when_to_use=when_to_use))
         sections.append(f"{text}\nWhen to use: {when_to_use}\n")
-    titles = dict.fromkeys(rule_files.one_line(lesson.title) for lesson in lessons)
+    titles = dict.fromkeys(one_line(lesson.title) for lesson in lessons)
     description = (_PURPOSE + ("; ".join(titles) or "nothing yet")).translate(_NO_TAGS)
-    if len(description) > _LONGEST_DESCRIPTION:
-        description = f"{description[: _LONGEST_DESCRIPTION - 1]}…"
+    description = cut(description, _LONGEST_DESCRIPTION)
     return "\n".join([front_matter.dump({"name": _NAME, "description": description}), *sections])
 
 

@@ -2,6 +2,7 @@
 
 from sovara_cli.terminal.text import line, when
 from sovara_wire.erasure import Erased, Erasures
+from sovara_wire.short_text import first_few
 
 _MOST_LISTED = 20
 
@@ -34,5 +35,4 @@ def log(found: Erasures) -> str:
 
 
 def _some(ids: list[str]) -> str:
-    listed = ", ".join(key[:8] for key in ids[:_MOST_LISTED])
-    return f"{listed} and {len(ids) - _MOST_LISTED:,} more" if len(ids) > _MOST_LISTED else listed
+    return first_few([key[:8] for key in ids], _MOST_LISTED)

@@ -8,6 +8,7 @@ from sovara_wire.edits import WHOLE_ID
 from sovara_wire.errors import Ambiguous, Invalid
 from sovara_wire.ids import LENGTH as LENGTH
 from sovara_wire.ids import new_id as new_id
+from sovara_wire.short_text import cut, one_line
 
 T = TypeVar("T")
 _MOST_LISTED = 5
@@ -45,8 +46,7 @@ def find_by_prefix(by_id: Mapping[str, T], typed: str, noun: str) -> T | None:
 
 def quoted(text: str, most: int = 80) -> str:
     """Users' text as messages show it: on one line, and short."""
-    line = " ".join(text[: most * 4].split())
-    return f'"{line}"' if len(line) <= most else f'"{line[: most - 1]}…"'
+    return f'"{cut(one_line(text[: most * 4]), most)}"'
 
 
 def is_whole(typed: str) -> bool:

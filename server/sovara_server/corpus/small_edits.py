@@ -11,6 +11,7 @@ from sovara_server.corpus.ids import quoted
 from sovara_wire import limits
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Lesson
+from sovara_wire.short_text import one_line
 from sovara_wire.small_edits import SmallEdit
 
 HOW_TO_EDIT = """\
@@ -66,12 +67,12 @@ def edited(lesson: Lesson, edit: SmallEdit) -> Lesson:
 
 def find_passage(content: str, passage: str) -> list[tuple[int, int]]:
     """Where the content has these whole words, apart from spacing. At most two places."""
-    wanted = validation.one_line(passage)
+    wanted = one_line(passage)
     if not wanted:
         return []
     # For each character of the content on one line, its place in the content.
     places = [found.start() for found in re.finditer(r"\S|(?<=\S)\s", content)]
-    flat = validation.one_line(content)
+    flat = one_line(content)
     spans: list[tuple[int, int]] = []
     start = flat.find(wanted)
     while start >= 0 and len(spans) < 2:

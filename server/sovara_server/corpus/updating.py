@@ -13,6 +13,7 @@ from sovara_wire.edits import UpdateLesson
 from sovara_wire.errors import Invalid, NotFound, over_limit
 from sovara_wire.lesson_fields import EDITABLE_FIELDS
 from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.short_text import one_line
 
 _LARGEST_LESSON = 4 * limits.MIB
 
@@ -42,7 +43,7 @@ def revised(lesson: Lesson, update: UpdateLesson) -> Lesson:
 
 
 def _without_examples(examples: tuple[str, ...], typed: tuple[str, ...]) -> tuple[str, ...]:
-    unwanted = set(map(validation.one_line, typed))
+    unwanted = set(map(one_line, typed))
     if missing := unwanted.difference(examples):
         raise NotFound(f"The lesson has no example {quoted(min(missing))}.")
     return tuple(example for example in examples if example not in unwanted)

@@ -14,6 +14,7 @@ from sovara_wire import expiry, limits
 from sovara_wire.errors import Invalid, over_limit
 from sovara_wire.lesson_fields import FIELDS, FIELDS_BY_NAME, TRIGGER_KINDS, Field
 from sovara_wire.lessons import Evidence, ImportedFrom, Lesson, Triggers
+from sovara_wire.short_text import one_line
 
 T = TypeVar("T")
 _STEP = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){0,15}")
@@ -145,11 +146,6 @@ def unite(*groups: Iterable[T]) -> tuple[T, ...]:
 def unite_triggers(*groups: Triggers) -> Triggers:
     by_kind = zip(*map(astuple, groups), strict=True)
     return Triggers(*(unite(*lists) for lists in by_kind))
-
-
-def one_line(text: str) -> str:
-    """How an item of a list is stored, since forms and spreadsheets hold one on each line."""
-    return " ".join(text.split())
 
 
 def without_spacing(text: str) -> str:

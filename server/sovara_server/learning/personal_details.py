@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from sovara_server.corpus.validation import one_line
 from sovara_wire.lessons import Lesson
+from sovara_wire.short_text import one_line
 
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _LONG_NUMBER = re.compile(r"\d(?:[ ().-]{0,2}\d){5,}")

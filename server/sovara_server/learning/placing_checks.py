@@ -20,6 +20,7 @@ from sovara_wire import expiry, limits
 from sovara_wire.errors import Invalid, NotFound, StaleRevision
 from sovara_wire.lessons import Lesson
 from sovara_wire.plans import CheckedPlan, Plan, Planner
+from sovara_wire.short_text import one_line
 
 REASON_CHARACTERS = 600
 PLAN_FAULTS = (Invalid, NotFound, StaleRevision)
@@ -65,7 +66,7 @@ class Production:
 
     def checked(self, plan: Plan, made_by: Planner, revision: str) -> CheckedPlan:
         """With only the fields that its action uses. Raises one of `PLAN_FAULTS`."""
-        reason = validation.one_line(plan.reason)
+        reason = one_line(plan.reason)
         if reason:
             validation.check_text("reason", reason, REASON_CHARACTERS)
         result = CheckedPlan(action=plan.action, reason=reason, made_by=made_by)

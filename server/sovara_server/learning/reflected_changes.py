@@ -32,6 +32,7 @@ from sovara_wire.errors import Invalid
 from sovara_wire.learning import Diagnosis, Dropped
 from sovara_wire.lessons import Evidence, Lesson
 from sovara_wire.projects import Settings
+from sovara_wire.short_text import one_line
 from sovara_wire.small_edits import SmallEdit
 
 MOST_CHANGES = 5
@@ -226,5 +227,5 @@ class ReflectedChanges:
 
 def _kept(text: str, asked: int) -> str:
     """Whole if it is near the length that was asked for."""
-    line = validation.one_line(text)
+    line = one_line(text)
     return line if len(line) <= asked * 3 // 2 else titles.headline(line, asked)

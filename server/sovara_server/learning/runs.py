@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from sovara_server.corpus.validation import one_line
 from sovara_server.learning.shortening import shorten
 from sovara_server.store import traces
 from sovara_server.store.database import Connection
 from sovara_server.store.traces import TraceRow
 from sovara_wire.lessons import Lesson
+from sovara_wire.short_text import one_line
 from sovara_wire.traces import Step
 
 MOST_CITED_STEPS = 50

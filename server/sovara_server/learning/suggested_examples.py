@@ -9,6 +9,7 @@ from sovara_wire import limits
 from sovara_wire.errors import Invalid
 from sovara_wire.learning import Dropped
 from sovara_wire.plurals import counted
+from sovara_wire.short_text import one_line
 
 WHAT_TO_WRITE = (
     "three or four short requests that should find the rule, each in other words, as a user "
@@ -22,7 +23,7 @@ def usable_examples(
     """Also says why any were left out, without quoting them, since they may be private."""
     kept: list[str] = []
     faults: Counter[str] = Counter()
-    for example in validation.unite(filter(None, map(validation.one_line, given))):
+    for example in validation.unite(filter(None, map(one_line, given))):
         if len(kept) == limits.EXAMPLES:
             faults[f"A lesson has at most {limits.EXAMPLES} examples."] += 1
         elif not _is_valid(example):

@@ -3,6 +3,8 @@
 import re
 import textwrap
 
+from sovara_wire.short_text import one_line
+
 _WHEN_TO_USE_CHARACTERS = 600
 _LINE_MARKUP = re.compile(r"^[ \t]*(#{1,6}|[-*>]|\d{1,2}[.)])[ \t]+", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.?!。](?=\s)")
@@ -26,4 +28,4 @@ def _opening(text: str) -> str:
 
 
 def situation(rule: str) -> str:
-    return " ".join(rule.split())[:_WHEN_TO_USE_CHARACTERS]
+    return one_line(rule)[:_WHEN_TO_USE_CHARACTERS]

@@ -21,6 +21,7 @@ from sovara_wire.errors import Invalid, NotFound
 from sovara_wire.lessons import Lesson
 from sovara_wire.plurals import counted
 from sovara_wire.proposals import DropChanges
+from sovara_wire.short_text import first_few
 
 _MOST_NAMED = 5
 
@@ -112,7 +113,8 @@ def _refuse_halves(
     ]
     together = [*dropped, *others]
     raise Invalid(
-        f"Nothing was dropped, since that is only part of one change: {_listed(reasons, '; ')}.",
+        f"Nothing was dropped, since that is only part of one change: "
+        f"{first_few(reasons, _MOST_NAMED, '; ')}.",
         hint=f"Drop them together, with --lesson {','.join(map(ids.short, together))}. To "
         "remove that text, use `sovara lessons rm` or `update` with --proposal "
         f"{ids.short(proposal.proposal_id)}.",
@@ -122,12 +124,7 @@ def _refuse_halves(
 
 def _summary(dropped: list[LessonEdit]) -> str:
     titles = [ids.quoted(edit.lesson.title) for edit in dropped]
-    return f"Drop {counted(len(dropped), 'change')}: {_listed(titles, ', ')}"
-
-
-def _listed(items: list[str], separator: str) -> str:
-    more = f" and {len(items) - _MOST_NAMED:,} more" if items[_MOST_NAMED:] else ""
-    return separator.join(items[:_MOST_NAMED]) + more
+    return f"Drop {counted(len(dropped), 'change')}: {first_few(titles, _MOST_NAMED)}"
 
 
 def _remember_imports(

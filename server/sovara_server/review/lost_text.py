@@ -8,6 +8,7 @@ from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_wire.lessons import Lesson
 from sovara_wire.plurals import counted
 from sovara_wire.reviews import Finding, Severity
+from sovara_wire.short_text import one_line
 
 _MOST_CHARACTERS_SHOWN = 2_000
 
@@ -42,4 +43,4 @@ def _without(text: str, pieces: list[Lesson]) -> str:
 
 
 def _words(line: str) -> str:
-    return " ".join(line.split()).lstrip("-*+ ")
+    return one_line(line).lstrip("-*+ ")

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from sovara_server.corpus.ids import quoted
-from sovara_server.corpus.validation import one_line
 from sovara_server.proposals.merged_proposal import MergedProposal
 from sovara_server.search.passages import SENTENCE_END
 from sovara_wire.plurals import counted
 from sovara_wire.reviews import Finding
+from sovara_wire.short_text import one_line
 
 
 def removed_sentences(merged: MergedProposal) -> Iterator[Finding]:

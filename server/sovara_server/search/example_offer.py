@@ -4,7 +4,7 @@ import shlex
 
 import regex
 
-from sovara_server.corpus import ids, validation
+from sovara_server.corpus import ids
 from sovara_server.search import passages
 from sovara_server.search.replies import names_nothing
 from sovara_server.search.words import terms
@@ -12,6 +12,7 @@ from sovara_wire import limits
 from sovara_wire.credentials import redact
 from sovara_wire.lessons import Lesson
 from sovara_wire.retrieval import ExampleOffer
+from sovara_wire.short_text import one_line
 
 # A terminal would not show these as they are. Joiners stay, since some scripts need them.
 _UNSEEN = regex.compile(r"[[\p{Cc}\p{Cf}]--[\s\u200c\u200d]]", regex.V1)
@@ -20,7 +21,7 @@ _UNSEEN = regex.compile(r"[[\p{Cc}\p{Cf}]--[\s\u200c\u200d]]", regex.V1)
 def example_offer(lesson: Lesson, request: str) -> ExampleOffer | None:
     """None if the request would be no use as an example."""
     text = _UNSEEN.sub("", redact(request))
-    example, what = validation.one_line(text), "the request"
+    example, what = one_line(text), "the request"
     if len(example) > limits.EXAMPLE:
         example, what = _closest_sentence(lesson, text), "this part of the request"
     if not terms(example) or names_nothing(example) or example in lesson.examples:
@@ -52,7 +53,7 @@ def _closest_sentence(lesson: Lesson, text: str) -> str:
         return len(said & known), len(said)
 
     best = max(passages.sentences(text), key=closeness)
-    return passages.split(validation.one_line(best), limits.EXAMPLE)[0].strip()
+    return passages.split(one_line(best), limits.EXAMPLE)[0].strip()
 
 
 def _most_redundant(examples: tuple[str, ...]) -> str:

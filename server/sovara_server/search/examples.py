@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sovara_server.corpus.validation import one_line
 from sovara_server.search import passages
 from sovara_server.search.embeddings import Vector
 from sovara_server.search.words import fold
 from sovara_wire.lessons import Lesson
+from sovara_wire.short_text import one_line
 
 # Beside a passage's own vector, which weighs 1. Many examples must not drown what it says.
 _EACH_WEIGHT, _MOST_WEIGHT = 0.35, 2.0

@@ -8,6 +8,7 @@ from sovara_server.sync.rule_fields import origin
 from sovara_server.sync.rule_matching import likeness
 from sovara_wire.lessons import Lesson, content_hash
 from sovara_wire.rule_text import RuleText
+from sovara_wire.short_text import one_line
 
 Span = tuple[int, int]
 _MARKER = r"(?:[-*+]|\d+[.)])"
@@ -56,7 +57,7 @@ def _score(rule: Lesson, text: str) -> float:
     # That is how a rule that was changed on the server still knows its text in the file.
     if content_hash(text) == origin(rule).content_hash:
         return _EXACT
-    was, now = " ".join(rule.content.split()), " ".join(text.split())
+    was, now = one_line(rule.content), one_line(text)
     # However much a rule has grown, it is the same rule. The shortest such text is the likeliest.
     if was.lstrip("-*+ ").rstrip(".") in now:
         return max(likeness(was, now), _EXTENDED + len(was) / len(now))

@@ -8,7 +8,6 @@ import msgspec
 
 from sovara_server.corpus.changes import lesson_change
 from sovara_server.corpus.overlay import LessonEdit
-from sovara_server.corpus.validation import one_line
 from sovara_server.learning import titles
 from sovara_server.lessons import editing, reading
 from sovara_server.store.proposals import ProposalRow
@@ -25,6 +24,7 @@ from sovara_wire.lesson_fields import (
     fields_from_inputs,
 )
 from sovara_wire.lessons import Lesson
+from sovara_wire.short_text import one_line
 
 # Triggers stand side by side, between the texts and the switches.
 _LAYOUT = {

@@ -5,12 +5,12 @@ from itertools import chain
 
 from msgspec.structs import astuple
 
-from sovara_server.corpus.validation import one_line
 from sovara_server.deliveries import retrieving
 from sovara_server.web.visit import Visit
 from sovara_wire import limits
 from sovara_wire.lessons import Lesson, LessonHead
 from sovara_wire.retrieval import Hit, ScoreParts
+from sovara_wire.short_text import one_line
 
 MOST_RESULTS = 25
 # A shorter start of an ID would too often be a word or a number.

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from sovara_server.access.call import ProjectCall
-from sovara_server.corpus.validation import one_line
 from sovara_server.learning import capture, teaching, traces
 from sovara_server.store import overlays
 from sovara_server.store.traces import TraceRow
 from sovara_server.web import destinations, editor, form_words, jobs, pins
 from sovara_server.web.visit import PAGE_SIZE, Slice, Visit
 from sovara_wire.errors import Invalid, NotFound
+from sovara_wire.short_text import one_line
 
 
 class Taught(NamedTuple):

@@ -8,10 +8,10 @@ from typing import Any
 
 from sovara_server.access.browser_sessions import PAGES
 from sovara_server.corpus.ids import short
-from sovara_server.corpus.validation import one_line
 from sovara_server.proposals.lifecycle import UNTITLED
 from sovara_server.store.webhooks import ANNOUNCED, WaitingEvent
 from sovara_wire import codec
+from sovara_wire.short_text import one_line
 from sovara_wire.webhooks import WebhookFormat
 
 _SECRET_PREFIX = "whsec_"

@@ -14,6 +14,7 @@ from sovara_wire.imported_fields import to_check
 from sovara_wire.lessons import LessonHead
 from sovara_wire.plurals import counted
 from sovara_wire.rule_text import MOVED_FILE
+from sovara_wire.short_text import first_few
 
 _IMPORT = "Run `sovara lessons import .` at the repository's root, and apply its proposal."
 _LESSONS_PER_REQUEST = 100
@@ -77,8 +78,7 @@ def _not_delivered(file: str, title: str) -> str:
 
 
 def _titles(titles: Sequence[str]) -> str:
-    named = ", ".join(f'"{title}"' for title in titles[:_MOST_TITLES])
-    return f"{named} and {len(titles) - _MOST_TITLES} more" if titles[_MOST_TITLES:] else named
+    return first_few([f'"{title}"' for title in titles], _MOST_TITLES)
 
 
 def _came_from(lesson: LessonHead, root: Path, repositories: list[str]) -> bool:

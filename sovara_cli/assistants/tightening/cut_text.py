@@ -11,6 +11,7 @@ from zlib import crc32
 from msgspec import Struct
 
 from sovara_wire.outline import LINE, Span
+from sovara_wire.short_text import one_line
 
 _BOM = "\ufeff"
 
@@ -50,8 +51,8 @@ def put_back(text: str, record: CutText) -> str:
     text = text.removeprefix(_BOM)
     lines = LINE.findall(text)
     then, now = record.line_hashes.split(), _hashes(lines)
-    words = " ".join(text.split())
-    if then != now and all(" ".join(cut.text.split()) in words for cut in record.cuts):
+    words = one_line(text)
+    if then != now and all(one_line(cut.text) in words for cut in record.cuts):
         # It was put back by other means, such as `git checkout`.
         return bom + text
     starts = [0, *accumulate(map(len, lines))]

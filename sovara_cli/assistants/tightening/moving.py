@@ -27,6 +27,7 @@ from sovara_wire.imported_fields import to_check
 from sovara_wire.lessons import ListedLesson, content_hash
 from sovara_wire.outline import Span
 from sovara_wire.rule_text import MOVED_FILE, RuleText, references
+from sovara_wire.short_text import one_line
 from sovara_wire.tightening import Rule
 
 UNDO_FILE = ".sovara-moved.undo"
@@ -87,7 +88,7 @@ def move_out(client: Client, project: str, *, dry_run: bool = False) -> Moved:
             keys = [lesson.lesson_id for lesson in plan.moved]
             texts[name], record = cut_out(name, text, plan.cuts, keys)
             records.append(record)
-            listed |= {each.lesson_id: " ".join(each.title.split()) for each in plan.moved}
+            listed |= {each.lesson_id: one_line(each.title) for each in plan.moved}
             result.moved += (MovedRule(each.lesson_id, each.title, name) for each in plan.moved)
             result.files.append(ChangedFile(name, len(text), len(texts[name])))
     if texts and not dry_run:

@@ -12,6 +12,7 @@ from sovara_cli.formats.shared.rule_header import RuleHeader, split_globs
 from sovara_cli.formats.shared.sections import Outline, block_parser
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.lessons import Lesson
+from sovara_wire.short_text import one_line
 
 _MOST_HEADINGS = 8
 _EMPTY_NAMES = ("", "rule", "rules", "index")
@@ -69,10 +70,6 @@ def plain_content(lesson: Lesson) -> str:
 def leading_heading(text: str) -> str | None:
     heading = _HEADING.match(text)
     return one_line(heading[1] or heading[2]) if heading else None
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())
 
 
 def listable_globs(lesson: Lesson) -> tuple[str, ...]:
