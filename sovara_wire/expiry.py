@@ -44,7 +44,7 @@ def stored(text: str | None, field: str = "expires_at") -> str | None:
             raise _invalid(field, text, f"which could be either day; write {days[0]} or {days[1]}")
         if days:
             with suppress(ValueError, OverflowError):
-                return _as_text(datetime.combine(days[0], _time_of_day(written)))
+                return as_text(datetime.combine(days[0], _time_of_day(written)))
     raise _invalid(
         field, text, "which is not a date; write one as 2030-03-31 or 2030-03-31T17:00+02:00"
     )
@@ -54,7 +54,7 @@ def counted_from_now(text: str | None) -> str | None:
     """For an edit, which happens once: a span such as 90d becomes a time. Other text is kept."""
     if span := _SPAN.fullmatch((text or "").strip()):
         hours = int(span[1]) * _HOURS_IN[span[2][0].lower()]
-        return _as_text(datetime.now(UTC) + timedelta(hours=hours))
+        return as_text(datetime.now(UTC) + timedelta(hours=hours))
     return text
 
 
@@ -96,7 +96,7 @@ def _time_of_day(written: re.Match[str]) -> time:
     return time(hour, int(written["minute"]), int(written["second"] or 0), tzinfo=zone)
 
 
-def _as_text(when: datetime) -> str:
+def as_text(when: datetime) -> str:
     return when.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 

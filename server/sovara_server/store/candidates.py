@@ -12,7 +12,7 @@ import msgspec
 from sqlalchemy import Connection, and_, select
 
 from sovara_server.corpus import validation
-from sovara_server.store.sql import InsertUnlessPresent
+from sovara_server.store.sql import InsertUnlessPresent, as_json
 from sovara_server.store.tables import candidate_evidence, candidates, proposals, traces
 from sovara_wire.learning import CandidateState, Diagnosis, Suggestion
 from sovara_wire.plans import CheckedPlan
@@ -140,7 +140,7 @@ def save_evidence(
     """A trace gives a candidate one piece of evidence, its latest."""
     key = {"project_id": project_id, "candidate_id": candidate_id, "trace_id": trace_id}
     connection.execute(candidate_evidence.delete().filter_by(**key))
-    connection.execute(candidate_evidence.insert(), key | {"document": _json(seen)})
+    connection.execute(candidate_evidence.insert(), key | {"document": as_json(seen)})
 
 
 def forget_trace(connection: Connection, project_id: str, trace_id: str, *, wholly: bool) -> None:
@@ -187,8 +187,4 @@ def _values(row: CandidateRow) -> dict[str, object]:
         plan=row.plan,
         plan_revision=row.plan_revision,
     )
-    return {name: getattr(row, name) for name in _STORED} | {"document": _json(document)}
-
-
-def _json(document: msgspec.Struct) -> str:
-    return msgspec.json.encode(document).decode()
+    return {name: getattr(row, name) for name in _STORED} | {"document": as_json(document)}

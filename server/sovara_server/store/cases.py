@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 
 from sovara_server.corpus.ids import new_id
 from sovara_server.store import projects
-from sovara_server.store.sql import chunks, execute_many
+from sovara_server.store.sql import as_json, chunks, execute_many
 from sovara_server.store.tables import cases
 from sovara_wire.cases import Case
 
@@ -24,7 +24,7 @@ def add(connection: Connection, project_id: str, new: Collection[Case]) -> None:
         cases.c.project_id == project_id
     )
     rows = (
-        {"case_id": case.case_id, "number": number, "document": msgspec.json.encode(case).decode()}
+        {"case_id": case.case_id, "number": number, "document": as_json(case)}
         for number, case in enumerate(new, connection.execute(last).scalar_one() + 1)
     )
     execute_many(connection, cases.insert(), {"project_id": project_id}, rows)

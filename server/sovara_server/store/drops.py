@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import msgspec
 from sqlalchemy import Connection, bindparam, select
 
-from sovara_server.store.sql import InsertUnlessPresent, chunks
+from sovara_server.store.sql import InsertUnlessPresent, as_json, chunks
 from sovara_server.store.tables import dropped_imports, proposal_origins
 
 
@@ -49,7 +49,7 @@ def add_origins(connection: Connection, proposal_id: str | None, more: Origins) 
 
 def save_origins(connection: Connection, proposal_id: str, found: Origins) -> None:
     connection.execute(proposal_origins.delete().filter_by(proposal_id=proposal_id))
-    document = msgspec.json.encode(found).decode()
+    document = as_json(found)
     connection.execute(proposal_origins.insert().values(proposal_id=proposal_id, document=document))
 
 

@@ -4,7 +4,7 @@ import msgspec
 from sqlalchemy import Connection, func, select
 
 from sovara_server.store import projects
-from sovara_server.store.sql import timestamp
+from sovara_server.store.sql import as_json, timestamp
 from sovara_server.store.tables import erasures
 from sovara_wire.erasure import Erased, Erasure
 
@@ -21,7 +21,7 @@ def add(
         author=author,
         erased_at=timestamp(),
         request_id=request_id,
-        reply=msgspec.json.encode(reply).decode(),
+        reply=as_json(reply),
     )
     connection.execute(row)
     projects.set_columns(connection, project_id, last_erasure_id=reply.erasure_id)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from sovara_server.corpus.ids import new_id
 from sovara_server.store.snapshot import StoredSnapshot
-from sovara_server.store.sql import DriverQuery, equal, has_prefix, prefix_range, timestamp
+from sovara_server.store.sql import DriverQuery, as_json, equal, has_prefix, prefix_range, timestamp
 from sovara_server.store.tables import projects, revisions
 from sovara_wire.projects import Settings
 from sovara_wire.protection import ProtectedFolder
@@ -107,12 +107,12 @@ def save_settings(connection: Connection, project_id: str, stored: str) -> None:
 
 
 def save_ineffective(connection: Connection, project_id: str, listed: dict[str, bytes]) -> None:
-    stored = msgspec.json.encode(listed).decode()
+    stored = as_json(listed)
     set_columns(connection, project_id, stored_ineffective_lessons=stored)
 
 
 def save_parents(connection: Connection, project_id: str, parent_ids: list[str]) -> None:
-    set_columns(connection, project_id, stored_parents=msgspec.json.encode(parent_ids).decode())
+    set_columns(connection, project_id, stored_parents=as_json(parent_ids))
 
 
 def rename(connection: Connection, project_id: str, name: str) -> None:

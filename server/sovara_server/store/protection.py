@@ -7,7 +7,7 @@ import msgspec
 from sqlalchemy import Connection, func, select
 
 from sovara_server.store import projects
-from sovara_server.store.sql import equal
+from sovara_server.store.sql import as_json, equal
 from sovara_server.store.tables import approvals, policy_changes, proposals
 from sovara_wire.protection import PolicyChange, ProtectedFolder
 
@@ -35,14 +35,14 @@ def save_policy(
     folders: Iterable[ProtectedFolder],
     change: PolicyChange,
 ) -> None:
-    stored = msgspec.json.encode(sorted(folders, key=lambda folder: folder.path)).decode()
+    stored = as_json(sorted(folders, key=lambda folder: folder.path))
     projects.set_columns(connection, project_id, stored_protection=stored)
     logged = select(func.count()).where(policy_changes.c.project_id == project_id)
     connection.execute(
         policy_changes.insert().values(
             project_id=project_id,
             number=connection.execute(logged).scalar_one(),
-            document=msgspec.json.encode(change).decode(),
+            document=as_json(change),
         )
     )
 

@@ -7,6 +7,7 @@ import msgspec
 
 from sovara_server.corpus import paths, validation
 from sovara_server.corpus.overlay import LessonEdit
+from sovara_server.store.sql import as_json
 from sovara_wire.lessons import Lesson
 
 # PostgreSQL can't index long values, so sort keys are cut, and queries check the path too.
@@ -19,7 +20,7 @@ lesson_from = msgspec.json.Decoder(Lesson).decode
 
 
 def document(lesson: Lesson | None) -> str | None:
-    return None if lesson is None else msgspec.json.encode(lesson).decode()
+    return None if lesson is None else as_json(lesson)
 
 
 def optional_lesson_from(stored: str | None) -> Lesson | None:

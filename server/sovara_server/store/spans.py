@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, select
 
-from sovara_server.store.sql import chunks, execute_many, timestamp
+from sovara_server.store.sql import as_json, chunks, execute_many, timestamp
 from sovara_server.store.tables import spans, trace_steps
 from sovara_server.store.traces import TraceRow
 from sovara_wire.spans import Span, SpanKind
@@ -66,8 +66,8 @@ def add(connection: Connection, sender: Sender, given: list[Span]) -> None:
         (span.run, span.span_id): {
             "run": span.run,
             "span_id": span.span_id,
-            "link": _json(msgspec.convert(span, Link, from_attributes=True)),
-            "content": _json(span) if span.kind != "other" or span.failed_evaluation else None,
+            "link": as_json(msgspec.convert(span, Link, from_attributes=True)),
+            "content": as_json(span) if span.kind != "other" or span.failed_evaluation else None,
         }
         for span in given
     }
@@ -160,7 +160,12 @@ def save_steps(
 ) -> None:
     """Rewrites stored steps, by position."""
     rows = [
-        {"at": at, "error": step.error, "document": _json(step), "origin": origin and _json(origin)}
+        {
+            "at": at,
+            "error": step.error,
+            "document": as_json(step),
+            "origin": origin and as_json(origin),
+        }
         for at, (step, origin) in steps.items()
     ]
     if rows:
@@ -184,7 +189,3 @@ def _one_span(sender: Sender) -> ColumnElement[bool]:
 
 def _keys(pairs: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
     return [{"its_run": run, "its_id": span_id} for run, span_id in pairs]
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()

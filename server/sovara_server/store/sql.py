@@ -10,9 +10,12 @@ from importlib import import_module
 from itertools import islice
 from typing import Any, TypeVar
 
+import msgspec
 from sqlalchemy import ClauseElement, ColumnElement, Connection, Executable, Table, and_, bindparam
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.sql.compiler import SQLCompiler
+
+from sovara_wire import expiry
 
 T = TypeVar("T")
 _CHUNK_SIZE = 500
@@ -102,4 +105,9 @@ class DriverQuery:
 
 def timestamp(offset: timedelta = timedelta()) -> str:
     """UTC, in a form whose text order is its time order."""
-    return (datetime.now(UTC) + offset).isoformat(timespec="seconds").replace("+00:00", "Z")
+    return expiry.as_text(datetime.now(UTC) + offset)
+
+
+def as_json(value: object) -> str:
+    """For a text column."""
+    return msgspec.json.encode(value).decode()

@@ -10,7 +10,7 @@ from sovara_server.corpus import validation
 from sovara_server.corpus.ids import new_id
 from sovara_server.corpus.synced_files import BaseChanges, File
 from sovara_server.store import rows
-from sovara_server.store.sql import chunks, equal, execute_many
+from sovara_server.store.sql import as_json, chunks, equal, execute_many
 from sovara_server.store.tables import (
     lesson_versions,
     proposal_events,
@@ -199,7 +199,7 @@ def _retire_if_empty(connection: Connection, key: ScopeKey, commit: Commit | Non
 
 def _advance(connection: Connection, key: ScopeKey, commit: Commit | None) -> None:
     connection.execute(sync_scopes.delete().where(_SCOPE), key._asdict())
-    row = {**key._asdict(), "version": new_id(), "git_commit": _json(commit)}
+    row = {**key._asdict(), "version": new_id(), "git_commit": as_json(commit)}
     connection.execute(sync_scopes.insert(), row)
 
 
@@ -209,8 +209,8 @@ def save_pending(connection: Connection, proposal_id: str, pending: Pending) -> 
         "proposal_id": proposal_id,
         **pending.key._asdict(),
         "version": pending.version,
-        "git_commit": _json(pending.commit),
-        "changes": _json(pending.changes),
+        "git_commit": as_json(pending.commit),
+        "changes": as_json(pending.changes),
         "branch": pending.branch,
     }
     connection.execute(sync_proposals.insert(), row)
@@ -252,10 +252,6 @@ def open_proposals(connection: Connection, key: ScopeKey) -> list[OpenProposal]:
     )
     found = connection.execute(statement, key._asdict())
     return [OpenProposal(row[0], _commit_from(row[1]), row[2]) for row in found]
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
 
 
 def _commit_from(stored: str) -> Commit | None:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import ColumnElement, Connection, and_, exists, func, or_, select
 
-from sovara_server.store.sql import chunks, execute_many, timestamp
+from sovara_server.store.sql import as_json, chunks, execute_many, timestamp
 from sovara_server.store.tables import deliveries, trace_steps, traces
 from sovara_wire.traces import Label, Step
 
@@ -133,7 +133,7 @@ def add_steps(connection: Connection, trace: TraceRow, steps: Iterable[Step]) ->
             "step": step.step,
             "kind": step.kind,
             "error": step.error,
-            "document": msgspec.json.encode(step).decode(),
+            "document": as_json(step),
         }
         for position, step in enumerate(steps, trace.step_count)
     )

@@ -10,7 +10,7 @@ from sovara_server.corpus.ids import new_id
 from sovara_server.corpus.overlay import Overlay
 from sovara_server.store import projects, proposals, rows
 from sovara_server.store.proposals import ProposalRow
-from sovara_server.store.sql import equal, execute_many, timestamp
+from sovara_server.store.sql import as_json, equal, execute_many, timestamp
 from sovara_server.store.tables import trial_lessons, trials
 from sovara_wire.trials import END_REASONS, EndReason, RunningTrial, Share, Trial
 
@@ -62,10 +62,10 @@ class TrialRow:
         return self.ends_at <= timestamp()
 
     def set_clearance(self, clearance: Clearance) -> None:
-        self.stored_clearance = msgspec.json.encode(clearance).decode()
+        self.stored_clearance = as_json(clearance)
 
     def set_share(self, share: int) -> None:
-        self.stored_shares = msgspec.json.encode([*self.shares, Share(share, timestamp())]).decode()
+        self.stored_shares = as_json([*self.shares, Share(share, timestamp())])
 
     def shown(self) -> Trial:
         """One whose end date has passed has ended, even before that is recorded."""
@@ -162,7 +162,7 @@ def _note_on_project(connection: Connection, trial: TrialRow) -> None:
     stored = None
     if trial.ended_at is None:
         running = msgspec.convert(msgspec.to_builtins(trial.shown()), RunningTrial)
-        stored = msgspec.json.encode(running).decode()
+        stored = as_json(running)
     projects.set_columns(connection, trial.project_id, stored_trial=stored)
 
 
