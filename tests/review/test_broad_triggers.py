@@ -2,7 +2,7 @@
 
 import pytest
 
-from sovara_server.review.broad_triggers import broad_triggers
+from sovara_server.review.broad_triggers import broad_findings
 from sovara_wire.lessons import Lesson, Triggers
 
 BROAD = {
@@ -22,7 +22,8 @@ NARROW = {
 def reasons(kind, patterns, **fields):
     triggers = Triggers(**{kind: tuple(patterns)})
     texts = {"title": "Rule", "content": "Text.", "when_to_use": "A case"}
-    return broad_triggers(Lesson(lesson_id="0" * 16, triggers=triggers, **texts, **fields))
+    lesson = Lesson(lesson_id="0" * 16, triggers=triggers, **texts, **fields)
+    return [finding.message for finding in broad_findings(lesson)]
 
 
 @pytest.mark.parametrize("kind", BROAD)

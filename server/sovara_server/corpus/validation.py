@@ -9,7 +9,7 @@ from typing import Any, TypeVar, assert_never
 from msgspec.structs import astuple
 
 from sovara_server.corpus import paths, patterns
-from sovara_server.corpus.ids import is_whole, quoted
+from sovara_server.corpus.ids import LENGTH, is_whole, quoted
 from sovara_wire import expiry, limits
 from sovara_wire.errors import Invalid, over_limit
 from sovara_wire.lesson_fields import FIELDS, FIELDS_BY_NAME, TRIGGER_KINDS, Field
@@ -158,6 +158,11 @@ def without_spacing(text: str) -> str:
 
 def digest(*texts: str) -> bytes:
     return blake2b("\0".join(texts).encode(), digest_size=16).digest()
+
+
+def digest_id(*texts: str) -> str:
+    """It has the form of an ID, and is always the same for the same texts."""
+    return digest(*texts).hex()[:LENGTH]
 
 
 def text_mark(lesson: Lesson) -> bytes:

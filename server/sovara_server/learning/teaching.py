@@ -105,7 +105,7 @@ def _gaps(
             given = set(traces.delivered_lessons(connection, trace))
         answer = turn[position]
         if given <= standing and answer.text.strip():
-            gap_id = validation.digest(trace.trace_id, answer.step).hex()[: ids.LENGTH]
+            gap_id = validation.digest_id(trace.trace_id, answer.step)
             yield Gap(gap_id, trace.trace_id, answer.step, question, answer.text), trace, position
 
 

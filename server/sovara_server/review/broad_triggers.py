@@ -9,6 +9,7 @@ from sovara_server.corpus.required_text import outline, required_words
 from sovara_server.search.stopwords import ENGLISH
 from sovara_server.search.words import plain_words
 from sovara_wire.lessons import Lesson
+from sovara_wire.reviews import Finding
 
 # Each sample is unrelated to the others, so a pattern that matches half of them has no subject.
 _FILES = (
@@ -49,8 +50,8 @@ _WRITTEN = (
 )
 
 
-def broad_triggers(lesson: Lesson) -> list[str]:
-    """A sentence for each over-broad trigger, with what to do about it."""
+def broad_findings(lesson: Lesson) -> list[Finding]:
+    """A warning for each over-broad trigger, with what to do about it."""
     if lesson.always:
         return []
     triggers = lesson.triggers
@@ -62,12 +63,13 @@ def broad_triggers(lesson: Lesson) -> list[str]:
         ("keyword", "is in most texts", filter(_is_in_most_texts, triggers.keywords)),
         ("content", "matches most text", filter(_matches_most_text, content)),
     )
-    return [
+    messages = [
         f"The {kind} trigger {quoted(pattern)} of {quoted(lesson.title)} {fault}. "
         "Narrow it, or make the lesson always-on."
         for kind, fault, found in kinds
         for pattern in found
     ]
+    return [Finding("broad_trigger", "warning", [lesson.lesson_id], each) for each in messages]
 
 
 def matches_anything(kind: str, pattern: str) -> bool:

@@ -158,6 +158,4 @@ def _checked(case: NewCase, finder: _LessonFinder, project: ProjectRow) -> Case:
         # So that a case keeps the ID that it had before there was such a field.
         del fields["messages"]
     # Named after what it says, so that importing a file again adds nothing.
-    return Case(
-        **fields, case_id=validation.digest(codec.encode(fields).decode()).hex()[: ids.LENGTH]
-    )
+    return Case(**fields, case_id=validation.digest_id(codec.encode(fields).decode()))

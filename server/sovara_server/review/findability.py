@@ -10,7 +10,7 @@ from unicodedata import normalize
 from sovara_server.corpus.ids import quoted
 from sovara_server.indexing.engine import Engine
 from sovara_server.proposals.merged_proposal import MergedProposal
-from sovara_server.review.broad_triggers import broad_triggers
+from sovara_server.review.broad_triggers import broad_findings
 from sovara_server.review.overlap import MOST_SEARCHES
 from sovara_server.search.index import Index
 from sovara_server.search.query import read_query
@@ -82,8 +82,7 @@ def not_retrievable(merged: MergedProposal) -> Iterator[Finding]:
 
 def over_broad_triggers(merged: MergedProposal) -> Iterator[Finding]:
     for lesson in merged.changed_lessons():
-        for message in broad_triggers(lesson):
-            yield Finding("broad_trigger", "warning", [lesson.lesson_id], message)
+        yield from broad_findings(lesson)
 
 
 def over_broad_when_to_use(merged: MergedProposal) -> Iterator[Finding]:

@@ -7,12 +7,10 @@ from itertools import product
 from rapidfuzz import fuzz
 
 from sovara_server.corpus.synced_files import File
+from sovara_server.sync.likeness import COMPARED_CHARACTERS, MOST_COMPARISONS, SIMILAR_PERCENT
 from sovara_wire.lessons import Lesson
 
-_SIMILAR_PERCENT = 60
-_MOST_COMPARISONS = 250_000
 _MOST_TIES = 2_500
-_COMPARED_CHARACTERS = 2_000
 
 
 _MATCH_KEYS: tuple[Callable[[File], Hashable], ...] = (
@@ -55,7 +53,7 @@ def match_files(old: list[File], new: list[File]) -> dict[str, File]:
                 pair(sorted(product(ours, theirs), key=_likeness, reverse=True))
             else:
                 pair(zip(ours, theirs, strict=False))
-    if len(unpaired) * len(left) <= _MOST_COMPARISONS:
+    if len(unpaired) * len(left) <= MOST_COMPARISONS:
         couples = product(unpaired.values(), left.values())
         alike = [(file, old) for file, old in couples if are_alike(file.lesson, old.lesson)]
         pair(sorted(alike, key=_likeness, reverse=True))
@@ -63,7 +61,7 @@ def match_files(old: list[File], new: list[File]) -> dict[str, File]:
 
 
 def _parts(lesson: Lesson) -> tuple[str, str]:
-    return f"{lesson.title} {lesson.when_to_use}", lesson.content[:_COMPARED_CHARACTERS]
+    return f"{lesson.title} {lesson.when_to_use}", lesson.content[:COMPARED_CHARACTERS]
 
 
 def _likeness(couple: tuple[File, File]) -> tuple[float, float]:
@@ -75,7 +73,7 @@ def _likeness(couple: tuple[File, File]) -> tuple[float, float]:
 def are_alike(lesson: Lesson, other: Lesson) -> bool:
     """Short rules share most of their letters by chance, so the rest must agree too."""
     parts = zip(_parts(lesson), _parts(other), strict=True)
-    return all(fuzz.ratio(ours, theirs, score_cutoff=_SIMILAR_PERCENT) for ours, theirs in parts)
+    return all(fuzz.ratio(ours, theirs, score_cutoff=SIMILAR_PERCENT) for ours, theirs in parts)
 
 
 def _differently_named(file: File, earlier: File) -> bool:

@@ -5,16 +5,11 @@ from collections.abc import Callable, Hashable, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from rapidfuzz import fuzz
-
+from sovara_server.sync.likeness import MOST_COMPARISONS, likeness
 from sovara_server.sync.rule_fields import origin
 from sovara_wire.imported_fields import is_whole_section
 from sovara_wire.lessons import Lesson
 from sovara_wire.rule_text import RuleText
-
-_SIMILAR_PERCENT = 60
-_MOST_COMPARISONS = 250_000
-_COMPARED_CHARACTERS = 2_000
 
 
 class Place(NamedTuple):
@@ -24,12 +19,6 @@ class Place(NamedTuple):
 
 def place_of(lesson: Lesson) -> Place:
     return Place(origin(lesson).file, origin(lesson).section)
-
-
-def likeness(text: str, other: str) -> float:
-    """0 unless they are similar."""
-    cut = _COMPARED_CHARACTERS
-    return fuzz.ratio(text[:cut], other[:cut], score_cutoff=_SIMILAR_PERCENT)
 
 
 _MATCH_KEYS: tuple[Callable[[Place, str], Hashable], ...] = (
@@ -107,7 +96,7 @@ def _match_split_rules(
 
 def _match_alike(lessons: list[Lesson], sections: dict[Place, Lesson]) -> dict[str, Place]:
     """For sections that were both renamed and edited."""
-    if len(lessons) * len(sections) > _MOST_COMPARISONS:
+    if len(lessons) * len(sections) > MOST_COMPARISONS:
         return {}
     scored = [
         (score, lesson.lesson_id, place)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sovara_server.sync.likeness import likeness
 from sovara_server.sync.rule_fields import origin
-from sovara_server.sync.rule_matching import likeness
 from sovara_wire.lessons import Lesson, content_hash
 from sovara_wire.rule_text import RuleText
 from sovara_wire.short_text import one_line

@@ -9,7 +9,7 @@ from sovara_server.corpus.ids import quoted, short
 from sovara_server.deliveries.effectiveness import is_ineffective
 from sovara_server.indexing.engine import Engine
 from sovara_server.review import examples
-from sovara_server.review.broad_triggers import broad_triggers
+from sovara_server.review.broad_triggers import broad_findings
 from sovara_server.review.findability import unfindable_findings
 from sovara_server.review.overlap import inherited_advice, place_of, similar_pairs
 from sovara_server.review.reviewing import verdict_of
@@ -65,13 +65,6 @@ def validate(call: ProjectCall, engine: Engine, request: Validate) -> Validation
     return Validation(
         revision_id=project.head_revision_id, verdict=verdict_of(findings), findings=findings
     )
-
-
-def broad_findings(lesson: Lesson) -> list[Finding]:
-    return [
-        Finding("broad_trigger", "warning", [lesson.lesson_id], reason)
-        for reason in broad_triggers(lesson)
-    ]
 
 
 def _dead(lessons: list[Lesson], repository: RepositoryPaths) -> Iterator[Finding]:

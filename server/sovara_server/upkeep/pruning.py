@@ -10,10 +10,9 @@ from sovara_server.corpus.ids import quoted
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.proposals import lookup
 from sovara_server.proposals.saving import Draft, save
-from sovara_server.review.broad_triggers import matches_anything
+from sovara_server.review.broad_triggers import broad_findings, matches_anything
 from sovara_server.services import serves
 from sovara_server.store.snapshot import StoredSnapshot
-from sovara_server.upkeep.checking_production import broad_findings
 from sovara_server.upkeep.dead_globs import GoneFiles, dead_glob_finding, dead_globs, successors
 from sovara_wire import endpoints, expiry
 from sovara_wire.edits import Edit, Saved

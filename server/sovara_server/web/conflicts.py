@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import msgspec
 
-from sovara_server.corpus import ids, validation
+from sovara_server.corpus import validation
 from sovara_server.web import diffs, line_breaks
 from sovara_server.web.visit import Visit
 from sovara_wire.changes import Conflict, Side
@@ -29,7 +29,7 @@ class Choices:
 
     @staticmethod
     def prefill_mark(conflict: Conflict) -> str:
-        return _mark(line_breaks.in_textarea(conflict.outcome("proposal")))
+        return validation.digest_id(line_breaks.in_textarea(conflict.outcome("proposal")))
 
 
 def typed(visit: Visit) -> dict[str, str]:
@@ -38,7 +38,7 @@ def typed(visit: Visit) -> dict[str, str]:
     for name, text in visit.form.items():
         is_ours = name.startswith(_PREFIX) and not name.endswith(_PREFILL)
         prefill = visit.form.get(name.removesuffix(_TEXT) + _PREFILL)
-        if (is_ours and _mark(text) != prefill) or (name == "take" and text):
+        if (is_ours and validation.digest_id(text) != prefill) or (name == "take" and text):
             found[name] = text
     return found
 
@@ -69,7 +69,3 @@ def unplaced(entered: dict[str, str], conflicts: list[Conflict]) -> dict[str, st
     return {
         name: text for name, text in entered.items() if name.endswith(_TEXT) and name not in listed
     }
-
-
-def _mark(text: str) -> str:
-    return validation.digest(text).hex()[: ids.LENGTH]

@@ -7,7 +7,8 @@ coming back by another way. Neither moves on until the reviewer accepts what is 
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sovara_server.corpus import ids, validation
+from sovara_server.corpus import ids
+from sovara_server.corpus.validation import digest_id
 from sovara_server.proposals import lifecycle
 from sovara_server.web import security
 from sovara_server.web.visit import Visit
@@ -38,7 +39,7 @@ class Pin:
 
 
 def current(proposal: Proposal | Diff) -> Pin:
-    return Pin(proposal.revision_id, proposal.production_revision_id, _hash(proposal.title))
+    return Pin(proposal.revision_id, proposal.production_revision_id, digest_id(proposal.title))
 
 
 def in_address(visit: Visit) -> Pin | None:
@@ -64,9 +65,9 @@ def after_own_edit(visit: Visit, pin: Pin, edit: Saved | Proposal) -> Pin:
     title_hash = pin.title_hash
     for event in events:
         # An automatic title follows a drop, and a proposal with none takes that of its next edit.
-        names_it = event.kind == "edited" and title_hash == _hash(lifecycle.UNTITLED)
+        names_it = event.kind == "edited" and title_hash == digest_id(lifecycle.UNTITLED)
         if event.revision_id == edit.revision_id and (names_it or event.kind == "retitled"):
-            title_hash = _hash((event.body or lifecycle.UNTITLED)[: limits.TITLE])
+            title_hash = digest_id((event.body or lifecycle.UNTITLED)[: limits.TITLE])
     return Pin(edit.revision_id, pin.production, title_hash)
 
 
@@ -90,10 +91,6 @@ def submitted(visit: Visit) -> Pin:
         if name.startswith(ACCEPT):
             pin = _parse(name.removeprefix(ACCEPT)) or pin
     return pin
-
-
-def _hash(title: str) -> str:
-    return validation.digest(title).hex()[: ids.LENGTH]
 
 
 def _cookie(visit: Visit) -> security.Cookie:
