@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from sovara_wire.changes import LessonChange
 from sovara_wire.lesson_fields import FIELDS, PROSE_FIELDS, TRIGGER_KINDS, Field
 from sovara_wire.lessons import Lesson, content_hash
 
@@ -45,6 +46,14 @@ def changed_fields(before: Lesson | None, after: Lesson | None) -> list[FieldCha
         if old or new:
             changes.append(FieldChange(field, old, new, removed=old, added=new))
     return changes
+
+
+def from_inherited(change: LessonChange) -> tuple[list[str], list[str]] | None:
+    """The lines of an inherited lesson and of the new one that replaces it, if they differ."""
+    inherited = change.inherited_content
+    if change.after and inherited and inherited != change.after.content:
+        return inherited.splitlines(), change.after.content.splitlines()
+    return None
 
 
 def _compare(before: Lesson, after: Lesson) -> list[FieldChange]:

@@ -74,3 +74,10 @@ class Trial(RunningTrial, frozen=True, kw_only=True):
     """Every share that it has had, oldest first."""
     ended_at: str | None = None
     end_reason: EndReason | None = None
+
+
+def typed_share(number: str) -> int | None:
+    """None unless it is a whole percentage from 1 to 100."""
+    if number.isdecimal() and len(number) <= 3 and 1 <= int(number) <= 100:
+        return int(number)
+    return None

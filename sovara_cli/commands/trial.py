@@ -9,16 +9,16 @@ from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command
 from sovara_cli.terminal import trial_results, trials
 from sovara_wire.trial_results import TrialResult
-from sovara_wire.trials import DEFAULT_DAYS, MOST_DAYS
+from sovara_wire.trials import DEFAULT_DAYS, MOST_DAYS, typed_share
 
 
 def _as_percent(_: click.Context, __: click.Parameter, typed: str | None) -> int | None:
     if typed is None:
         return None
-    number = typed.strip().removesuffix("%")
-    if not (number.isdecimal() and len(number) <= 3 and 1 <= int(number) <= 100):
+    share = typed_share(typed.strip().removesuffix("%"))
+    if share is None:
         raise click.BadParameter("Give a whole percentage from 1 to 100, such as 20.")
-    return int(number)
+    return share
 
 
 @command("trial", example="sovara lessons proposals trial 7be2 --share 20", output=TrialResult)

@@ -7,7 +7,14 @@ import click
 
 from sovara_cli.terminal.text import bold, dim, fields, folder, indent, line, safe, short
 from sovara_wire.changes import Change, Conflict, FolderChange, Side
-from sovara_wire.diffing import CONTEXT_LINES, as_text, changed_fields, runs, word_runs
+from sovara_wire.diffing import (
+    CONTEXT_LINES,
+    as_text,
+    changed_fields,
+    from_inherited,
+    runs,
+    word_runs,
+)
 
 _KIND_COLOURS = {"added": "green", "updated": "cyan", "moved": "magenta", "removed": "red"}
 _SIGN_COLOURS = {"+": "green", "-": "red"}
@@ -58,9 +65,8 @@ def signed_rows(shown: Change) -> Iterator[tuple[str, list[str]]]:
             if shown.before and shown.after:
                 rows.sort()
         yield changed.field.name, rows
-    if shown.after and shown.inherited_content and shown.inherited_content != shown.after.content:
-        old, new = shown.inherited_content.splitlines(), shown.after.content.splitlines()
-        yield "from inherited", list(_line_diff(old, new))
+    if sides := from_inherited(shown):
+        yield "from inherited", list(_line_diff(*sides))
 
 
 def _line_diff(before: list[str], after: list[str]) -> Iterator[str]:

@@ -34,11 +34,7 @@ def review(shown: Review) -> str:
             f"and {start.after:,} once this is applied."
         )
     if shown.cases:
-        changed = f"{len(shown.retrieval_diff):,} of {counted(shown.cases, 'case')}"
-        rows += [
-            f"\nRetrieval changes for {changed}.",
-            *map(retrieval_change, shown.retrieval_diff),
-        ]
+        rows += [f"\n{retrieval_summary(shown)}", *map(retrieval_change, shown.retrieval_diff)]
     return "\n".join(
         [*rows, dim(safe(shown.model_review.message) + _token_usage(shown.model_review.model))]
     )
@@ -86,6 +82,10 @@ def _expects(case: Case) -> str:
     if case.judge:
         parts.append(f"judged: {case.judge}")
     return ", ".join(parts)
+
+
+def retrieval_summary(shown: Review) -> str:
+    return f"Retrieval changes for {len(shown.retrieval_diff):,} of {counted(shown.cases, 'case')}."
 
 
 def retrieval_change(change: RetrievalChange) -> str:

@@ -77,8 +77,7 @@ def _behaviour(found: Behaviour) -> list[str]:
         broken_first = sorted(test.changed, key=lambda case: case.passed_with)
         parts.append(_listed([reviews.case_outcome(case) for case in broken_first]))
     if review.retrieval_diff:
-        changed = f"{len(review.retrieval_diff):,} of {counted(review.cases, 'case')}"
-        parts.append(f"Retrieval changes for {changed}.")
+        parts.append(reviews.retrieval_summary(review))
         parts.append(_listed([reviews.retrieval_change(each) for each in review.retrieval_diff]))
     parts.append(f"#### Review: {counted(len(review.findings), 'finding')}")
     if review.findings:

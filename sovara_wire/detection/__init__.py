@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 # The text is searched as ASCII of the same length, in which this stands for "…".
 ELLIPSIS = "\x1a"
+# A quotation mark, which nested JSON may have escaped several times.
+QUOTE = r"""(?:\\{0,7}["'])"""
 
 
 class Span(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from sovara_wire.detection import Span, occurrences
+from sovara_wire.detection import QUOTE, Span, occurrences
 from sovara_wire.detection.values import (
     is_placeholder,
     is_word_in_prose,
@@ -36,39 +36,38 @@ _VARIANT = re.compile(r"\d+|b|base|data|dev|live|new|old|plain|prod|production|s
 
 # A group with a possessive repeat ends in `|(?!)`, or Python before 3.11.5 matches it wrongly.
 # A quote may be escaped any number of times, since tools print JSON inside JSON.
-_QUOTE = r"""(?:\\{0,7}["'])"""
 _BREAK = r"(?:\r?\n|(?:\\{1,4}r)?\\{1,4}n)"
-_NEXT_FIELD = rf"(?:,?{_BREAK}[ ]{{0,40}}+|,[ ]?){_QUOTE}?"
+_NEXT_FIELD = rf"(?:,?{_BREAK}[ ]{{0,40}}+|,[ ]?){QUOTE}?"
 # A field between a name and its value, such as a type. Another name starts another pair.
 _OTHER_FIELD = (
-    rf"{_NEXT_FIELD}(?!(?i:\w{{0,20}}(?:name|key))\b)\w{{1,30}}+{_QUOTE}?[:=]"
-    rf"(?:[^\n,{{}}\\]|{_QUOTE}|(?!)){{1,200}}+"
+    rf"{_NEXT_FIELD}(?!(?i:\w{{0,20}}(?:name|key))\b)\w{{1,30}}+{QUOTE}?[:=]"
+    rf"(?:[^\n,{{}}\\]|{QUOTE}|(?!)){{1,200}}+"
 )
 _NAME_START = re.compile(r"[\w.-]{0,60}")
 _AFTER_KEYWORD = re.compile(
     rf"""(?P<rest>[\w-]{{0,50}}+)
     (?: # The name and the value as two fields, as Kubernetes and ECS list variables.
-        (?P<listed>{_QUOTE}?
-          (?: ,?[ ]?(?:{_BREAK}[^\n]{{0,80}}?)?{_QUOTE}?
+        (?P<listed>{QUOTE}?
+          (?: ,?[ ]?(?:{_BREAK}[^\n]{{0,80}}?)?{QUOTE}?
             | (?:{_OTHER_FIELD}){{0,4}}?{_NEXT_FIELD}(?i:parameter|option|output|string)?_? )
-          (?i:value){_QUOTE}?[:=][ ]?)
+          (?i:value){QUOTE}?[:=][ ]?)
         # A string on the next line, unless it is the name of another field.
-      | (?:{_QUOTE}[ ]?:|{_QUOTE}?[ ]?=>?(?:[ ]\()?)[ ]?{_BREAK}[ \t]{{0,40}}+
-        (?={_QUOTE}[^\n"']{{1,200}}+["'](?![ ]?:))
+      | (?:{QUOTE}[ ]?:|{QUOTE}?[ ]?=>?(?:[ ]\()?)[ ]?{_BREAK}[ \t]{{0,40}}+
+        (?={QUOTE}[^\n"']{{1,200}}+["'](?![ ]?:))
         # A declaration with a type, and the start of a block in YAML.
       | :[ ](?:[sS]tr(?:ing)?[ ]=[ ]|[|>]-?{_BREAK}[ ]{{1,40}}+)
-      | (?:{_QUOTE}\]?|\*\*|`|[ ]for[ ][\w@.'-]{{1,60}}+)?
+      | (?:{QUOTE}\]?|\*\*|`|[ ]for[ ][\w@.'-]{{1,60}}+)?
         (?P<sign>[ \t]{{0,40}}+(?:=>|:=|:-|=(?!=)|:(?!:))(?:\*\*(?=[ ]))?[ \t]{{0,40}}+)
       | (?P<tag>>)(?=[^<\s]{{1,500}}+</)
-      | (?P<comma>{_QUOTE},[ ]?)(?={_QUOTE})
+      | (?P<comma>{QUOTE},[ ]?)(?={QUOTE})
       | (?:`|\*\*)?
         (?P<space>[ \t]{{0,40}}+\|[ ]{{0,40}}+|[ \t]{{1,40}}+(?:is:?[ ])?|\\{{1,4}}t) )""",
     re.VERBOSE,
 )
 _VALUE = re.compile(
-    rf"""[br]?(?P<quote>{_QUOTE}|`)(?![\s),;])
+    rf"""[br]?(?P<quote>{QUOTE}|`)(?![\s),;])
          (?P<quoted>(?:(?!(?P=quote))(?:\\["']|[^\n])|(?!)){{1,200}}+)(?P=quote)(?!\w)
-       | {_QUOTE}?(?P<bare>(?:
+       | {QUOTE}?(?P<bare>(?:
            # It ends before the next field, a closing tag, a link's target or an escape.
            [^\s"'`\\&;,<\]]++ | [&;,](?![\w. -]{{1,40}}=) | <(?!/) | \](?!\()
          | \\++(?![nrt"'\s]|u0026) |(?!))++)""",

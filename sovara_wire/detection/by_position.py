@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sovara_wire.detection import Span, occurrences
+from sovara_wire.detection import QUOTE, Span, occurrences
 from sovara_wire.detection.values import (
     is_placeholder,
     is_word_in_prose,
@@ -11,10 +11,9 @@ from sovara_wire.detection.values import (
     mixes_letters_and_digits,
 )
 
-_QUOTE = r"""(?:\\{0,7}["'])"""
 _CHARACTER = r"""[^\s"'`\\]"""
 _ARGUMENT = (
-    rf"(?P<quote>{_QUOTE})?"
+    rf"(?P<quote>{QUOTE})?"
     rf"""(?P<secret>(?(quote)[^\n"'\\]{{4,200}}+|(?!-){_CHARACTER}{{4,200}}+))"""
 )
 _LATER_IN_COMMAND = r"(?:[^\n|;&`]|(?<=\\)\n){0,300}?[ ]"
@@ -26,7 +25,7 @@ _URL = re.compile(
     re.VERBOSE,
 )
 _GO_DSN = re.compile(r":([^\s:]{4,100})@tcp\(")
-_HEADER_START = rf"{_QUOTE}?\]?[ ]?[:=,][ ]{{0,9}}\[?{_QUOTE}?"
+_HEADER_START = rf"{QUOTE}?\]?[ ]?[:=,][ ]{{0,9}}\[?{QUOTE}?"
 _TOKEN = r"(?P<secret>[\w.~+/=|:%-]{8,}+)"
 # Headers, and the signature that lets anyone use a URL.
 _HEADERS = {
@@ -54,26 +53,26 @@ _PASSWORD_ARGUMENTS = {
     ("sqlcmd",): _option("-P ?"),
     ("ldapsearch", "ldapmodify", "ldapadd"): _option("-w "),
     ("gh secret set",): _option("(?:--body[ =]|-b ?)"),
-    ("secretsmanager ",): _option(rf"--secret-string[ =](?!{_QUOTE}?\{{)"),
+    ("secretsmanager ",): _option(rf"--secret-string[ =](?!{QUOTE}?\{{)"),
     ("ssm put-parameter",): _option(
         r"(?:(?<=SecureString[ ])--value[ =]|--value[ =](?=[^\n]{0,300}SecureString))"
     ),
     ("keyvault secret set",): _option("--value[ =]"),
     ("sqlplus", "sqlldr", "expdp", "impdp", "oracle:thin:"): re.compile(
-        rf"(?:oracle:thin:|\w++(?: -\w{{1,9}}){{0,4}} (?:userid=)?){_QUOTE}?\w{{1,60}}+/{_QUOTE}?"
+        rf"(?:oracle:thin:|\w++(?: -\w{{1,9}}){{0,4}} (?:userid=)?){QUOTE}?\w{{1,60}}+/{QUOTE}?"
         r"""(?P<secret>[^\s"'`\\@/]{4,200}+)(?!/)"""
     ),
     # A user and a password as a pair in code.
     ("auth=", "auth =", "auth(", "credential(", "credentials("): re.compile(
-        rf"(?i)(?:auth ?= ?[(\[]|\w++\()(?:{_QUOTE}[\w.@+-]{{0,100}}+{_QUOTE}|[\w.]{{1,60}}+), ?"
-        rf"(?={_QUOTE}){_ARGUMENT}(?={_QUOTE}[)\]])"
+        rf"(?i)(?:auth ?= ?[(\[]|\w++\()(?:{QUOTE}[\w.@+-]{{0,100}}+{QUOTE}|[\w.]{{1,60}}+), ?"
+        rf"(?={QUOTE}){_ARGUMENT}(?={QUOTE}[)\]])"
     ),
-    ("identified by ",): re.compile(rf"(?i)identified by (?={_QUOTE}){_ARGUMENT}"),
+    ("identified by ",): re.compile(rf"(?i)identified by (?={QUOTE}){_ARGUMENT}"),
     ("curl",): re.compile(
-        rf"curl{_LATER_IN_COMMAND}(?:-[a-zA-Z]{{0,4}}u ?|--user[ =]){_QUOTE}?{_USER}:{_ARGUMENT}"
+        rf"curl{_LATER_IN_COMMAND}(?:-[a-zA-Z]{{0,4}}u ?|--user[ =]){QUOTE}?{_USER}:{_ARGUMENT}"
     ),
     # A key that is passed as the user, with no password.
-    ("-u ",): re.compile(rf"-u {_QUOTE}?(?P<secret>[\w-]{{20,200}}+):(?!{_CHARACTER})"),
+    ("-u ",): re.compile(rf"-u {QUOTE}?(?P<secret>[\w-]{{20,200}}+):(?!{_CHARACTER})"),
     # A line of .pgpass.
     (":5432:",): re.compile(rf":5432:[\w*-]{{1,63}}:[\w*-]{{1,63}}:{_ARGUMENT}"),
 }

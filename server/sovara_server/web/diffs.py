@@ -31,13 +31,8 @@ def changed_fields(change: LessonChange) -> Iterator[tuple[str, list[Row]]]:
         # A lesson that comes or goes has its evidence shown apart, with links.
         if is_update or changed.field.kind != "provenance":
             yield changed.field.name, list(_rows(changed.old, changed.new))
-    if (
-        change.after
-        and change.inherited_content
-        and change.inherited_content != change.after.content
-    ):
-        old, new = change.inherited_content.splitlines(), change.after.content.splitlines()
-        yield "from_inherited", list(_rows(old, new))
+    if sides := diffing.from_inherited(change):
+        yield "from_inherited", list(_rows(*sides))
 
 
 def sides(conflict: Conflict) -> dict[str, Pieces]:

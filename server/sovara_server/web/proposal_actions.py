@@ -8,6 +8,7 @@ from sovara_server.trials import lifecycle as trials
 from sovara_server.web import conflicts, destinations, form_words, jobs, pins, proposal_form
 from sovara_server.web.visit import Visit
 from sovara_wire.errors import Invalid, StaleRevision
+from sovara_wire.trials import typed_share
 
 
 def _go_back(visit: Visit, kept: str | None, anchor: str = "", **changes: object) -> None:
@@ -41,16 +42,14 @@ def _approve(visit: Visit, proposal: str) -> None:
 
 def _trial(visit: Visit, proposal: str) -> None:
     kept = proposal_form.keep(visit, "share")
-    share = visit.field("share").strip().removesuffix("%").strip()
-    if not (share.isdecimal() and len(share) <= 3 and 1 <= int(share) <= 100):
+    share = typed_share(visit.field("share").strip().removesuffix("%").strip())
+    if share is None:
         raise Invalid("The share must be a whole number from 1 to 100.")
     # Otherwise "Change share" would start anew a trial that someone has just stopped.
     running = visit.ask(lifecycle.show_proposal, proposal=proposal).trial
     if visit.field("trial_on_screen") != (running.trial_id if running else ""):
         raise Invalid("A trial has started or ended meanwhile; nothing was changed.")
-    trial = visit.ask(
-        trials.run_trial, proposal=proposal, share=int(share), **_guards(visit, proposal)
-    )
+    trial = visit.ask(trials.run_trial, proposal=proposal, share=share, **_guards(visit, proposal))
     _move_pin(visit, trial.proposal_id, pins.submitted(visit), kept, "trial")
 
 
