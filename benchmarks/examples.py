@@ -127,7 +127,6 @@ def _searcher(server, project):
     http, writer = Http(server, project), Writer(seed=3)
 
     def search():
-        answer = http.post("retrieve", text=writer.query())
-        assert not answer["keywords_only"], answer["notices"]
+        http.search(writer.query())
 
     return search

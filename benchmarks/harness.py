@@ -49,6 +49,10 @@ class Http:
     def post(self, route, **body):
         return self._exchange("POST", self._prefix + route, msgspec.json.encode(body))
 
+    def search(self, text):
+        answer = self.post("retrieve", text=text)
+        assert not answer["keywords_only"], answer["notices"]
+
     def publish(self, lesson):
         return self.post(f"proposals/{self.post('lessons', **lesson)['proposal_id']}/apply")
 

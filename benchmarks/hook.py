@@ -23,11 +23,7 @@ def run(report, folder, options):
     if shutil.which("node") is None:
         report.note("skipped: node is not installed")
         return
-    team = server_with_lessons(folder, 10_000, options)
-    behind_tls(team, folder)
-    own, signed_in = Home(folder / "own-home"), Home(folder / "team-home")
-    copy_to_home(team, own)
-    logins.add(signed_in, logins.Login(team.url, False, None, team.token))
+    team, own, signed_in = team_and_homes(folder, 10_000, options)
     with (
         team,
         Checkout(folder / "own", own, "local") as local,
@@ -45,6 +41,16 @@ def run(report, folder, options):
             at_most=1.1,
             detail=f"{with_team:.1f} ms against {took:.1f} ms",
         )
+
+
+def team_and_homes(folder, size, options):
+    """A team server behind TLS, a home that has its lessons, and a home that is signed in to it."""
+    team = server_with_lessons(folder, size, options)
+    behind_tls(team, folder)
+    own, signed_in = Home(folder / "own-home"), Home(folder / "team-home")
+    copy_to_home(team, own)
+    logins.add(signed_in, logins.Login(team.url, False, None, team.token))
+    return team, own, signed_in
 
 
 def copy_to_home(server, home):

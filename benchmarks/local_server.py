@@ -7,10 +7,10 @@ import time
 import httpx
 
 from benchmarks.corpora import Writer
-from benchmarks.harness import behind_tls, memory, milliseconds, process, server_with_lessons
-from benchmarks.hook import Checkout, copy_to_home
+from benchmarks.harness import memory, milliseconds, process, server_with_lessons
+from benchmarks.hook import Checkout, copy_to_home, team_and_homes
 from sovara_cli import Client
-from sovara_cli.client import local_server, logins
+from sovara_cli.client import local_server
 from sovara_server.process.memory import SCANNER_IDLE_SECONDS
 from sovara_wire.cases import NewCase
 from sovara_wire.home import Home
@@ -25,11 +25,7 @@ def run(report, folder, options):
 
 
 def _cold_prompts(report, folder, options):
-    team = server_with_lessons(folder, 5_000, options)
-    behind_tls(team, folder)
-    own, signed_in = Home(folder / "own-home"), Home(folder / "team-home")
-    copy_to_home(team, own)
-    logins.add(signed_in, logins.Login(team.url, False, None, team.token))
+    team, own, signed_in = team_and_homes(folder, 5_000, options)
     with Checkout(folder / "own", own, "local") as checkout:
         _cold_prompt(report, checkout, "a local project")
     with team, Checkout(folder / "team", signed_in, team.url) as checkout:

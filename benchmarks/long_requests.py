@@ -67,12 +67,12 @@ def _manual_pieces():
     return pieces[:-1]
 
 
-def measure(ask, queries, pairs=_PAIRS, buried=_BURIED):
+def measure(ask, queries):
     chance = random.Random(0)
     texts = [_ordinary_paragraphs(chance) for _ in range(_LONG_TEXTS)]
-    drawn = (chance.sample(queries, 2) for _ in range(pairs))
+    drawn = (chance.sample(queries, 2) for _ in range(_PAIRS))
     twos = [(one, two) for one, two in drawn if set(one["relevant"]).isdisjoint(two["relevant"])]
-    hidden = chance.sample(queries, min(buried, len(queries)))
+    hidden = chance.sample(queries, min(_BURIED, len(queries)))
 
     def finds(text, *wanted):
         # Without content, so that two long lessons don't compete for the token budget.

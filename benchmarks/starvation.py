@@ -57,8 +57,7 @@ def _callers(server, where, project):
     http, writer = Http(server, project), Writer(seed=project)
 
     def search():
-        answer = http.post("retrieve", text=writer.query())
-        assert not answer["keywords_only"], answer["notices"]
+        http.search(writer.query())
 
     def tool_call():
         number = next(_calls)

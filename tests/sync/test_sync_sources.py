@@ -26,8 +26,8 @@ def served(project):
     return sorted(project.get(lesson.lesson_id).content.strip() for lesson in listed)
 
 
-def rename_folder(repo, name="kb"):
-    repo.lessons = repo.lessons.rename(repo.root / name)
+def rename_folder(repo):
+    repo.lessons = repo.lessons.rename(repo.root / "kb")
 
 
 def forget_names(server, project):
