@@ -67,3 +67,15 @@ def test_an_archived_project_shows_its_pages_without_actions(server, client, pro
         assert f"archive --undo --project-id {name}" in refused.text
     assert name not in http.get(f"{server.url}/ui?all=1").text
     assert name in http.get(f"{server.url}/ui?all=1&archived=1").text
+
+
+def test_a_replacement_is_compared_with_the_inherited_lesson(client, project, visitor, sovara):
+    parent = Project.new(client)
+    key = parent.publish("Refunds", "Ask for a receipt.\nRefund within 30 days.")
+    project.extend_project(parent.name)
+
+    saved = project.update(key, content="Refund within 30 days.")
+
+    page = words(visitor("admin").get(f"proposals/{saved.proposal_id}"))
+    assert "Ask for a receipt." in page
+    assert "- Ask for a receipt." in sovara.text("lessons proposals diff", saved.proposal_id)

@@ -113,7 +113,7 @@ def _refuse_halves(
     ]
     together = [*dropped, *others]
     raise Invalid(
-        f"Nothing was dropped, since that is only part of one change: "
+        "Nothing was dropped, since that is only part of one change: "
         f"{first_few(reasons, _MOST_NAMED, '; ')}.",
         hint=f"Drop them together, with --lesson {','.join(map(ids.short, together))}. To "
         "remove that text, use `sovara lessons rm` or `update` with --proposal "
