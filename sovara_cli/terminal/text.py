@@ -68,10 +68,27 @@ def room(taken: int) -> int:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    from tabulate import tabulate
+    """Each cell is one line. Importing a table library would take a fifth of a command's time."""
+    heads = [dim(header.upper()) + "  " for header in headers]
+    cells = [[(cell, _columns(cell)) for cell in row] for row in (heads, *rows)]
+    widths = [max(taken for _, taken in column) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        padded = [
+            cell + " " * (width - taken) for (cell, taken), width in zip(row, widths, strict=True)
+        ]
+        lines.append("  ".join(padded).rstrip())
+    return "\n".join(lines)
 
-    heads = [dim(header.upper()) for header in headers]
-    return tabulate(list(rows), heads, tablefmt="plain", disable_numparse=True)
+
+def _columns(text: str) -> int:
+    """How wide a terminal draws it."""
+    plain = click.unstyle(text)
+    if plain.replace("…", "").isascii():
+        return len(plain)
+    from wcwidth import wcswidth
+
+    return max(wcswidth(plain), 0)
 
 
 def fields(pairs: Iterable[tuple[str, str | None]]) -> str:
