@@ -151,8 +151,7 @@ def _read_token(url: str, from_stdin: bool) -> str:
     if sys.stdin is not None and sys.stdin.isatty():
         typed: str = click.prompt(f"Token for {url}", hide_input=True, err=True)
     elif sys.stdin is not None and from_stdin:
-        data = sys.stdin.buffer.read(_LONGEST_INPUT + 1)
-        typed = data.decode(json.detect_encoding(data), "replace")
+        typed = sys.stdin.buffer.read(_LONGEST_INPUT + 1).decode("utf-8-sig", "replace")
     else:
         raise Usage(
             "There is no terminal to ask for the token on.",
@@ -162,7 +161,7 @@ def _read_token(url: str, from_stdin: bool) -> str:
     if len(typed) > _LONGEST_INPUT or len(typed.split()) != 1:
         raise Usage(
             "The input is not one token." if typed.strip() else "No token was given.",
-            hint="Give only the token that `sovara tokens create` printed.",
+            hint="Give only the token that `sovara tokens create` printed, in UTF-8.",
         )
     return typed.strip()
 

@@ -11,7 +11,9 @@ def read(text: str, name: str) -> TraceFindings:
     # Models often put a code fence or a sentence around the object.
     start = text.index("{") if "{" in text else 0
     end = text.rindex("}") + 1 if "}" in text else len(text)
-    return convert(codec.decode(text[start:end], dict[str, Any], name), name)
+    # So that an error names the line that an editor shows.
+    blank_lines = "\n" * text.count("\n", 0, start)
+    return convert(codec.decode(blank_lines + text[start:end], dict[str, Any], name), name)
 
 
 def convert(given: dict[str, Any], name: str) -> TraceFindings:

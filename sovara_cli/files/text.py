@@ -1,6 +1,5 @@
 """Reading a user's file as text."""
 
-import json
 import re
 import sys
 from functools import lru_cache
@@ -12,8 +11,8 @@ from sovara_wire.limits import MIB
 _START_BYTES = MIB // 2
 
 
-def read_text(name: str | Path, most_bytes: int, *, only_utf8: bool = False) -> str:
-    """UTF-8, or UTF-16 as PowerShell writes it. `-` is stdin. Line endings are left alone."""
+def read_text(name: str | Path, most_bytes: int) -> str:
+    """UTF-8, with or without a BOM; `-` is standard input. Line endings are left alone."""
     if name == "":
         raise Invalid("The name of a file is blank.")
     try:
@@ -31,7 +30,7 @@ def read_text(name: str | Path, most_bytes: int, *, only_utf8: bool = False) -> 
     if len(data) > most_bytes:
         raise _too_large(name, most_bytes)
     try:
-        return data.decode("utf-8-sig" if only_utf8 else json.detect_encoding(data))
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Invalid(
@@ -45,8 +44,9 @@ def read_start(file: Path) -> str:
         # Looking into a pipe would use it up.
         if file.is_file():
             with file.open("rb") as opened:
-                start = opened.read(_START_BYTES)
-            return start.decode(json.detect_encoding(start), errors="replace")
+                start = opened.read(_START_BYTES).decode("utf-8-sig", errors="ignore")
+            # So that lessons in UTF-16 are found and refused by name, and not passed over.
+            return start.replace("\0", "")
     except OSError:
         pass
     return ""

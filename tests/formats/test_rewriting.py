@@ -65,10 +65,10 @@ TRIGGERS = {"keywords": ("refund", "chargeback"), "files": ("billing/**",)}
         ({"triggers": Triggers(**TRIGGERS | {"files": ("a/*",)})}, "billing/**", "a/*"),
     ],
 )
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
-def test_only_what_changed_is_changed(values, old, new, ending):
+@pytest.mark.parametrize(("bom", "ending"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_only_what_changed_is_changed(values, old, new, bom, ending):
     def saved(text):
-        return text.replace("\n", ending)
+        return bom + text.replace("\n", ending)
 
     assert rewritten(saved(FILE), "a.md", values) == saved(FILE.replace(old, new))
 

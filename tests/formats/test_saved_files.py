@@ -9,12 +9,14 @@ import pytest
 from sovara_cli.assistants.transcripts import otlp
 from sovara_cli.assistants.transcripts.opening import open_transcript
 from sovara_cli.assistants.transcripts.runs import runs_in
+from sovara_cli.assistants.transcripts.transcript import Transcript
+from sovara_cli.files import findings
 from sovara_cli.files.cases import read_cases
 from sovara_cli.files.messages import read_messages
 from sovara_cli.files.rules import read_rules
 from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Triggers
-from tests.support.otlp import conversation, export
+from tests.support.otlp import conversation, export, span
 from tests.support.rule_files import read_lessons
 
 MESSAGES = [{"role": "user", "content": "Café?"}, {"role": "assistant", "content": "Yes."}]
@@ -40,9 +42,8 @@ def saved(name, text, encoding="utf-8", ending="\n"):
     return name
 
 
-ways_of_saving = pytest.mark.parametrize(
-    "way", [("utf-8-sig", "\r\n"), ("utf-8", "\r"), ("utf-16", "\r\n")], ids=str
-)
+ways_of_saving = pytest.mark.parametrize("way", [("utf-8-sig", "\r\n"), ("utf-8", "\r")], ids=str)
+other_encodings = pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
 
 
 @ways_of_saving
@@ -64,9 +65,17 @@ def test_lessons(name, text, way):
     assert skipped == []
 
 
-def test_a_rule_file_must_be_in_the_encoding_that_the_hook_reads():
-    with pytest.raises(Invalid, match="not UTF-8"):
-        read_lessons([saved("AGENTS.md", "## Tools\nUse npm.\n", "utf-16")])
+@other_encodings
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.jsonl", as_lines(LESSONS)), ("a.md", "---\nwhen_to_use: Ordering\n---\nCafé\n")],
+    ids=["lines", "markdown"],
+)
+def test_lessons_in_another_encoding_are_not_passed_over_in_a_folder(name, text, encoding):
+    saved(name, text, encoding, "\r\n")
+
+    with pytest.raises(Invalid, match=f"{name}, line .: the file is not UTF-8"):
+        read_lessons(["."])
 
 
 @ways_of_saving
@@ -95,9 +104,49 @@ def test_a_fault_in_json_is_named_by_its_line():
         read_rules(saved("a.json", text))
 
 
-@ways_of_saving
+def test_a_fault_in_findings_is_named_by_its_line_below_a_sentence():
+    with pytest.raises(Invalid, match=r"\(line 4\)"):
+        findings.read('Here they are:\n```json\n{"summary": "A"\n"candidates": []}\n```', "a.json")
+
+
+def read_transcript(name):
+    skipped = Counter()
+    with open_transcript(name) as file:
+        if otlp.is_otlp(file):
+            return otlp.read_spans(file, name, skipped), skipped
+        runs = runs_in(file, name, skipped)
+        return [step.text for run in runs for step in Transcript(run, name, skipped).steps], skipped
+
+
+@other_encodings
+@pytest.mark.parametrize(
+    "records",
+    [MESSAGES[::-1], [EXPORTS[0], export(span(9, 0, 1, 2, {"note": "Café"}))]],
+    ids=["chat", "spans"],
+)
+def test_a_transcript_in_another_encoding_is_refused_and_not_read_in_part(records, encoding):
+    with pytest.raises(Invalid, match="is not UTF-8"):
+        read_transcript(saved("a.jsonl", as_lines(records), encoding, "\r\n"))
+
+
+def test_a_line_that_was_cut_off_within_a_character_is_only_skipped():
+    whole = as_lines(MESSAGES).encode()
+    cut = whole[: whole.index("é".encode()) + 1]
+    Path("a.jsonl").write_bytes(whole + cut + b"\n" + whole)
+
+    assert read_transcript("a.jsonl") == (["Café?", "Yes."] * 2, {"broken": 1})
+
+
+def test_a_transcript_whose_lines_are_not_json_is_told_so(sovara, project):
+    error = sovara("traces import", saved("a.json", fenced(MESSAGES))).error
+
+    assert "No whole JSON object was found on 12 lines" in error["message"]
+
+
 @pytest.mark.parametrize("layout", [as_lines, as_list])
-def test_transcripts_and_spans(layout, way):
+def test_transcripts_and_spans(layout):
+    way = "utf-8-sig", "\r\n"
+
     def spans(name):
         with open_transcript(name) as file:
             assert otlp.is_otlp(file)

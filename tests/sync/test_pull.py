@@ -189,8 +189,8 @@ def test_after_a_move_it_says_to_add_the_new_file(fix, sovara):
     assert "`git add`" in pulled.stdout
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_keeps_its_encoding(project, repo, fix, encoding):
+def test_a_file_keeps_its_byte_order_mark(project, repo, fix):
+    encoding = "utf-8-sig"
     file = repo.lessons / "api/retries.md"
     text = file.read_text().replace("\n", "\r\n")
     file.write_bytes(text.encode(encoding))

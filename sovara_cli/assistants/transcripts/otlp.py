@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import IO, Any
 
-from sovara_cli.assistants.transcripts.records import array_items
+from sovara_cli.assistants.transcripts.records import array_items, require_utf8
 from sovara_wire import limits
 from sovara_wire.errors import Invalid, TooLarge
 from sovara_wire.spans import Span, cleaned_span
@@ -101,6 +101,7 @@ def _documents(
         try:
             document = parse_json(line, what)
         except Invalid:
+            require_utf8(line, name)
             if is_lines:
                 # The Collector may be part of the way through writing it.
                 skipped["broken"] += 1

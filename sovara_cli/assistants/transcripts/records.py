@@ -20,7 +20,7 @@ FORMAT_HINT = (
     'Give a Claude Code or Codex transcript, or chat messages such as {"role": "user", "content": '
     '"..."}: in a list, under "messages", or one on each line. For many runs, give a list of such '
     "objects, or one on each line. OpenTelemetry's spans must be in OTLP's JSON. The file "
-    "must not be compressed."
+    "must be UTF-8, and not compressed."
 )
 
 
@@ -28,6 +28,7 @@ def records(file: IO[bytes], name: str, skipped: Counter[str]) -> Iterator[Any]:
     first = file.readline(LONGEST_RECORD).removeprefix(codecs.BOM_UTF8)
     while first.isspace():
         first = file.readline(LONGEST_RECORD)
+    require_utf8(first, name)
     if first.lstrip().startswith((b"[", b"{")) and parsed(first) is None:
         if first.lstrip().startswith(b"["):
             yield from array_items(first, file, name)
@@ -42,7 +43,19 @@ def records(file: IO[bytes], name: str, skipped: Counter[str]) -> Iterator[Any]:
         elif (record := parsed(line)) is not None:
             yield record
         elif line.strip():
+            require_utf8(line, name)
             skipped["broken"] += 1
+
+
+def require_utf8(line: bytes, name: str) -> None:
+    """Skipping such lines would leave out every message that has an accent."""
+    try:
+        # Unlike bytes.decode, it accepts a line that was cut off within a character.
+        codecs.getincrementaldecoder("utf-8")().decode(line.rstrip())
+    except UnicodeDecodeError as error:
+        raise Invalid(
+            f"{name} is not UTF-8.", hint="Save it as UTF-8, and not compressed."
+        ) from error
 
 
 def _is_cut(line: bytes) -> bool:

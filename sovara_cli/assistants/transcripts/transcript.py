@@ -15,6 +15,7 @@ from sovara_cli.assistants.transcripts.reader import Reader, UnknownRecord
 from sovara_cli.assistants.transcripts.records import FORMAT_HINT
 from sovara_cli.assistants.transcripts.runs import Run
 from sovara_wire.errors import Invalid
+from sovara_wire.plurals import counted
 from sovara_wire.traces import NewStep
 
 SESSION_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -23,7 +24,10 @@ _MOST_CAUSES, _MOST_OPENING_STEPS = 20, 10
 
 
 def no_steps(name: str, skipped: Counter[str]) -> Invalid:
-    return Invalid(f"{name} holds no steps.", hint=FORMAT_HINT, skipped=skipped.total())
+    message = f"{name} holds no steps."
+    if skipped["broken"]:
+        message += f" No whole JSON object was found on {counted(skipped['broken'], 'line')} of it."
+    return Invalid(message, hint=FORMAT_HINT, skipped=skipped.total())
 
 
 class Transcript:

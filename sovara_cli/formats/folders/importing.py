@@ -173,8 +173,7 @@ def _read(
 ) -> list[ImportedLesson]:
     """Adds the files that its `@path`s name to those `waiting`."""
     assert file.format.read, "A format that detects files must read them."
-    # The hook and the assistants read a rule file as UTF-8, so they would never find its rules.
-    text = read_text(file.name, limits.IMPORT_BYTES, only_utf8=file.format.is_rule_file)
+    text = read_text(file.name, limits.IMPORT_BYTES)
     opened = SourceFile(
         name=file.name, text=with_plain_newlines(text), notice=notice, skipped=skipped
     )

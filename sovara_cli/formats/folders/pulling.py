@@ -1,6 +1,5 @@
 """Writing what was changed on the server into the files of a synced folder."""
 
-import json
 import stat
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -64,9 +63,8 @@ class Pull:
                 "link.",
                 hint="No file was changed. Copy the server's change by hand.",
             )
-        data = (self._disk.root / name).read_bytes()
-        text = data.decode(json.detect_encoding(data), errors="replace")
-        if with_plain_newlines(text) != self._files.texts[name]:
+        text = (self._disk.root / name).read_bytes().decode(errors="replace")
+        if with_plain_newlines(text.removeprefix("\ufeff")) != self._files.texts[name]:
             raise SyncMoved(
                 f"{name} was edited during the pull.", hint="No file was changed. Pull again."
             )
@@ -146,8 +144,7 @@ class Pull:
         report, disk = step.report, self._disk
         if step.text is not None and report.action != "kept":
             mode = stat.S_IMODE((disk.root / report.file).stat().st_mode)
-            encoding = json.detect_encoding((disk.root / report.file).read_bytes())
-            disk.write(report.moved_to or report.file, step.text.encode(encoding))
+            disk.write(report.moved_to or report.file, step.text.encode())
             (disk.root / (report.moved_to or report.file)).chmod(mode)
         if report.action in ("moved", "removed"):
             disk.remove(report.file)

@@ -14,6 +14,7 @@ from sovara_cli.formats.shared.front_matter_editing import with_value
 from sovara_wire.errors import Invalid
 from sovara_wire.lesson_fields import FIELDS_BY_NAME
 
+_BOM = "\ufeff"
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|\Z)")
 # In this order, since a missing title comes from the content, and a when_to_use from the title.
 _FIELDS = tuple(dict.fromkeys(("content", "title", *FIELDS_BY_NAME, "lesson_id")))
@@ -24,7 +25,8 @@ def rewritten(original: str, name: str, values: dict[str, Any]) -> str:
 
     `path` is the value of that key. `original` has its own line endings and byte order mark.
     """
-    text = with_plain_newlines(original)
+    bom = _BOM if original.startswith(_BOM) else ""
+    text = with_plain_newlines(original.removeprefix(bom))
     wanted = _read(text, name) | values
     try:
         for field in _FIELDS:
@@ -40,7 +42,7 @@ def rewritten(original: str, name: str, values: dict[str, Any]) -> str:
             f"{name} can't be changed in place, because of how its front matter is laid out.",
             hint="No file was changed. Write one `name: value` on each line, and pull again.",
         )
-    return _with_endings_of(original, text)
+    return bom + _with_endings_of(original.removeprefix(bom), text)
 
 
 def _read(text: str, name: str) -> dict[str, Any]:
