@@ -103,13 +103,66 @@ def test_an_import_that_still_waits_is_named_and_can_be_added_to(sovara, project
 def test_newer_text_and_the_teams_own_work_are_kept(sovara, project, local):
     put({"AGENTS.md": FILE.replace(LINT, "Run the tests.")})
     run_import(sovara, project, ".")
-    tools = by_text(project)[NPM].lesson_id
+    tools, tests = (by_text(project)[text].lesson_id for text in (NPM, "Run the tests."))
     project.land(project.update(tools, content="Use pnpm."))
 
     result = run_import(sovara, project, "../exported")
 
-    assert [clash["lesson_id"] for clash in result["clashes"]] == [tools]
+    assert sorted(clash["lesson_id"] for clash in result["clashes"]) == sorted([tools, tests])
     assert by_text(project).keys() == {PUSH, SIGN, "Use pnpm.", "Run the tests."}
+
+
+@pytest.mark.parametrize("rule", [SIGN, NPM], ids=["split", "tuned"])
+@pytest.mark.parametrize("added", ["\n- Never skip review.", " Really."], ids=["rule", "words"])
+def test_text_that_the_file_gained_since_the_export_is_kept(sovara, project, local, rule, added):
+    put({"AGENTS.md": FILE.replace(rule, rule + added)})
+    run_import(sovara, project, ".")
+    (newer,) = (lesson for text, lesson in by_text(project).items() if added in text)
+
+    result = run_import(sovara, project, "../exported")
+
+    assert by_text(project)[newer.content] == newer
+    assert {clash["lesson_id"] for clash in result["clashes"]} == {newer.lesson_id}
+
+
+def test_an_export_of_only_some_of_a_sections_rules_removes_none(sovara, project, local):
+    local.land(local.remove(lesson_ids=[by_text(local)[SIGN].lesson_id]))
+    sovara("lessons export ../exported --format jsonl --project-id", local.name)
+    run_import(sovara, project, ".")
+
+    result = run_import(sovara, project, "../exported")
+
+    kept = by_text(project)[f"{PUSH}\n{SIGN}"]
+    assert [clash["lesson_id"] for clash in result["clashes"]] == [kept.lesson_id]
+
+
+def test_a_reworded_rule_still_replaces_its_section(sovara, project, local):
+    local.land(local.update(by_text(local)[SIGN].lesson_id, content="Use GPG."))
+    sovara("lessons export ../exported --format jsonl --project-id", local.name)
+    run_import(sovara, project, ".")
+
+    assert run_import(sovara, project, "../exported")["clashes"] == []
+    assert rules(project) == rules(local)
+
+
+@pytest.mark.parametrize("left", [SIGN, f"{SIGN}\n- Never skip review."], ids=["same", "grown"])
+def test_a_rule_that_was_moved_out_of_the_file_arrives(sovara, project, local, left):
+    put({"AGENTS.md": FILE.replace(f"{PUSH}\n{SIGN}", left)})
+    run_import(sovara, project, ".")
+
+    run_import(sovara, project, "../exported")
+
+    assert by_text(project).keys() == {PUSH, left, NPM, LINT}
+
+
+def test_the_same_text_with_other_triggers_is_a_clash(sovara, project, local):
+    run_import(sovara, project, ".")
+    tools = by_text(project)[NPM].lesson_id
+    project.land(project.update(tools, triggers=Triggers(commands=("pnpm",))))
+
+    result = run_import(sovara, project, "../exported")
+
+    assert [clash["lesson_id"] for clash in result["clashes"]] == [tools]
 
 
 def test_a_removed_rule_can_be_restored_beside_the_rest_of_its_section(sovara, local):

@@ -8,17 +8,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from sovara_server.corpus import validation
 from sovara_server.corpus.ids import quoted, short
+from sovara_server.sync import split_sections
 from sovara_server.sync.rule_fields import field_hashes, origin
 from sovara_wire.edits import ImportedCheckout
 from sovara_wire.errors import Invalid
-from sovara_wire.imported_fields import is_whole_section
-from sovara_wire.lessons import Lesson, Triggers
+from sovara_wire.imported_fields import field_hash, imported_with, is_whole_section
+from sovara_wire.lesson_fields import EDITABLE_FIELDS
+from sovara_wire.lessons import Lesson, Triggers, content_hash
 from sovara_wire.rule_text import RuleText
 
 Section = tuple[str, str, str]
 Checkouts = Sequence[ImportedCheckout]
+_COMPARED = [each for each in EDITABLE_FIELDS if each.kind != "provenance"]
 
 
 @dataclass
@@ -28,7 +30,7 @@ class Doubles:
     needless: list[tuple[Lesson, Lesson]] = field(default_factory=list)
     """Each exported lesson that says no more than its file, with the lesson that is kept."""
     clashing: list[tuple[Lesson, Lesson]] = field(default_factory=list)
-    """The same, where both were worked on."""
+    """The same, where each has something that the other lacks."""
 
 
 def find_doubles(arriving: list[Lesson], others: Iterable[Lesson], checkouts: Checkouts) -> Doubles:
@@ -38,13 +40,14 @@ def find_doubles(arriving: list[Lesson], others: Iterable[Lesson], checkouts: Ch
         if not (found := present.get(section)):
             continue
         if len(exported) == 1 and _is_as_imported(exported[0]):
-            doubles.needless.append((exported[0], found[0]))
-        elif len(found) == 1 and _is_as_imported(found[0]):
+            twin = next((each for each in found if _has_text_of(each, exported[0])), None)
+            (doubles.needless if twin else doubles.clashing).append((exported[0], twin or found[0]))
+        elif len(found) == 1 and _is_as_imported(found[0]) and _account_for(exported, found[0]):
             doubles.replaced.append(found[0])
         else:
             for lesson in exported:
                 if twin := next((each for each in found if _overlap(lesson, each)), None):
-                    is_same = validation.text_mark(lesson) == validation.text_mark(twin)
+                    is_same = all(x.value_in(lesson) == x.value_in(twin) for x in _COMPARED)
                     (doubles.needless if is_same else doubles.clashing).append((lesson, twin))
     return doubles
 
@@ -90,7 +93,36 @@ def _is_as_imported(lesson: Lesson) -> bool:
     )
 
 
-def _overlap(one: Lesson, other: Lesson) -> bool:
-    if is_whole_section(one) or is_whole_section(other):
+def _has_text_of(lesson: Lesson, section: Lesson) -> bool:
+    return _was_cut_from(lesson, section) or RuleText(lesson.content).holds(section.content)
+
+
+def _was_cut_from(lesson: Lesson, section: Lesson) -> bool:
+    """Whether it was all or part of the very text that the file gave the section."""
+    return field_hash("content", origin(section).content_hash) in imported_with(lesson)
+
+
+def _account_for(exported: list[Lesson], section: Lesson) -> bool:
+    """Whether each part of the section is an exported rule, word for word or before an edit.
+
+    The file may have changed since the export, and an export may hold only some of the rules.
+    """
+    if any(origin(rule).content_hash == origin(section).content_hash for rule in exported):
         return True
-    return RuleText(one.content).holds(other.content) or RuleText(other.content).holds(one.content)
+    changes = split_sections.compare(section.content, exported, moved=set())
+    for rule in exported:
+        text = changes.texts.get(rule.lesson_id, rule.content)
+        if text != rule.content and content_hash(text) != origin(rule).content_hash:
+            return False
+    return not changes.new_texts
+
+
+def _overlap(exported: Lesson, kept: Lesson) -> bool:
+    """A rule that was moved out of the file overlaps nothing, and the export has its only copy."""
+    return (
+        is_whole_section(exported)
+        or _was_cut_from(exported, kept)
+        or origin(exported).content_hash == origin(kept).content_hash
+        or RuleText(exported.content).holds(kept.content)
+        or RuleText(kept.content).holds(exported.content)
+    )

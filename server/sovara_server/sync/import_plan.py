@@ -198,7 +198,7 @@ def _keep_each_rule_once(
     for lesson, kept in doubles.clashing:
         del changes[lesson.lesson_id]
         reason = (
-            f"{quoted(lesson.title)} and lesson {kept.lesson_id} are two changed versions of one "
+            f"{quoted(lesson.title)} and lesson {kept.lesson_id} are two versions of one "
             f"rule in {origin(kept).file}, so that lesson is kept. To take the exported one, "
             "remove that lesson and import again"
         )
