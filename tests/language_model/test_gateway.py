@@ -11,7 +11,7 @@ from sovara_server.language_model.gateway import Gateway
 from sovara_wire.errors import Invalid, ModelFailed
 from sovara_wire.learning import TraceFindings
 from sovara_wire.server_settings import ServerSettings
-from tests.support.language_model import HANG, Raw
+from tests.support.language_model import HANG, Raw, ScriptedModel
 
 
 class Verdict(msgspec.Struct):
@@ -34,6 +34,21 @@ def ask(request, language_model, monkeypatch):
         return gateway.ask("Judge it.", {"lesson": data}, Verdict, asking.use)
 
     return asking
+
+
+def test_no_address_on_loopback_is_reached_through_a_proxy(language_model, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{language_model.server_port}")
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    monkeypatch.delenv("no_proxy", raising=False)
+    with ScriptedModel("127.0.0.3") as model:
+        model.script = lambda *_: {"fine": True}
+        for name, value in model.environment("openai").items():
+            monkeypatch.setenv(name, value)
+        gateway = Gateway(ServerSettings.from_environment())
+
+        assert gateway.ask("Judge it.", {}, Verdict, gateway.meter()) == Verdict(True)
+
+    assert (len(model.requests), language_model.requests) == (1, [])
 
 
 def test_success_counts_tokens_and_passes_text_as_data(ask, language_model):

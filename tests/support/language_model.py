@@ -80,8 +80,8 @@ def _anthropic(raw):
 class ScriptedModel(ServesInBackground, ThreadingHTTPServer):
     """`script(instructions, data)` returns the reply's object, a `Raw`, or `HANG`."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, host="127.0.0.1"):
+        super().__init__((host, 0), _Handler)
         self.released = threading.Event()
         self.reset()
 
@@ -92,7 +92,7 @@ class ScriptedModel(ServesInBackground, ThreadingHTTPServer):
     def environment(self, provider="openai"):
         return {
             "SOVARA_MODEL": f"{provider}:scripted",
-            "SOVARA_MODEL_BASE_URL": f"http://127.0.0.1:{self.server_port}",
+            "SOVARA_MODEL_BASE_URL": f"http://{self.server_address[0]}:{self.server_port}",
             "SOVARA_MODEL_CONTEXT": "128000",
             f"{provider.upper()}_API_KEY": provider_rules.KEY,
         }

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import regex
 
 from sovara_wire import codec
+from sovara_wire.connecting import is_loopback
 from sovara_wire.errors import ModelFailed
 
 OLLAMA_TOKENS = 4_096
@@ -26,10 +27,6 @@ _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,3}|[\p{L}\p{M}\p{N}]
 
 T = TypeVar("T")
 _SHORTEST = 100
-
-
-def is_loopback(base_url: str) -> bool:
-    return urlsplit(base_url).hostname in ("localhost", "127.0.0.1", "::1")
 
 
 def is_self_hosted(base_url: str) -> bool:

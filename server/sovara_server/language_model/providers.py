@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from sovara_server.language_model.context_window import is_loopback
+from sovara_wire.connecting import is_loopback
 from sovara_wire.errors import ModelFailed
 
 _RETRIES = 2
