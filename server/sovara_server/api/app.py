@@ -14,11 +14,19 @@ from sovara_server.access.call import Call, Caller, ProjectCall
 from sovara_server.access.projects import find_project
 from sovara_server.access.receipts import Receipt
 from sovara_server.api import openapi, otlp
+from sovara_server.api.http_handling import (
+    bearer_token,
+    idempotency_key,
+    new_app,
+    public,
+    read_body,
+    read_request,
+    send_error,
+)
 from sovara_server.api.monitoring import Monitor
 from sovara_server.api.routes import ROUTES, Route
 from sovara_server.background.failures import for_caller
 from sovara_server.background.jobs import Jobs
-from sovara_server.corpus import validation
 from sovara_server.deliveries.personal import PersonalProject
 from sovara_server.following.copies import Copies
 from sovara_server.indexing.engine import Engine
@@ -26,16 +34,14 @@ from sovara_server.language_model.gateway import Gateway
 from sovara_server.services import Service
 from sovara_server.store.database import Database
 from sovara_server.trials.watching import notice_trial
-from sovara_wire import codec, following, limits
+from sovara_wire import codec, following
 from sovara_wire.endpoints import GET_LESSON, RECORD_SPANS, RETRIEVE, STOP_QUESTION, NoRequest
 from sovara_wire.errors import (
     Invalid,
     MethodNotAllowed,
     NotAllowed,
     NotFound,
-    NotSignedIn,
     SovaraError,
-    TooLarge,
 )
 from sovara_wire.projects import Health
 from sovara_wire.retrieval import Answer, Retrieve
@@ -139,7 +145,7 @@ class Api:
         arguments |= self.parts_for(route)
         body = b"" if req.method == "GET" else read_body(req)
         if endpoint.request is not NoRequest:
-            arguments["request"] = _read_request(req, body, endpoint.request)
+            arguments["request"] = read_request(req, body, endpoint.request)
         if endpoint is RETRIEVE:
             arguments["personal"] = self._personal(req, arguments["request"])
 
@@ -184,7 +190,7 @@ class Api:
 
     def _retrieve_from_copy(self, req: falcon.Request, header: str, selector: str) -> Answer:
         copies = self._own_copies(req)
-        request = _read_request(req, read_body(req), RETRIEVE.request)
+        request = read_request(req, read_body(req), RETRIEVE.request)
         upstream = following.decode(header)
         personal = self._personal(req, request)
         return copies.retrieve(upstream, selector, request, idempotency_key(req), personal)
@@ -243,76 +249,5 @@ class Api:
         send_error(req, resp, error, params)
 
 
-def new_app(monitor: Monitor) -> falcon.App[falcon.Request, falcon.Response]:
-    """With no routes yet."""
-    app = falcon.App(middleware=[monitor])
-    app.add_middleware(_UnreadBodies())
-    app.req_options.strip_url_path_trailing_slash = True
-    # Otherwise `?proposal=` would quietly read production.
-    app.req_options.keep_blank_qs_values = True
-    app.add_error_handler(Exception, send_error)
-    return app
-
-
-def bearer_token(req: falcon.Request) -> str:
-    scheme, _, secret = (req.auth or "").partition(" ")
-    if scheme.lower() != "bearer" or not secret.strip():
-        raise NotSignedIn("The request has no token.", hint="Send Authorization: Bearer TOKEN.")
-    return secret.strip()
-
-
-def idempotency_key(req: falcon.Request) -> str | None:
-    key = req.get_header("Idempotency-Key")
-    return None if key is None else validation.check_text("Idempotency-Key", key, limits.SESSION)
-
-
-def _read_request(req: falcon.Request, body: bytes, kind: type[Any]) -> Any:
-    if req.method == "GET":
-        return codec.convert(req.params, kind, "The query", strict=False)
-    return codec.decode(body or b"{}", kind, "The request")
-
-
-def read_body(req: falcon.Request, most: int = limits.REQUEST_BYTES) -> bytes:
-    declared = req.content_length or 0
-    # `bounded_stream` would read a chunked body as empty, and so drop its guards.
-    if declared > most or len(body := req.stream.read(most + 1)) > most:
-        raise TooLarge(f"The request is over the limit of {most // limits.MIB} MiB.", limit=most)
-    # A connection that broke after the headers must not pass for a request with no guards.
-    if len(body) < declared or (not body and req.get_header("Transfer-Encoding")):
-        raise Invalid(
-            "The request's body is cut short.",
-            hint="If the request has nothing to say, send {} as its body.",
-        )
-    req.context.is_read = True
-    return body
-
-
-class _UnreadBodies:
-    """The HTTP server may drop a connection whose body was left unread, so the client is told."""
-
-    def process_response(
-        self, req: falcon.Request, resp: falcon.Response, resource: object, succeeded: bool
-    ) -> None:
-        if req.method != "GET" and not req.context.get("is_read"):
-            resp.set_header("Connection", "close")
-
-
-def public(produce: Callable[[], object]) -> Callable[..., None]:
-    def on_get(req: falcon.Request, resp: falcon.Response) -> None:
-        resp.data = codec.encode(produce())
-
-    return on_get
-
-
 def _refuse_method(allowed: list[str], *_: object, **__: str) -> None:
     raise falcon.HTTPMethodNotAllowed(allowed)
-
-
-def send_error(
-    req: falcon.Request, resp: falcon.Response, error: Exception, params: dict[str, Any]
-) -> None:
-    error = for_caller(error, req.uri_template)
-    if isinstance(error, NotSignedIn):
-        resp.set_header("WWW-Authenticate", "Bearer")
-    resp.status = error.http_status
-    resp.data = codec.encode(error.to_json())

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import falcon
 import httpx
 
-from sovara_server.api.app import read_body
+from sovara_server.api.http_handling import read_body
 from sovara_server.process.serving import RELAY_THREADS
 from sovara_wire import following
 from sovara_wire.connecting import http_client

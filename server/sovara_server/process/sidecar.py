@@ -11,7 +11,7 @@ from typing import Any
 
 import falcon
 
-from sovara_server.api import app as api
+from sovara_server.api import http_handling
 from sovara_server.api.monitoring import Monitor
 from sovara_server.background.failures import for_caller
 from sovara_server.following.copies import Copies
@@ -45,9 +45,11 @@ class Sidecar:
             threading.Thread(target=self._keep_ready, args=(project,), daemon=True).start()
 
     def wsgi(self) -> falcon.App[falcon.Request, falcon.Response]:
-        app = api.new_app(self._monitor)
-        app.add_route("/healthz", SimpleNamespace(on_get=api.public(lambda: Health("ok"))))
-        app.add_route("/readyz", SimpleNamespace(on_get=api.public(self._readiness)))
+        app = http_handling.new_app(self._monitor)
+        app.add_route(
+            "/healthz", SimpleNamespace(on_get=http_handling.public(lambda: Health("ok")))
+        )
+        app.add_route("/readyz", SimpleNamespace(on_get=http_handling.public(self._readiness)))
         app.add_route("/metrics", SimpleNamespace(on_get=self._send_metrics))
         app.add_route(endpoints.RETRIEVE.path, SimpleNamespace(on_post=self._retrieve))
         app.add_error_handler(falcon.HTTPMethodNotAllowed, _refuse_method)
@@ -63,16 +65,20 @@ class Sidecar:
         if not self._has_our_token(req):
             self._relay.pass_on(req, resp)
             return
-        body = api.read_body(req)
+        body = http_handling.read_body(req)
         request = codec.decode(body or b"{}", Retrieve, "The request")
         if request.at is not None:
             self._relay.pass_on(req, resp, body)
             return
-        answer = self._copies.retrieve(self._upstream, project, request, api.idempotency_key(req))
+        answer = self._copies.retrieve(
+            self._upstream, project, request, http_handling.idempotency_key(req)
+        )
         resp.data = codec.encode(answer)
 
     def _has_our_token(self, req: falcon.Request) -> bool:
-        return hmac.compare_digest(api.bearer_token(req).encode(), self._upstream.token.encode())
+        return hmac.compare_digest(
+            http_handling.bearer_token(req).encode(), self._upstream.token.encode()
+        )
 
     def _send_metrics(self, req: falcon.Request, resp: falcon.Response) -> None:
         if not self._has_our_token(req):
@@ -110,7 +116,9 @@ class Sidecar:
 def _refuse_method(
     req: falcon.Request, resp: falcon.Response, error: Exception, params: dict[str, Any]
 ) -> None:
-    api.send_error(req, resp, MethodNotAllowed("The route doesn't take this method."), params)
+    http_handling.send_error(
+        req, resp, MethodNotAllowed("The route doesn't take this method."), params
+    )
 
 
 def application(

@@ -11,7 +11,8 @@ import falcon
 from sovara_server.access.call import Call, ProjectCall
 from sovara_server.access.projects import find_project
 from sovara_server.access.receipts import Note, Receipt
-from sovara_server.api.app import Api, read_body
+from sovara_server.api.app import Api
+from sovara_server.api.http_handling import read_body
 from sovara_server.services import Service
 from sovara_server.web import security
 from sovara_wire import codec, limits
