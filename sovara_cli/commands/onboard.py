@@ -13,10 +13,12 @@ from sovara_cli.assistants.setup import report, server_setup, supported, user_se
 from sovara_cli.assistants.setup.drift import missing_moved_rules
 from sovara_cli.assistants.setup.instructions import block_parts
 from sovara_cli.assistants.setup.parts import FileParts, Instructions, NoInstructions, ProjectChoice
-from sovara_cli.assistants.setup.plan import Plan, working_root
+from sovara_cli.assistants.setup.plan import FileChange, Plan, working_root
 from sovara_cli.assistants.setup.report import Installed, Onboarded
 from sovara_cli.assistants.setup.supported import ASSISTANTS, Assistant
 from sovara_cli.assistants.setup.teammates import what_teammates_get
+from sovara_cli.assistants.tightening.checkout_files import UNDO_FILE
+from sovara_cli.assistants.tightening.moving import move_back
 from sovara_cli.client import logins, settings
 from sovara_cli.commands.app import App
 from sovara_cli.commands.framework import command, together
@@ -25,6 +27,7 @@ from sovara_cli.terminal.text import line
 from sovara_wire.errors import Invalid, SovaraError, Usage
 from sovara_wire.home import Home
 from sovara_wire.plurals import counted
+from sovara_wire.rule_text import MOVED_FILE
 
 _shared_options = together(
     click.option(
@@ -67,6 +70,9 @@ def onboard(
 
     It offers to import existing rule files as a proposal. Without a terminal it asks nothing, and
     imports only with --yes. Run it again after upgrading sovara.
+
+    With --remove it takes the set-up out again. If no assistant keeps sovara, the rules that
+    `lessons move-out` took out of the rule files go back into them.
 
     With --user it sets up the assistants in your own settings instead. They then work in every
     repository that has a .sovara.toml, whichever subfolder they start in.
@@ -253,6 +259,30 @@ def _remove(
 ) -> Onboarded:
     plan, leaving = Plan(root, Home()), supported.chosen(names or tuple(ASSISTANTS), root)
     staying = [each for each in ASSISTANTS.values() if each not in leaving and plan.has_hooks(each)]
+    _plan_removal(plan, root, leaving, staying)
+    result = Onboarded(str(root), [each.name for each in leaving], plan.changes(), dry_run)
+    if staying or not (root / UNDO_FILE).exists():
+        if result.changes and (root / MOVED_FILE).exists():
+            app.notice(
+                f"The rules in {MOVED_FILE} are not in the rule files, so an assistant without "
+                "sovara won't get them. `sovara lessons move-out --undo` puts them back."
+            )
+        return _carry_out(app, plan, result, interactive)
+    _list_returning_rules(app, result)
+    if interactive:
+        _confirm(app, result)
+    if not dry_run:
+        # The rules go back first, or a file that held only sovara's block would be deleted.
+        move_back()
+        plan = Plan(root, Home())
+        _plan_removal(plan, root, leaving, staying)
+        plan.write()
+    return result
+
+
+def _plan_removal(
+    plan: Plan, root: Path, leaving: list[Assistant], staying: list[Assistant]
+) -> None:
     parts: FileParts = [part for each in leaving for part in each.parts]
     parts += [(name, Instructions()) for each in leaving for name in each.instruction_files]
     if not staying:
@@ -261,8 +291,20 @@ def _remove(
     blocks = block_parts(root, staying)
     plan.remove(parts, keeping=[*blocks, *(part for each in staying for part in each.parts)])
     plan.add(blocks)
-    result = Onboarded(str(root), [each.name for each in leaving], plan.changes(), dry_run)
-    return _carry_out(app, plan, result, interactive)
+
+
+def _list_returning_rules(app: App, result: Onboarded) -> None:
+    """Once sovara is gone, nothing would deliver the rules that `move-out` cut from the files."""
+    returning = move_back(dry_run=True)
+    result.rules_put_back = len(returning.moved)
+    changes = {change.file: change for change in result.changes}
+    for each in returning.files:
+        changes[each.file] = FileChange(each.file, "update")
+    result.changes = list(changes.values())
+    if not returning.left:
+        result.changes += [FileChange(name, "delete") for name in (MOVED_FILE, UNDO_FILE)]
+    for rule in returning.left:
+        app.notice(line(f'"{rule.title}" stays in {UNDO_FILE}. {rule.reason}'))
 
 
 def _carry_out(app: App, plan: Plan, result: Onboarded, interactive: bool) -> Onboarded:

@@ -314,9 +314,45 @@ def test_a_clone_without_the_moved_lessons_is_told_to_put_them_back(
 
     for said in (onboard("theirs"), advice()):
         assert "Packages > Rule" in said and "move-out --undo" in said
+        assert "import your export" in said
 
     assert len(terminal("lessons move-out --undo")["moved"]) == 1
     assert "--undo" not in onboard("theirs") + advice()
     with Client() as client:
         lessons = client.ls("theirs", recursive=True, with_content=True).lessons
     assert sum("Use pnpm." in lesson.content for lesson in lessons) == 1
+
+
+@pytest.mark.parametrize("emptied", [False, True])
+def test_removing_sovara_puts_the_moved_rules_back(sovara, shop, project, emptied):
+    if emptied:
+        put({"AGENTS.md": "Use pnpm.\n"})
+        shop.commit()
+        project.apply(sovara("lessons import .")["proposal_id"])
+    assert sovara("onboard --assistant claude --assistant codex").code == 0
+    project.land(narrow(project, "Use pnpm.", "Record cassettes with care."))
+    assert len(sovara("lessons move-out")["moved"]) == 2
+
+    one = sovara("onboard --remove --assistant codex")
+    assert one["rules_put_back"] == 0 and "move-out --undo" in one.stderr
+    planned = sovara("onboard --remove --dry-run").json
+    assert "pnpm" not in (shop.root / "AGENTS.md").read_text()
+    assert sovara("onboard --remove").json == planned | {"dry_run": False}
+
+    assert shop.git("status", "--porcelain") == ""
+    assert planned["rules_put_back"] == 2
+    actions = {change["file"]: change["action"] for change in planned["changes"]}
+    assert (actions["AGENTS.md"], actions["tests/AGENTS.md"]) == ("update", "update")
+    assert actions[".sovara-moved"] == "delete"
+
+
+def test_removing_sovara_keeps_a_moved_rule_whose_file_is_gone(sovara, shop, narrowed):
+    sovara("onboard --assistant claude")
+    sovara("lessons move-out")
+    (shop.root / "tests/AGENTS.md").unlink()
+
+    outcome = sovara("onboard --remove")
+
+    assert outcome["rules_put_back"] == 2
+    assert "There is no file tests/AGENTS.md" in outcome.stderr
+    assert "Record cassettes" in (shop.root / ".sovara-moved.undo").read_text()

@@ -63,7 +63,8 @@ def missing_moved_rules(lessons: Iterable[LessonHead], root: Path) -> Iterator[t
         yield (
             f"{MOVED_FILE} lists {counted(len(missing), 'rule')} that neither the rule files nor "
             f"this project has: {_titles(missing)}.",
-            "Run `sovara lessons move-out --undo` and then `sovara lessons import .`. "
+            "If you are moving to this server, import your export with `sovara lessons import`. "
+            "Otherwise run `sovara lessons move-out --undo` and then `sovara lessons import .`. "
             f"If a rule was removed on purpose, delete its line from {MOVED_FILE}.",
         )
 

@@ -25,6 +25,7 @@ class Onboarded(Installed):
     importable_lessons: int = 0
     imported: Imported | None = None
     teammates: Teammates | None = None
+    rules_put_back: int = 0
 
 
 def _project(result: Onboarded) -> list[str]:
@@ -52,6 +53,9 @@ def onboarded(result: Onboarded, *, listed: bool) -> str:
     rows = [*_project(result), changes(result, done=not result.dry_run)]
     if listed and result.changes:
         rows = [f"Changed {counted(len(result.changes), 'file')}."]
+    if result.rules_put_back:
+        rules = counted(result.rules_put_back, "rule")
+        rows.append(f"This puts back {rules} that `move-out` took out of the rule files.")
     if result.imported:
         rows += ["", proposals.imported(result.imported, "")]
     elif result.importable_lessons:
