@@ -217,7 +217,7 @@ def test_outside_a_project_it_says_and_keeps_nothing(tmp_path, home):
 @pytest.mark.parametrize(
     ("settings", "environment", "fix"),
     [
-        ('project = "p"\nserver = "http://127.0.0.1:{port}"', {}, "sovara login"),
+        ('project = "p"\nserver = "http://127.0.0.1:{port}"', {}, "sovara login --url http:"),
         ('project = "p"', {"SOVARA_API_KEY": "key", "SOVARA_SERVER_URL": "URL"}, "127.0.0.1"),
         ("project = ", {}, "not valid"),
     ],

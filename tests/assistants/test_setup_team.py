@@ -89,6 +89,11 @@ def test_a_local_project_is_never_passed_off_as_shared(terminal, shop, home, ser
     assert f"signed in to {server.url}, but this repository doesn't" in terminal.text(ONBOARD)
 
 
+def test_a_team_server_on_loopback_needs_an_address_and_no_second_move(enter, home):
+    notes = what_teammates_get(enter("a").root, [".sovara.toml"], "http://127.0.0.1:1", home).notes
+    assert "an address that teammates can reach" in notes[1] and "export" not in notes[1]
+
+
 def test_a_teammate_who_is_signed_out_is_told_to_sign_in(terminal, shop, server):
     shop.write({".sovara.toml": f'project = "shop"\nserver = "{server.url}"\n'})
     assert f"sovara login --url {server.url}" in terminal(ONBOARD).error["hint"]

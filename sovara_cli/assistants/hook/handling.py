@@ -307,8 +307,11 @@ class _Call:
         settings.refuse_plain_http(choice.url, self._home)
         token = choice.hook_token or choice.token
         if not (token and token.isascii() and token.isprintable()):
+            import shlex
+
             raise NotSignedIn(
-                f"The hook has no token for {choice.url}.", hint="Run `sovara login` with that URL."
+                f"The hook has no token for {choice.url}.",
+                hint=f"Run `sovara login --url {shlex.quote(choice.url)}`.",
             )
         return following.Upstream(choice.url, token, following.connection_environment())
 

@@ -45,11 +45,16 @@ def what_teammates_get(root: Path, files: list[str], server: str, home: Home) ->
 
 
 def _how_to_share(server: str, home: Home) -> str:
+    if server != "local":
+        return (
+            "To share them, give that server an address that teammates can reach, and set "
+            f"`server` in {settings.REPOSITORY_FILE} to it."
+        )
     steps = (
         f"set `server` in {settings.REPOSITORY_FILE} to that URL, run `sovara onboard` again, and "
         "`sovara lessons import` what you exported."
     )
-    if others := [url for url in logins.read(home) if url != server]:
+    if others := list(logins.read(home)):
         return (
             f"You are signed in to {others[-1]}, but this repository doesn't use it. To move "
             f"there, run `sovara lessons export`, {steps}"
