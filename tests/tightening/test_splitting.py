@@ -182,3 +182,12 @@ def test_the_pieces_are_all_of_the_lesson_in_order(seed):
 
         assert " ".join(splitter.as_lesson(each).content for each in made).split() == text.split()
         assert sum(piece.rule is not None for piece in made) == len(wanted)
+
+
+@pytest.mark.parametrize("words", ["**Catch** errors", "*.lock is generated", "--force is banned"])
+def test_the_title_of_the_rest_loses_its_list_marker_and_nothing_else(project, words):
+    section = project.publish("Habits", content=f"- Be kind\n- {words}", always=True)
+
+    made = pieces(project, project.split([rule(section, lines=1)]))
+
+    assert made[f"- {words}"].title == f"Habits > {words}"

@@ -22,6 +22,7 @@ from sovara_wire.tightening import Rule
 _NOTE = "Split from lesson "
 _LINES = re.compile(r"\s*([0-9]{1,9})\s*(?:[-–]\s*([0-9]{1,9})\s*)?")
 _WORD = re.compile(r"[^\W_]")
+_MARKERS = re.compile(r"^(?:(?:#+|[-*+]+) )+")
 _SHORTEST_TITLE = 16
 _OPENING = 32
 
@@ -207,7 +208,8 @@ class Splitter:
         context = outline.context_of(block, self.lesson.title)
         room = limits.TITLE - len(context) - len(HEADING_SEPARATOR)
         # The rest is titled by its first words, so that no two pieces of it look alike.
-        opening = _cut(" ".join(self._text[slice(*piece.span)].split()).lstrip("#-*+ "), _OPENING)
+        words = " ".join(self._text[slice(*piece.span)].split())
+        opening = _cut(_MARKERS.sub("", words), _OPENING)
         own = (
             validation.check_text("title", piece.rule.title, limits.TITLE)
             if piece.rule
