@@ -91,7 +91,7 @@ def test_doctor_and_onboard_tell_the_truth_of_dropped_rules(sovara, project):
     assert counts(sovara("lessons import .")) == (0, 0, 0, 4)
     notices = []
     assert RuleFiles(Path.cwd(), notices.append).count_to_propose(project.client, project.name) == 0
-    assert "3 changes dropped" in notices[-1]
+    assert "leaves out 3 changes that someone dropped" in notices[-1]
     found = problems(project)
     assert sorted(message.split('"')[1] for message in found) == ["Tests", "Tools"]
     assert all("not delivered here" in each and "was dropped" in each for each in found)

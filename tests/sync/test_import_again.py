@@ -334,3 +334,17 @@ def test_a_section_that_was_split_with_no_record_of_its_file_does_not_come_back(
 
     assert result["proposal_id"] is None
     assert "was split" in result["skipped"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("# Tea\n\nBrew it.\n", "Remove 1 imported lesson"),
+        ("# Tea\n\nBrew it well.\n", "Import 1 lesson from AGENTS.md, and remove 1"),
+    ],
+)
+def test_a_proposals_title_tells_removals_from_imports(again, sovara, project, text, title):
+    again({"AGENTS.md": "# Tea\n\nBrew it.\n\n# Faxes\n\nSend none.\n"})
+    put({"AGENTS.md": text})
+
+    assert project.proposal(sovara("lessons import .")["proposal_id"]).title == title

@@ -40,7 +40,7 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
         _refuse_rules_that_wait(corpus, plan, ids_in_export(incoming), request.checkouts)
         sources = {item.source for item, _ in incoming}
         source = f" from {sources.pop()}" if len(sources) == 1 and None not in sources else ""
-        summary = f"Import {counted(len(plan.overlay.lessons), 'lesson')}{source}"
+        summary = _summary(plan, source)
         return Draft(plan.overlay, summary, then=partial(_record_sources, corpus, plan, dropped))
 
     check = SecretCheck(allowed=request.allow_secret)
@@ -55,7 +55,7 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
             call, request, produce, unless_empty=True, dry_run=request.dry_run, secrets=check
         )
     added = sum(edit.before is None for edit in plan.overlay.lessons.values())
-    removed = sum(edit.after is None for edit in plan.overlay.lessons.values())
+    removed = _count_removed(plan)
     return Imported(
         **structs.asdict(saved),
         added=added,
@@ -69,6 +69,20 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
         dropped_before=len(plan.withheld),
         kept_by_drop=[old.lesson_id for old, _ in plan.withheld.values() if old],
     )
+
+
+def _count_removed(plan: ImportPlan) -> int:
+    return sum(edit.after is None for edit in plan.overlay.lessons.values())
+
+
+def _summary(plan: ImportPlan, source: str) -> str:
+    """A reviewer may read only the title, so a removal is never counted as a lesson imported."""
+    removed = _count_removed(plan)
+    imported = len(plan.overlay.lessons) - removed
+    if removed and not imported:
+        return f"Remove {counted(removed, 'imported lesson')}"
+    summary = f"Import {counted(imported, 'lesson')}{source}"
+    return f"{summary}, and remove {removed}" if removed else summary
 
 
 def _refuse_rules_that_wait(
