@@ -136,6 +136,17 @@ def test_an_export_of_only_some_of_a_sections_rules_removes_none(sovara, project
     assert [clash["lesson_id"] for clash in result["clashes"]] == [kept.lesson_id]
 
 
+def test_an_exported_rule_that_was_dropped_before_replaces_nothing(sovara, project, local):
+    first = sovara("lessons import ../exported")["proposal_id"]
+    project.drop_changes(first, [by_text(local)[NPM].lesson_id])
+    project.apply(first)
+    run_import(sovara, project, ".")
+    assert NPM in by_text(project)
+
+    assert sovara("lessons import ../exported")["removed"] == 0
+    assert sovara("lessons import ../exported --include-dropped")["removed"] == 1
+
+
 def test_a_reworded_rule_still_replaces_its_section(sovara, project, local):
     local.land(local.update(by_text(local)[SIGN].lesson_id, content="Use GPG."))
     sovara("lessons export ../exported --format jsonl --project-id", local.name)

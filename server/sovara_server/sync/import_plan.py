@@ -106,7 +106,8 @@ def plan_import(
         del plan.overlay.lessons[lesson.lesson_id]
         reason = f"{quoted(lesson.title)} was split into rules, which hold its text"
         plan.skipped.append(Skipped(plan.locations[lesson.lesson_id], reason))
-    _keep_each_rule_once(corpus, plan, ids_in_export(incoming), request.checkouts)
+    withheld = {} if request.include_dropped else dropped
+    _keep_each_rule_once(corpus, plan, ids_in_export(incoming), request.checkouts, withheld)
     _skip_duplicates(corpus, plan)
     if not request.include_dropped:
         _skip_dropped(corpus, plan, dropped)
@@ -178,9 +179,16 @@ def _earlier_marks(
 
 
 def _keep_each_rule_once(
-    corpus: Snapshot, plan: ImportPlan, exported_ids: set[str], checkouts: Checkouts
+    corpus: Snapshot,
+    plan: ImportPlan,
+    exported_ids: set[str],
+    checkouts: Checkouts,
+    dropped: Dropped,
 ) -> None:
-    if not (arriving := plan.exported_rules(exported_ids)):
+    # A rule that was dropped won't be added, so it can't take the place of a section.
+    exported = plan.exported_rules(exported_ids)
+    arriving = [lesson for lesson in exported if plan.marks.get(lesson.lesson_id) not in dropped]
+    if not arriving:
         return
     changes = plan.overlay.lessons
     untouched = [lesson for lesson in corpus.lessons_under("") if lesson.lesson_id not in changes]
