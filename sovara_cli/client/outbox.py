@@ -20,6 +20,9 @@ from sovara_wire.traces import Annotate, NewStep
 _END_OF_RUN_SECONDS = 0.25
 # A server that has stored nothing for this long is not waited for any more.
 _STALL_SECONDS = 3
+# One that has yet to answer may only be slow, so a flush gives it longer. This leaves a process
+# time to end within the 30 seconds that Kubernetes allows after SIGTERM.
+_SILENCE_SECONDS = 15
 _LONGEST_FLUSH_SECONDS = 30
 
 _has_exit_handler: set[int] = set()
@@ -105,7 +108,8 @@ async def _flush(
     def is_over() -> bool:
         while waiting and waiting[-1].has_sent(number):
             waiting.pop()
-        is_stalled = time.monotonic() - max(since, queues.progress_at) > _STALL_SECONDS
+        patience = _SILENCE_SECONDS if queues.awaits_an_answer() else _STALL_SECONDS
+        is_stalled = time.monotonic() - max(since, queues.progress_at) > patience
         return not waiting or (is_stalled and timeout is None and not queues.starting_server)
 
     await _until(transport, is_over, since + longest - time.monotonic())

@@ -74,7 +74,7 @@ class TraceQueues:
         self._changed = threading.Condition()
         self._queues: dict[tuple[str, str], Queue] = {}
         self._size = self._threads = self.starting_server = self.failures_in_a_row = 0
-        self._paused_until = self.progress_at = 0.0
+        self._paused_until = self.progress_at = self._failed_at = 0.0
         self._sending_since: dict[int, float] = {}
         self._last_error: Exception | None = None
 
@@ -126,6 +126,11 @@ class TraceQueues:
             is_silent = time.monotonic() - max(oldest, self.progress_at) > seconds
             return is_silent or self.failures_in_a_row > 0
 
+    def awaits_an_answer(self) -> bool:
+        """Whether a request is under way, and none has failed since it began."""
+        with self._lock:
+            return any(began > self._failed_at for began in self._sending_since.values())
+
     def hurry(self) -> list[Queue]:
         with self._lock:
             self._paused_until = 0
@@ -150,12 +155,13 @@ class TraceQueues:
 
     def discard(self) -> None:
         with self._lock:
-            lost = [list(queue.entries) for queue in self._queues.values()]
+            lost = [(list(queue.entries), queue.is_being_sent) for queue in self._queues.values()]
             for name, queue in list(self._queues.items()):
                 self._remove(name, queue, len(queue.entries), is_lost=True)
             cause = self._last_error or "The server did not answer in time."
-        for entries in lost:
-            log_loss(entries[0].source, len(entries), cause)
+        for entries, is_being_sent in lost:
+            doubt = " Those that were on their way may still be stored." if is_being_sent else ""
+            log_loss(entries[0].source, len(entries), f"{cause}{doubt}")
 
     def _remove(self, name: tuple[str, str], queue: Queue, many: int, *, is_lost: bool) -> None:
         for _ in range(many):
@@ -234,7 +240,7 @@ class TraceQueues:
             if is_final:
                 self._remove(name, queue, len(batch), is_lost=True)
                 return
-            self._last_error = error
+            self._last_error, self._failed_at = error, now
             self.failures_in_a_row += 1
             queue.due_at = now + queue.pause
             queue.pause = min(2 * queue.pause, _LONGEST_PAUSE_SECONDS)

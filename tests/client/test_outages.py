@@ -137,6 +137,7 @@ def test_sending_is_retried_with_no_help_from_the_program(project, away, proxy, 
 def test_closing_logs_what_a_hanging_server_never_took(away, proxy, caplog, monkeypatch):
     proxy.fault = "hang"
     monkeypatch.setattr(outbox, "_STALL_SECONDS", 0.05)
+    monkeypatch.setattr(outbox, "_SILENCE_SECONDS", 0.2)
     with away.trace("run") as run:
         run.step("user", "Hello")
         run.annotate(label="success")
@@ -144,7 +145,37 @@ def test_closing_logs_what_a_hanging_server_never_took(away, proxy, caplog, monk
     away.client.close()
 
     assert f"Trace run in {away.name} lost 2 steps or annotations" in caplog.text
+    assert "may still be stored" in caplog.text
     assert not run.flush()
+
+
+@pytest.mark.parametrize("failed_before", [False, True])
+def test_closing_waits_for_a_slow_server(project, away, proxy, caplog, monkeypatch, failed_before):
+    monkeypatch.setattr(outbox, "_STALL_SECONDS", 0.3)
+    proxy.fault = "gateway" if failed_before else "slow"
+    with away.trace("run") as run:
+        run.step("user", "Hello")
+        run.annotate(label="success")
+    if failed_before:
+        wait_until(lambda: "will be sent later" in caplog.text)
+        proxy.fault = "slow"
+
+    away.client.close()
+
+    assert (texts(project, "run"), project.probe("run").label) == (["Hello"], "success")
+
+
+def test_closing_soon_gives_up_on_a_server_that_fails(away, caplog, monkeypatch):
+    monkeypatch.setattr(outbox, "_STALL_SECONDS", 0.3)
+    for _ in range(20):
+        with away.trace() as run:
+            run.step("user", "Hello")
+    began = time.monotonic()
+
+    away.client.close()
+
+    assert time.monotonic() - began < outbox._SILENCE_SECONDS / 2
+    assert caplog.text.count("lost 1 step") == 20
 
 
 def test_a_full_buffer_drops_steps_and_marks_the_gap(project, away, proxy, caplog, monkeypatch):
@@ -242,6 +273,7 @@ def test_a_local_server_that_is_starting_is_not_away(server, project, monkeypatc
     is_running = threading.Event()
     monkeypatch.setattr(local_server, "ensure_running", start_slowly)
     monkeypatch.setattr(outbox, "_STALL_SECONDS", 0.5)
+    monkeypatch.setattr(outbox, "_SILENCE_SECONDS", 0.5)
     monkeypatch.setattr(reading, "_RETRIEVE_SECONDS", 0.5)
     monkeypatch.setenv("SOVARA_SERVER_URL", "http://127.0.0.1:1")
     with Client("local") as client:

@@ -18,6 +18,9 @@ class FaultyProxy(LossyProxy):
         fault = self.fault
         if fault is None:
             super()._pass_on(request)
+        elif fault == "slow":
+            self._ended.wait(0.8)
+            super()._pass_on(request)
         elif fault == "hang":
             self._ended.wait(30)
         elif fault == "gateway":
