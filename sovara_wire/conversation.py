@@ -31,11 +31,17 @@ class Message(Struct, omit_defaults=True):
     """An item that is no message, such as a function call, has this in place of a role."""
 
 
-def recent_turns(messages: Sequence[object]) -> list[Message]:
+def searchable(text: str) -> str:
+    """The end of a text, without the lone surrogates that a request can't carry."""
+    return text[-limits.RETRIEVAL_TEXT :].encode(errors="replace").decode()
+
+
+def recent_turns(messages: Sequence[object], *, lenient: bool = False) -> list[Message]:
     """The last few turns, each with a text as its content. Older messages are not looked at.
 
     A message is a mapping, or an object with the same attributes. An assistant's messages in a
     row are one turn, so that a long run of tool calls doesn't push out the user's request.
+    With `lenient`, a text that would be refused is made `searchable`.
     """
     if isinstance(messages, str | bytes) or not isinstance(messages, Sequence):
         raise Invalid('messages must be a list, such as [{"role": "user", "content": "…"}].')
@@ -45,6 +51,8 @@ def recent_turns(messages: Sequence[object]) -> list[Message]:
         role, text = _spoken(messages[number - 1], f"Message {number}")
         if not text:
             continue
+        if lenient:
+            text = searchable(text)
         if role == "assistant":
             if turns and turns[-1].role == role:
                 text = f"{text}\n{turns.pop().content}"

@@ -133,7 +133,9 @@ class BaseClient(HasMethods[TransportT]):
         """Record a run in a `with` block. An exception becomes its last step, and is raised."""
         from sovara_cli.client.recorder import Recorder, Run
 
-        run = Run(self._subject, self._outbox, project, trace_id or new_id())
+        # A conversation's ID is often a number or a UUID.
+        name = new_id() if trace_id in (None, "") else str(trace_id)
+        run = Run(self._subject, self._outbox, project, name)
         return Recorder(run, self._transport)
 
     # Projects and tokens

@@ -9,7 +9,7 @@ from msgspec import UNSET
 from sovara_cli.client.sending import Sender, checked_timeout, is_outage, new_key
 from sovara_wire import endpoints, limits
 from sovara_wire.changes import History, ListHistory
-from sovara_wire.conversation import recent_turns
+from sovara_wire.conversation import recent_turns, searchable
 from sovara_wire.errors import SovaraError, Unreachable
 from sovara_wire.lessons import LessonAtRevision, Lessons, Listing, ListLessons, LookUp, Read
 from sovara_wire.retrieval import (
@@ -60,9 +60,13 @@ class RetrieveOptions(TypedDict, total=False):
     with_personal: bool
 
 
-def retrieval_request(text: str | None, options: RetrieveOptions) -> Retrieve:
+def retrieval_request(
+    text: str | None, options: RetrieveOptions, *, lenient: bool = False
+) -> Retrieve:
     """Of a conversation, only the turns that will be read are sent."""
-    turns = recent_turns(options.get("messages") or [])
+    turns = recent_turns(options.get("messages") or [], lenient=lenient)
+    if lenient and isinstance(text, str):
+        text = searchable(text)
     fields: dict[str, Any] = {**options, "messages": turns}
     return Retrieve(text=text, **fields)
 
@@ -117,9 +121,10 @@ async def retrieve(
     `messages` is the conversation so far, as OpenAI's or Anthropic's API takes it.
 
     With `required=False`, a server that is away gives an empty answer whose `unavailable` says
-    why. A bad token or request is raised even then.
+    why. A bad token or request is raised even then, but nothing that a user writes is: a text
+    that is too long is read from its end, and broken Unicode is replaced.
     """
-    request = retrieval_request(text, options)
+    request = retrieval_request(text, options, lenient=not required)
     seconds = checked_timeout(timeout) or sender.chosen_timeout
     if seconds is None and request.at is not None:
         # No agent is waiting, and the server may have to index that revision first.

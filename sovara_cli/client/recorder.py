@@ -16,8 +16,8 @@ from sovara_cli.client.sending import Sender
 from sovara_cli.client.trace_batches import Source
 from sovara_cli.client.transport import BlockingTransport
 from sovara_wire import codec, limits
-from sovara_wire.conversation import Message, recent_turns
-from sovara_wire.errors import Usage
+from sovara_wire.conversation import Message, recent_turns, searchable
+from sovara_wire.errors import Usage, over_limit
 from sovara_wire.retrieval import Answer
 from sovara_wire.traces import DEEPEST, Annotate, Label, NewStep, StepKind, Thumb
 
@@ -30,7 +30,7 @@ _nested_in: ContextVar[tuple[Run, ...]] = ContextVar("nested_in", default=())
 
 class StepFields(TypedDict, total=False):
     name: str | None
-    output: str
+    output: str | None
     error: bool
     depth: int
     lesson_ids: list[str]
@@ -47,6 +47,9 @@ class Run:
     """The operations on one run. Its steps go to the outbox."""
 
     def __init__(self, sender: Sender, outbox: Outbox, project: str, trace_id: str) -> None:
+        # Checked now, since the server would refuse every step in the background.
+        if len(trace_id) > limits.SESSION:
+            raise over_limit("trace_id", len(trace_id), limits.SESSION)
         self.trace_id = trace_id
         self._sender, self._outbox = sender, outbox
         self._source = Source(project, trace_id)
@@ -55,10 +58,16 @@ class Run:
         # By depth, so that a nested agent's talk never passes for the outer conversation.
         self._turns: dict[int, list[Message]] = {}
 
-    async def step(self, /, kind: StepKind, text: str = "", **fields: Unpack[StepFields]) -> None:
+    async def step(
+        self, /, kind: StepKind, text: str | None = "", **fields: Unpack[StepFields]
+    ) -> None:
         """Record a step. A tool's step also takes `name`, `output` and `error`."""
         # Checked now, since the server would refuse a whole batch for one bad step.
         given = {"kind": kind, "text": text, "depth": self._depth(), **fields}
+        # A model's message has no text when it only calls a tool, and a tool may return nothing.
+        for name in ("text", "output"):
+            if given.get(name) is None:
+                given[name] = ""
         step = codec.convert(given, NewStep, "The step")
         self._note_turn(step)
         await self._record(step)
@@ -90,7 +99,7 @@ class Run:
             return answer
         titles = "\n".join(hit.title for hit in answer.lessons)
         keys = [hit.lesson_id for hit in answer.lessons][:200]
-        turns = recent_turns(options.get("messages") or [])
+        turns = recent_turns(options.get("messages") or [], lenient=True)
         by_user = [turn.content for turn in turns if turn.role == "user"] or [""]
         await self.step("retrieval", text or by_user[-1], output=titles, lesson_ids=keys)
         return answer
@@ -121,7 +130,7 @@ class Run:
     def _note_turn(self, step: NewStep) -> None:
         if step.kind in ("user", "assistant"):
             outer = {depth: turns for depth, turns in self._turns.items() if depth <= step.depth}
-            turn = Message(step.kind, step.text[-limits.RETRIEVAL_TEXT :])
+            turn = Message(step.kind, searchable(step.text))
             self._turns = outer | {step.depth: recent_turns([*outer.get(step.depth, []), turn])}
 
     def _conversation(self) -> list[Message]:
