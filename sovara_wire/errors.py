@@ -25,7 +25,11 @@ class SovaraError(Exception):
 
     @classmethod
     def unexpected(cls, error: Exception) -> Self:
-        return cls(f"sovara met an unexpected error: {error!r}.", hint="Please report it.")
+        import traceback
+
+        frames = traceback.extract_tb(error.__traceback__)
+        place = f", with its place: {frames[-1].filename}:{frames[-1].lineno}" if frames else "."
+        return cls(f"sovara met an unexpected error: {error!r}.", hint=f"Please report it{place}")
 
     def at(self, location: str | None) -> Self:
         """The same error, naming the file and line that caused it."""
