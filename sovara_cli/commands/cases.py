@@ -14,9 +14,17 @@ from sovara_wire.cases import AddedCases, Case, Cases, NewCase
 from sovara_wire.plurals import counted
 
 
-@group("cases", example='sovara cases add "Refund my gift card" --must-retrieve 3f9a')
-def cases() -> None:
+@group(
+    "cases",
+    example='sovara cases add "Refund my gift card" --must-retrieve 3f9a',
+    invoke_without_command=True,
+    project=True,
+)
+@click.pass_context
+def cases(context: click.Context) -> None:
     """Manage golden cases, which are saved requests that reviews and tests replay."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_cases)
 
 
 @command(

@@ -26,10 +26,18 @@ def traces(context: click.Context) -> None:
         context.invoke(list_traces)
 
 
-@command("list", under=traces, example="sovara traces list", output=Traces)
-def list_traces(app: App) -> None:
+@command("list", under=traces, example="sovara traces list --label failure", output=Traces)
+@click.option(
+    "--label", type=click.Choice(get_args(Label)), help="List only the traces with this label."
+)
+def list_traces(app: App, label: Label | None) -> None:
     """List traces, newest first."""
     found = app.client.traces(app.project)
+    if label:
+        found.traces = [trace for trace in found.traces if trace.label == label]
+        if not found.traces:
+            app.show(found, lambda: f"No trace has the label {label}.")
+            return
     app.show(found, lambda: render.traces(found.traces))
 
 

@@ -217,3 +217,16 @@ def test_an_expired_or_removed_trace_leaves_no_words_in_candidates(project, serv
         old = {"updated_at": timestamp(timedelta(days=-91))}
         connection.execute(traces.update().filter_by(trace_id=expired).values(old))
     assert project.candidates().candidates == []
+
+
+def test_traces_are_listed_by_label(sovara, project):
+    for label in ("failure", "success", None):
+        with project.trace(f"run-{label}") as run:
+            run.annotate(label=label)
+
+    def listed(command):
+        return [trace["trace_id"] for trace in sovara(command)["traces"]]
+
+    assert listed("traces list --label failure") == ["run-failure"]
+    assert listed("traces list --label unresolved") == []
+    assert len(listed("traces")) == 3

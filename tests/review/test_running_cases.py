@@ -32,7 +32,7 @@ def test_add_list_import_and_remove(sovara, project, refunds, tmp_path):
     assert [sovara("cases import c.jsonl")["added"] for _ in range(2)] == [2, 0]
 
     sovara("cases rm", case["case_id"][:8])
-    assert [(c["input"], c["retrieves_nothing"]) for c in sovara("cases list")["cases"]] == [
+    assert [(c["input"], c["retrieves_nothing"]) for c in sovara("cases")["cases"]] == [
         ("t", False),
         ("pears", True),
     ]

@@ -137,7 +137,11 @@ def find_trace(connection: Connection, call: ProjectCall, typed: str) -> TraceRo
     if typed in keys or (is_shortened and any(map(_RANDOM_ID.fullmatch, keys))):
         ids.require_one(keys, typed, "trace")
         return matches[0]
-    raise _missing(typed, hint="Give the whole ID, as `sovara traces` lists it.")
+    raise _missing(
+        typed,
+        hint="Give the whole ID, as `sovara traces` lists it. If the run has only just ended, "
+        "flush its trace or its OpenTelemetry exporter first.",
+    )
 
 
 def find_by_whole_id(connection: Connection, call: ProjectCall, trace_id: str) -> TraceRow:
