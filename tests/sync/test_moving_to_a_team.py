@@ -136,6 +136,26 @@ def test_an_export_of_only_some_of_a_sections_rules_removes_none(sovara, project
     assert [clash["lesson_id"] for clash in result["clashes"]] == [kept.lesson_id]
 
 
+@pytest.mark.parametrize("form", ["jsonl", "markdown"])
+def test_nor_does_one_piece_of_a_section_that_was_edited_and_then_split(
+    sovara, client, project, repository, form
+):
+    local = Project.new(client)
+    run_import(sovara, local, ".", "--project-id", local.name)
+    git = by_text(local)[f"{PUSH}\n{SIGN}"].lesson_id
+    local.land(local.update(git, content=f"- Push gently.\n{SIGN}"))
+    local.land(local.split([Rule(lesson_id=git, lines=1, title="Push", when_to_use="Pushing")]))
+    local.land(local.remove(lesson_ids=[by_text(local)[SIGN].lesson_id]))
+    sovara(f"lessons export ../exported --format {form} --project-id", local.name)
+    run_import(sovara, project, ".")
+
+    result = sovara("lessons import ../exported").json
+
+    kept = by_text(project)[f"{PUSH}\n{SIGN}"]
+    assert result["removed"] == 0
+    assert [clash["lesson_id"] for clash in result["clashes"]] == [kept.lesson_id]
+
+
 def test_an_exported_rule_that_was_dropped_before_replaces_nothing(sovara, project, local):
     first = sovara("lessons import ../exported")["proposal_id"]
     project.drop_changes(first, [by_text(local)[NPM].lesson_id])

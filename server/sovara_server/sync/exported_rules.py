@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from sovara_server.corpus.ids import quoted, short
+from sovara_server.corpus.splitting import split_from
 from sovara_server.sync import split_sections
 from sovara_server.sync.rule_fields import field_hashes, origin
 from sovara_wire.edits import ImportedCheckout
@@ -107,14 +108,25 @@ def _account_for(exported: list[Lesson], section: Lesson) -> bool:
 
     The file may have changed since the export, and an export may hold only some of the rules.
     """
-    if any(origin(rule).content_hash == origin(section).content_hash for rule in exported):
+    if any(_has_all_of(rule, section.content) for rule in exported):
         return True
     changes = split_sections.compare(section.content, exported, moved=set())
     for rule in exported:
         text = changes.texts.get(rule.lesson_id, rule.content)
-        if text != rule.content and content_hash(text) != origin(rule).content_hash:
+        if text != rule.content and not _has_all_of(rule, text):
             return False
     return not changes.new_texts
+
+
+def _has_all_of(rule: Lesson, text: str) -> bool:
+    """Whether the rule was this text of its file before any edits.
+
+    When an edited lesson is split, each piece keeps the hash of the whole. So the hash is believed
+    only if the rule was never split, or if its one split gave it a hash of its own.
+    """
+    splits = len(split_from(rule))
+    is_own_hash = splits == 0 or (splits == 1 and not is_whole_section(rule))
+    return is_own_hash and content_hash(text) == origin(rule).content_hash
 
 
 def _overlap(exported: Lesson, kept: Lesson) -> bool:
