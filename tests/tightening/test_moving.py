@@ -356,3 +356,19 @@ def test_removing_sovara_keeps_a_moved_rule_whose_file_is_gone(sovara, shop, nar
     assert outcome["rules_put_back"] == 2
     assert "There is no file tests/AGENTS.md" in outcome.stderr
     assert "Record cassettes" in (shop.root / ".sovara-moved.undo").read_text()
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_rule_never_comes_back_inside_the_block_that_is_removed(sovara, shop, project, newline):
+    agents = shop.root / "AGENTS.md"
+    agents.write_text("Be brief.\n\n## Tools\n\n- Use pnpm.\n- Use Node.\n", newline=newline)
+    project.apply(sovara("lessons import .")["proposal_id"])
+    project.land(narrow(project, "Use pnpm."))
+    assert len(sovara("lessons move-out")["moved"]) == 1
+    # The blank line above the cut goes with its section, and sovara's block has one like it.
+    agents.write_text("Be brief.\n", newline=newline)
+    sovara("onboard --assistant codex")
+
+    assert sovara("onboard --remove")["rules_put_back"] == 1
+
+    assert "Use pnpm." in agents.read_text() and "sovara" not in agents.read_text()

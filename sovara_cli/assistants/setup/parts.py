@@ -76,7 +76,7 @@ class Instructions:
             top = _first_line_of_body(lines)
             return "\n".join([*lines[:top], _INSTRUCTIONS, "", *lines[top:]])
         lines = text.split("\n")
-        if blocks := _blocks(text):
+        if blocks := instruction_blocks(text):
             start, end = blocks[0]
             return "\n".join([*lines[:start], _INSTRUCTIONS, *lines[end:]])
         # It ends as the file did, so that taking it out is exact.
@@ -86,13 +86,13 @@ class Instructions:
             added = f"{text}\n{_INSTRUCTIONS}\n"
         else:
             added = f"{text}\n\n{_INSTRUCTIONS}"
-        if not _blocks(added):
+        if not instruction_blocks(added):
             raise ValueError("it ends inside a code block or a comment")
         return added
 
     def taken_from(self, text: str) -> str:
         lines = text.split("\n")
-        for start, end in reversed(_blocks(text)):
+        for start, end in reversed(instruction_blocks(text)):
             spaced = start > 0 and not lines[start - 1] and not any(lines[end : end + 1])
             if spaced:
                 del lines[start - 1 : end]
@@ -237,7 +237,7 @@ class ProjectChoice:
         return re.sub(rf"(?m)^(?:project|server|repository) = .*{self._MARK}$\n?", "", text)
 
 
-def _blocks(text: str) -> list[tuple[int, int]]:
+def instruction_blocks(text: str) -> list[tuple[int, int]]:
     """Ranges of lines. A marker that is quoted in a code block doesn't count."""
     lines = [line.strip() for line in text.split("\n")]
     tokens = MarkdownIt("commonmark").disable("inline").parse(text.replace("\r", " "))

@@ -4,12 +4,14 @@ It needs no git history, so it also works after a squash and in a shallow clone.
 stayed is known by a short hash, so a cut finds its place among later edits.
 """
 
+from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import accumulate
 from zlib import crc32
 
 from msgspec import Struct
 
+from sovara_cli.assistants.setup.parts import instruction_blocks
 from sovara_wire.outline import LINE, Span
 from sovara_wire.short_text import one_line
 
@@ -74,6 +76,7 @@ def put_back(text: str, record: CutText) -> str:
             place = starts[block_ends.get(cut.line - is_whole_lines, len(lines))]
             if not is_whole_lines:
                 piece = piece.strip() + newline
+        place = _outside_our_block(text, place)
         if is_whole_lines or cut.line not in unchanged:
             piece = _on_lines_of_its_own(piece, text, place, newline)
         insertions.append((place, piece))
@@ -94,6 +97,17 @@ def _match_lines(then: list[str], now: list[str]) -> tuple[dict[int, int], dict[
         else:
             block_ends.update(dict.fromkeys(range(old_start, old_end), end))
     return unchanged, block_ends
+
+
+def _outside_our_block(text: str, place: int) -> int:
+    """A blank line may match one in sovara's block, whose text `onboard` replaces or removes."""
+    lines = text.split("\n")
+    # `onboard` refuses to change a file whose markers don't pair up.
+    with suppress(ValueError):
+        for start, end in instruction_blocks(text):
+            if start < text.count("\n", 0, place) < end:
+                return sum(len(line) + 1 for line in lines[:start])
+    return place
 
 
 def _on_lines_of_its_own(piece: str, text: str, place: int, newline: str) -> str:
