@@ -10,7 +10,6 @@ from sovara_cli.terminal import copies
 from sovara_cli.terminal.text import fields, line, table, when
 from sovara_wire.errors import CHECK_FOUND_SOMETHING
 from sovara_wire.home import Home
-from sovara_wire.plurals import counted
 
 
 @command("doctor", example="sovara doctor", output=Diagnosis)
@@ -21,7 +20,7 @@ def doctor(app: App, strict: bool) -> int:
     For each assistant, it shows whether sovara is installed, when the hook last ran on this
     computer, and the last error with its fix. It finds installed files that are out of date, and
     rule files that differ from their lessons. It also shows the local copy of a team's project,
-    and counts the proposals that are waiting for approval.
+    and counts the open proposals.
 
     Run it in the folder where you start the assistant. It works even while the server is down.
     """
@@ -31,12 +30,12 @@ def doctor(app: App, strict: bool) -> int:
 
 
 def _report(found: Diagnosis) -> str:
-    waiting = found.open_proposals
+    open_proposals = found.open_proposals
     summary = [
         ("Server", found.server),
         ("Project", line(found.project or "")),
         ("Local copy", copies.summary(found.copy) if found.copy else None),
-        ("To approve", None if waiting is None else counted(waiting, "open proposal")),
+        ("Proposals", None if open_proposals is None else f"{open_proposals:,} open"),
     ]
     heads = ("Assistant", "Installed", "Last fired", "Last error")
     rows = [fields(summary), "", table(heads, map(_row, found.assistants)), ""]

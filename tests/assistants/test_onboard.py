@@ -255,7 +255,9 @@ def test_doctor_tells_what_is_installed_fired_and_waiting(sovara, shop, project,
     assert sovara("doctor --strict").code == 6
     sovara("onboard --assistant claude --assistant codex")
     HookState(home).failed("claude", "It was down.", "Start it.")
-    assert "Fix: Start it." in sovara.text("doctor")
+    shown = sovara.text("doctor")
+    assert "Fix: Start it." in shown
+    assert "Proposals 1 open" in " ".join(shown.split())
     Hook(shop.root, **signed_in).prompt("refund")
 
     found = sovara("doctor --strict").json
