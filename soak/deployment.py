@@ -51,7 +51,7 @@ def deployed(kind, folder, *, warm=False):
         database = cluster.new_database() if cluster else None
         servers = []
         for _ in range(REPLICAS[kind]):
-            server = Server(folder, database and not warm, warm=warm)
+            server = Server(folder, database, warm=warm)
             servers.append(server)
             stack.enter_context(_reserved(server.port))
             stack.callback(_end, server)

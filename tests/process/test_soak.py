@@ -41,7 +41,7 @@ def test_sqlite_loses_nothing(soaked):
 
 def test_three_replicas_over_postgresql_lose_nothing(cluster, tmp_path):
     # A cluster of its own, since it gets stopped.
-    with deployed("postgresql", tmp_path) as deployment:
+    with deployed("postgresql", tmp_path, warm=True) as deployment:
         journal, *_, figures, faults = trial.run(deployment, seed=1, kills=4)
 
     assert faults == []
