@@ -42,7 +42,7 @@ class Suggestion(Struct, kw_only=True):
 
 
 class TraceFindings(Struct, kw_only=True):
-    """What an agent, or the server's model, makes of one trace."""
+    """What a model makes of one trace."""
 
     summary: str
     candidates: list[Suggestion]

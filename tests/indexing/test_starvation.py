@@ -11,7 +11,7 @@ import re2
 from sovara_server.corpus import patterns
 from sovara_server.indexing import engine, search_queue, vectors
 from sovara_server.indexing.embedder import Embedder
-from sovara_server.search import keywords
+from sovara_server.search.postings import Postings
 from sovara_wire.lessons import Triggers
 from tests.support.corpus import Project
 from tests.support.in_process import InProcessServer
@@ -118,7 +118,7 @@ def test_compiling_for_an_edit_does_not_hold_other_writers_up(project, monkeypat
 def test_indexing_one_project_holds_no_other_up(project, monkeypatch):
     large = Project.new(project.client)
     large.publish("A slow lesson")
-    hold = Hold(monkeypatch, keywords, "search_terms")
+    hold = Hold(monkeypatch, Postings, "add")
 
     with hold.during(lambda: large.titles("lesson")) as (_, meanwhile):
         assert meanwhile(project.titles, "refunds") == ["Refunds"]
@@ -126,7 +126,7 @@ def test_indexing_one_project_holds_no_other_up(project, monkeypatch):
 
 def test_indexing_a_preview_does_not_hold_production_up(project, monkeypatch):
     proposed = project.propose("A slow lesson")
-    hold = Hold(monkeypatch, keywords, "search_terms")
+    hold = Hold(monkeypatch, Postings, "add")
 
     with hold.during(lambda: project.preview(proposed.proposal_id, "lesson")) as (_, meanwhile):
         meanwhile(project.publish, "Shipping")

@@ -10,7 +10,6 @@ import pytest
 from msgspec import to_builtins
 
 from sovara_cli.client.jobs import run_job
-from sovara_cli.client.methods import method
 from sovara_server.store.database import Database
 from sovara_server.store.tables import metadata
 from sovara_wire import endpoints
@@ -110,7 +109,7 @@ def test_a_new_capture_needs_growth_and_keeps_decided_candidates(project, langua
     language_model.script = lambda *_: (
         project.record_trace(MORE, trace_id=trace) and to_builtins(findings())
     )
-    with pytest.raises(StaleRevision, match="grew"):
+    with pytest.raises(StaleRevision, match="gained new steps"):
         project.capture(trace)
     assert states(project) == {MIGRATE: "chosen", PIN: "undecided"}
 
@@ -246,7 +245,10 @@ def test_a_planted_credential_reaches_neither_the_database_nor_the_model(
     assert project.capture("t").candidates[0].rule == "Use [REDACTED]."
     handed_in = {"traces": [failed_run(project)], "findings": to_builtins(findings(leak))}
     # Not `client.capture`, which would redact the findings before the server could.
-    method(run_job)(project.client, endpoints.CAPTURE, handed_in, object, project=project.name)
+    job = run_job(
+        project.client._subject, endpoints.CAPTURE, handed_in, object, project=project.name
+    )
+    project.client._transport.run(job)
 
     with closing(Database(server.database)) as database, database.read() as connection:
         stored = [connection.execute(table.select()).all() for table in metadata.tables.values()]

@@ -44,10 +44,21 @@ def test_a_database_from_a_newer_release_is_refused(new_database):
 def holds(found, expected):
     """A later release may add fields, but never lose or change one."""
     if isinstance(expected, dict):
+        found, expected = without_wording(found), without_wording(expected)
         return all(key in found and holds(found[key], value) for key, value in expected.items())
     if isinstance(expected, list):
         return len(found) == len(expected) and all(map(holds, found, expected))
     return found == expected
+
+
+def without_wording(reply):
+    """Notices and a conflict's message are written for each request, and are not stored."""
+    kept = dict(reply)
+    if "notices" in reply:
+        kept["notices"] = len(reply["notices"])
+    if isinstance(reply.get("conflicts"), list):
+        kept["conflicts"] = [conflict | {"message": None} for conflict in reply["conflicts"]]
+    return kept
 
 
 def assert_whole(location, version):
