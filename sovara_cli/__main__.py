@@ -54,15 +54,15 @@ def _run_command(arguments: list[str]) -> None:
 
 def _leave_out_optional_imports() -> None:
     """Libraries try these and do without them. None in `sys.modules` makes an import fail."""
+    from sovara_wire.deferred import left_out
+
     modules: dict[str, Any] = sys.modules
     # httpx's own command line, which brings in rich and Pygments, and what its async client uses.
     for name in ("httpx._main", "anyio", "trio"):
         modules.setdefault(name, None)
     # msgspec finds all that it needs in `typing`. Other libraries do need this one.
-    if modules.setdefault("typing_extensions", None) is None:
+    with left_out("typing_extensions"):
         import msgspec  # noqa: F401
-
-        del modules["typing_extensions"]
 
 
 if __name__ == "__main__":

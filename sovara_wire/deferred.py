@@ -4,9 +4,12 @@ The endpoints and the client's methods are tables that name every message and ev
 A command uses one or two of them, and importing the rest would be a tenth of its time.
 """
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 
@@ -35,3 +38,17 @@ class _DeferredName:
 def resolved(named: T) -> T:
     """The real thing, whether it was named through a module or through a `DeferredModule`."""
     return cast(T, named.value) if isinstance(named, _DeferredName) else named
+
+
+@contextmanager
+def left_out(name: str) -> Iterator[None]:
+    """Meanwhile, a library that tries to import this module does without it."""
+    modules: dict[str, Any] = sys.modules
+    is_absent = name not in modules
+    # None makes an import fail.
+    modules.setdefault(name, None)
+    try:
+        yield
+    finally:
+        if is_absent:
+            del modules[name]

@@ -3,8 +3,12 @@
 import re
 import shutil
 from collections.abc import Iterable, Sequence
+from importlib import import_module
+from typing import Any
 
 import click
+
+from sovara_wire.deferred import left_out
 
 # Controls can move the cursor or repaint the screen, and the rest can reorder or hide text.
 _UNSAFE = (
@@ -68,27 +72,19 @@ def room(taken: int) -> int:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Each cell is one line. Importing a table library would take a fifth of a command's time."""
-    heads = [dim(header.upper()) + "  " for header in headers]
-    cells = [[(cell, _columns(cell)) for cell in row] for row in (heads, *rows)]
-    widths = [max(taken for _, taken in column) for column in zip(*cells, strict=True)]
-    lines = []
-    for row in cells:
-        padded = [
-            cell + " " * (width - taken) for (cell, taken), width in zip(row, widths, strict=True)
-        ]
-        lines.append("  ".join(padded).rstrip())
-    return "\n".join(lines)
+    heads, body = [dim(header.upper()) for header in headers], list(rows)
+    is_narrow = all(cell.replace("…", "").isascii() for row in body for cell in row)
+    tabulate = _tabulate(wide_characters=not is_narrow)
+    return str(tabulate.tabulate(body, heads, tablefmt="plain", disable_numparse=True))
 
 
-def _columns(text: str) -> int:
-    """How wide a terminal draws it."""
-    plain = click.unstyle(text)
-    if plain.replace("…", "").isascii():
-        return len(plain)
-    from wcwidth import wcswidth
-
-    return max(wcswidth(plain), 0)
+def _tabulate(*, wide_characters: bool) -> Any:
+    """It would always import wcwidth, which takes a seventh of a command's time."""
+    with left_out("wcwidth"):
+        module: Any = import_module("tabulate")
+    if wide_characters:
+        module.wcwidth, module.WIDE_CHARS_MODE = import_module("wcwidth"), True
+    return module
 
 
 def fields(pairs: Iterable[tuple[str, str | None]]) -> str:
