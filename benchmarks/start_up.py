@@ -58,6 +58,7 @@ def run(report, folder, options):
     with team, team.client() as client:
         client.create_project("p")
         commands = _everyday(client, "team")
+        _one_bare_request(report, programs / "python", f"{team.url}/healthz")
     # With the usual roots as well as the test's own, since loading them is part of the cost.
     roots = behind_tls(team, folder)
     roots.write_bytes(roots.read_bytes() + Path(certifi.where()).read_bytes())
@@ -70,6 +71,16 @@ def run(report, folder, options):
             **access,
         )
     report.note("A token from the system keyring costs a second process, which is not timed here.")
+
+
+def _one_bare_request(report, python, url):
+    """httpx imports the code that speaks HTTP only for its first request."""
+    imports = "import click, httpx"
+    request = f"{imports}; httpx.get({url!r}, verify=False, trust_env=False)"
+    floor, took = medians(
+        process(python, "-c", imports), process(python, "-c", request), rounds=_ROUNDS
+    )
+    report.note(f"one request with httpx alone, over `{imports}`: {took / floor:.2f}")
 
 
 def _everyday(client, label):
