@@ -202,7 +202,8 @@ def _(s):
 
 @feature("erase", whole=True)
 def _(s):
-    text = s.name("Customer number 000") + "x"
+    # No lesson ends in its first word, which an erasure could take for the text cut short.
+    text = s.name("Ledger-entry 000") + "x"
     s.project.close_proposal(s.proposal(content=f"{text} asked for a refund."))
     return Calls(lambda: s.project.erase(text), ["--text-file", s.file(text), "--yes"])
 
