@@ -333,14 +333,16 @@ TRIGGER_KINDS = (
 
 FIELDS_BY_NAME = {field.name: field for field in FIELDS}
 EDITABLE_FIELDS = tuple(field for field in FIELDS if field.editable)
+# What a lesson says and when it applies, without the evidence for it.
+RULE_FIELDS = tuple(field for field in EDITABLE_FIELDS if field.kind != "provenance")
 
 
 def _inputs() -> tuple[Field, ...]:
     found: list[Field] = []
-    for field in EDITABLE_FIELDS:
+    for field in RULE_FIELDS:
         if field.kind == "triggers":
             found += TRIGGER_KINDS
-        elif field.kind != "provenance":
+        else:
             found.append(field)
     return tuple(found)
 

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from sovara_wire.deferred import left_out
+from sovara_wire.short_text import cut, one_line
 
 # Controls can move the cursor or repaint the screen, and the rest can reorder or hide text.
 _UNSAFE = (
@@ -31,8 +32,8 @@ def safe(text: str) -> str:
 
 
 def line(text: str, width: int | None = None) -> str:
-    flat = safe(" ".join(text.split()))
-    return flat if width is None or len(flat) <= width else flat[: width - 1] + "…"
+    flat = safe(one_line(text))
+    return flat if width is None else cut(flat, width)
 
 
 def short(identifier: str | None) -> str:

@@ -7,6 +7,7 @@ from sovara_server.corpus import paths
 from sovara_server.corpus.overlay import LessonEdit, Overlay
 from sovara_server.corpus.splitting import split_from
 from sovara_wire.lessons import Lesson
+from sovara_wire.short_text import one_line
 
 # A shorter line, such as a heading or a brace, is often in two lessons by chance.
 _LEAST_WORDS = 4
@@ -115,4 +116,4 @@ def _lines(lesson: Lesson | None) -> set[str]:
         return set()
     lines = (line.lstrip("-*+ \t").split() for line in lesson.content.splitlines())
     longer = {" ".join(words) for words in lines if len(words) >= _LEAST_WORDS}
-    return longer | {" ".join(lesson.content.lstrip("-*+ \t").split())}
+    return longer | {one_line(lesson.content.lstrip("-*+ \t"))}

@@ -17,6 +17,7 @@ from sovara_wire.errors import Invalid
 from sovara_wire.lessons import Evidence, Lesson, Triggers, content_hash
 from sovara_wire.outline import Block, Span
 from sovara_wire.rule_text import HEADING_SEPARATOR
+from sovara_wire.short_text import one_line
 from sovara_wire.tightening import Rule
 
 _NOTE = "Split from lesson "
@@ -208,7 +209,7 @@ class Splitter:
         context = outline.context_of(block, self.lesson.title)
         room = limits.TITLE - len(context) - len(HEADING_SEPARATOR)
         # The rest is titled by its first words, so that no two pieces of it look alike.
-        words = " ".join(self._text[slice(*piece.span)].split())
+        words = one_line(self._text[slice(*piece.span)])
         opening = _cut(_MARKERS.sub("", words), _OPENING)
         own = (
             validation.check_text("title", piece.rule.title, limits.TITLE)

@@ -13,7 +13,7 @@ _FEWEST_WORDS = 3
 
 def headline(text: str, most: int = 70) -> str:
     """The first sentence, with the next if it is as bare as "Yes." or "Sure thing!"."""
-    flat = " ".join(_LINE_MARKUP.sub("", text[:2_000]).split()) or text.strip()
+    flat = one_line(_LINE_MARKUP.sub("", text[:2_000])) or text.strip()
     sentence = _opening(flat)
     short = textwrap.shorten(sentence, most, placeholder="…")
     # A text without spaces has no word to end at.

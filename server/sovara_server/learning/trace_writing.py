@@ -13,6 +13,7 @@ from sovara_server.store.sql import timestamp
 from sovara_server.store.traces import TraceRow
 from sovara_wire import limits
 from sovara_wire.errors import over_limit
+from sovara_wire.short_text import one_line
 from sovara_wire.traces import NewStep, Step
 
 
@@ -51,7 +52,7 @@ def _numbered(steps: list[NewStep], last: str) -> Iterator[Step]:
 
 def _update_totals(trace: TraceRow, new: list[Step]) -> None:
     asked = (step.text for step in new if step.kind == "user" and step.text.strip())
-    trace.title = trace.title or " ".join(next(asked, "")[:400].split())[:100]
+    trace.title = trace.title or one_line(next(asked, "")[:400])[:100]
     trace.step_count += len(new)
     trace.errors += sum(step.error for step in new)
     trace.updated_at = timestamp()

@@ -66,7 +66,7 @@ class Sidecar:
             self._relay.pass_on(req, resp)
             return
         body = http_handling.read_body(req)
-        request = codec.decode(body or b"{}", Retrieve, "The request")
+        request = http_handling.read_request(req, body, Retrieve)
         if request.at is not None:
             self._relay.pass_on(req, resp, body)
             return

@@ -15,13 +15,12 @@ from sovara_server.sync.rule_fields import field_hashes, origin
 from sovara_wire.edits import ImportedCheckout
 from sovara_wire.errors import Invalid
 from sovara_wire.imported_fields import field_hash, imported_with, is_whole_section
-from sovara_wire.lesson_fields import EDITABLE_FIELDS
+from sovara_wire.lesson_fields import RULE_FIELDS
 from sovara_wire.lessons import Lesson, Triggers, content_hash
 from sovara_wire.rule_text import RuleText
 
 Section = tuple[str, str, str]
 Checkouts = Sequence[ImportedCheckout]
-_COMPARED = [each for each in EDITABLE_FIELDS if each.kind != "provenance"]
 
 
 @dataclass
@@ -48,7 +47,7 @@ def find_doubles(arriving: list[Lesson], others: Iterable[Lesson], checkouts: Ch
         else:
             for lesson in exported:
                 if twin := next((each for each in found if _overlap(lesson, each)), None):
-                    is_same = all(x.value_in(lesson) == x.value_in(twin) for x in _COMPARED)
+                    is_same = all(x.value_in(lesson) == x.value_in(twin) for x in RULE_FIELDS)
                     (doubles.needless if is_same else doubles.clashing).append((lesson, twin))
     return doubles
 

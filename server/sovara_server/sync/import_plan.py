@@ -42,12 +42,9 @@ class ImportPlan:
     withheld: dict[SourceMark, LessonEdit] = field(default_factory=dict)
     """What is skipped because it was dropped before."""
 
-    def added(self) -> list[Lesson]:
-        return [after for before, after in self.overlay.lessons.values() if after and not before]
-
     def exported_rules(self, exported_ids: set[str]) -> list[Lesson]:
         """The new lessons that came from rule files by way of an export."""
-        return [x for x in self.added() if x.imported_from and x.lesson_id in exported_ids]
+        return [x for x in self.overlay.added() if x.imported_from and x.lesson_id in exported_ids]
 
 
 def ids_in_export(incoming: list[Incoming]) -> set[str]:
@@ -102,7 +99,7 @@ def plan_import(
         plan.unchanged += rules.unchanged
         plan.skipped += rules.skipped
         plan.clashes += rules.clashes
-    for lesson in already_split(plan.added(), lessons, versions):
+    for lesson in already_split(plan.overlay.added(), lessons, versions):
         del plan.overlay.lessons[lesson.lesson_id]
         reason = f"{quoted(lesson.title)} was split into rules, which hold its text"
         plan.skipped.append(Skipped(plan.locations[lesson.lesson_id], reason))
@@ -213,9 +210,10 @@ def _keep_each_rule_once(
         plan.clashes.append(Skipped(plan.locations[lesson.lesson_id], reason, kept.lesson_id))
 
 
-def _skip_duplicates(corpus: Snapshot, plan: ImportPlan) -> None:
-    # A skipped update keeps its old text, which may make a twin of another lesson.
-    while pairs := edits.duplicates(corpus, plan.overlay):
+def _skip_duplicates(corpus: Snapshot, plan: ImportPlan) -> list[tuple[Lesson, Lesson]]:
+    """Returns the lessons that had a twin before any was skipped, each with that twin."""
+    pairs = first_pairs = edits.duplicates(corpus, plan.overlay)
+    while pairs:
         for lesson, twin in pairs:
             if distinct := _told_from_other_repository(lesson, twin):
                 before = plan.overlay.lessons[lesson.lesson_id].before
@@ -224,6 +222,9 @@ def _skip_duplicates(corpus: Snapshot, plan: ImportPlan) -> None:
             del plan.overlay.lessons[lesson.lesson_id]
             reason = f"{quoted(lesson.title)} {edits.duplicate_reason(lesson, twin)}"
             plan.skipped.append(Skipped(plan.locations[lesson.lesson_id], reason, twin.lesson_id))
+        # A skipped update keeps its old text, which may make a twin of another lesson.
+        pairs = edits.duplicates(corpus, plan.overlay)
+    return first_pairs
 
 
 def _skip_dropped(corpus: Snapshot, plan: ImportPlan, dropped: Dropped) -> None:
@@ -260,10 +261,10 @@ def refuse_renamed_files(
     """Rule files are left out, since those of several assistants often repeat each other."""
     own_files = [(item, lesson) for item, lesson in incoming if not item.from_rule_file]
     plan = _plan_by_key(corpus, own_files, renamed, versions=lambda _: {})
-    retuned = renamed_files.changed_outside_text(own_files, edits.duplicates(corpus, plan.overlay))
-    _skip_duplicates(corpus, plan)
+    twins = _skip_duplicates(corpus, plan)
+    retuned = renamed_files.changed_outside_text(own_files, twins)
     _skip_dropped(corpus, plan, dropped)
-    added = plan.added()
+    added = plan.overlay.added()
     imported = [_identified(item, lesson) for item, lesson in incoming]
     renamed_files.refuse_second_versions(corpus, added + retuned, imported)
     renamed_files.refuse_edited_lines(corpus, added, imported)

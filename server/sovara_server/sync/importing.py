@@ -54,7 +54,7 @@ def import_lessons(call: ProjectCall, engine: Engine, request: Import) -> Import
         saved = save(
             call, request, produce, unless_empty=True, dry_run=request.dry_run, secrets=check
         )
-    added = sum(edit.before is None for edit in plan.overlay.lessons.values())
+    added = len(plan.overlay.added())
     removed = _count_removed(plan)
     return Imported(
         **structs.asdict(saved),

@@ -13,7 +13,7 @@ from sovara_server.corpus.overlay import Snapshot
 from sovara_server.sync.file_matching import are_alike
 from sovara_wire.edits import ImportedLesson
 from sovara_wire.errors import Invalid
-from sovara_wire.lesson_fields import EDITABLE_FIELDS
+from sovara_wire.lesson_fields import RULE_FIELDS
 from sovara_wire.lessons import Lesson
 
 # The key of a lesson that is a whole file. Under `--source` it is `PATH#lesson`.
@@ -39,12 +39,11 @@ def changed_outside_text(
 ) -> list[Lesson]:
     """Those that would be skipped as repeats, though they change a field such as the expiry."""
     items = {lesson.lesson_id: item for item, lesson in incoming}
-    fields = [field for field in EDITABLE_FIELDS if field.kind != "provenance"]
     changed = []
     for lesson, twin in twins:
         item = items.get(lesson.lesson_id)
         if item and lesson.source_key == twin.source_key:
-            given = (field for field in fields if not item.omits(field.name))
+            given = (field for field in RULE_FIELDS if not item.omits(field.name))
             if any(field.value_in(lesson) != field.value_in(twin) for field in given):
                 changed.append(lesson)
     return changed
